@@ -1,0 +1,58 @@
+"""Entailment labels, and the ways in which datasets and checkpoints spell them."""
+
+import re
+from functools import lru_cache
+from typing import Final, Literal, TypeAlias
+
+ENTAILMENT: Final = "entailment"
+NOT_ENTAILMENT: Final = "not_entailment"
+NEUTRAL: Final = "neutral"
+CONTRADICTION: Final = "contradiction"
+INVALID: Final = "invalid"
+
+EntailmentLabel: TypeAlias = Literal["entailment", "not_entailment", "neutral", "contradiction"]
+Label: TypeAlias = str | int | None
+"""An entailment label, a story's index, or None for undecided."""
+
+TWO_WAY: Final = (ENTAILMENT, NOT_ENTAILMENT)
+THREE_WAY: Final = (ENTAILMENT, NEUTRAL, CONTRADICTION)
+THREE_WAY_ONLY: Final = frozenset({NEUTRAL, CONTRADICTION})
+DEFAULT_LABELS: Final = frozenset({NOT_ENTAILMENT, NEUTRAL})
+CLASSES: Final = frozenset({*TWO_WAY, *THREE_WAY, INVALID})
+"""What a model may answer."""
+
+_SYNONYMS: Final = {
+    "entailed": ENTAILMENT,
+    "entails": ENTAILMENT,
+    "non_entailment": NOT_ENTAILMENT,
+    "nonentailment": NOT_ENTAILMENT,
+    "not_entailed": NOT_ENTAILMENT,
+    "contradictory": CONTRADICTION,
+    "contradicts": CONTRADICTION,
+}
+
+
+@lru_cache(maxsize=256)
+def spell(name: str) -> str:
+    """Our spelling of a class ("Non-Entailment" is `not_entailment`). Other names come back unchanged."""
+    key = re.sub(r"[\s-]+", "_", name.strip().casefold())
+    key = _SYNONYMS.get(key, key)
+    return key if key in CLASSES else name
+
+
+def is_unlabelled(value: object) -> bool:
+    """SNLI writes `-` and Hugging Face datasets `-1` where there is no gold label."""
+    return value is None or str(value).strip() in ("", "-", "-1", "-1.0")
+
+
+def check_classes(names: tuple[str, ...]) -> None:
+    """Raise ValueError unless these could be the outputs of one entailment model."""
+    if unknown := [name for name in names if name not in CLASSES]:
+        raise ValueError(
+            f"{unknown[0]!r} is not a class; use entailment and not_entailment, "
+            "or entailment, neutral and contradiction (and optionally invalid)"
+        )
+    if len(set(names)) < len(names):
+        raise ValueError(f"a class is named twice in {', '.join(names)}")
+    if NOT_ENTAILMENT in names and not THREE_WAY_ONLY.isdisjoint(names):
+        raise ValueError("not_entailment cannot stand beside neutral or contradiction")

@@ -1,0 +1,96 @@
+"""A model's answer on one span, format version 1."""
+
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
+
+from pydantic import BaseModel, Discriminator, Field, Tag, field_validator, model_validator
+
+from coherence.schemas.fields import Index, Name, Probability
+from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY, Label, check_classes, spell
+
+SUM_TOLERANCE = 0.02
+"""Wide enough for probabilities rounded to two decimals, or computed in bf16."""
+
+Probs: TypeAlias = dict[str, float] | list[float]
+
+
+class Span(NamedTuple):
+    """The units from `first` to `last`, both included."""
+
+    first: int
+    last: int
+
+    def __str__(self) -> str:
+        return f"[{self.first}, {self.last}]"
+
+
+class Answer(NamedTuple):
+    """A top class, with the probabilities behind it where the model gave them."""
+
+    label: Label
+    probs: Probs | None = None
+
+    @classmethod
+    def from_probs(cls, probs: Probs) -> "Answer":
+        """A tie for the top class goes to the first."""
+        if isinstance(probs, dict):
+            return cls(max(probs, key=probs.__getitem__), probs)
+        return cls(probs.index(max(probs)), probs)
+
+
+Answers: TypeAlias = dict[str, dict[Span, Answer]]
+"""By example id, then by span."""
+
+_AnyProbs = Annotated[
+    Annotated[dict[str, Probability], Tag("<object>")] | Annotated[list[Probability], Tag("<list>")],
+    Discriminator(lambda value: "<object>" if isinstance(value, dict) else "<list>"),
+]
+
+
+class Prediction(BaseModel):
+    """One line of a predictions file. It gives either `label` or `probs`."""
+
+    version: Literal[1] = 1
+    id: Name
+    first: Index
+    last: Index
+    label: str | int | None = Field(None, description="A class, a story's index, or null for undecided.")
+    probs: _AnyProbs | None = Field(None, description="An object by class; for choice, a list by story.")
+
+    @field_validator("label", mode="before")
+    @classmethod
+    def _spell_label(cls, label: Any) -> Any:
+        if isinstance(label, str):
+            return int(label) if label.isdecimal() else spell(label)
+        if label is None or type(label) is int or (isinstance(label, float) and label.is_integer()):
+            return label
+        raise ValueError(f"must be a class, a story's index or null, not {label!r:.60}")
+
+    @field_validator("probs")
+    @classmethod
+    def _check_probs(cls, probs: Probs | None) -> Probs | None:
+        if probs is None:
+            return None
+        total = sum(probs.values() if isinstance(probs, dict) else probs)
+        if abs(total - 1) > SUM_TOLERANCE:
+            raise ValueError(f"sum to {total:.4g}, not 1; give the probability of every class")
+        if isinstance(probs, list):
+            return probs
+        names = tuple(map(spell, probs))
+        check_classes(names)
+        return dict(zip(names, probs.values(), strict=True))
+
+    @model_validator(mode="after")
+    def _check_answer(self) -> Self:
+        has_label = "label" in self.model_fields_set
+        if self.probs is None and not has_label:
+            raise ValueError("needs either label or probs")
+        if self.probs is not None and has_label:
+            top = self.answer().label
+            if self.label != top and not (self.label == NOT_ENTAILMENT and top in THREE_WAY_ONLY):
+                raise ValueError(
+                    f"label {self.label!r} contradicts probs, whose top class is {top!r}; give only one"
+                )
+        return self
+
+    def answer(self) -> Answer:
+        return Answer(self.label) if self.probs is None else Answer.from_probs(self.probs)

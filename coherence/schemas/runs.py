@@ -1,0 +1,122 @@
+"""The record of a run: `run.json` in its folder, format version 1."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from coherence.schemas.fields import Probability
+from coherence.schemas.settings import Settings
+
+Interval = tuple[Probability, Probability]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+
+class Intervals(_Part):
+    """95% bootstrap intervals over examples."""
+
+    accuracy: Interval | None = None
+    strict: Interval | None = None
+    lenient: Interval | None = None
+
+
+class Scores(_Part):
+    """The three figures, as fractions, over a set of annotated examples. Null where one is undefined."""
+
+    examples: int = Field(ge=0, description="The number of annotated examples.")
+    accuracy: Probability | None = None
+    strict: Probability | None = None
+    lenient: Probability | None = None
+    intervals: Intervals = Intervals()
+
+
+class Group(Scores):
+    """The figures of the examples that share a label, or a value of some field."""
+
+    examples_all: int = Field(ge=0, description="The number of labelled examples, annotated or not.")
+    accuracy_all: Probability
+
+
+class Baseline(_Part):
+    """The highest value of each figure that an answer blind to the text reaches."""
+
+    accuracy: Probability
+    strict: Probability
+    lenient: Probability
+    rules: dict[str, str] = Field(description="By figure, the rule that reaches it.")
+
+
+class Failures(_Part):
+    """Why examples are not strictly coherent. The last two kinds are among those with the full text right."""
+
+    total: int
+    full_text_wrong: int
+    label_without_evidence: int
+    missed_evidence: int
+    both: int = Field(description="Examples counted in both of the last two kinds.")
+
+
+class Threshold(_Part):
+    """How ρ was set, for a choice task."""
+
+    method: Literal["fixed", "cross-validated", "emnlp2021"]
+    values: list[Probability] = Field(
+        description="Fixed: ρ. Cross-validated: ρ by fold. emnlp2021: the ρ of strict, then that of lenient."
+    )
+
+
+class Figures(Scores):
+    """Everything that is computed from the examples and the predictions."""
+
+    spans: int = Field(ge=0, description="The number of scored spans in the annotated examples.")
+    majority: Probability | None = None
+    examples_all: int = Field(ge=0, description="The number of examples behind accuracy_all.")
+    accuracy_all: Probability | None = None
+    majority_all: Probability | None = None
+    unlabelled: int = Field(ge=0, description="Examples with no label, which count in no figure.")
+    invalid: int = Field(ge=0, description="Predictions of the class invalid.")
+    threshold: Threshold | None = None
+    baseline: Baseline | None = None
+    failures: Failures | None = None
+    by: dict[str, dict[str, Group]] = Field(description="By field, `label` included, and then by value.")
+
+
+class Truncation(_Part):
+    """What a checkpoint's tokenizer did to the spans."""
+
+    limit: int | None = Field(description="The most tokens that an input could have.")
+    cut: int = Field(ge=0, description="The number of spans that were cut.")
+    longest: int = Field(ge=0, description="The tokens in the longest input, before any cut.")
+
+
+class Source(_Part):
+    """Where the predictions came from."""
+
+    kind: Literal["checkpoint", "predictions", "callable"]
+    name: str
+    revision: str | None = Field(None, description="The hub's commit, or a SHA-256 of the local files.")
+    classes: list[str] | None = None
+    device: str | None = None
+    dtype: str | None = None
+    truncation: Truncation | None = Field(None, description="Null: unknown.")
+    packages: dict[str, str] = Field({}, description="The versions of the packages that ran the model.")
+    warnings: list[str] = []
+
+
+class RunRecord(_Part):
+    """A run's figures, and what is needed to repeat it."""
+
+    version: Literal[1] = 1
+    created: datetime
+    coherence_version: str
+    data: str
+    full_set: str | None = None
+    task: str
+    settings: Settings
+    model: Source
+    figures: Figures
+    signature: str
+    warnings: list[str] = []

@@ -1,0 +1,69 @@
+"""Every option of a run. The run records them, so that it can be repeated."""
+
+from string import Formatter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from coherence.errors import CoherenceError
+from coherence.schemas.fields import Probability, explain
+from coherence.schemas.labels import check_classes, spell
+
+DEFAULT_TEMPLATE = "Speaker{speaker}: {text}"
+
+
+def _split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
+
+
+class Settings(BaseModel):
+    """How the data is read, how the model is run, and how the figures are computed."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    ways: Literal[2, 3] | None = Field(None, description="Read entailment data as two-way or three-way.")
+    data_labels: Names | None = Field(None, description="The names of a plain file's labels 0, 1, ...")
+    language: str = Field("en", description="The language in which a plain file's premises are split.")
+
+    template: str = Field(DEFAULT_TEMPLATE, description="How a unit is written in a span's text.")
+    all_spans: bool = Field(False, description="Also predict the spans of examples with no annotation.")
+
+    labels: Names | None = Field(None, description="The classes of the checkpoint's outputs, in order.")
+    revision: str | None = Field(None, description="The checkpoint's branch, tag or commit on the hub.")
+    trust_remote_code: bool = False
+    truncate: bool = Field(False, description="Cut a text that is too long instead of refusing it.")
+    max_length: int | None = Field(None, ge=8, description="A limit in tokens, lower than the model's.")
+    device: str | None = None
+    batch_tokens: int | None = Field(None, ge=1, description="The most tokens in one batch.")
+
+    protocol: Literal["stated", "emnlp2021"] = "stated"
+    threshold: Probability | None = Field(None, description="A fixed ρ for choice. Null: cross-validated.")
+    by: Names = Field((), description="Fields of the data to break the figures down by.")
+    seed: int = Field(0, ge=0, description="Seeds the bootstrap.")
+
+    @field_validator("labels", "data_labels")
+    @classmethod
+    def _check_labels(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if names is not None:
+            names = tuple(map(spell, names))
+            check_classes(names)
+        return names
+
+    @field_validator("template")
+    @classmethod
+    def _check_template(cls, template: str) -> str:
+        fields = {part[1:] for part in Formatter().parse(template) if part[1] is not None}
+        if fields - {("speaker", "", None)} != {("text", "", None)}:
+            raise ValueError("must hold {text}, may hold {speaker}, and takes no other field")
+        return template
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """Settings from a user's options, with a mistake reported in their terms."""
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            raise CoherenceError("bad option " + "; ".join(explain(error))) from None
