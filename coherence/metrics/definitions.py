@@ -1,0 +1,24 @@
+"""Accuracy, strict coherence and lenient coherence, as Storks and Chai (2021) define them.
+
+Each function gives one value per example. A figure is the mean of those values.
+"""
+
+from coherence.metrics.table import Bools, Floats, SpanTable
+
+
+def accuracy(table: SpanTable) -> Bools:
+    """Whether the full text gets the right top class. No threshold applies."""
+    right: Bools = table.top[table.full] == table.gold[table.full]
+    return right
+
+
+def strict(table: SpanTable, right: Bools) -> Bools:
+    """Whether every scored span is right."""
+    none_wrong: Bools = table.count(~right) == 0
+    return none_wrong
+
+
+def lenient(table: SpanTable, right: Bools) -> Floats:
+    """The share of the scored spans that are right."""
+    hits = table.count(right)
+    return hits / (hits + table.count(~right))

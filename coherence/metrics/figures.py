@@ -1,0 +1,138 @@
+"""Put a run's figures together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from coherence.metrics import definitions, protocols
+from coherence.metrics.baseline import text_blind
+from coherence.metrics.groups import group_by
+from coherence.metrics.intervals import bootstrap
+from coherence.metrics.table import Bools, Floats, Ints, SpanTable
+from coherence.metrics.verdict import Detail, Verdict, mean
+from coherence.schemas.examples import Example
+from coherence.schemas.labels import INVALID
+from coherence.schemas.predictions import Answers
+from coherence.schemas.runs import Failures, Figures, Group, Intervals
+from coherence.schemas.settings import Settings
+from coherence.spans.task import Task, full_span
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The annotated examples under a protocol: what figures, paired tests and reports are drawn from."""
+
+    table: SpanTable
+    verdict: Verdict
+
+    @classmethod
+    def of(
+        cls, task: Task[Any], examples: Sequence[Example], answers: Answers, settings: Settings
+    ) -> Self | None:
+        """None where nothing is annotated."""
+        annotated = [example for example in examples if example.annotated]
+        if not annotated:
+            return None
+        table = SpanTable.build(task, annotated, answers)
+        return cls(table, protocols.judge(table, settings))
+
+    def by_example(self) -> dict[str, Bools | Floats]:
+        """Each example's value of each figure that is an average of independent examples."""
+        values: dict[str, Bools | Floats] = {"accuracy": definitions.accuracy(self.table)}
+        if detail := self.verdict.detail:
+            values |= {"strict": detail.strict, "lenient": detail.lenient}
+        return values
+
+
+def compute_figures(
+    task: Task[Any],
+    examples: Sequence[Example],
+    full_set: Sequence[Example] | None,
+    answers: Answers,
+    settings: Settings,
+) -> Figures:
+    """`full_set` is the set that `accuracy_all` is taken from, where that is not the data itself."""
+    labelled = [example for example in examples if example.label is not None]
+    everything = labelled if full_set is None else full_set
+    figures: dict[str, Any] = {
+        "examples": 0,
+        "spans": 0,
+        "examples_all": len(everything),
+        "unlabelled": len(examples) - len(labelled),
+        "invalid": sum(answer.label == INVALID for own in answers.values() for answer in own.values()),
+    }
+    if everything:
+        figures |= {
+            "accuracy_all": mean(_full_text_right(task, everything, answers)),
+            "majority_all": _majority(everything),
+        }
+    values: dict[str, Bools | Floats] = {}
+    if judged := Judged.of(task, examples, answers, settings):
+        table, verdict, values = judged.table, judged.verdict, judged.by_example()
+        figures |= _scores(values, np.arange(len(table.examples)), settings.seed) | {
+            "strict": verdict.strict,
+            "lenient": verdict.lenient,
+            "spans": len(table.gold),
+            "majority": _majority(table.examples),
+            "threshold": verdict.threshold,
+            "baseline": text_blind(table, settings),
+            "failures": verdict.detail and _failures(table, verdict.detail),
+        }
+    return Figures(**figures, by=_breakdowns(task, labelled, answers, values, settings))
+
+
+def _full_text_right(task: Task[Any], labelled: Sequence[Example], answers: Answers) -> Bools:
+    return np.array([task.top_class(answers[one.id][full_span(one)]) == one.label for one in labelled])
+
+
+def _majority(labelled: Sequence[Example]) -> float:
+    return max(Counter(example.label for example in labelled).values()) / len(labelled)
+
+
+def _scores(values: dict[str, Bools | Floats], chosen: Ints, seed: int) -> dict[str, Any]:
+    """The fields of `Scores` for some of the annotated examples."""
+    if not len(chosen):
+        return {"examples": 0}
+    intervals = Intervals(**{name: bootstrap(own[chosen], seed) for name, own in values.items()})
+    means = {name: mean(own[chosen]) for name, own in values.items()}
+    return {"examples": len(chosen), "intervals": intervals, **means}
+
+
+def _breakdowns(
+    task: Task[Any],
+    labelled: Sequence[Example],
+    answers: Answers,
+    values: dict[str, Bools | Floats],
+    settings: Settings,
+) -> dict[str, dict[str, Group]]:
+    if not labelled:
+        return {}
+    right = _full_text_right(task, labelled, answers)
+    annotated = np.array([example.annotated for example in labelled])
+    rank_among_annotated = np.cumsum(annotated) - 1
+
+    def group(members: list[int]) -> Group:
+        scores = _scores(values, rank_among_annotated[members][annotated[members]], settings.seed)
+        return Group(**scores, examples_all=len(members), accuracy_all=mean(right[members]))
+
+    return {
+        field: {value: group(members) for value, members in group_by(labelled, field).items()}
+        for field in dict.fromkeys(["label", *settings.by])
+    }
+
+
+def _failures(table: SpanTable, detail: Detail) -> Failures:
+    accurate = definitions.accuracy(table)
+    wrong = (detail.answers != table.gold) & detail.counted
+    without_evidence = accurate & (table.count(wrong & ~table.holds) > 0)
+    missed = accurate & (table.count(wrong & table.holds) > 0)
+    return Failures(
+        total=int((~accurate | without_evidence | missed).sum()),
+        full_text_wrong=int((~accurate).sum()),
+        label_without_evidence=int(without_evidence.sum()),
+        missed_evidence=int(missed.sum()),
+        both=int((without_evidence & missed).sum()),
+    )

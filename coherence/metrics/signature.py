@@ -1,0 +1,94 @@
+"""The one-line signature: two runs with equal signatures have comparable figures.
+
+The idea is sacreBLEU's (Post 2018, "A Call for Clarity in Reporting BLEU Scores").
+"""
+
+import json
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Any
+
+from coherence.metrics import protocols
+from coherence.schemas.examples import Example
+from coherence.schemas.runs import Threshold, Truncation
+from coherence.schemas.settings import DEFAULT_TEMPLATE, Settings
+from coherence.spans.task import Task
+
+METRIC_VERSION = 1
+"""Goes up whenever the same predictions would give other figures."""
+
+
+def signature(
+    task: Task[Any],
+    examples: Sequence[Example],
+    full_set: Sequence[Example] | None,
+    settings: Settings,
+    threshold: Threshold | None,
+    truncation: Truncation | None,
+) -> str:
+    parts = {
+        "protocol": settings.protocol,
+        "task": task.name,
+        "data": data_hash(task, examples, settings),
+        **({} if full_set is None else {"full-set": _digest(sorted(_questions(task, full_set)))[:12]}),
+        "template": "default" if settings.template == DEFAULT_TEMPLATE else _digest(settings.template)[:8],
+        "rho": _rho(threshold),
+        "truncation": applied_truncation(truncation, settings),
+        "spans": "all",
+        "metric": METRIC_VERSION,
+    }
+    return "|".join(f"{name}:{value}" for name, value in parts.items())
+
+
+def parse(line: str) -> dict[str, str]:
+    """A signature's parts by name."""
+    return dict(part.split(":", 1) for part in line.split("|"))
+
+
+def data_hash(task: Task[Any], examples: Sequence[Example], settings: Settings) -> str:
+    """Covers what can change a figure, and nothing else.
+
+    That is the text, label and evidence of the labelled examples. For annotated choice examples it is also
+    their ids, which set the folds, and under `emnlp2021` their order.
+    """
+    annotated = [
+        _digest([task.content(one), one.label, _canonical(one.evidence), None if task.classes else one.id])
+        for one in examples
+        if one.annotated
+    ]
+    if task.classes or settings.protocol != "emnlp2021":
+        annotated.sort()
+    return _digest([annotated, sorted(_questions(task, [one for one in examples if not one.annotated]))])[:12]
+
+
+def _questions(task: Task[Any], examples: Sequence[Example]) -> list[str]:
+    return [_digest([task.content(one), one.label]) for one in examples if one.label is not None]
+
+
+def _canonical(evidence: list[list[int]] | None) -> list[tuple[int, ...]]:
+    return sorted({tuple(sorted(set(alternative))) for alternative in evidence or ()})
+
+
+def applied_truncation(truncation: Truncation | None, settings: Settings) -> str:
+    """A length, `none` or `unknown`.
+
+    A limit that no span reached is no truncation. Equally, uncut spans that all fit the protocol's own limit
+    are what that limit gives, so they compare with a run whose tokenizer had to cut.
+    """
+    if truncation is None:
+        return "unknown"
+    if truncation.cut:
+        return str(truncation.limit)
+    limit = protocols.token_limit(settings)
+    return str(limit) if limit is not None and truncation.longest <= limit else "none"
+
+
+def _rho(threshold: Threshold | None) -> str:
+    if threshold is None:
+        return "none"
+    methods = {"fixed": repr(threshold.values[0]), "cross-validated": "cv5", "emnlp2021": "best"}
+    return methods[threshold.method]
+
+
+def _digest(value: Any) -> str:
+    return sha256(json.dumps(value).encode()).hexdigest()

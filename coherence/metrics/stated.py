@@ -1,0 +1,62 @@
+"""The `stated` protocol: the definitions as they stand, with ρ fixed or cross-validated."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+
+import numpy as np
+
+from coherence.errors import CoherenceError
+from coherence.metrics import definitions
+from coherence.metrics.table import Floats, Ints, SpanTable
+from coherence.metrics.verdict import Detail, Verdict, mean
+from coherence.schemas.runs import Threshold
+
+GRID = tuple(step / 20 for step in range(1, 21))
+FOLDS = 5
+MIN_EXAMPLES = 10
+
+
+def judge(table: SpanTable, threshold: float | None) -> Verdict:
+    if not table.takes_threshold:
+        return Verdict.of(at_threshold(table, 0.0))
+    if threshold is not None:
+        return Verdict.of(at_threshold(table, threshold), Threshold(method="fixed", values=[threshold]))
+    check_can_cross_validate(len(table.examples))
+    fold = folds([example.id for example in table.examples])
+    rhos = _cross_validate(table, fold)
+    detail = at_threshold(table, np.array(rhos)[fold][table.example])
+    return Verdict.of(detail, Threshold(method="cross-validated", values=rhos))
+
+
+def at_threshold(table: SpanTable, rho: float | Floats) -> Detail:
+    answers = table.answers(rho)
+    right = answers == table.gold
+    return Detail(
+        definitions.strict(table, right), definitions.lenient(table, right), answers, np.ones_like(right)
+    )
+
+
+def check_can_cross_validate(annotated: int) -> None:
+    if 0 < annotated < MIN_EXAMPLES:
+        raise CoherenceError(
+            f"cross-validating the threshold ρ needs {MIN_EXAMPLES} annotated examples, and the data has "
+            f"{annotated}; fix it with --threshold, such as --threshold 0.5"
+        )
+
+
+def folds(ids: Sequence[str]) -> Ints:
+    """An example's fold is the rank of its id's SHA-256, mod 5, so the file's order plays no part."""
+    by_hash = np.argsort([sha256(name.encode()).hexdigest() for name in ids])
+    return np.argsort(by_hash) % FOLDS
+
+
+def _cross_validate(table: SpanTable, fold: Ints) -> list[float]:
+    """For each fold, the ρ that is best on the other folds: by strict, then lenient, then the smallest."""
+    merits: list[dict[float, tuple[float, float]]] = [{} for _ in range(FOLDS)]
+    for rho in GRID:
+        detail = at_threshold(table, rho)
+        for held_out, merit in enumerate(merits):
+            others = fold != held_out
+            # Rounded, or the error in 1/3 + 2/3 against 1/2 + 1/2 could break a true tie.
+            merit[rho] = (mean(detail.strict[others]), round(mean(detail.lenient[others]), 12))
+    return [max(GRID, key=merit.__getitem__) for merit in merits]

@@ -1,0 +1,112 @@
+"""What every task must say about its spans, and what the tasks have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, Generic, TypeVar
+
+from coherence.errors import CoherenceError
+from coherence.schemas.examples import Example, Turn, speaker_and_text
+from coherence.schemas.labels import Label
+from coherence.schemas.predictions import Answer, Span
+
+MAX_UNITS = 500
+
+E = TypeVar("E", bound=Example)
+
+
+def size_fault(example: Example) -> str | None:
+    """Why the example's spans cannot be listed, if they cannot."""
+    n = example.size
+    if n <= MAX_UNITS:
+        return None
+    return (
+        f"has {n:,} units, which make {n * (n + 1) // 2:,} spans; the limit is {MAX_UNITS} units "
+        f"({MAX_UNITS * (MAX_UNITS + 1) // 2:,} spans) an example. Split it, or use larger units"
+    )
+
+
+@lru_cache(maxsize=64)
+def _spans_of_size(size: int) -> tuple[Span, ...]:
+    return tuple(Span(first, last) for first in range(size) for last in range(first, size))
+
+
+def every_span(example: Example) -> tuple[Span, ...]:
+    """All n(n+1)/2 spans, by `first` and then by `last`."""
+    if fault := size_fault(example):
+        raise CoherenceError(f"example {example.id!r} {fault}")
+    return _spans_of_size(example.size)
+
+
+def full_span(example: Example) -> Span:
+    return Span(0, example.size - 1)
+
+
+def holds_evidence(spans: Iterable[Span], evidence: Sequence[Sequence[int]]) -> list[bool]:
+    """For each span, whether it holds every unit of some alternative."""
+    extents = [(min(alternative), max(alternative)) for alternative in evidence]
+    return [any(first <= low and high <= last for low, high in extents) for first, last in spans]
+
+
+def render(units: Sequence[str | Turn], span: Span, template: str) -> str:
+    """A span's text. A unit with no speaker stands bare if the template asks for one."""
+    parts = []
+    for speaker, text in map(speaker_and_text, units[span.first : span.last + 1]):
+        bare = speaker is None and "{speaker}" in template
+        parts.append(text if bare else template.format(speaker=speaker, text=text))
+    return " ".join(parts)
+
+
+class Task(ABC, Generic[E]):
+    """One task's rules."""
+
+    name: str
+    default: Label
+    """The right answer on a span that holds no evidence."""
+    classes: tuple[str, ...] | None = None
+    """The labels, where a task has a fixed set. None where the model picks one of the example's texts."""
+
+    @abstractmethod
+    def spans(self, example: E) -> Sequence[Span]:
+        """The spans that count, by `first` and then by `last`."""
+
+    @abstractmethod
+    def text(self, example: E, span: Span, template: str) -> dict[str, Any]:
+        """What a model is shown."""
+
+    @abstractmethod
+    def content(self, example: E) -> Any:
+        """The example's text as plain data: equal for two examples that pose the same question."""
+
+    @abstractmethod
+    def check(self, example: E, answer: Answer) -> None:
+        """Raise ValueError if the answer is not one to this example."""
+
+    def adapt(self, example: E) -> E:
+        """The example with its label in this task's set."""
+        return example
+
+    def top_class(self, answer: Answer) -> Label:
+        """The answer in this task's set of labels."""
+        return answer.label
+
+    def margin(self, answer: Answer) -> float:
+        """The answer stands if this reaches the threshold ρ; otherwise it is the default."""
+        return float("inf")
+
+    def spans_to_predict(self, example: E, all_spans: bool) -> Sequence[Span]:
+        """Every span of an annotated example, the full text of one with a label alone, else none."""
+        if example.annotated or all_spans:
+            return self.spans(example)
+        return [] if example.label is None else [full_span(example)]
+
+    def gold(self, example: E, spans: Sequence[Span]) -> list[Label]:
+        """The right answer on each span of an annotated example."""
+        held = holds_evidence(spans, example.evidence or [])
+        return [example.label if holds else self.default for holds in held]
+
+    def lines(self, wanted: Iterable[tuple[E, Sequence[Span]]], template: str) -> Iterator[dict[str, Any]]:
+        """The spans as `coherence spans` writes them and as models receive them."""
+        for example, spans in wanted:
+            for span in spans:
+                yield {"id": example.id, **span._asdict(), **self.text(example, span, template)}
