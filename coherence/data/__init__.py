@@ -1,0 +1,1 @@
+"""Reads and writes files. Each outside format is one small module in `formats/`."""

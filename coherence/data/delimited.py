@@ -1,0 +1,89 @@
+"""CSV and TSV as spreadsheets and datasets save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from coherence.data.records import Place, Problem, Record
+
+SEPARATORS = "\t,;|"
+HEADER_WITHIN = 50
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+
+Row = tuple[int, list[str]]
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    names: list[str]
+
+
+def find_header(text: str, recognises: Callable[[list[str]], bool]) -> Header | None:
+    """The first line that names the columns of a known format. Whatever stands above it is a title."""
+    for number, line in enumerate(text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN], start=1):
+        for separator in SEPARATORS:
+            cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
+            if recognises(names := [cell.strip() for cell in cells]):
+                return Header(number, separator, names)
+    return None
+
+
+def table_records(text: str, header: Header, problems: list[Problem]) -> Iterator[Record]:
+    """Every cell stays text, so `007`, `NA` and `None` mean what they say."""
+    names = header.names
+    if twice := [name for name, n in Counter(filter(None, map(str.casefold, names))).items() if n > 1]:
+        problems.append(Problem(Place(header.line), f"the column {twice[0]!r} appears twice; rename one"))
+        return
+    needed = max(i for i, name in enumerate(names) if name) + 1
+    head, *body = text.split("\n")[header.line - 1 :]
+    rows = _tab_rows(head, body, needed) if header.separator == "\t" else None
+    for offset, cells in _quoted_rows(body, header, problems) if rows is None else rows:
+        place = Place(header.line + offset)
+        cells = [cell.strip() for cell in cells]
+        if not any(cells):
+            continue
+        if len(cells) < needed or any(cells[len(names) :]):
+            fix = f"put quotes around a cell that holds {header.separator!r} or a line break"
+            problems.append(Problem(place, f"has {len(cells)} cells, and the header has {needed}; {fix}"))
+            continue
+        pairs = enumerate(zip(names, cells, strict=False), start=1)
+        yield Record(place, {name or f"column_{i}": cell for i, (name, cell) in pairs if name or cell})
+
+
+def _tab_rows(head: str, body: list[str], width: int) -> list[Row] | None:
+    """The rows of a TSV in which `"` is an ordinary character, or None if the file quotes its cells.
+
+    GLUE's files do not quote, and read as CSV a lone `"` would swallow the rows after it.
+    """
+    rows = [(number, line.split("\t")) for number, line in enumerate(body, start=1) if line.strip()]
+    with_quotes = [cell for _, cells in rows for cell in cells if '"' in cell]
+    if head.startswith('"'):
+        return None
+    if all(len(cells) == len(head.split("\t")) or len(cells) == width for _, cells in rows):
+        # A writer of CSV quotes every cell that holds a quote, and doubles the quotes inside.
+        escaped = any('""' in cell[1:-1] for cell in with_quotes)
+        return None if escaped and all(map(_QUOTED.fullmatch, with_quotes)) else rows
+    try:  # the rows are ragged: either quoted cells hold tabs or line breaks, or the file is faulty
+        list(csv.reader(body, delimiter="\t", strict=True))
+    except csv.Error:
+        return rows
+    return None
+
+
+def _quoted_rows(body: list[str], header: Header, problems: list[Problem]) -> Iterator[Row]:
+    source = "\n".join(body)
+    csv.field_size_limit(max(csv.field_size_limit(), len(source)))
+    reader = csv.reader(io.StringIO(source), delimiter=header.separator, skipinitialspace=True, strict=True)
+    while True:
+        start = reader.line_num + 1
+        try:
+            yield start, next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            message = 'has a stray or unclosed quote; put the cell in quotes, and write "" for a quote in it'
+            problems.append(Problem(Place(header.line + start), message))

@@ -1,0 +1,144 @@
+"""Read a dataset in any known format, with all of its problems; write one in ours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from coherence.data.delimited import find_header, table_records
+from coherence.data.files import reading
+from coherence.data.formats import format_with, native
+from coherence.data.named import locate
+from coherence.data.records import (
+    Place,
+    Problem,
+    Record,
+    json_array,
+    json_lines,
+    problems_of,
+    refuse,
+    respell,
+)
+from coherence.errors import CoherenceError, count
+from coherence.schemas.examples import EXAMPLE_TYPES, Example
+from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY
+from coherence.schemas.settings import Settings
+
+
+@dataclass
+class Inspection:
+    """A file's sound examples, where each stands, and what is wrong with the rest."""
+
+    format: str
+    examples: list[Example] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def read_examples(data: str | Path, settings: Settings | None = None) -> list[Example]:
+    """The examples of a file or a named dataset. Any problem in it is an error."""
+    found = inspect(data, settings or Settings())
+    refuse(data, found.problems, "; `coherence validate` lists them all")
+    return found.examples
+
+
+def census(examples: Sequence[Example]) -> dict[str, int]:
+    annotated = sum(example.annotated for example in examples)
+    unlabelled = sum(example.label is None for example in examples)
+    return {
+        "annotated": annotated,
+        "label_only": len(examples) - annotated - unlabelled,
+        "unlabelled": unlabelled,
+    }
+
+
+def describe(examples: Sequence[Example]) -> str:
+    """For instance, "3 choice examples (2 annotated, 1 unlabelled)"."""
+    kinds = [f"{n:,} {kind.replace('_', ' ')}" for kind, n in census(examples).items() if n]
+    return f"{count(len(examples), f'{examples[0].task} example')} ({', '.join(kinds)})"
+
+
+def inspect(data: str | Path, settings: Settings) -> Inspection:
+    path = locate(data)
+    problems: list[Problem] = []
+    records = _records(path, problems)
+    if not records and not problems:
+        raise CoherenceError(f"{data} holds no examples")
+    form = next(filter(None, (format_with(record.fields) for record in records)), None)
+    if form is None and records and not any("task" in record.fields for record in records):
+        raise _unknown_format(path, f"its first record has the keys {', '.join(records[0].fields)}")
+    form = form or native.FORMAT
+    records = [Record(place, respell(fields, form.keys)) for place, fields in records]
+    form.prepare(path, records)
+
+    found = Inspection(form.name, problems=problems)
+    first_seen: dict[str, Place] = {}
+    for record in records:
+        try:
+            record = Record(record.place, form.convert(dict(record.fields), settings))
+            found.examples.append(_validate(record))
+            found.places.append(record.place)
+        except ValueError as error:
+            problems += problems_of(record, error)
+        if (name := record.fields.get("id")) not in (None, ""):
+            earlier = first_seen.setdefault(str(name), record.place)
+            if earlier != record.place:
+                problems.append(Problem(record.place, f"duplicate id, first used at {earlier}", str(name)))
+    problems += _mixtures(found)
+    problems.sort(key=lambda problem: problem.place)
+    return found
+
+
+def _records(path: Path, problems: list[Problem]) -> list[Record]:
+    with reading(path) as file:
+        text = file.read()
+    start = text.lstrip()[:1]
+    if start != "{" and (header := find_header(text, _names_text_columns)):
+        return list(table_records(text, header, problems))
+    if start == "[":
+        return list(json_array(text, problems))
+    if start not in ("", "{") and "\n{" not in text:
+        raise _unknown_format(path, f"it starts with {text.lstrip().splitlines()[0]!r:.80}")
+    return list(json_lines(text.split("\n"), problems))
+
+
+def _names_text_columns(names: list[str]) -> bool:
+    # A cell cannot hold our own format's lists, and a line of JSON could pass for its header.
+    return format_with(names) not in (None, native.FORMAT)
+
+
+def _unknown_format(path: Path, clue: str) -> CoherenceError:
+    return CoherenceError(
+        f"cannot tell the format of {path}: {clue}. Expected coherence's JSON Lines, a CE or ART file, "
+        "or JSONL, CSV or TSV with the columns premise, hypothesis and label"
+    )
+
+
+def _validate(record: Record) -> Example:
+    task = record.fields.get("task")
+    name = task.strip().casefold() if isinstance(task, str) else ""
+    if name not in EXAMPLE_TYPES:
+        found = "is missing" if task is None else f"is {task!r:.40}"
+        raise ValueError(f"task: {found}; it must be {' or '.join(EXAMPLE_TYPES)}")
+    return EXAMPLE_TYPES[name].model_validate(record.fields | {"task": name})
+
+
+def _mixtures(found: Inspection) -> list[Problem]:
+    """A file holds one task and one set of labels. The examples of the rarer kind are the problems."""
+    tasks: dict[str, list[int]] = {}
+    label_sets: dict[str, list[int]] = {}
+    for index, example in enumerate(found.examples):
+        tasks.setdefault(f"the task {example.task}", []).append(index)
+        labels = {example.label, *(one.label for one in example.annotations or ())}
+        if NOT_ENTAILMENT in labels:
+            label_sets.setdefault("a two-way label (not_entailment)", []).append(index)
+        if labels & THREE_WAY_ONLY:
+            label_sets.setdefault("a three-way label (neutral, contradiction)", []).append(index)
+    problems = []
+    for kinds in filter(None, (tasks, label_sets)):
+        usual = max(kinds, key=lambda kind: len(kinds[kind]))
+        elsewhere = f"but {found.places[kinds.pop(usual)[0]]} has {usual}; a file cannot mix them"
+        for kind, members in kinds.items():
+            problems += [
+                Problem(found.places[i], f"has {kind}, {elsewhere}", found.examples[i].id) for i in members
+            ]
+    return problems

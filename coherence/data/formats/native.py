@@ -1,0 +1,31 @@
+"""Our own JSON Lines."""
+
+from typing import Any
+
+from coherence.data.formats.base import OUR_KEYS, Fields, Format
+from coherence.data.records import respell
+from coherence.schemas.examples import EntailmentAnnotation, Turn
+from coherence.schemas.settings import Settings
+
+_INNER_KEYS = {
+    "units": frozenset(Turn.model_fields),
+    "stories": frozenset(Turn.model_fields),
+    "annotations": frozenset(EntailmentAnnotation.model_fields),
+}
+
+
+def respell_within(value: Any, known: frozenset[str]) -> Any:
+    if isinstance(value, list):
+        return [respell_within(item, known) for item in value]
+    return respell(value, known)
+
+
+def _convert(fields: Fields, settings: Settings) -> Fields:
+    if isinstance(version := fields.get("version"), int) and version > 1:
+        raise ValueError(f"is in format version {version}, and this release reads 1; upgrade coherence-eval")
+    return fields | {
+        key: respell_within(fields[key], own) for key, own in _INNER_KEYS.items() if key in fields
+    }
+
+
+FORMAT = Format("coherence", [{"task", "units"}, {"hypothesis", "units"}, {"stories"}], OUR_KEYS, _convert)

@@ -1,0 +1,31 @@
+"""Read and write predictions files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from coherence.data.files import reading
+from coherence.data.records import Problem, Record, json_lines, problems_of, respell
+from coherence.schemas.predictions import Answers, Prediction
+
+_KEYS = frozenset(Prediction.model_fields)
+
+
+def read_predictions(path: Path, problems: list[Problem]) -> Iterator[tuple[Record, Prediction]]:
+    """The sound lines, one at a time: a file may have millions. The others are added to `problems`."""
+    with reading(path) as file:
+        for place, fields in json_lines(file, problems):
+            record = Record(place, respell(fields, _KEYS))
+            try:
+                prediction = Prediction.model_validate(record.fields)
+            except ValueError as error:
+                problems += problems_of(record, error)
+            else:
+                yield record, prediction
+
+
+def prediction_lines(answers: Answers) -> Iterator[dict[str, Any]]:
+    for name, own in answers.items():
+        for (first, last), (label, probs) in sorted(own.items()):
+            given = {"label": label} if probs is None else {"probs": probs}
+            yield {"id": name, "first": first, "last": last, **given}
