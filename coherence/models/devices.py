@@ -1,0 +1,32 @@
+"""Choose the device, and tell when it has run out of memory."""
+
+import torch
+
+from coherence.errors import CoherenceError
+
+
+def choose_device(name: str | None) -> torch.device:
+    """The named device, or else CUDA, MPS or the CPU, whichever comes first."""
+    available = {
+        "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
+        "mps": int(torch.backends.mps.is_available()),
+        "cpu": 1,
+    }
+    usable = [kind for kind, number in available.items() if number]
+    if name is None or name == "auto":
+        return torch.device(usable[0])
+    kind, _, index = name.lower().partition(":")
+    if not (index or "0").isdecimal() or int(index or 0) >= available.get(kind, 0):
+        names = [f"cuda:{i}" for i in range(available["cuda"])] + [kind for kind in usable if kind != "cuda"]
+        raise CoherenceError(f"--device {name} is not available; torch finds {', '.join(names)}")
+    return torch.device(kind, int(index)) if index else torch.device(kind)
+
+
+def default_batch_tokens(device: torch.device) -> int:
+    return {"cuda": 32_768, "mps": 8_192}.get(device.type, 2_048)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Only CUDA has an exception for it. MPS and the CPU allocator raise a plain RuntimeError.
+    phrases = ("out of memory", "can't allocate memory", "not enough memory")
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(p in str(error) for p in phrases)

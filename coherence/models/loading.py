@@ -1,0 +1,133 @@
+"""Load a Hugging Face checkpoint, and refuse one that transformers would silently fill in."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers.utils import logging as hub_logging
+from transformers.utils.hub import cached_file
+
+from coherence.errors import CoherenceError, some
+from coherence.schemas.settings import Settings
+
+_NO_LIMIT = 10**6
+"""A tokenizer that knows no limit reports 1e30."""
+_HARMLESS_EXTRAS = (
+    "pooler",
+    "position_ids",
+    "lm_head",
+    "cls.",
+    "vocab_",
+    "mask_predictions",
+    "lm_predictions",
+)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    """Silence transformers' report, whose findings we check ourselves, and make its errors short."""
+    verbosity, bars = hub_logging.get_verbosity(), hub_logging.is_progress_bar_enabled()
+    hub_logging.set_verbosity_error()
+    hub_logging.disable_progress_bar()
+    try:
+        yield
+    except Exception as error:  # the hub, safetensors, tokenizers and torch each raise their own kinds
+        if "trust_remote_code" in str(error):
+            raise CoherenceError(
+                f"{name} needs to run code of its own. Read that code, then pass --trust-remote-code"
+            ) from None
+        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
+        where = "" if Path(name).is_dir() else " (it is no folder here, so it was sought on the hub)"
+        raise CoherenceError(f"cannot load the model {name}{where}: {reason}") from error
+    finally:
+        hub_logging.set_verbosity(verbosity)
+        if bars:
+            hub_logging.enable_progress_bar()
+
+
+def _options(settings: Settings) -> dict[str, Any]:
+    # Left as None, trust_remote_code makes transformers ask on the terminal.
+    return {"revision": settings.revision, "trust_remote_code": settings.trust_remote_code}
+
+
+def load_config(name: str, settings: Settings) -> Any:
+    if Path(name).exists() and not (Path(name) / "config.json").is_file():
+        raise CoherenceError(f"{name} is not a checkpoint: expected a folder that holds config.json")
+    with _loading(name):
+        return transformers.AutoConfig.from_pretrained(name, **_options(settings))
+
+
+def has_head(config: Any, kind: str) -> bool:
+    return any(architecture.endswith(kind) for architecture in config.architectures or ())
+
+
+def load_network(name: str, config: Any, settings: Settings) -> tuple[Any, list[str]]:
+    """The network in fp32, and warnings about it."""
+    if has_head(config, "ForTokenClassification"):  # its weights have the same names, so they would load
+        raise CoherenceError(f"{name} has a head that labels tokens, not texts; use a sequence classifier")
+    auto: Any = transformers.AutoModelForSequenceClassification
+    if has_head(config, "ForMultipleChoice"):
+        auto = transformers.AutoModelForMultipleChoice
+    with _loading(name):
+        # Without a dtype, transformers 5 takes the checkpoint's, and half precision changes labels.
+        network, report = auto.from_pretrained(
+            name,
+            config=config,
+            dtype=torch.float32,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            **_options(settings),
+        )
+    if random := sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]):
+        raise CoherenceError(
+            f"{name} has no trained classification head: its weights for {some(random, 3)} are missing or "
+            "of another shape, and would be random. Use a checkpoint that was fine-tuned on the task"
+        )
+    warnings = []
+    if unused := sorted(k for k in report["unexpected_keys"] if not any(x in k for x in _HARMLESS_EXTRAS)):
+        warnings.append(
+            f"{type(network).__name__} does not use these weights of {name}: {some(unused, 3)}. "
+            "If it was trained with another architecture, the figures are not that model's"
+        )
+    if getattr(network.config, "pad_token_id", None) is None:
+        # Decoder heads refuse a batch unless they have a pad id. Nothing is padded, so name no real token.
+        network.config.pad_token_id = -1
+    return network.eval(), warnings
+
+
+def load_tokenizer(name: str, settings: Settings) -> Any:
+    with _loading(name):
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, **_options(settings))
+    # With no files to read, transformers builds a tokenizer that knows only its special tokens.
+    if len(tokenizer) <= len(set(tokenizer.all_special_ids)) + 1:
+        raise CoherenceError(f"{name} has no tokenizer files; save the tokenizer beside the model")
+    tokenizer.truncation_side = "right"
+    return tokenizer
+
+
+def token_limit(network: Any, tokenizer: Any) -> int | None:
+    """The most tokens that both the tokenizer and the position embeddings allow."""
+    limits = [tokenizer.model_max_length, getattr(network.config, "max_position_embeddings", None)]
+    for name, module in network.named_modules():
+        padding = getattr(module, "padding_idx", None)
+        if name.endswith("position_embeddings") and padding is not None:
+            limits.append(len(module.weight) - padding - 1)  # RoBERTa counts from after its pad id
+    return min((int(limit) for limit in limits if limit and 0 < limit < _NO_LIMIT), default=None)
+
+
+def identity(name: str, settings: Settings) -> str:
+    """The commit that the hub served, or a hash of a folder's weights, configuration and vocabulary."""
+    if not Path(name).is_dir():
+        with _loading(name):
+            config = cached_file(name, "config.json", revision=settings.revision, local_files_only=True)
+        return Path(str(config)).parent.name
+    digest = hashlib.sha256()
+    for path in sorted(Path(name).iterdir()):
+        if path.suffix in (".safetensors", ".bin", ".json", ".txt", ".model") and path.is_file():
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return f"sha256:{digest.hexdigest()}"
