@@ -1,0 +1,50 @@
+"""The command line: one thin module for each group of commands.
+
+A command imports what it needs when it runs, so that `--help` stays quick.
+"""
+
+import io
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from coherence import __version__
+from coherence.cli import files, score
+from coherence.errors import CoherenceError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for group in (score, files):
+    group.register(app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"coherence {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Is a text classifier right for the right reason? Accuracy with strict and lenient coherence."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows would pipe Δ, and users' text, in a code page
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    logger = logging.getLogger("coherence")
+    logger.addHandler(handler)
+    try:
+        app(arguments, prog_name="coherence")
+    except CoherenceError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)
+    finally:
+        logger.removeHandler(handler)

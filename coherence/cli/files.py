@@ -1,0 +1,70 @@
+"""`validate`, `convert` and `spans`."""
+
+import typer
+
+from coherence.cli.options import AllSpans, Data, DataLabels, FullSet, Json, Language, Output, Template, given
+from coherence.cli.output import destination, note, print_json
+from coherence.errors import count
+
+
+def register(app: typer.Typer) -> None:
+    for command in (validate, convert, spans):
+        app.command(rich_help_panel="Files")(command)
+
+
+def validate(
+    data: Data, json: Json = False, data_labels: DataLabels = None, language: Language = None
+) -> None:
+    """List every problem in a file of examples."""
+    from coherence.data.examples import census, describe
+    from coherence.schemas.settings import Settings
+    from coherence.scoring import validation
+
+    found = validation.validate(data, Settings.of(**given(data_labels=data_labels, language=language)))
+    if json:
+        problems = [{p.place.kind: p.place.number, "id": p.id, "message": p.message} for p in found.problems]
+        print_json({"format": found.format, **census(found.examples), "problems": problems})
+    elif found.problems:
+        for problem in found.problems:
+            print(f"{data}, {problem}")
+        print(count(len(found.problems), "problem"))
+    else:
+        print(f"{data} is valid ({found.format} format): {describe(found.examples)}")
+    raise typer.Exit(1 if found.problems else 0)
+
+
+def convert(
+    data: Data, output: Output = None, data_labels: DataLabels = None, language: Language = None
+) -> None:
+    """Write any file that coherence reads as its own JSON Lines."""
+    from coherence.data.examples import describe, read_examples
+    from coherence.data.files import write_json_lines
+    from coherence.schemas.examples import as_record
+    from coherence.schemas.settings import Settings
+
+    examples = read_examples(data, Settings.of(**given(data_labels=data_labels, language=language)))
+    with destination(output, data) as file:
+        write_json_lines(file, map(as_record, examples))
+    note(f"Wrote {describe(examples)}")
+
+
+def spans(
+    data: Data,
+    output: Output = None,
+    template: Template = None,
+    all_spans: AllSpans = False,
+    full_set: FullSet = None,
+    data_labels: DataLabels = None,
+    language: Language = None,
+) -> None:
+    """Write the spans to predict, one JSON line each, for a system that runs elsewhere."""
+    from coherence.data.examples import describe
+    from coherence.data.files import write_json_lines
+    from coherence.schemas.settings import Settings
+    from coherence.scoring.dataset import Dataset
+
+    options = given(template=template, all_spans=all_spans, data_labels=data_labels, language=language)
+    dataset = Dataset.read(data, full_set, Settings.of(**options))
+    with destination(output, data, full_set) as file:
+        written = write_json_lines(file, dataset.lines())
+    note(f"Wrote {count(written, 'span')} of {describe(dataset.examples)}")

@@ -1,0 +1,73 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+DATA_PANEL = "Reading the data"
+
+Data = Annotated[
+    str,
+    Argument(
+        metavar="DATA",
+        help="A file of examples, or a dataset: starter-dialogues, starter-stories, ce or art.",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Output = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="Write here instead of printing.")
+]
+DataLabels = Annotated[
+    str | None,
+    Option(
+        metavar="NAMES",
+        help="The names of a plain file's labels 0, 1, ..., such as entailment,neutral,contradiction.",
+        rich_help_panel=DATA_PANEL,
+    ),
+]
+Language = Annotated[
+    str | None,
+    Option(
+        metavar="CODE",
+        help="The language in which a plain file's premises are split into sentences.",
+        show_default="en",
+        rich_help_panel=DATA_PANEL,
+    ),
+]
+Template = Annotated[
+    str | None,
+    Option(
+        help="How a turn is written.", show_default="Speaker{speaker}: {text}", rich_help_panel=DATA_PANEL
+    ),
+]
+AllSpans = Annotated[
+    bool,
+    Option("--all-spans", help="Include every span of unannotated examples.", rich_help_panel=DATA_PANEL),
+]
+FullSet = Annotated[
+    str | None,
+    Option(
+        metavar="FILE",
+        help="The larger set that DATA was drawn from, for the accuracy in brackets.",
+        rich_help_panel=DATA_PANEL,
+    ),
+]
+TwoWay = Annotated[
+    bool | None,
+    Option(
+        "--two-way/--three-way",
+        help="Read entailment data so, whatever its labels.",
+        show_default=False,
+        rich_help_panel=DATA_PANEL,
+    ),
+]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user set. The defaults of the rest are in `Settings`."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def ways(two_way: bool | None) -> int | None:
+    return None if two_way is None else 2 if two_way else 3

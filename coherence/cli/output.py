@@ -1,0 +1,45 @@
+"""Where commands print: results on stdout, everything else on stderr."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+from coherence.errors import CoherenceError
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, ensure_ascii=False, allow_nan=False))
+
+
+def show(parts: "Iterable[RenderableType]") -> None:
+    """Print lines and tables. A line is never read as markup, and never broken, so that it can be copied."""
+    from rich.console import Console
+
+    width = None if sys.stdout.isatty() else 10_000
+    console = Console(markup=False, emoji=False, highlight=False, width=width)
+    for part in parts:
+        console.print(part, soft_wrap=isinstance(part, str))
+
+
+@contextmanager
+def destination(path: Path | None, *inputs: str | Path | None) -> Iterator[TextIO]:
+    """The file given with `-o`, written whole or not at all, or else stdout."""
+    from coherence.data.files import writing
+
+    if path is None:
+        yield sys.stdout
+        return
+    if path.exists() and any(one and Path(one).exists() and path.samefile(one) for one in inputs):
+        raise CoherenceError(f"-o {path} would replace the input; choose another name")
+    with writing(path) as file:
+        yield file

@@ -1,0 +1,121 @@
+"""A run's figures on the terminal."""
+
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from coherence.errors import count
+from coherence.reporting.numbers import HEADINGS, interval, percent, with_all, with_delta
+from coherence.schemas.runs import Failures, Figures, Group, RunRecord, Threshold
+
+_BARS = box.Box("    \n  | \n -+ \n  | \n -+ \n -+ \n  | \n    \n", ascii=True)
+
+
+def summary(record: RunRecord) -> Iterator[RenderableType]:
+    figures = record.figures
+    yield f"Model: {record.model.name}"
+    yield f"Data: {record.data}"
+    yield f"{_counts(figures)}; protocol {record.settings.protocol}"
+    yield ""
+    yield _headline(record)
+    for field, groups in figures.by.items():
+        yield ""
+        yield _breakdown(field, groups)
+    yield ""
+    if figures.failures:
+        yield from _failures(figures.failures, figures.examples)
+        yield ""
+    yield from _notes(record)
+    yield f"Signature: {record.signature}"
+
+
+def _counts(figures: Figures) -> str:
+    counts = f"{count(figures.examples, 'annotated example')}, {count(figures.spans, 'span')}"
+    return f"{counts}, {figures.unlabelled:,} unlabelled" if figures.unlabelled else counts
+
+
+def _table(corner: str, headings: tuple[str, ...]) -> Table:
+    table = Table(box=_BARS, show_edge=False, pad_edge=False)
+    table.add_column(Text(corner), overflow="fold")
+    for heading in headings:
+        table.add_column(heading, justify="right", overflow="fold")
+    return table
+
+
+def _headline(record: RunRecord) -> Table:
+    figures = record.figures
+    table = _table("", HEADINGS)
+    differs = _has_larger_set(record)
+    table.add_row(
+        "Model",
+        with_all(figures.accuracy, figures.accuracy_all, differs),
+        with_delta(figures.strict, figures.accuracy),
+        with_delta(figures.lenient, figures.accuracy),
+        style="bold",
+    )
+    if figures.examples:
+        bounds = figures.intervals
+        table.add_row(
+            "95% CI", *(Text(interval(b)) for b in (bounds.accuracy, bounds.strict, bounds.lenient))
+        )
+    table.add_row("Majority", with_all(figures.majority, figures.majority_all, differs))
+    if blind := figures.baseline:
+        table.add_row("Text-blind", percent(blind.accuracy), percent(blind.strict), percent(blind.lenient))
+    return table
+
+
+def _has_larger_set(record: RunRecord) -> bool:
+    return record.full_set is not None or record.figures.examples_all != record.figures.examples
+
+
+def _breakdown(field: str, groups: dict[str, Group]) -> Table:
+    table = _table(f"By {field}", ("Examples", "Accuracy", "Strict (Δ)", "Lenient (Δ)"))
+    for value, group in groups.items():
+        differs = group.examples_all != group.examples
+        table.add_row(
+            Text(value if value.isprintable() else repr(value)),
+            f"{group.examples:,}" + (f" ({group.examples_all:,})" if differs else ""),
+            with_all(group.accuracy, group.accuracy_all, differs),
+            with_delta(group.strict, group.accuracy),
+            with_delta(group.lenient, group.accuracy),
+        )
+    return table
+
+
+def _failures(failures: Failures, examples: int) -> Iterator[str]:
+    if not failures.total:
+        yield "Every example is strictly coherent."
+        return
+    yield f"Not strictly coherent: {failures.total:,} of {count(examples, 'example')}"
+    kinds = {
+        "full text wrong": failures.full_text_wrong,
+        "full text right, but a label given on a span without the evidence": failures.label_without_evidence,
+        "full text right, but the label missed on a span with the evidence": failures.missed_evidence,
+    }
+    if failures.both:
+        kinds["counted in both of the last two"] = failures.both
+    for kind, number in kinds.items():
+        yield f"  {number:>{len(f'{failures.total:,}')},}  {kind}"
+
+
+def _notes(record: RunRecord) -> Iterator[str]:
+    figures, truncation = record.figures, record.model.truncation
+    if _has_larger_set(record) and figures.examples_all:
+        source = f" of {record.full_set}" if record.full_set else ""
+        yield f"Accuracy in brackets: all {count(figures.examples_all, 'labelled example')}{source}"
+    if figures.threshold:
+        yield _threshold(figures.threshold)
+    if truncation and truncation.cut:
+        yield f"Truncation: {count(truncation.cut, 'span')} cut at {truncation.limit} tokens"
+    if figures.invalid:
+        yield f"Invalid: {count(figures.invalid, 'prediction')}, counted as wrong"
+
+
+def _threshold(threshold: Threshold) -> str:
+    values = [f"{value:g}" for value in threshold.values]
+    if threshold.method == "emnlp2021":
+        return f"Threshold ρ: {values[0]} for strict and {values[1]} for lenient, chosen on this data"
+    return f"Threshold ρ: {', '.join(values)} ({threshold.method}{', by fold' if values[1:] else ''})"

@@ -1,0 +1,104 @@
+"""Get an answer on every wanted span: from a model, or from a predictions file."""
+
+import hashlib
+from pathlib import Path
+
+from coherence.data.predictions import read_predictions
+from coherence.data.records import Problem, Record, problems_of, refuse
+from coherence.errors import CoherenceError, count, some
+from coherence.models.base import Model
+from coherence.schemas.examples import Example
+from coherence.schemas.predictions import Answer, Answers, Span
+from coherence.schemas.runs import Source
+from coherence.scoring.dataset import Dataset
+
+_TEXT_KEYS = frozenset({"premise", "hypothesis", "stories"})
+
+
+def ask(model: Model, dataset: Dataset) -> tuple[Answers, Source]:
+    output = model.predict(dataset.lines())
+    given = iter(output.answers)
+    answers = {name: {span: next(given) for span in spans} for name, (_, spans) in dataset.wanted.items()}
+    check_answers(dataset, answers)
+    return answers, output.source
+
+
+def check_answers(dataset: Dataset, answers: Answers) -> None:
+    for example, _ in dataset.wanted.values():
+        for span, answer in answers[example.id].items():
+            try:
+                dataset.task.check(example, answer)
+            except ValueError as error:
+                raise CoherenceError(
+                    f"the model's answer on example {example.id!r}, span {span}: {error}"
+                ) from None
+
+
+def from_file(path: Path, dataset: Dataset) -> tuple[Answers, Source]:
+    """Lines for spans that are not scored are passed over. A missing or contradictory line is an error."""
+    problems: list[Problem] = []
+    answers: Answers = {name: {} for name in dataset.wanted}
+    strangers: dict[str, None] = {}
+    for record, prediction in read_predictions(path, problems):
+        if prediction.id not in answers:
+            strangers[prediction.id] = None
+            continue
+        span, answer = Span(prediction.first, prediction.last), prediction.answer()
+        try:
+            _check_line(dataset, dataset.wanted[prediction.id][0], span, answer, record)
+            if answers[prediction.id].setdefault(span, answer) != answer:
+                raise ValueError(f"contradicts an earlier line for span {span}; keep one of them")
+        except ValueError as error:
+            problems += problems_of(record, error)
+    refuse(path, problems)
+
+    known = {
+        example.id for example in (*dataset.examples, *(dataset.larger.examples if dataset.larger else ()))
+    }
+    unknown = [repr(name) for name in strangers if name not in known]
+    ignored = f"{path} has lines for {count(len(unknown), 'id')} not in the data: {some(unknown, 3)}"
+    answers = _select(answers, dataset, str(path), f" ({ignored})" if unknown else "")
+    source = Source(
+        kind="predictions", name=str(path), revision=_digest(path), warnings=[ignored] if unknown else []
+    )
+    return answers, source
+
+
+def _select(answers: Answers, dataset: Dataset, origin: str, clue: str = "") -> Answers:
+    """The answers on the wanted spans, all of which must be there."""
+    missing = [
+        f"id {name!r} span {span}"
+        for name, (_, spans) in dataset.wanted.items()
+        for span in spans
+        if span not in answers.get(name, ())
+    ]
+    if missing:
+        raise CoherenceError(
+            f"{origin} is missing the prediction for {count(len(missing), 'span')}: {some(missing, 3)}. "
+            f"`coherence spans` lists those that are needed{clue}"
+        )
+    return {
+        name: {span: answers[name][span] for span in spans} for name, (_, spans) in dataset.wanted.items()
+    }
+
+
+def _check_line(dataset: Dataset, example: Example, span: Span, answer: Answer, record: Record) -> None:
+    if not span.first <= span.last < example.size:
+        raise ValueError(
+            f"there is no span {span}: the units are numbered 0 to {example.size - 1}, both ends included"
+        )
+    dataset.task.check(example, answer)
+    if not _TEXT_KEYS.isdisjoint(record.fields):
+        for key, text in dataset.task.text(example, span, dataset.settings.template).items():
+            if record.fields.get(key, text) != text:
+                raise ValueError(
+                    f"the {key} of span {span} is not the data's: the data or the --template has changed "
+                    "since these predictions were made"
+                )
+
+
+def _digest(path: Path) -> str | None:
+    if not path.is_file():  # a pipe cannot be read twice
+        return None
+    with path.open("rb") as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"

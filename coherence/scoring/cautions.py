@@ -1,0 +1,52 @@
+"""What a reader of the figures must be told. The run records these warnings."""
+
+from collections.abc import Iterator
+
+from coherence.errors import count, some
+from coherence.metrics import protocols
+from coherence.metrics.signature import applied_truncation
+from coherence.schemas.runs import Figures, Source
+from coherence.scoring.dataset import Dataset
+
+
+def cautions(dataset: Dataset, source: Source, figures: Figures) -> list[str]:
+    return [*source.warnings, *_on_data(dataset, figures), *_on_truncation(dataset, source)]
+
+
+def _on_data(dataset: Dataset, figures: Figures) -> Iterator[str]:
+    if figures.unlabelled:
+        names = [repr(example.id) for example in dataset.examples if example.label is None]
+        yield f"{count(figures.unlabelled, 'unlabelled example')} left out of every figure: {some(names, 3)}"
+    if figures.examples == 0:
+        yield "no example has its evidence annotated, so coherence cannot be computed"
+    elif dataset.settings.threshold is not None and figures.threshold is None:
+        yield "--threshold has no effect: the predictions are labels, not probabilities"
+    if dataset.larger and dataset.full_set:
+        if unlabelled := len(dataset.larger.examples) - len(dataset.full_set):
+            yield f"{count(unlabelled, 'unlabelled example')} of {dataset.larger.name} left out"
+        there = {(dataset.task.content(example), example.label) for example in dataset.full_set}
+        absent = [
+            repr(example.id)
+            for example in dataset.annotated
+            if (dataset.task.content(example), example.label) not in there
+        ]
+        if absent:
+            yield (
+                f"{dataset.larger.name} lacks {count(len(absent), 'annotated example')}, or has another "
+                f"text or label there: {some(absent, 3)}. Check that it is the set they were drawn from"
+            )
+
+
+def _on_truncation(dataset: Dataset, source: Source) -> Iterator[str]:
+    settings, truncation = dataset.settings, source.truncation
+    applied, limit = applied_truncation(truncation, settings), protocols.token_limit(settings)
+    if limit is not None and applied != str(limit):
+        yield (
+            f"{settings.protocol} cuts inputs at {limit} tokens, but the truncation of these predictions is "
+            f"{applied}, so the figures may differ from that protocol's; score the checkpoint under it"
+        )
+    elif limit is None and truncation and truncation.cut:
+        yield (
+            f"truncation cut {count(truncation.cut, 'span')} at {truncation.limit} tokens, which "
+            f"{settings.protocol} does not do by itself; the model may not have seen their evidence"
+        )

@@ -1,0 +1,111 @@
+"""From data and a model to a run."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from coherence import __version__
+from coherence.errors import CoherenceError, warn
+from coherence.metrics import protocols
+from coherence.metrics.figures import compute_figures
+from coherence.metrics.groups import group_by
+from coherence.metrics.signature import signature
+from coherence.models.base import Model
+from coherence.models.function import Function, FunctionModel
+from coherence.schemas.predictions import Answers
+from coherence.schemas.runs import RunRecord, Source
+from coherence.schemas.settings import Settings
+from coherence.scoring.answers import ask, check_answers, from_file
+from coherence.scoring.cautions import cautions
+from coherence.scoring.dataset import Dataset
+from coherence.scoring.run import Run, load_run
+
+_FOR_CHECKPOINTS = ("labels", "revision", "truncate", "max_length")
+_FOR_FIGURES = ("protocol", "threshold", "ways", "by", "seed")
+
+
+def score(
+    data: str | Path,
+    model: str | Path | Function | None = None,
+    *,
+    predictions: str | Path | None = None,
+    full_set: str | Path | None = None,
+    **options: Any,
+) -> Run:
+    """Score a model, or a file of predictions, on a file of examples or a named dataset.
+
+    `model` is a checkpoint's name or folder, or a function from a list of spans to a list of answers.
+    `options` are the fields of `Settings`, which are the flags of `coherence score`.
+
+    >>> run = score("starter-dialogues", lambda spans: ["not_entailment"] * len(spans))
+    >>> run.accuracy, run.strict
+    (0.5, 0.5)
+    """
+    settings = Settings.of(**options)
+    if (model is None) == (predictions is None):
+        raise CoherenceError("give either --model or --predictions, and not both")
+    is_checkpoint = isinstance(model, str | Path)
+    if not is_checkpoint and (idle := [name for name in _FOR_CHECKPOINTS if getattr(settings, name)]):
+        raise CoherenceError(f"--{idle[0].replace('_', '-')} applies only to a checkpoint given with --model")
+    dataset = Dataset.read(data, full_set, settings)
+    _check(dataset, gives_probs=is_checkpoint)
+    if model is None:
+        return _finish(dataset, *from_file(Path(str(predictions)), dataset))
+    return _finish(dataset, *ask(_load(model, dataset), dataset))
+
+
+def rescore(run: Run | str | Path, **options: Any) -> Run:
+    """Score a run's predictions again, without its model.
+
+    `options` are `protocol`, `threshold`, `ways`, `by` and `seed`. Those not given stay as in the run, except
+    that a fixed threshold is dropped with a change of protocol. `threshold=None` cross-validates.
+    """
+    if others := [name for name in options if name not in _FOR_FIGURES]:
+        raise CoherenceError(f"rescore takes {', '.join(_FOR_FIGURES)}; {others[0]} needs the model again")
+    old = run if isinstance(run, Run) else load_run(run)
+    before = old.record.settings
+    if options.get("protocol", before.protocol) != before.protocol:
+        options.setdefault("threshold", None)
+    dataset = Dataset(old.dataset.data, old.dataset.larger, Settings.of(**before.model_dump() | options))
+    _check(dataset, gives_probs=False)
+    check_answers(dataset, old.answers)
+    return _finish(dataset, old.answers, old.record.model)
+
+
+def _check(dataset: Dataset, *, gives_probs: bool) -> None:
+    """Find the mistakes that need no prediction, before a model is loaded."""
+    labelled = [example for example in dataset.examples if example.label is not None]
+    protocols.check(dataset.task, dataset.annotated, dataset.settings, gives_probs=gives_probs)
+    for field in dataset.settings.by if labelled else ():
+        group_by(labelled, field)
+
+
+def _load(model: str | Path | Function, dataset: Dataset) -> Model:
+    if callable(model):
+        return FunctionModel(model)
+    if not isinstance(model, str | Path):
+        raise CoherenceError(f"a model is a checkpoint's name, a folder or a function, not {model!r:.60}")
+    from coherence.models.checkpoint import Checkpoint  # torch takes seconds to import
+
+    settings = dataset.settings
+    return Checkpoint(str(model), dataset.task.classes, settings, protocols.token_limit(settings))
+
+
+def _finish(dataset: Dataset, answers: Answers, source: Source) -> Run:
+    task, examples, settings = dataset.task, dataset.examples, dataset.settings
+    figures = compute_figures(task, examples, dataset.full_set, answers, settings)
+    record = RunRecord(
+        created=datetime.now(UTC),
+        coherence_version=__version__,
+        data=dataset.data.name,
+        full_set=dataset.larger.name if dataset.larger else None,
+        task=task.name,
+        settings=settings,
+        model=source,
+        figures=figures,
+        signature=signature(task, examples, dataset.full_set, settings, figures.threshold, source.truncation),
+        warnings=cautions(dataset, source, figures),
+    )
+    for message in record.warnings:
+        warn(message)
+    return Run(record, dataset, answers)

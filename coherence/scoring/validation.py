@@ -1,0 +1,18 @@
+"""Everything that would stop a file from being scored."""
+
+from pathlib import Path
+
+from coherence.data.examples import Inspection, inspect
+from coherence.data.records import Problem
+from coherence.schemas.settings import Settings
+from coherence.spans.task import size_fault
+
+
+def validate(data: str | Path, settings: Settings) -> Inspection:
+    """The file's own problems, and its annotated examples that have too many spans."""
+    found = inspect(data, settings)
+    for place, example in zip(found.places, found.examples, strict=True):
+        if example.annotated and (fault := size_fault(example)):
+            found.problems.append(Problem(place, fault, example.id))
+    found.problems.sort(key=lambda problem: problem.place)
+    return found
