@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import dataclass
 
 import pytest
@@ -43,6 +44,18 @@ def ce(shared):
 @pytest.fixture(scope="session")
 def art(shared):
     return shared / "data/art/ART_test_rand200_annotation_merged2.json"
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium, through playwright."""
+    sync_api = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on the PATH")
+    with sync_api.sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=chromium)
+        yield launched
+        launched.close()
 
 
 @dataclass
