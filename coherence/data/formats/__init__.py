@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from coherence.data.formats import anli, art, ce, native, plain
+from coherence.data.formats import anli, art, ce, label_studio, native, plain
 from coherence.data.formats.base import Format
 
-FORMATS = (native.FORMAT, ce.FORMAT, art.FORMAT, anli.FORMAT, plain.FORMAT)
+FORMATS = (native.FORMAT, label_studio.FORMAT, ce.FORMAT, art.FORMAT, anli.FORMAT, plain.FORMAT)
 
 
 def format_with(keys: Iterable[str]) -> Format | None:

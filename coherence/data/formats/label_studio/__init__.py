@@ -1,0 +1,48 @@
+"""The JSON, JSON-MIN and CSV files that Label Studio's Export button gives for a project of ours."""
+
+from pathlib import Path
+
+from coherence.data.formats.base import Format
+from coherence.data.formats.label_studio.export import Exported, from_row, from_task, harvest
+from coherence.data.formats.label_studio.parcel import KEY
+from coherence.data.formats.label_studio.results import COLUMNS, LABEL, NOTE
+from coherence.data.records import Record
+from coherence.errors import CoherenceError, count, warn
+
+
+def _read(path: Path, record: Record) -> Exported:
+    fields = record.fields
+    try:
+        return from_task(fields, {}) if "data" in fields else from_row(fields)
+    except KeyError as error:
+        reason = f"{error.args[0]} is missing"
+    except (TypeError, ValueError):
+        reason = "is not as Label Studio writes it"
+    raise CoherenceError(f"{path}, {record.place}: {reason}; export the project again")
+
+
+def _gather(path: Path, records: list[Record]) -> None:
+    """Turn the records, one for each task or annotation, into one for each example."""
+    tasks = [_read(path, record) for record in records]
+    found = harvest(tasks)
+    if not found.records:
+        raise CoherenceError(
+            f"{path} is from Label Studio, but `coherence studio push` made none of its tasks"
+        )
+    for caution in found.cautions():
+        warn(caution)
+    if found.skips or found.drafts:
+        warn(f"not used: {count(found.skips.total(), 'skip')} and {count(found.drafts, 'draft')}")
+    places = {
+        task.parcel.id: record.place for task, record in zip(tasks, records, strict=True) if task.parcel
+    }
+    records[:] = [Record(places[fields["id"]], fields) for fields in found.records]
+
+
+FORMAT = Format(
+    "Label Studio export",
+    [{KEY}, {"data", "annotations"}, {"annotator", "annotation_id", "lead_time"}],
+    {KEY, "id", "data", "annotations", "annotator", "annotation_id", LABEL, NOTE, *COLUMNS},
+    lambda fields, settings: fields,
+    _gather,
+)

@@ -1,0 +1,173 @@
+"""From a project's exported tasks to examples with each annotator's judgement."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from coherence.data.formats.base import Fields
+from coherence.data.formats.label_studio.parcel import Parcel
+from coherence.data.formats.label_studio.results import (
+    Controls,
+    controls_of_result,
+    controls_of_row,
+    judgement_digest,
+    to_judgement,
+)
+from coherence.errors import count, some
+from coherence.schemas.examples import EXAMPLE_TYPES
+from coherence.schemas.fields import explain
+
+ORIGIN = "studio"
+"""The key under which a pulled annotation says where it came from."""
+
+
+class Submission(NamedTuple):
+    """One press of Submit or Skip."""
+
+    id: int
+    annotator: str
+    controls: Controls
+    skipped: bool = False
+    seconds: float | None = None
+
+
+class Exported(NamedTuple):
+    id: int
+    parcel: Parcel | None
+    submissions: list[Submission]
+    drafts: int = 0
+
+
+class Invalid(NamedTuple):
+    id: str
+    task: int
+    annotator: str
+    reason: str
+
+
+@dataclass
+class Harvest:
+    """The examples in the order in which they were pushed, and everything that was not used."""
+
+    records: list[Fields] = field(default_factory=list)
+    used: list[tuple[str, Submission]] = field(default_factory=list)
+    """Each with the id of its example."""
+    invalid: list[Invalid] = field(default_factory=list)
+    skips: Counter[str] = field(default_factory=Counter)
+    drafts: int = 0
+    repeats: int = 0
+    """Annotations that a later one by the same person replaces."""
+    stale: list[str] = field(default_factory=list)
+    """The examples that have annotations of an earlier text."""
+    foreign: list[int] = field(default_factory=list)
+
+    def cautions(self, project_url: str | None = None) -> Iterator[str]:
+        for one in self.invalid:
+            where = f"{project_url}?task={one.task}" if project_url else f"task {one.task}"
+            yield f"not used: {one.annotator} on {one.id!r}: {one.reason}. See {where}"
+        if self.stale:
+            yield f"not used: annotations of an earlier text of {some([repr(one) for one in self.stale])}"
+        if self.repeats:
+            yield f"not used: {count(self.repeats, 'annotation')} that the same person made again later"
+        if self.foreign:
+            tasks = some([str(task) for task in self.foreign])
+            yield f"not used: {count(len(self.foreign), 'task')} that coherence did not push ({tasks})"
+
+
+def from_task(task: Fields, names: Mapping[int, str]) -> Exported:
+    """A task of the full JSON export."""
+    submissions = [
+        Submission(
+            int(one["id"]),
+            _name(one["completed_by"], names),
+            controls_of_result(one.get("result")),
+            bool(one.get("was_cancelled")),
+            one.get("lead_time"),
+        )
+        for one in task["annotations"]
+    ]
+    return Exported(int(task["id"]), Parcel.unpack(task["data"]), submissions, len(task.get("drafts") or ()))
+
+
+def from_row(row: Fields) -> Exported:
+    """A row of JSON-MIN or CSV: one annotation, or a task that has none."""
+    submissions = []
+    if row["annotation_id"] not in (None, "") or row["annotator"] not in (None, ""):
+        name = _name(row["annotator"], {})
+        submissions.append(Submission(_whole(row["annotation_id"]), name, controls_of_row(row)))
+    return Exported(_whole(row["id"]), Parcel.unpack(row), submissions)
+
+
+def harvest(tasks: Iterable[Exported]) -> Harvest:
+    """An id's newest task holds the example. An older one counts too if its text is the same."""
+    found = Harvest()
+    by_id: dict[str, list[tuple[Exported, Parcel]]] = {}
+    for task in sorted(tasks, key=lambda task: task.id):
+        if task.parcel is None:
+            found.foreign.append(task.id)
+        else:
+            by_id.setdefault(task.parcel.id, []).append((task, task.parcel))
+    found.foreign = sorted(set(found.foreign))
+    for own in sorted(by_id.values(), key=lambda own: own[-1][1].position):
+        found.records.append(_record(own, found))
+    return found
+
+
+def _record(tasks: list[tuple[Exported, Parcel]], found: Harvest) -> Fields:
+    current = tasks[-1][1]
+    submitted = []
+    for task, parcel in tasks:
+        if parcel.text == current.text:
+            found.drafts += task.drafts
+            found.skips.update(one.annotator for one in task.submissions if one.skipped)
+            submitted += [(one, task.id, parcel) for one in task.submissions if not one.skipped]
+        elif any(not one.skipped for one in task.submissions) and current.id not in found.stale[-1:]:
+            found.stale.append(current.id)
+    # By id and not by time of change, which a spreadsheet rewrites: every export must give the same answer.
+    submitted.sort(key=lambda entry: entry[0].id)
+    latest = {entry[0].annotator: entry for entry in submitted}
+    found.repeats += len(submitted) - len(latest)
+
+    annotations = {one["annotator"]: one for one in current.example.get("annotations") or ()}
+    for name, (submission, task_id, parcel) in sorted(latest.items()):
+        try:
+            annotation = _annotation(submission, task_id, parcel)
+        except ValueError as error:
+            reason = "; ".join(explain(error)) if isinstance(error, ValidationError) else str(error)
+            found.invalid.append(Invalid(current.id, task_id, name, reason))
+            continue
+        if pushed := annotations.get(annotation["annotator"]):
+            annotation["earlier"] = pushed  # the file that was pushed had one by the same person
+        annotations[annotation["annotator"]] = annotation
+        found.used.append((current.id, submission))
+    return current.example | ({"annotations": list(annotations.values())} if annotations else {})
+
+
+def _annotation(submission: Submission, task: int, parcel: Parcel) -> Fields:
+    judgement = to_judgement(submission.controls, parcel)
+    own = {"label": judgement["label"], "evidence": judgement["evidence"], "annotations": None}
+    EXAMPLE_TYPES[parcel.example["task"]].model_validate(parcel.example | own)
+    annotation = {"annotator": submission.annotator} | judgement
+    if parcel.round > 1:  # the adjudicator may also be one of the annotators
+        annotation |= {"annotator": f"{submission.annotator} (round {parcel.round})", "round": parcel.round}
+    if parcel.saw:
+        annotation["saw"] = parcel.saw
+    origin = {"task": task, "annotation": submission.id, "digest": judgement_digest(judgement)}
+    return annotation | {ORIGIN: origin}
+
+
+def _name(who: Any, names: Mapping[int, str]) -> str:
+    if isinstance(who, dict):
+        who = who.get("email") or who["id"]
+    if who in (None, ""):
+        return "unknown user"
+    if isinstance(who, str) and not who.removesuffix(".0").isdecimal():
+        return who
+    return names.get(_whole(who)) or f"user {_whole(who)}"
+
+
+def _whole(number: Any) -> int:
+    return int(str(number).removesuffix(".0"))

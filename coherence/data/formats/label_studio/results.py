@@ -1,0 +1,96 @@
+"""A judgement as the controls of the labelling page hold it, in both directions."""
+
+import json
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any, Final
+
+from coherence.data.formats.base import Fields
+from coherence.data.formats.label_studio.parcel import Parcel
+from coherence.schemas.labels import DEFAULT_LABELS
+
+LABEL: Final = "label"
+COLUMNS: Final = ("evidence", "evidence_2", "evidence_3")
+"""One column of checkboxes for each alternative."""
+NOTE: Final = "note"
+
+Controls = dict[str, list[Any]]
+
+
+def to_result(judgement: Fields, labels: Mapping[str, str | int]) -> list[Fields]:
+    """The `result` that fills in the page with a label and its evidence."""
+    chosen = {LABEL: [option for option, label in labels.items() if label == judgement["label"]]}
+    for column, alternative in zip(COLUMNS, judgement.get("evidence") or (), strict=False):
+        chosen[column] = [str(index) for index in alternative]
+    return [
+        {"from_name": name, "to_name": "question", "type": "choices", "value": {"choices": values}}
+        for name, values in chosen.items()
+    ]
+
+
+def controls_of_result(result: Any) -> Controls:
+    """By name, since Label Studio lists the controls in the order in which they were used."""
+    controls: Controls = {}
+    for part in result if isinstance(result, list) else ():
+        if isinstance(part, dict):
+            controls.setdefault(str(part.get("from_name")), []).extend(_values(part.get("value")))
+    return controls
+
+
+def controls_of_row(row: Fields) -> Controls:
+    """From JSON-MIN or CSV, where one tick is `"0"` and several are `{"choices": [...]}`, in CSV as text."""
+    controls = {NOTE: _values(row.get(NOTE))}
+    for name in (LABEL, *COLUMNS):
+        cell = row.get(name)
+        controls[name] = _values(_parsed(cell) if isinstance(cell, str) and cell.startswith("{") else cell)
+    return controls
+
+
+def to_judgement(controls: Controls, parcel: Parcel) -> Fields:
+    """The label, evidence and note. Raises ValueError: the server accepts answers that the page has not."""
+    chosen = controls.get(LABEL, [])
+    if len(chosen) != 1:
+        raise ValueError(f"has {len(chosen) or 'no'} label{'s' if chosen else ''}")
+    if not isinstance(chosen[0], str) or chosen[0] not in parcel.labels:
+        raise ValueError(f"the label {chosen[0]!r:.40} is not one of {', '.join(parcel.labels)}")
+    label = parcel.labels[chosen[0]]
+    evidence: list[list[int]] = []
+    if label not in DEFAULT_LABELS:  # with these the page says that ticks are ignored
+        for column in COLUMNS:
+            if (ticks := sorted(set(map(_index, controls.get(column, []))))) and ticks not in evidence:
+                evidence.append(ticks)
+        if not evidence:
+            raise ValueError("no evidence is ticked")
+    note = "\n".join(str(line).strip() for line in controls.get(NOTE, [])).strip()
+    return {"label": label, "evidence": evidence} | ({"note": note} if note else {})
+
+
+def digest(value: Any) -> str:
+    return sha256(json.dumps(value).encode()).hexdigest()[:16]
+
+
+def judgement_digest(annotation: Fields) -> str:
+    """Stored with a pulled annotation, to tell a later edit in the file from one on the server."""
+    return digest([annotation.get(key) for key in ("label", "evidence", "note")])
+
+
+def _parsed(cell: str) -> Any:
+    try:
+        return json.loads(cell)
+    except ValueError:
+        return cell
+
+
+def _values(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        value = value.get("choices", value.get("text"))
+    if value is None or value == "":
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def _index(tick: Any) -> int:
+    # pandas writes a column of numbers that has gaps as 1.0
+    if not (number := str(tick).removesuffix(".0")).isdecimal():
+        raise ValueError(f"the tick {tick!r:.40} is not a unit's index")
+    return int(number)

@@ -1,0 +1,114 @@
+"""How far annotators agree: on the label, on the ticks, and on the span labels that follow from them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from coherence.data.formats.base import Fields
+from coherence.errors import CoherenceError, count, warn
+from coherence.metrics.intervals import bootstrap
+from coherence.metrics.table import Ints
+from coherence.metrics.verdict import mean
+from coherence.schemas.examples import Example
+from coherence.schemas.labels import Label
+from coherence.spans import task_for
+from coherence.studio.coefficients import alpha, kappa
+from coherence.studio.judgements import Judgement, judgements
+
+LEVELS = ("label", "evidence", "spans")
+_SEEN = {"label": "the gold label", "suggestion": "a model's suggestion", "answers": "other answers"}
+
+_Level: TypeAlias = list[dict[str, Ints]]
+"""For each example, and each annotator who judged it, the category of each item."""
+
+
+def agreement(examples: Sequence[Example], seed: int = 0) -> Fields:
+    """What `coherence agreement --json` prints. Reviews and adjudications are not independent: left out."""
+    given = [[one for one in judgements(example) if one.round == 1] for example in examples]
+    if all(len(own) < 2 for own in given):
+        raise CoherenceError(
+            "no example has independent annotations by two people, so there is no agreement to measure; "
+            "`coherence studio pull` writes them"
+        )
+    levels = _code(examples, given)
+    annotated = Counter(one.annotator for own in given for one in own)
+    warnings = list(_cautions(given))
+    for warning in warnings:
+        warn(warning)
+    return {
+        "examples": sum(len(own) > 1 for own in given),
+        **{name: _coefficients(levels[name], seed) for name in LEVELS},
+        "annotators": {
+            name: {"annotated": annotated[name], **_against_the_others(name, levels, seed)}
+            for name in sorted(annotated)
+        },
+        "warnings": warnings,
+    }
+
+
+def _code(examples: Sequence[Example], given: list[list[Judgement]]) -> dict[str, _Level]:
+    task = task_for(examples)
+    labels = {one.label for own in given for one in own} | {task.default}
+    code = {label: number for number, label in enumerate(sorted(labels, key=str))}
+
+    def coded(values: Iterable[Label]) -> Ints:
+        return np.array([code[value] for value in values])
+
+    def ticked(example: Example, one: Judgement) -> Ints:
+        ticks = [index for alternative in one.evidence or () for index in alternative]
+        return np.isin(np.arange(example.size), ticks).astype(np.int64)
+
+    levels: dict[str, _Level] = {name: [] for name in LEVELS}
+    for example, own in zip(examples, given, strict=True):
+        if len(own) > 1:
+            whole = [one for one in own if one.evidence is not None]
+            levels["label"].append({one.annotator: coded([one.label]) for one in own})
+            levels["evidence"].append({one.annotator: ticked(example, one) for one in whole})
+            levels["spans"].append({one.annotator: coded(one.span_labels(task, example)) for one in whole})
+    return levels
+
+
+def _coefficients(level: _Level, seed: int) -> Fields:
+    categories = 1 + max((int(items.max()) for own in level for items in own.values()), default=0)
+    shared: defaultdict[tuple[str, str], list[tuple[Ints, Ints]]] = defaultdict(list)
+    for own in level:
+        for a, b in combinations(sorted(own), 2):
+            shared[a, b].append((own[a], own[b]))
+    pairs = []
+    for names, both in sorted(shared.items()):
+        value, interval, examples = kappa(both, categories, seed)
+        observed = mean(np.concatenate([a == b for a, b in both]))
+        pairs.append(
+            {
+                "annotators": names,
+                "examples": examples,
+                "observed": observed,
+                "kappa": value,
+                "interval": interval,
+            }
+        )
+    value, interval, examples = alpha([list(own.values()) for own in level], categories, seed)
+    return {"alpha": value, "interval": interval, "examples": examples, "pairs": pairs}
+
+
+def _against_the_others(name: str, levels: dict[str, _Level], seed: int) -> Fields:
+    """The annotator as the model, and each other annotator in turn as the gold. Examples weigh the same."""
+    values: dict[str, list[float]] = {"accuracy": [], "strict": [], "lenient": []}
+    for labels, spans in zip(levels["label"], levels["spans"], strict=True):
+        if name in spans and (others := sorted(spans.keys() - {name})):
+            right = np.stack([spans[other] == spans[name] for other in others])
+            values["accuracy"].append(mean(np.concatenate([labels[o] == labels[name] for o in others])))
+            values["strict"].append(mean(right.all(axis=1)))
+            values["lenient"].append(mean(right.ravel()))
+    figures: dict[str, Any] = {key: mean(np.array(own)) if own else None for key, own in values.items()}
+    intervals = {key: bootstrap(np.array(own), seed) for key, own in values.items()}
+    return {"examples": len(values["strict"]), **figures, "intervals": intervals}
+
+
+def _cautions(given: list[list[Judgement]]) -> Iterator[str]:
+    for key, what in _SEEN.items():
+        if seen := sum(key in one.saw for own in given if len(own) > 1 for one in own):
+            yield f"{what} was shown for {count(seen, 'annotation')}, which inflates agreement"

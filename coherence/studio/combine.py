@@ -1,0 +1,94 @@
+"""Join what a pull fetched with what the file already holds, losing nothing of the file's. Pure, no I/O."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from coherence.data.formats.base import Fields
+from coherence.data.formats.label_studio.export import ORIGIN
+from coherence.data.formats.label_studio.results import digest, judgement_digest
+from coherence.errors import CoherenceError, some
+from coherence.schemas.examples import EXAMPLE_TYPES, Example, as_record
+from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY
+from coherence.spans import task_for
+from coherence.studio.merge import OUTCOME
+
+_TEXT = "has another text than the project, and did not get the project's annotations, for {}"
+_KEYS = "keeps its own label, evidence or other keys, which differ from the project's, for {}"
+_BOTH = "keeps its own version of annotations that are different in the project: {}"
+_GONE = "keeps annotations that the project no longer has, or that are now invalid there: {}"
+
+_Notes = defaultdict[str, list[str]]
+
+
+def combine(local: Sequence[Example], pulled: list[Fields], path: Path) -> tuple[list[Fields], list[str]]:
+    """The file's examples in their order, then the project's others; and what the user should know."""
+    if not local:
+        return pulled, []
+    if (theirs := pulled[0]["task"]) != local[0].task:
+        raise CoherenceError(
+            f"{path} holds {local[0].task} examples, and the project {theirs}; choose another"
+        )
+    task = task_for(local)
+    waiting = {record["id"]: record for record in pulled}
+    notes: _Notes = defaultdict(list)
+    records = []
+    for example in local:
+        record = as_record(example)
+        if (fetched := waiting.pop(example.id, None)) is None:
+            pass
+        elif task.content(EXAMPLE_TYPES[theirs].model_validate(fetched)) != task.content(example):
+            notes[_TEXT].append(repr(example.id))
+        else:
+            record = _join(record, fetched, notes)
+        records.append(record)
+    records += waiting.values()
+    labels = {one.get("label") for record in records for one in (record, *(record.get("annotations") or ()))}
+    if NOT_ENTAILMENT in labels and labels & THREE_WAY_ONLY:
+        raise CoherenceError(f"{path} and the project would mix two-way and three-way labels; choose another")
+    return records, [f"{path} {note.format(some(ids))}" for note, ids in notes.items()]
+
+
+def _join(mine: Fields, fetched: Fields, notes: _Notes) -> Fields:
+    shared = mine.keys() & fetched.keys() - {"annotations"}
+    if OUTCOME not in mine and any(digest(mine[key]) != digest(fetched[key]) for key in shared):
+        notes[_KEYS].append(repr(mine["id"]))
+    new = list(fetched.get("annotations") or ())
+    tasks = {_origin(one).get("task") for one in new} - {None}
+    annotations = []
+    for own in mine.get("annotations") or ():
+        where = f"{own['annotator']} on {mine['id']!r}"
+        if (other := _counterpart(own, new)) is None:
+            if _origin(own).get("task") in tasks:
+                notes[_GONE].append(where)
+            annotations.append(own)
+            continue
+        new.remove(other)
+        base = _origin(own).get("digest")
+        same_task = _origin(own).get("task") == _origin(other).get("task")
+        if judgement_digest(own) == judgement_digest(other) or (same_task and judgement_digest(own) == base):
+            annotations.append({key: value for key, value in own.items() if key != "note"} | other)
+        elif digest(other.get("earlier")) == digest(own):
+            annotations.append(other)  # made again in the project, which has kept this one inside it
+        else:
+            if judgement_digest(other) != base:
+                notes[_BOTH].append(where)
+            annotations.append(own)
+    joined = mine | {key: value for key, value in fetched.items() if key not in mine}
+    return joined | ({"annotations": annotations + new} if annotations or new else {})
+
+
+def _origin(annotation: Fields) -> dict[str, Any]:
+    origin = annotation.get(ORIGIN)
+    return origin if isinstance(origin, dict) else {}
+
+
+def _counterpart(own: Fields, fetched: list[Fields]) -> Fields | None:
+    """By name, or else by Label Studio's ids: an exported file knows an annotator only by number."""
+
+    def ids(annotation: Fields) -> list[Any]:
+        return [_origin(annotation).get(key) for key in ("task", "annotation")]
+
+    named = (one for one in fetched if one["annotator"] == own["annotator"])
+    return next(named, None) or next((one for one in fetched if _origin(own) and ids(one) == ids(own)), None)

@@ -1,0 +1,67 @@
+"""Label Studio in an environment of its own: it pins versions that would clash with ours."""
+
+import os
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from coherence.data.named import cache_folder
+from coherence.errors import CoherenceError
+
+VERSION = "1.23.2"
+
+
+def environment() -> Path:
+    chosen = os.environ.get("COHERENCE_STUDIO_ENV")
+    return (Path(chosen) if chosen else cache_folder() / f"label-studio-{VERSION}").absolute()
+
+
+def installed_python(report: Callable[[str], None]) -> Path:
+    """The environment's interpreter, after installing Label Studio there if need be."""
+    folder = environment()
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    whole = folder / f"installed-{VERSION}"  # written last, so that an interrupted install is taken up again
+    if whole.exists() and python.exists():
+        return python
+    if folder.exists() and any(folder.iterdir()) and not (folder / "pyvenv.cfg").exists():
+        raise CoherenceError(f"{folder} holds other files; set COHERENCE_STUDIO_ENV to a new folder")
+    if folder.resolve() == Path(sys.prefix).resolve():
+        raise CoherenceError("Label Studio cannot share coherence's environment; unset COHERENCE_STUDIO_ENV")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not (whole.exists() and python.exists()):
+            report(f"Installing Label Studio {VERSION} in {folder} (about 1 GB, once)")
+            _uv(["venv", "--quiet", "--allow-existing", "--python", sys.executable, str(folder)], report)
+            _uv(["pip", "install", "--python", str(python), f"label-studio=={VERSION}"], report)
+            whole.touch()
+    return python
+
+
+def own_variables() -> dict[str, str]:
+    """This process's variables, less those that would show our packages to the other environment."""
+    return {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
+
+
+def _uv(arguments: list[str], report: Callable[[str], None]) -> None:
+    """uv takes a quarter of pip's time over these 160 packages, and needs no `ensurepip`."""
+    last: deque[str] = deque(maxlen=8)
+    with subprocess.Popen(
+        [sys.executable, "-m", "uv", *arguments],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+        cwd=environment().parent,  # away from the uv settings of the user's own project
+        env=own_variables(),
+    ) as process:
+        for line in process.stdout or ():
+            last.append(f"  {line.strip():.300}")
+            if line.strip().startswith(("Resolved", "Downloaded", "Prepared", "Installed")):
+                report(last[-1])
+    if process.returncode:
+        raise CoherenceError(
+            "\n".join(["cannot install Label Studio. The installer, uv, ended with:", *last])
+        )

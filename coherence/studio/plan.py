@@ -1,0 +1,132 @@
+"""What must change for a project to hold a file's examples, each once. Pure, no I/O."""
+
+import json
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import NamedTuple
+
+from coherence.data.formats.base import Fields
+from coherence.data.formats.label_studio.export import ORIGIN
+from coherence.data.formats.label_studio.parcel import KEY, Parcel
+from coherence.studio.tasks import Wanted
+
+
+class Held(NamedTuple):
+    """A task of ours on the server."""
+
+    id: int
+    page: Fields
+    parcel: Parcel
+    touched: bool
+    """Whether anyone has annotated or skipped it, or begun to."""
+
+
+@dataclass
+class Plan:
+    create: list[Wanted] = field(default_factory=list)
+    update: dict[int, Fields] = field(default_factory=dict)
+    """By task, its new data. The page stays as it is."""
+    close: list[int] = field(default_factory=list)
+    """Annotated tasks that a new text replaces."""
+    created: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    """The examples whose text changed after they were annotated."""
+    frozen: list[str] = field(default_factory=list)
+    """The annotated examples whose page would have been another."""
+
+
+def held(tasks: Iterable[Fields]) -> dict[str, list[Held]]:
+    """By example, oldest first."""
+    found: dict[str, list[Held]] = {}
+    for task in sorted(tasks, key=lambda task: task["id"]):
+        if parcel := Parcel.unpack(task["data"]):
+            page = {key: value for key, value in task["data"].items() if key != KEY}
+            found.setdefault(parcel.id, []).append(Held(task["id"], page, parcel, task["touched"]))
+    return found
+
+
+def current(tasks: Sequence[Held]) -> Held:
+    """Among the latest copies of the latest text, the newest that has been worked on, or else the newest."""
+    copies = list(takewhile(lambda task: task.parcel.text == tasks[-1].parcel.text, reversed(tasks)))
+    return next((task for task in copies if task.touched), copies[0])
+
+
+def surplus(on_server: dict[str, list[Held]]) -> list[int]:
+    """Replaced tasks and second copies. Only those that nobody has worked on."""
+    return [
+        task.id for own in on_server.values() for task in own if not task.touched and task is not current(own)
+    ]
+
+
+def plan(wanted: Sequence[Wanted], on_server: dict[str, list[Held]], *, reannotate: bool) -> Plan:
+    """A page is never edited, only replaced: someone may have it open, and would answer for the old one."""
+    now = {name: current(own) for name, own in on_server.items()}
+    places = positions([one.parcel.id for one in wanted], {k: v.parcel.position for k, v in now.items()})
+    todo = Plan()
+    for (page, parcel), position in zip(wanted, places, strict=True):
+        name = parcel.id
+        parcel = parcel.model_copy(update={"position": position})
+        if (old := now.get(name)) is None:
+            todo.create.append(Wanted(page, parcel))
+            todo.created.append(name)
+            continue
+        parcel.example = _without_own_annotations(parcel.example, {task.id for task in on_server[name]})
+        kept = old.parcel.model_copy(update={"example": parcel.example})
+        same_page = page == old.page and parcel.pack() == kept.pack()
+        if old.touched and parcel.text != old.parcel.text:
+            todo.changed.append(name)
+            if reannotate:
+                todo.create.append(Wanted(page, parcel))
+                todo.close.append(old.id)
+                todo.created.append(name)
+        elif not old.touched and not same_page:
+            todo.create.append(Wanted(page, parcel))
+            todo.updated.append(name)
+        else:
+            if not same_page:
+                todo.frozen.append(name)
+            if _content(kept.example) == _content(old.parcel.example):
+                todo.unchanged.append(name)
+            else:
+                todo.update[old.id] = old.page | {KEY: kept.pack()}
+                todo.updated.append(name)
+    return todo
+
+
+def positions(ids: Sequence[str], known: dict[str, float]) -> list[float]:
+    """A new example goes just before the next known one of its file, or else last. Known ones stay put."""
+    taken = sorted(known.values())
+    places: list[float] = []
+    waiting = 0
+    for name in ids:
+        if name not in known:
+            waiting += 1
+            continue
+        high = known[name]
+        low = taken[index - 1] if (index := bisect_left(taken, high)) else high - 1
+        places += [low + (high - low) * step / (waiting + 1) for step in range(1, waiting + 1)] + [high]
+        waiting = 0
+    return places + [max(taken, default=0) + step for step in range(1, waiting + 1)]
+
+
+def _content(record: Fields) -> str:
+    return json.dumps(record, sort_keys=True)  # as text, because NaN is not equal to itself
+
+
+def _without_own_annotations(record: Fields, tasks: set[int]) -> Fields:
+    """A pulled file may be pushed back. The tasks already have the annotations that came from them."""
+    if not record.get("annotations"):
+        return record
+    others = []
+    for one in record["annotations"]:
+        origin = one.get(ORIGIN)
+        if not (isinstance(origin, dict) and origin.get("task") in tasks):
+            others.append(one)
+        elif "earlier" in one:
+            others.append(one["earlier"])
+    rest = {key: value for key, value in record.items() if key != "annotations"}
+    return rest | ({"annotations": others} if others else {})

@@ -1,0 +1,190 @@
+"""Bring a project in line with a file, however often the server or the network fails on the way."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from coherence.data.formats.base import Fields
+from coherence.data.formats.label_studio.parcel import Parcel, Purpose
+from coherence.errors import CoherenceError, count, some, warn
+from coherence.schemas.examples import Example
+from coherence.spans import task_for
+from coherence.studio import merge, projects
+from coherence.studio.client import Client, NoAnswer, Project
+from coherence.studio.pages import page_type
+from coherence.studio.plan import Held, Plan, held, plan, surplus
+from coherence.studio.suggestions import ModelAnswers, suggest
+from coherence.studio.tasks import Presentation, Wanted, wanted
+
+BATCH = 2500
+BATCH_BYTES = 20_000_000
+ATTEMPTS = 4
+SETTLE = 15.0
+"""Seconds to wait for an import that got no answer, before taking it for lost."""
+
+
+@dataclass(frozen=True)
+class PushOptions:
+    project: int | None = None
+    title: str = ""
+    annotators: int | None = None
+    purpose: Purpose = "annotation"
+    ways: int | None = None
+    show_label: bool = False
+    suggest: ModelAnswers | None = None
+    reannotate: bool = False
+
+
+class Pushed(NamedTuple):
+    project: int
+    title: str
+    url: str
+    plan: Plan
+
+
+def push(
+    client: Client, examples: Sequence[Example], options: PushOptions, report: Callable[[str], None]
+) -> Pushed:
+    make_page = page_type(examples[0].task)
+    chosen = _choose(examples, options)
+    if options.project is None:
+        projects.check_title(options.title)
+        project = projects.by_title(client, options.title)
+    else:
+        project = client.project(options.project)
+    if project:
+        projects.check_page(project, examples[0].task)
+    on_server = _list(client, project)
+    sample = next((own[-1].parcel for own in on_server.values()), None)
+
+    page = make_page(task_for(examples, options.ways or _ways_of(sample, examples)))
+    if project and sample:
+        _check_fits(project, sample, options.purpose, page.task.classes)
+    suggestions = suggest(options.suggest, chosen, page.task, options.show_label) if options.suggest else {}
+    how = Presentation(page, options.purpose, options.show_label, suggestions)
+    tasks = [wanted(example, how) for example in chosen]
+
+    settings = projects.settings(
+        page.config(), options.annotators or (2 if how.purpose == "annotation" else 1)
+    )
+    if project is None:
+        project = projects.create(client, options.title, settings)
+    elif not project.tasks and project.config.strip() != settings["label_config"].strip():
+        client.update_project(project.id, settings)
+    elif options.annotators not in (None, project.annotators):
+        client.update_project(project.id, {"maximum_annotations": options.annotators})
+
+    first = todo = plan(tasks, on_server, reannotate=options.reannotate)
+    for attempt in range(1, ATTEMPTS + 1):
+        try:
+            _apply(client, project, todo, on_server, report)
+            break
+        except NoAnswer as error:
+            if attempt == ATTEMPTS:
+                raise CoherenceError(
+                    f"{error}. Run the same command again: it adds what is missing"
+                ) from None
+            warn(f"{error}; checking what arrived")
+            project = client.project(project.id)
+            on_server = _list(client, project)
+            todo = plan(tasks, on_server, reannotate=options.reannotate)
+    for caution in _cautions(first, options):
+        warn(caution)
+    return Pushed(project.id, project.title, client.link(project.id), first)
+
+
+def _choose(examples: Sequence[Example], options: PushOptions) -> Sequence[Example]:
+    if options.purpose == "adjudication":
+        chosen, lack = merge.disputed(examples), "no annotators disagree, so there is nothing to adjudicate"
+    elif options.purpose == "review":
+        chosen = [example for example in examples if example.annotated or example.annotations]
+        lack = "no example is annotated, so there is nothing to review"
+    else:
+        chosen, lack = list(examples), "there are no examples"
+    if not chosen:
+        raise CoherenceError(lack)
+    if options.show_label and all(example.label is None for example in chosen):
+        raise CoherenceError("no example has a label for --show-label to show")
+    return chosen
+
+
+def _list(client: Client, project: Project | None) -> dict[str, list[Held]]:
+    return held(client.tasks(project.id)) if project and project.tasks else {}
+
+
+def _ways_of(sample: Parcel | None, examples: Sequence[Example]) -> int | None:
+    """Data that could be either, such as data with no labels yet, follows the project."""
+    if sample is None or (classes := task_for(examples).classes) is None:
+        return None
+    labels = {one.label for example in examples for one in (example, *(example.annotations or ()))}
+    return len(sample.labels) if labels <= {None, classes[0]} else None
+
+
+def _check_fits(project: Project, sample: Parcel, purpose: Purpose, classes: Sequence[str] | None) -> None:
+    if sample.purpose != purpose:
+        raise CoherenceError(
+            f"project {project.id} is for {sample.purpose}; push for {purpose} to another with --title"
+        )
+    if classes and set(classes) != set(sample.labels):
+        raise CoherenceError(
+            f"project {project.id} offers the labels {', '.join(sample.labels)}, and this data has "
+            f"{', '.join(classes)}; push it to another with --title"
+        )
+
+
+def _apply(
+    client: Client, project: Project, todo: Plan, before: dict[str, list[Held]], report: Callable[[str], None]
+) -> None:
+    expected = project.tasks
+    for batch in _batches(todo.create):
+        expected += len(batch)
+        try:
+            client.import_tasks(project.id, batch)
+        except NoAnswer:
+            _wait_for(client, project.id, expected)
+            raise
+        if len(batch) < len(todo.create):
+            report(f"Sent {expected - project.tasks:,} of {count(len(todo.create), 'task')}")
+    for task in todo.close:
+        client.update_task(task, is_labeled=True)
+    for task, data in todo.update.items():
+        client.update_task(task, data=data)
+    # A count that is off means that an import which seemed lost, ours or a killed push's, has landed.
+    project = _wait_for(client, project.id, expected)
+    replaced = any(one.parcel.id in before for one in todo.create)
+    now = _list(client, project) if replaced or project.tasks != expected else before
+    client.delete_untouched(project.id, surplus(now))
+    projects.tidy_table(client, project.id)
+
+
+def _wait_for(client: Client, id: int, tasks: int) -> Project:
+    deadline = time.monotonic() + SETTLE
+    while (project := client.project(id)).tasks < tasks and time.monotonic() < deadline:
+        time.sleep(SETTLE / 30)
+    return project
+
+
+def _batches(tasks: Sequence[Wanted]) -> Iterator[list[Fields]]:
+    batch: list[Fields] = []
+    size = 0
+    for task in tasks:
+        batch.append(task.for_import())
+        size += len(str(batch[-1]))
+        if len(batch) == BATCH or size > BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _cautions(done: Plan, options: PushOptions) -> Iterator[str]:
+    if done.changed:
+        then = (
+            "The new text is a new task, and the old annotations do not apply to it"
+            if options.reannotate
+            else "The project keeps the old text; pass --reannotate to have the new text annotated afresh"
+        )
+        yield f"the text changed after it was annotated: {some([repr(n) for n in done.changed], 20)}. {then}"
+    if done.frozen:
+        yield f"{count(len(done.frozen), 'task')} that people have worked on kept the page that they saw"

@@ -1,0 +1,78 @@
+"""A model's shortest supporting span, as an answer to fill a page in with."""
+
+from collections.abc import Sequence
+from statistics import median
+from typing import Any, NamedTuple
+
+from coherence.data.formats.base import Fields
+from coherence.errors import CoherenceError, count, some, warn
+from coherence.metrics.table import TOLERANCE
+from coherence.schemas.examples import Example
+from coherence.schemas.labels import INVALID, Label
+from coherence.schemas.predictions import Answer, Answers, Span
+from coherence.schemas.runs import Threshold
+from coherence.spans.task import Task, full_span
+
+DEFAULT_THRESHOLD = 0.5
+"""The ρ for a run that has none, because its data had no evidence to tune one on."""
+
+
+class ModelAnswers(NamedTuple):
+    """What a run holds."""
+
+    name: str
+    examples: Sequence[Example]
+    answers: Answers
+    threshold: Threshold | None
+
+
+def suggest(
+    run: ModelAnswers, examples: Sequence[Example], task: Task[Any], for_gold: bool
+) -> dict[str, Fields]:
+    """By id. `for_gold` seeks support for the example's own label, where it has one, not for the model's."""
+    if run.examples[0].task != examples[0].task:
+        raise CoherenceError(f"the run to suggest from is of {run.examples[0].task} data, and this is not")
+    texts = {example.id: task.content(example) for example in run.examples}
+    rho = median(run.threshold.values) if run.threshold else DEFAULT_THRESHOLD
+    found, missing = {}, []
+    for example in examples:
+        answers = run.answers.get(example.id, {})
+        if texts.get(example.id) != task.content(example) or not answers.keys() >= set(task.spans(example)):
+            missing.append(repr(example.id))
+            continue
+        try:
+            task.check(example, answers[full_span(example)])
+        except ValueError as error:
+            raise CoherenceError(f"cannot suggest from this run: {error}") from None
+        gold = task.adapt(example).label if for_gold else None
+        if suggestion := _suggestion(task, example, answers, rho, gold):
+            found[example.id] = suggestion | {"model": run.name}
+    fix = "make the run from the same data with `coherence score --all-spans`"
+    if len(missing) == len(examples):
+        raise CoherenceError(f"the run has predictions on every span of none of these examples; {fix}")
+    if missing:
+        warn(f"no suggestion for {count(len(missing), 'example')} ({some(missing)}); {fix}")
+    return found
+
+
+def _suggestion(
+    task: Task[Any], example: Example, answers: dict[Span, Answer], rho: float, gold: Label
+) -> Fields | None:
+    def answer(span: Span) -> Label:
+        given = answers[span]
+        return task.top_class(given) if task.margin(given) >= rho - TOLERANCE else task.default
+
+    label = answer(full_span(example)) if gold is None else gold
+    if label in (None, INVALID):
+        return None
+    if label == task.default:
+        return {"label": label, "evidence": []} if gold is None else None
+    supporting = [span for span in task.spans(example) if answer(span) == label]
+    if not supporting:
+        return None
+    first, last = min(supporting, key=lambda span: (span.last - span.first, -_confidence(answers[span])))
+    return {"label": label, "evidence": [list(range(first, last + 1))]}
+
+
+def _confidence(answer: Answer) -> float:
+    return max(answer.probs.values() if isinstance(answer.probs, dict) else answer.probs or [1.0])

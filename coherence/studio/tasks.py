@@ -1,0 +1,99 @@
+"""An example as a task: its page, what the page gives away, and what it fills in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from coherence.data.formats.base import Fields
+from coherence.data.formats.label_studio.parcel import KEY, Parcel, Purpose
+from coherence.data.formats.label_studio.results import COLUMNS, digest, to_result
+from coherence.errors import CoherenceError
+from coherence.schemas.examples import Example, as_record
+from coherence.spans.task import size_fault
+from coherence.studio.judgements import Judgement, judgements, minimal
+from coherence.studio.pages import Page, as_text
+
+PREFILL = "coherence"
+"""Label Studio fills a page in from the prediction whose model version is the project's."""
+
+
+@dataclass(frozen=True)
+class Presentation:
+    """How a push puts its examples to people."""
+
+    page: Page[Any]
+    purpose: Purpose
+    show_label: bool
+    suggestions: Mapping[str, Fields]
+
+
+class Wanted(NamedTuple):
+    """A task as a push wants it to be."""
+
+    page: Fields
+    parcel: Parcel
+
+    def for_import(self) -> Fields:
+        task: Fields = {"data": self.page | {KEY: self.parcel.pack()}}
+        if self.parcel.prefill:
+            result = to_result(self.parcel.prefill, self.parcel.labels)
+            task["predictions"] = [{"model_version": PREFILL, "result": result}]
+        return task
+
+
+def wanted(example: Example, how: Presentation) -> Wanted:
+    if fault := size_fault(example):
+        raise CoherenceError(f"example {example.id!r} {fault}")
+    page = how.page
+    given = page.task.adapt(example)
+    earlier = [] if how.purpose == "annotation" else judgements(given)
+    saw: list[str] = []
+    lines: list[str] = []
+    prefill: Fields | None = None
+    if how.show_label and given.label is not None:
+        saw.append("label")
+        lines.append(f"Given label: <b>{page.caption(given.label)}</b>")
+        prefill = {"label": given.label}
+    if suggestion := how.suggestions.get(example.id):
+        saw.append("suggestion")
+        lines.append("Filled in from <b>a model's suggestion</b>, which may be wrong.")
+        prefill = suggestion
+    if how.purpose == "review" and given.label is not None:
+        evidence = given.evidence or []
+        lines = [f"Under review: {_answer(page, given.label, evidence)}"]
+        prefill = {"label": given.label, "evidence": _fitting(example, evidence)}
+    if how.purpose != "annotation":
+        saw.append("answers")
+        lines += [_competing(page, number, one) for number, one in enumerate(earlier, start=1)]
+    parcel = Parcel(
+        example=as_record(example),
+        text=digest(page.task.content(example)),
+        position=0,
+        labels=page.labels(example),
+        purpose=how.purpose,
+        round=1 if how.purpose == "annotation" else 1 + max((one.round for one in earlier), default=1),
+        saw=saw,
+        prefill=prefill,
+    )
+    return Wanted(page.data(example, "".join(f"<p>{line}</p>" for line in lines)), parcel)
+
+
+def _fitting(example: Example, evidence: list[list[int]]) -> list[list[int]]:
+    if len(evidence) > len(COLUMNS) and len(evidence := minimal(evidence)) > len(COLUMNS):
+        raise CoherenceError(
+            f"example {example.id!r} has {len(evidence)} alternatives, and the page has room for "
+            f"{len(COLUMNS)}: a review would lose the rest. Leave it out of the file"
+        )
+    return evidence
+
+
+def _answer(page: Page[Any], label: Any, evidence: list[list[int]] | None) -> str:
+    """The units are numbered from 1, as on the page."""
+    sets = " or ".join(f"<b>{' + '.join(str(i + 1) for i in one)}</b>" for one in evidence or ())
+    return f"<b>{page.caption(label)}</b>" + (f", evidence {sets}" if sets else "")
+
+
+def _competing(page: Page[Any], number: int, one: Judgement) -> str:
+    """Without the annotator's name, which should not sway the adjudicator."""
+    note = f' <q dir="auto">{as_text(one.note)}</q>' if one.note else ""
+    return f"Answer {number}: {_answer(page, one.label, one.evidence)}{note}"
