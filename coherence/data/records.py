@@ -86,7 +86,7 @@ def _if_object(place: Place, value: Any, problems: list[Problem]) -> Iterator[Re
 
 def respell(fields: Any, known: Collection[str]) -> Any:
     """Read `Label` as `label`. Left as an unknown key, it would make the example unlabelled."""
-    if not isinstance(fields, dict) or all(key in known for key in fields):
+    if not isinstance(fields, dict) or all(map(known.__contains__, fields)):
         return fields
     respelt = {}
     for key, value in fields.items():

@@ -4,7 +4,7 @@ from typing import Any
 
 from coherence.errors import CoherenceError, some
 from coherence.models.loading import has_head
-from coherence.schemas.labels import ENTAILMENT, INVALID, THREE_WAY, check_classes, spell
+from coherence.schemas.labels import ENTAILMENT, INVALID, THREE_WAY, read_classes, spell
 
 
 def check_story_head(name: str, config: Any, given: tuple[str, ...] | None) -> None:
@@ -59,9 +59,7 @@ def _configured(config: Any) -> list[str]:
 
 
 def _as_classes(names: list[str]) -> tuple[str, ...] | None:
-    classes = tuple(map(spell, names))
     try:
-        check_classes(classes)
+        return read_classes(tuple(names))
     except ValueError:
         return None
-    return classes

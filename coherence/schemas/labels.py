@@ -45,8 +45,10 @@ def is_unlabelled(value: object) -> bool:
     return value is None or str(value).strip() in ("", "-", "-1", "-1.0")
 
 
-def check_classes(names: tuple[str, ...]) -> None:
-    """Raise ValueError unless these could be the outputs of one entailment model."""
+@lru_cache(maxsize=64)
+def read_classes(given: tuple[str, ...]) -> tuple[str, ...]:
+    """The names in our spelling. Raises ValueError unless one entailment model could have them."""
+    names = tuple(map(spell, given))
     if unknown := [name for name in names if name not in CLASSES]:
         raise ValueError(
             f"{unknown[0]!r} is not a class; use entailment and not_entailment, "
@@ -56,3 +58,4 @@ def check_classes(names: tuple[str, ...]) -> None:
         raise ValueError(f"a class is named twice in {', '.join(names)}")
     if NOT_ENTAILMENT in names and not THREE_WAY_ONLY.isdisjoint(names):
         raise ValueError("not_entailment cannot stand beside neutral or contradiction")
+    return names

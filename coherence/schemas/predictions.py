@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 from pydantic import BaseModel, Discriminator, Field, Tag, field_validator, model_validator
 
 from coherence.schemas.fields import Index, Name, Probability
-from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY, Label, check_classes, spell
+from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY, Label, read_classes, spell
 
 SUM_TOLERANCE = 0.02
 """Wide enough for probabilities rounded to two decimals, or computed in bf16."""
@@ -75,9 +75,9 @@ class Prediction(BaseModel):
             raise ValueError(f"sum to {total:.4g}, not 1; give the probability of every class")
         if isinstance(probs, list):
             return probs
-        names = tuple(map(spell, probs))
-        check_classes(names)
-        return dict(zip(names, probs.values(), strict=True))
+        given = tuple(probs)
+        names = read_classes(given)
+        return probs if names == given else dict(zip(names, probs.values(), strict=True))
 
     @model_validator(mode="after")
     def _check_answer(self) -> Self:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from coherence.errors import CoherenceError
 from coherence.schemas.fields import Probability, explain
-from coherence.schemas.labels import check_classes, spell
+from coherence.schemas.labels import read_classes
 
 DEFAULT_TEMPLATE = "Speaker{speaker}: {text}"
 
@@ -47,10 +47,7 @@ class Settings(BaseModel):
     @field_validator("labels", "data_labels")
     @classmethod
     def _check_labels(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        if names is not None:
-            names = tuple(map(spell, names))
-            check_classes(names)
-        return names
+        return None if names is None else read_classes(names)
 
     @field_validator("template")
     @classmethod
