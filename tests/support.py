@@ -1,7 +1,10 @@
 """Small examples, and ways to put them in files."""
 
 import json
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 ROOT = Path(__file__).parents[1]
 MINILM = "cross-encoder/nli-MiniLM2-L6-H768"
@@ -59,3 +62,23 @@ def oracle(examples):
         return None if "stories" in span else "neutral" if three_way else "not_entailment"
 
     return lambda spans: [answer(span) for span in spans]
+
+
+def by_span(answers, otherwise):
+    """A model that looks its answer up by (first, last)."""
+    return lambda spans: [answers.get((span["first"], span["last"]), otherwise) for span in spans]
+
+
+def percentages(run):
+    return tuple(round(100 * figure, 2) for figure in (run.accuracy, run.strict, run.lenient))
+
+
+@contextmanager
+def serving(handler):
+    """The address of an HTTP server on loopback."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

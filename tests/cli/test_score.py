@@ -1,0 +1,66 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import dialogue, write_lines
+
+
+@pytest.fixture
+def files(tmp_path):
+    data = [dialogue("a", type="[bold]x"), dialogue("b", label="not_entailment", evidence=None)]
+    lines = [
+        {"id": name, "first": first, "last": last, "label": "entailment"}
+        for name in "ab"
+        for first in range(3)
+        for last in range(first, 3)
+    ]
+    return write_lines(tmp_path / "data.jsonl", data), "--predictions", write_lines(tmp_path / "p", lines)
+
+
+def test_the_terminal_shows_the_papers_layout(files, cli):
+    lines = [" ".join(line.split()) for line in cli("score", *files, "--by", "type").out.splitlines()]
+    assert "| Accuracy (%) | Strict Coherence (Δ; %) | Lenient Coherence (Δ; %)" in lines
+    assert "Model | 100.0 (50.0) | 0.0 (-100.0) | 66.7 (-33.3)" in lines
+    assert "[bold]x | 1 | 100.0 | 0.0 (-100.0) | 66.7 (-33.3)" in lines
+    assert "1 full text right, but a label given on a span without the evidence" in lines
+    assert lines[-1].startswith("Signature: protocol:stated|")
+
+
+def test_json_has_the_promised_keys(files, cli):
+    result = cli("score", *files, "--json").json
+    promised = {"examples": 1, "spans": 6, "accuracy": 1, "accuracy_all": 0.5, "strict": 0, "majority": 1}
+    assert promised.items() <= result.items()
+    assert result["lenient"] == pytest.approx(4 / 6)
+    assert set(result["intervals"]) == {"accuracy", "strict", "lenient"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--model", "m"], "either --model or --predictions"),
+        (["--protocol", "paper"], "'stated' or 'emnlp2021'"),
+        (["--threshold", "0.5"], "applies to choice data"),
+        (["--threshold", "50"], "less than or equal to 1"),
+        (["--template", "{speaker}"], "must hold {text}"),
+        (["--template", "{text.__class__}"], "must hold {text}"),
+        (["--truncate"], "applies only to"),
+        (["--full-set", "absent.jsonl"], "absent.jsonl: no such file"),
+    ],
+)
+def test_a_mistake_gets_one_line_on_stderr(options, message, files, cli):
+    result = cli("score", *files, *options)
+    assert (result.status, result.out, result.err.count("\n")) == (1, "", 1)
+    assert message in result.err
+
+
+def imports_of(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "coherence", *map(str, arguments)]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return {line.rpartition("|")[2].strip() for line in report.splitlines()}
+
+
+def test_heavy_libraries_are_imported_only_where_they_are_needed(files):
+    heavy = {"torch", "transformers", "pandas", "scipy", "label_studio_sdk", "openai"}
+    assert imports_of("--help").isdisjoint({*heavy, "numpy", "pydantic"})
+    assert imports_of("score", *files).isdisjoint(heavy)

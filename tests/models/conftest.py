@@ -1,0 +1,33 @@
+import pytest
+import torch
+
+from tests.support import ROOT, read_lines, write_lines
+
+
+@pytest.fixture
+def dialogues(tmp_path):
+    return write_lines(
+        tmp_path / "dialogues.jsonl", read_lines(ROOT / "annotations/starter-dialogues.jsonl")[:4]
+    )
+
+
+@pytest.fixture
+def pairs(tmp_path):
+    return write_lines(
+        tmp_path / "stories.jsonl", read_lines(ROOT / "annotations/starter-stories.jsonl")[:10]
+    )
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "model"
+
+
+@pytest.fixture(autouse=True)
+def one_thread(request):
+    """Tiny networks spend their time waiting for threads."""
+    threads = torch.get_num_threads()
+    if not request.node.get_closest_marker("checkpoint"):
+        torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
