@@ -8,12 +8,17 @@ def percent(value: float | None) -> str:
     return NONE if value is None else f"{100 * value:.1f}"
 
 
+def signed(difference: float) -> str:
+    """In points. A difference that rounds to nothing has no sign."""
+    points = f"{100 * difference:+.1f}"
+    return "0.0" if float(points) == 0 else points
+
+
 def with_delta(value: float | None, accuracy: float | None) -> str:
     """`50.6 (-27.9)`. Δ is taken before rounding."""
     if value is None or accuracy is None:
         return percent(value)
-    delta = f"{100 * (value - accuracy):+.1f}"
-    return f"{percent(value)} ({'0.0' if float(delta) == 0 else delta})"
+    return f"{percent(value)} ({signed(value - accuracy)})"
 
 
 def with_all(value: float | None, on_all: float | None, differs: bool) -> str:

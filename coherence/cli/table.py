@@ -1,0 +1,111 @@
+"""`table`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from coherence.cli.options import Output
+from coherence.cli.output import note
+from coherence.cli.publishing import PANEL, AllowMixed, with_seeds, write_bytes
+from coherence.errors import CoherenceError
+
+
+class Format(StrEnum):
+    LATEX = "latex"
+    MARKDOWN = "markdown"
+    CSV = "csv"
+    TSV = "tsv"
+    MODEL_INDEX = "model-index"
+
+
+def register(app: Typer) -> None:
+    app.command(rich_help_panel=PANEL)(table)
+
+
+def table(
+    rows: Annotated[
+        list[str],
+        Option("--row", metavar="NAME=RUN", help="A row and its run. Repeat a name to average its seeds."),
+    ],
+    file: Annotated[
+        Path | None,
+        Argument(metavar="[TABLE]", help="A table, paper or README. Without it, a new table is made."),
+    ] = None,
+    output: Output = None,
+    in_place: Annotated[bool, Option("--in-place", help="Change TABLE itself.")] = False,
+    which: Annotated[
+        str | None,
+        Option(
+            "--table", metavar="LABEL", help="Which table: its \\label, the heading above it, or its number."
+        ),
+    ] = None,
+    after: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="A heading, a number or `end`.", show_default="the accuracy column"),
+    ] = None,
+    format: Annotated[
+        Format | None,
+        Option(
+            metavar="NAME",
+            case_sensitive=False,
+            help="latex, markdown, csv, tsv, or model-index for a Hugging Face model card.",
+            show_default="by the file's name, else markdown",
+        ),
+    ] = None,
+    bold: Annotated[bool, Option("--bold", help="Bold the best figure of each column.")] = False,
+    intervals: Annotated[bool, Option("--intervals", help="Add 95% intervals.")] = False,
+    caption: Annotated[
+        bool, Option("--caption", help="Print the caption alone, and change nothing.")
+    ] = False,
+    allow_mixed: AllowMixed = False,
+) -> None:
+    """Add coherence columns to a LaTeX, Markdown, CSV or TSV table, or make a new one."""
+    from coherence.reporting.card import model_index
+    from coherence.reporting.entries import signature_marks
+    from coherence.reporting.tables import cells, extend, formats, fresh
+
+    if file is None and (in_place or which or after):
+        raise CoherenceError("--in-place, --table and --after need a TABLE to change")
+    if sum(map(bool, (in_place, output, caption))) > 1:
+        raise CoherenceError("give only one of -o, --in-place and --caption")
+    if format is Format.MODEL_INDEX or (format is None and output and output.suffix in (".yaml", ".yml")):
+        if file or (formats.by_suffix(output) and output and output.exists()):
+            raise CoherenceError("a model-index block replaces no file; print it, and paste it into the card")
+        return write_bytes(output, model_index(with_seeds(rows)).encode())
+
+    source = None if file is None else _read(file, output)
+    entries = with_seeds(rows)
+    options = cells.Options(bold, intervals, signature_marks(entries, allow_mixed))
+    name = format or formats.by_suffix(file or output)
+    if source is None:
+        markup = formats.FORMATS[name or Format.MARKDOWN].markup
+        text, done = markup.table(fresh.blocks(entries, markup, options)), None
+    else:
+        try:
+            grid = extend.choose(formats.find_tables(source, name), which, [entry.name for entry in entries])
+            markup, (text, done) = grid.markup, extend.extend(grid, entries, options, after)
+        except CoherenceError as error:
+            raise CoherenceError(f"{file}: {error}") from None
+    cells.warn_of_gaps(entries, markup, options)
+    sentence = fresh.caption(entries, markup, options, with_accuracy=source is None)
+    if caption:
+        return print(sentence)
+    write_bytes(file if in_place else output, text.encode())
+    return note("\n".join(filter(None, (done, f"Caption: {sentence}"))))
+
+
+def _read(file: Path, output: Path | None) -> str:
+    from coherence.data.files import reading
+    from coherence.reporting.tables.formats import by_suffix
+
+    if file.is_dir():
+        raise CoherenceError(f"{file} is a folder, not a table; give a run as --row NAME=RUN")
+    with reading(file) as opened:
+        source: str = opened.buffer.read().decode()  # with its byte-order mark and its own line ends
+    if output and output.exists() and output.samefile(file):
+        raise CoherenceError(f"-o {output} would replace the input; pass --in-place if you mean that")
+    if len({by_suffix(file), by_suffix(output)} - {None}) > 1:
+        raise CoherenceError(f"a table keeps its format, so -o needs a name that ends in {file.suffix}")
+    return source

@@ -1,0 +1,43 @@
+"""The figures behind the charts of text length and of the threshold ρ."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coherence.metrics import stated
+from coherence.metrics.figures import Judged
+from coherence.metrics.verdict import mean
+
+MAX_BINS = 8
+
+
+class Bin(NamedTuple):
+    units: str
+    """Such as `3` or `4-6`."""
+    examples: int
+    figures: dict[str, float]
+
+
+def by_length(judged: Judged) -> list[Bin]:
+    """A bin for each length, or where there are many lengths, bins of about equally many examples."""
+    sizes = np.array([example.size for example in judged.table.examples])
+    tops = np.unique(sizes)
+    if len(tops) > MAX_BINS:
+        tops = np.unique(np.quantile(sizes, np.arange(1, MAX_BINS + 1) / MAX_BINS, method="inverted_cdf"))
+    place, values = np.searchsorted(tops, sizes), judged.by_example()
+    bins = []
+    for index, top in enumerate(tops):
+        members = place == index
+        units = "-".join(map(str, sorted({int(sizes[members].min()), int(top)})))
+        bins.append(
+            Bin(units, int(members.sum()), {name: mean(own[members]) for name, own in values.items()})
+        )
+    return bins
+
+
+def by_threshold(judged: Judged) -> dict[float, dict[str, float]]:
+    """Coherence by the stated definitions, at each fixed ρ. Empty where the answers take no threshold."""
+    if not judged.table.takes_threshold:
+        return {}
+    details = {rho: stated.at_threshold(judged.table, rho) for rho in stated.GRID}
+    return {rho: {"strict": mean(one.strict), "lenient": mean(one.lenient)} for rho, one in details.items()}

@@ -1,0 +1,181 @@
+"""The report's charts, which are also fit for a paper. The colours are Okabe and Ito's."""
+
+import io
+import warnings
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import cycle
+from textwrap import fill
+from typing import Any, TypeAlias
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from coherence.errors import warn
+from coherence.reporting.breakdowns import Bin
+from coherence.reporting.entries import FIGURES, Entry, printable, qualifier
+from coherence.reporting.numbers import percent
+from coherence.reporting.outcomes import KINDS, Kind
+
+FORMATS = ("svg", "pdf")
+Drawing: TypeAlias = Callable[[Figure], None]
+
+_STYLE: dict[str, Any] = {
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlesize": 10,
+    "grid.color": "#e4e4e4",
+    "legend.frameon": False,
+    "text.parse_math": False,  # a name may hold $
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "svg.fonttype": "none",
+    "svg.hashsalt": "coherence",
+}
+_WIDTH = 7.2
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_MARKERS = "osD^vPXh"
+_FIGURE_STYLES = {"accuracy": ("#4d4d4d", "o"), "strict": ("#d55e00", "s"), "lenient": ("#0072b2", "D")}
+_KIND_STYLES = {
+    Kind.COHERENT: ("#0072b2", "white", ""),
+    Kind.UNJUDGED: ("#cfe6f5", "black", ""),
+    Kind.UNFOUNDED: ("#e69f00", "black", ""),
+    Kind.MISSED: ("#8f2d0a", "white", ""),
+    Kind.BOTH: ("#cc79a7", "black", "////"),
+    Kind.WRONG: ("#d0d0d0", "black", ""),
+}
+
+
+def render(drawing: Drawing, formats: Sequence[str] = FORMATS) -> dict[str, bytes]:
+    """The chart in each format. The same chart gives the same bytes."""
+    files = {}
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure(layout="constrained")
+        drawing(figure)
+        for name in formats:
+            file = io.BytesIO()
+            figure.savefig(file, format=name, metadata={"Date" if name == "svg" else "CreationDate": None})
+            files[name] = file.getvalue()
+    return files
+
+
+def warn_of_missing_letters(names: Sequence[str]) -> None:
+    """A PDF embeds its font, whereas an SVG leaves its letters to the viewer."""
+    from matplotlib.font_manager import findfont, get_font
+
+    letters = get_font(findfont("DejaVu Sans")).get_charmap()
+    for name in names:
+        if any(ord(char) not in letters for char in printable(name)):
+            warn(f"the font of PDF charts lacks letters of {name!r}; use SVG, or rename it with NAME=RUN")
+
+
+def _label(name: str) -> str:
+    return fill(printable(name), 26, max_lines=3, placeholder="…")
+
+
+def _rows_of_runs(axes: Axes, names: Sequence[str]) -> None:
+    axes.set_yticks(range(len(names)), [_label(name) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+
+
+def overview(entries: Sequence[Entry], marks: Mapping[str, str]) -> Drawing:
+    """Accuracy against strict and lenient coherence, with intervals and the text-blind baseline."""
+    return partial(_overview, entries, marks)
+
+
+def _overview(entries: Sequence[Entry], marks: Mapping[str, str], figure: Figure) -> None:
+    figure.set_size_inches(_WIDTH, 1.0 + 0.72 * len(entries))
+    axes = figure.subplots()
+    legend: dict[str, Any] = dict.fromkeys(("Accuracy", "Strict coherence", "Lenient coherence"))
+    for row, entry in enumerate(entries):
+        figures = entry.run.record.figures
+        for offset, name, title in zip((-0.27, 0, 0.27), FIGURES, list(legend), strict=False):
+            (colour, marker), y, value = _FIGURE_STYLES[name], row + offset, getattr(figures, name)
+            if bounds := entry.interval(name):
+                legend["95% interval"] = axes.plot([100 * end for end in bounds], [y, y], c=colour, lw=1.4)[0]
+            if figures.baseline:
+                blind = 100 * getattr(figures.baseline, name)
+                legend["Text-blind"] = axes.plot(blind, y, "x", c="black", ms=5, zorder=4, clip_on=False)[0]
+            legend[title] = axes.plot(100 * value, y, marker, c=colour, ms=6, clip_on=False)[0]
+            text = qualifier(entry.signature, name) + percent(value)
+            axes.annotate(
+                text, (100, y), (42, 0), textcoords="offset points", ha="right", va="center", c=colour
+            )
+        if row:
+            axes.axhline(row - 0.5, c="#bbbbbb", lw=0.6)
+    _rows_of_runs(axes, [entry.name + marks[entry.signature] for entry in entries])
+    axes.set(xlim=(0, 100), xlabel="%")
+    axes.grid(axis="x")
+    handles = list(legend.values())
+    figure.legend(handles, legend, loc="outside upper center", ncols=5, columnspacing=1.2, handletextpad=0.4)
+
+
+def failures(counts: Mapping[str, Counter[Kind]]) -> Drawing:
+    """Each run's examples, by kind."""
+    return partial(_failures, counts)
+
+
+def _failures(counts: Mapping[str, Counter[Kind]], figure: Figure) -> None:
+    figure.set_size_inches(_WIDTH, 1.15 + 0.42 * len(counts))
+    axes = figure.subplots()
+    starts, total = [0] * len(counts), max(own.total() for own in counts.values())
+    for kind, (colour, ink, hatch) in _KIND_STYLES.items():
+        if any(sizes := [own[kind] for own in counts.values()]):
+            style = {"color": colour, "edgecolor": "white", "hatch": hatch, "label": KINDS[kind]}
+            bars = axes.barh(range(len(counts)), sizes, 0.72, starts, **style)  # type: ignore[arg-type]
+            labels = [f"{size:,}" if size > 0.008 * total * (len(str(size)) + 1) else "" for size in sizes]
+            axes.bar_label(bars, labels, label_type="center", color=ink)
+            starts = [start + size for start, size in zip(starts, sizes, strict=True)]
+    _rows_of_runs(axes, list(counts))
+    axes.set(xlim=(0, total), xlabel="Examples")
+    axes.locator_params(axis="x", integer=True)
+    figure.legend(loc="outside upper center", ncols=2)
+
+
+Curves: TypeAlias = Mapping[str, Mapping[float, Mapping[str, float]]]
+"""By run, by place on the horizontal axis, by figure."""
+
+
+def _panels(figure: Figure, curves: Curves, titles: Mapping[str, str], label: str) -> list[Axes]:
+    """A panel for each figure, with a line for each run."""
+    figure.set_size_inches(_WIDTH, 2.7 + 0.2 * -(-len(curves) // 3))
+    panels: list[Axes] = list(figure.subplots(1, len(titles), sharey=True, squeeze=False)[0])
+    legend = {}
+    for axes, (name, title) in zip(panels, titles.items(), strict=True):
+        for (run, curve), colour, marker in zip(curves.items(), cycle(_COLOURS), cycle(_MARKERS)):
+            points = {x: 100 * values[name] for x, values in curve.items() if name in values}
+            line = axes.plot([*points], [*points.values()], c=colour, marker=marker, ms=4, clip_on=False)
+            legend[run] = line[0]
+        axes.set(title=title, ylim=(0, 100), xlabel=label)
+        axes.grid(axis="y")
+    panels[0].set_ylabel("%")
+    figure.legend(list(legend.values()), map(_label, legend), loc="outside upper center", ncols=3)
+    return panels
+
+
+def lengths(bins: Mapping[str, Sequence[Bin]], titles: Mapping[str, str]) -> Drawing:
+    """The figures by the number of units in the text."""
+
+    def draw(figure: Figure) -> None:
+        curves = {run: {float(x): one.figures for x, one in enumerate(own)} for run, own in bins.items()}
+        ticks = [one.units for one in next(iter(bins.values()))]
+        for axes in _panels(figure, curves, titles, "Units in the text"):
+            axes.set_xticks(range(len(ticks)), ticks, size=8, rotation=60 * (len(" ".join(ticks)) > 20))
+
+    return draw
+
+
+def thresholds(curves: Curves, titles: Mapping[str, str]) -> Drawing:
+    """Coherence at each fixed ρ."""
+
+    def draw(figure: Figure) -> None:
+        for axes in _panels(figure, curves, titles, "Threshold ρ"):
+            axes.set_xlim(0, 1)
+
+    return draw

@@ -1,0 +1,106 @@
+"""Runs compared in pairs, on the same examples."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coherence.errors import CoherenceError
+from coherence.metrics import paired
+from coherence.metrics.intervals import bootstrap
+from coherence.metrics.table import Floats
+from coherence.reporting.entries import FIGURES, Entry, judged_of, paired_values
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One figure of two runs. All but the first three are None where it is no average of examples."""
+
+    a: float
+    b: float
+    difference: float
+    """B - A."""
+    interval: tuple[float, float] | None = None
+    p: float | None = None
+    """After Holm's correction over the pairs, which changes nothing for one pair."""
+    p_unadjusted: float | None = None
+    better: int | None = None
+    worse: int | None = None
+    more_examples: int | None = None
+    """How many more would give the test 80% power. None also where there is no difference."""
+
+
+class Change(NamedTuple):
+    id: str
+    values: dict[str, tuple[float, float]]
+    """By figure, the example's value in A and in B."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: Entry
+    b: Entry
+    examples: int
+    figures: dict[str, Difference]
+    changed: list[Change]
+    """Those whose strict value changed come first, then the largest changes."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "a": {"name": self.a.name, "signature": self.a.signature},
+            "b": {"name": self.b.name, "signature": self.b.signature},
+            "examples": self.examples,
+            **{figure: asdict(difference) for figure, difference in self.figures.items()},
+            "changed": [{"id": change.id, **change.values} for change in self.changed],
+        }
+
+
+def compare(entries: Sequence[Entry], seed: int = 0) -> list[Pair]:
+    """Every pair of runs. Each figure's p-values are corrected for the number of pairs."""
+    if len(entries) < 2:
+        raise CoherenceError("a comparison needs two or more runs")
+    both = list(combinations(entries, 2))
+    pairs = [_pair(a, b, seed, paired.ALPHA / len(both)) for a, b in both]
+    for figure in FIGURES:
+        tested = [(pair.figures, p) for pair in pairs if (p := pair.figures[figure].p) is not None]
+        for (figures, _), adjusted in zip(tested, paired.holm([p for _, p in tested]), strict=True):
+            figures[figure] = replace(figures[figure], p=adjusted)
+    return pairs
+
+
+def _pair(a: Entry, b: Entry, seed: int, alpha: float) -> Pair:
+    ours, theirs = paired_values([a, b])
+    # Rounded, or 2/3 - 1/3 and 1/3 - 0 would count as two values.
+    gaps = {figure: (theirs[figure] - ours[figure]).round(12) for figure in ours if figure in theirs}
+    figures = {}
+    for figure in FIGURES:
+        first, second = (getattr(entry.run.record.figures, figure) for entry in (a, b))
+        plain = Difference(first, second, second - first)
+        figures[figure] = _tested(plain, gaps[figure], figure, seed, alpha) if figure in gaps else plain
+    examples = judged_of(a).table.examples
+    weights = np.abs([gaps[figure] for figure in ("strict", "accuracy", "lenient") if figure in gaps])
+    changed = [
+        Change(
+            examples[i].id, {figure: (float(ours[figure][i]), float(theirs[figure][i])) for figure in gaps}
+        )
+        for i in np.lexsort(-weights[::-1])
+        if weights[:, i].any()
+    ]
+    return Pair(a, b, len(examples), figures, changed)
+
+
+def _tested(plain: Difference, gaps: Floats, figure: str, seed: int, alpha: float) -> Difference:
+    binary = figure != "lenient"
+    p = paired.mcnemar(gaps) if binary else paired.permutation(gaps, seed)
+    needed = paired.examples_needed(gaps, binary=binary, alpha=alpha)
+    return replace(
+        plain,
+        interval=bootstrap(gaps, seed),
+        p=p,
+        p_unadjusted=p,
+        better=int((gaps > 0).sum()),
+        worse=int((gaps < 0).sum()),
+        more_examples=None if needed is None else max(0, needed - len(gaps)),
+    )

@@ -1,0 +1,155 @@
+"""Runs under the names that a reader sees, and whether their figures may stand together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from statistics import fmean, stdev
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from coherence.errors import CoherenceError, warn
+from coherence.metrics.figures import Judged
+from coherence.metrics.intervals import bootstrap
+from coherence.metrics.paired import pair_up
+from coherence.metrics.signature import parse
+from coherence.metrics.table import Floats, Ints
+from coherence.schemas.predictions import Answers
+from coherence.schemas.runs import RunRecord
+
+FIGURES = ("accuracy", "strict", "lenient")
+_MARKS = "†‡§¶"
+
+
+class Scored(Protocol):
+    """What reporting needs of a run."""
+
+    @property
+    def record(self) -> RunRecord: ...
+
+    @property
+    def answers(self) -> Answers: ...
+
+    @property
+    def judged(self) -> Judged | None: ...
+
+
+class Estimate(NamedTuple):
+    value: float
+    deviation: float | None = None
+    """Between seeds."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One run, or several seeds of one system."""
+
+    name: str
+    runs: Sequence[Scored]
+
+    def __post_init__(self) -> None:
+        for other in self.runs[1:]:
+            if other.record.signature != self.signature:
+                raise CoherenceError(
+                    f"the runs named {self.name!r} cannot be averaged: they differ in "
+                    f"{differences(self.signature, other.record.signature)}. Give them different names"
+                )
+
+    @property
+    def run(self) -> Scored:
+        return self.runs[0]
+
+    @property
+    def signature(self) -> str:
+        return self.run.record.signature
+
+    def estimate(self, figure: str) -> Estimate | None:
+        values = [getattr(run.record.figures, figure) for run in self.runs]
+        if None in values:
+            return None
+        return Estimate(fmean(values), stdev(values) if values[1:] else None)
+
+    def interval(self, figure: str) -> tuple[float, float] | None:
+        """With seeds, examples are resampled and each example's value is its mean over the seeds."""
+        own: tuple[float, float] | None = getattr(self.run.record.figures.intervals, figure)
+        if own is None or len(self.runs) == 1:
+            return own
+        seeds = paired_values([Entry(self.name, [run]) for run in self.runs])
+        means = np.mean([values[figure] for values in seeds], axis=0)
+        return bootstrap(means.round(12), self.run.record.settings.seed)
+
+
+def sampled(signature: str) -> bool:
+    """Whether only some of the spans were scored."""
+    return parse(signature).get("spans", "all") != "all"
+
+
+def qualifier(signature: str, figure: str) -> str:
+    """What precedes a figure: on a sample of the spans, strict is an upper bound and lenient an estimate."""
+    return {"strict": "≤", "lenient": "≈"}.get(figure, "") if sampled(signature) else ""
+
+
+SAMPLED_NOTE = "Spans were sampled, so strict coherence is an upper bound (≤) and lenient an estimate (≈)."
+
+
+def differences(one: str, other: str) -> str:
+    """`protocol (stated against emnlp2021)`, for each part in which two signatures differ."""
+    a, b = parse(one), parse(other)
+    parts = (part for part in a | b if a.get(part) != b.get(part))
+    return ", ".join(f"{part} ({a.get(part, 'absent')} against {b.get(part, 'absent')})" for part in parts)
+
+
+def signature_marks(entries: Sequence[Entry], allow_mixed: bool) -> dict[str, str]:
+    """Each signature's mark. The commonest comes first and has none; any other needs `allow_mixed`."""
+    usual, *others = (line for line, _ in Counter(entry.signature for entry in entries).most_common())
+    names = {entry.signature: entry.name for entry in reversed(entries)}
+    for other in others:
+        message = f"{names[usual]!r} and {names[other]!r} differ in {differences(usual, other)}"
+        if not allow_mixed:
+            raise CoherenceError(
+                f"{message}, so their figures are not comparable. Score them alike, or pass --allow-mixed"
+            )
+        warn(f"{message}, so their figures may not be comparable")
+    return {usual: ""} | {line: _MARKS[i % 4] * (1 + i // 4) for i, line in enumerate(others)}
+
+
+def judged_of(entry: Entry) -> Judged:
+    if entry.run.judged is None:
+        raise CoherenceError(f"{entry.name!r} has no example with annotated evidence")
+    return entry.run.judged
+
+
+def partners(entries: Sequence[Entry]) -> list[Ints]:
+    """For each entry, where it has each annotated example of the first."""
+    first, *others = entries
+    table = judged_of(first).table
+    found = [np.arange(len(table.examples))]
+    for entry in others:
+        if (partner := pair_up(table, judged_of(entry).table)) is None:
+            raise CoherenceError(
+                f"{first.name!r} and {entry.name!r} do not hold the same annotated examples, with the same "
+                "labels and evidence, so they cannot be paired. Score both on one file"
+            )
+        found.append(partner)
+    return found
+
+
+def paired_values(entries: Sequence[Entry]) -> list[dict[str, Floats]]:
+    """For each entry, its values by figure and example, in the first entry's order."""
+    return [
+        {figure: own[partner].astype(np.float64) for figure, own in judged_of(entry).by_example().items()}
+        for entry, partner in zip(entries, partners(entries), strict=True)
+    ]
+
+
+def data_name(record: RunRecord) -> str:
+    """The data without its folders, which mean nothing to another reader."""
+    return PurePath(record.data).name
+
+
+def printable(text: str) -> str:
+    """Users' text on one line, with nothing in it that a terminal or a file format would act on."""
+    line = " ".join(text.split())
+    # Persian and emoji need the two joiners, which `isprintable` counts out.
+    return "".join(c if c.isprintable() or c in "\u200c\u200d" else repr(c)[1:-1] for c in line)

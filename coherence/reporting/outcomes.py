@@ -1,0 +1,112 @@
+"""What became of each span and each example: the stuff of the span maps."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from coherence.metrics.figures import Judged
+from coherence.metrics.table import Labels
+from coherence.schemas.examples import Example, Turn
+from coherence.schemas.labels import Label
+from coherence.schemas.predictions import Probs
+
+
+class Outcome(StrEnum):
+    """Of a span. The value is its sign on a map."""
+
+    FOUND = "+"
+    WITHHELD = "."
+    UNFOUNDED = "!"
+    MISSED = "x"
+    UNCOUNTED = "~"
+
+
+OUTCOMES = {
+    Outcome.FOUND: "right, with the evidence",
+    Outcome.WITHHELD: "right, without the evidence",
+    Outcome.UNFOUNDED: "wrong: a label without the evidence",
+    Outcome.MISSED: "wrong: missed the evidence",
+    Outcome.UNCOUNTED: "not counted by the protocol",
+}
+NOT_SCORED = "not scored"
+
+
+class Kind(StrEnum):
+    """Of an example. Each is of exactly one."""
+
+    COHERENT = "coherent"
+    UNFOUNDED = "unfounded"
+    MISSED = "missed"
+    BOTH = "both"
+    WRONG = "wrong"
+    UNJUDGED = "unjudged"
+
+
+KINDS = {
+    Kind.COHERENT: "Right answer, coherent",
+    Kind.UNFOUNDED: "Right answer, but a label without the evidence",
+    Kind.MISSED: "Right answer, but missed the evidence",
+    Kind.BOTH: "Right answer, but both faults",
+    Kind.WRONG: "Wrong answer",
+    Kind.UNJUDGED: "Right answer",
+}
+UNJUDGED_NOTE = (
+    "Under emnlp2021 the coherence of choice data is no average of examples, so no span has an outcome. "
+    "`coherence rescore RUN --protocol stated` gives them."
+)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    spans: str
+    """One sign for each row of the span table."""
+    answers: Labels
+    """By row, after the threshold."""
+    kinds: list[Kind]
+    """By example."""
+
+
+def outcomes_of(judged: Judged) -> Outcomes:
+    table, detail = judged.table, judged.verdict.detail
+    accurate = judged.by_example()["accuracy"].astype(bool)
+    if detail is None:
+        kinds = [Kind.UNJUDGED if right else Kind.WRONG for right in accurate]
+        return Outcomes(Outcome.UNCOUNTED * len(table.gold), table.top, kinds)
+    right = detail.answers == table.gold
+    signs = np.select(
+        [~detail.counted, right & table.holds, right, table.holds],
+        [Outcome.UNCOUNTED, Outcome.FOUND, Outcome.WITHHELD, Outcome.MISSED],
+        Outcome.UNFOUNDED,
+    )
+    unfounded, missed = (table.count(signs == sign) > 0 for sign in (Outcome.UNFOUNDED, Outcome.MISSED))
+    named = np.select(
+        [~accurate, unfounded & missed, unfounded, missed],
+        [Kind.WRONG, Kind.BOTH, Kind.UNFOUNDED, Kind.MISSED],
+        Kind.COHERENT,
+    )
+    return Outcomes("".join(signs.tolist()), detail.answers, list(map(Kind, named.tolist())))
+
+
+class Reading(NamedTuple):
+    """An example as a person reads it."""
+
+    texts: list[list[str | Turn]]
+    """Its units; or, where there are stories, those of each."""
+    question: tuple[str, str] | None
+    """Such as its hypothesis, with that word."""
+
+
+def reading_of(example: Example) -> Reading:
+    fields = {name: getattr(example, name) for name in type(example).model_fields}
+    asked = [(name.capitalize(), fields[name]) for name in ("hypothesis", "query") if fields.get(name)]
+    return Reading(fields.get("stories") or [fields["units"]], next(iter(asked), None))
+
+
+def label_name(label: Label) -> str:
+    return "undecided" if label is None else label if isinstance(label, str) else f"story {label}"
+
+
+def named_probs(probs: Probs | None) -> dict[str, float]:
+    return probs if isinstance(probs, dict) else {label_name(i): p for i, p in enumerate(probs or ())}

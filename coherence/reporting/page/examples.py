@@ -1,0 +1,84 @@
+"""The examples and their spans, as the page's script reads them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from coherence.metrics.table import Ints
+from coherence.reporting.entries import SAMPLED_NOTE, Entry, judged_of, partners, qualifier, sampled
+from coherence.reporting.outcomes import (
+    KINDS,
+    NOT_SCORED,
+    OUTCOMES,
+    UNJUDGED_NOTE,
+    label_name,
+    named_probs,
+    outcomes_of,
+    reading_of,
+)
+from coherence.schemas.examples import Example, speaker_and_text
+from coherence.schemas.predictions import Span
+
+
+def browser_data(entries: Sequence[Entry], marks: Mapping[str, str]) -> dict[str, Any]:
+    """Labels are given by their place in `names`, which keeps a page of many spans small."""
+    names: dict[str, int] = {}
+    runs = [
+        _run(entry, entry.name + marks[entry.signature], partner, names)
+        for entry, partner in zip(entries, partners(entries), strict=True)
+    ]
+    return {
+        "examples": [_example(example) for example in judged_of(entries[0]).table.examples],
+        "runs": runs,
+        "names": list(names),
+        "outcomes": OUTCOMES,
+        "notScored": NOT_SCORED,
+        "kinds": KINDS,
+    }
+
+
+def _example(example: Example) -> dict[str, Any]:
+    reading = reading_of(example)
+    return {
+        "id": example.id,
+        "texts": [list(map(speaker_and_text, units)) for units in reading.texts],
+        "question": reading.question,
+        "label": label_name(example.label),
+        "evidence": example.evidence,
+    }
+
+
+def _run(entry: Entry, title: str, order: Ints, names: dict[str, int]) -> dict[str, Any]:
+    def place(name: str) -> int:
+        return names.setdefault(name, len(names))
+
+    judged = judged_of(entry)
+    table, outcomes, shares = judged.table, outcomes_of(judged), judged.by_example().get("lenient")
+    spans = list(map(Span, table.first.tolist(), table.last.tolist()))
+    gold, given = ([place(label_name(label)) for label in own] for own in (table.gold, outcomes.answers))
+    slices = table.rows_by_example()
+
+    def result(index: int) -> dict[str, Any]:
+        answers, rows = entry.run.answers[table.examples[index].id], slices[index]
+        return {
+            "kind": outcomes.kinds[index],
+            "lenient": None if shares is None else f"{100 * shares[index]:.1f}",
+            "outcomes": outcomes.spans[rows],
+            # Each is first, last, gold and answer, and then a class and its thousandths for every class.
+            "spans": [
+                [*spans[row], gold[row], given[row]]
+                + [
+                    item
+                    for name, p in named_probs(answers[spans[row]].probs).items()
+                    for item in (place(name), round(1000 * p))
+                ]
+                for row in range(rows.start, rows.stop)
+            ],
+        }
+
+    notes = [UNJUDGED_NOTE] * (shares is None) + [SAMPLED_NOTE] * sampled(entry.signature)
+    return {
+        "name": title,
+        "note": " ".join(notes),
+        "lenientSign": qualifier(entry.signature, "lenient"),
+        "results": [result(index) for index in order.tolist()],
+    }

@@ -1,0 +1,127 @@
+"""One example's span map on the terminal."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from coherence.errors import CoherenceError, some
+from coherence.metrics.table import SpanTable
+from coherence.reporting.entries import SAMPLED_NOTE, Entry, judged_of, printable, qualifier, sampled
+from coherence.reporting.numbers import percent
+from coherence.reporting.outcomes import (
+    KINDS,
+    NOT_SCORED,
+    OUTCOMES,
+    UNJUDGED_NOTE,
+    Outcome,
+    Outcomes,
+    label_name,
+    named_probs,
+    outcomes_of,
+    reading_of,
+)
+from coherence.reporting.terminal import listing
+from coherence.schemas.examples import Example, speaker_and_text
+from coherence.schemas.predictions import Span
+
+ABSENT = "-"
+_STYLES = {
+    Outcome.FOUND: "bold #ffffff on #0072b2",
+    Outcome.WITHHELD: "#000000 on #cfe6f5",
+    Outcome.UNFOUNDED: "bold #000000 on #e69f00",
+    Outcome.MISSED: "bold #ffffff on #8f2d0a",
+}
+_LISTED = 20
+
+
+def span_map(entry: Entry, name: str, *, every_span: bool) -> Iterator[RenderableType]:
+    judged = judged_of(entry)
+    table, outcomes, index = judged.table, outcomes_of(judged), _find(entry, judged.table, name)
+    example, own = table.examples[index], table.rows_by_example()[index]
+    rows = {Span(int(table.first[row]), int(table.last[row])): row for row in range(own.start, own.stop)}
+
+    verdict = KINDS[outcomes.kinds[index]]
+    if (shares := judged.by_example().get("lenient")) is not None:
+        verdict += f"; lenient {qualifier(entry.signature, 'lenient')}{percent(shares[index])}"
+    yield f"{printable(example.id)}: {verdict}"
+    yield from _text(example)
+    yield ""
+    yield from _map(example.size, {span: Outcome(outcomes.spans[row]) for span, row in rows.items()})
+    yield ""
+    listed = {
+        span: row
+        for span, row in rows.items()
+        if every_span or table.full[row] or outcomes.spans[row] in (Outcome.UNFOUNDED, Outcome.MISSED)
+    }
+    shown = sorted(listed, key=lambda span: span.first - span.last)[: None if every_span else _LISTED]
+    yield _answers(entry, example, table, outcomes, {span: listed[span] for span in sorted(shown)})
+    if len(shown) < len(listed):
+        yield f"and {len(listed) - len(shown):,} more wrong spans; --all lists them"
+    if judged.verdict.detail is None:
+        yield UNJUDGED_NOTE
+    if sampled(entry.signature):
+        yield SAMPLED_NOTE
+
+
+def _find(entry: Entry, table: SpanTable, name: str) -> int:
+    ids = [example.id for example in table.examples]
+    if name in ids:
+        return ids.index(name)
+    if name in entry.run.answers:
+        raise CoherenceError(f"example {name!r} has no annotated evidence, so its spans have no outcome")
+    near = get_close_matches(name, ids, 5)
+    hint = f"the nearest are {some([*map(repr, near)])}" if near else f"it has {some([*map(repr, ids)])}"
+    raise CoherenceError(f"{entry.name!r} has no annotated example {name!r}; {hint}")
+
+
+def _text(example: Example) -> Iterator[RenderableType]:
+    reading = reading_of(example)
+    evidence = {unit for alternative in example.evidence or () for unit in alternative}
+    for number, units in enumerate(reading.texts):
+        yield f"\nStory {number}" if len(reading.texts) > 1 else ""
+        for i, (speaker, text) in enumerate(map(speaker_and_text, units)):
+            line = printable(f"{speaker}: {text}" if speaker else text)
+            yield f"{'*' if i in evidence else ' '} {i:>{len(str(example.size - 1))}}  {line}"
+    yield ""
+    if reading.question:
+        yield printable(": ".join(reading.question))
+    alternatives = " or ".join(" + ".join(map(str, one)) for one in example.evidence or ())
+    yield f"Label: {printable(label_name(example.label))}; evidence (*): {alternatives or 'none needed'}"
+
+
+def _map(size: int, outcomes: dict[Span, Outcome]) -> Iterator[RenderableType]:
+    width = len(str(size - 1)) + 2
+
+    def sign(outcome: Outcome | None, width: int) -> Text:
+        return Text((outcome or ABSENT).center(width), style=_STYLES.get(outcome, "") if outcome else "")
+
+    yield "first \\ last " + "".join(str(last).center(width) for last in range(size)).rstrip()
+    for first in range(size):
+        cells = (sign(outcomes.get(Span(first, last)), width) for last in range(first, size))
+        yield Text.assemble(f"{first:>12} " + " " * width * first, *cells, no_wrap=True, overflow="ellipsis")
+    yield ""
+    for outcome, meaning in OUTCOMES.items():
+        if outcome in outcomes.values():
+            yield Text.assemble(sign(outcome, 3), " ", meaning)
+    if len(outcomes) < size * (size + 1) // 2:
+        yield Text.assemble(sign(None, 3), " ", NOT_SCORED)
+
+
+def _answers(
+    entry: Entry, example: Example, table: SpanTable, seen: Outcomes, rows: dict[Span, int]
+) -> Table:
+    lines = []
+    for span, row in rows.items():
+        probs = named_probs(entry.run.answers[example.id][span].probs)
+        cells = (
+            f"{span} full" if table.full[row] else str(span),
+            seen.spans[row],
+            label_name(table.gold[row]),
+            label_name(seen.answers[row]),
+            ", ".join(f"{name} {p:.2f}" for name, p in probs.items()) or ABSENT,
+        )
+        lines.append(cells)
+    return listing(("Span", "", "Gold", "Answer", "Probabilities"), lines)

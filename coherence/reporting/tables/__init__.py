@@ -1,0 +1,1 @@
+"""Coherence columns for tables in LaTeX, Markdown, CSV and TSV."""

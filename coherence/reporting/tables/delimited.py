@@ -1,0 +1,102 @@
+"""CSV and TSV. The `csv` module does not say where a cell lies, so it cannot keep the other bytes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from coherence.errors import CoherenceError
+from coherence.reporting.tables.columns import names_accuracy
+from coherence.reporting.tables.grid import LINE_END, Cell, Edit, Grid, Row
+from coherence.reporting.tables.markup import Delimited
+
+SEPARATORS = "\t;|,"
+"""The comma is last, since it is also a decimal mark."""
+
+
+@dataclass
+class DelimitedGrid(Grid):
+    markup = Delimited(",")
+
+    separator: str
+
+    def _like(self, cell: Cell, text: str) -> str:
+        """The text quoted and spaced as that cell is."""
+        old = self.source[cell.start : cell.end]
+        if self.separator in text or old.lstrip().startswith('"'):
+            return f'"{text}"'
+        return " " + text if old.startswith(" ") and text else text
+
+    def replace(self, cell: Cell, text: str) -> Edit:
+        return Edit(cell.start, cell.end, self._like(cell, text))
+
+    def append(self, cell: Cell, texts: Sequence[str]) -> Edit:
+        return Edit(cell.after, cell.after, "".join(self.separator + self._like(cell, t) for t in texts))
+
+
+def find(source: str) -> list[Grid]:
+    """The one table. Whatever stands above its header is a title."""
+    readings = {separator: _rows(source, separator) for separator in SEPARATORS if separator in source}
+    if not readings:
+        return []
+    separator = max(readings, key=lambda one: _merit(readings[one]))
+    rows = readings[separator]
+    if (last := _header(rows)) is None:
+        return []
+    first, columns = last, len(rows[last].cells)
+    while first and _groups_columns(rows[first - 1], columns):
+        first -= 1
+    for row in rows[last:]:
+        if any(row.texts[columns:]):
+            raise CoherenceError(
+                f"line {row.line} has {len(row.cells)} cells, and the header on line {rows[last].line} has "
+                f"{columns}; put quotes around a cell that holds {separator!r}"
+            )
+    return [DelimitedGrid(source, rows[first:], last - first + 1, columns, separator)]
+
+
+def _rows(source: str, separator: str) -> list[Row]:
+    pattern = re.compile(rf'( *"((?:[^"]|"")*+)" *|[^{separator}\r\n]*)([{separator}]|\r\n|\r|\n|\Z)')
+    rows: list[Row] = []
+    cells: list[Cell] = []
+    line, start = 1, int(source.startswith("\ufeff"))
+    for found in pattern.finditer(source, start):
+        text = found[1] if found[2] is None else found[2].replace('""', '"')
+        cells.append(Cell(*found.span(1), found.end(1), " ".join(text.split()), len(cells)))
+        if found[3] != separator:
+            rows.append(Row(cells, line))
+            line += len(LINE_END.findall(source, cells[0].start, found.end()))
+            cells = []
+    return rows
+
+
+def _has_figures(row: Row) -> bool:
+    return any(cell.is_figure for cell in row.cells[1:])
+
+
+def _merit(rows: list[Row]) -> tuple[bool, int]:
+    """The right separator gives rows with figures, and a header that is as wide as they are."""
+    filled = [row for row in rows if len(row.cells) > 1]
+    data = [row for row in filled if _has_figures(row)]
+    header = _header(rows)
+    width = len(rows[header].cells) if header is not None else 0
+    return bool(data), sum(len(row.cells) == width for row in data or filled)
+
+
+def _header(rows: list[Row]) -> int | None:
+    """A row of words that is followed by figures; best, one that names accuracy and is of their width."""
+    filled = [(index, row) for index, row in enumerate(rows) if not row.is_caption]
+    widths = Counter(len(row.cells) for _, row in filled if _has_figures(row))
+
+    def merit(place: int) -> tuple[bool, ...]:
+        row = filled[place][1]
+        leads = any(_has_figures(below) for _, below in filled[place + 1 : place + 2])
+        named = any(map(names_accuracy, row.texts))
+        return leads and named, named, leads and not _has_figures(row), widths[len(row.cells)] > 0
+
+    return filled[max(range(len(filled)), key=merit)][0] if filled else None
+
+
+def _groups_columns(row: Row, columns: int) -> bool:
+    """Whether a row above the header is part of it, as `,CE,,ART,` is."""
+    return len(row.cells) == columns > 2 and not row.is_caption and not all(row.texts)

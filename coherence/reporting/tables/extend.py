@@ -1,0 +1,156 @@
+"""Add the coherence columns to a table that is already written, or bring them up to date."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from coherence.errors import CoherenceError, some, warn
+from coherence.reporting.entries import Entry, Estimate
+from coherence.reporting.tables import columns
+from coherence.reporting.tables.cells import Options, Writer
+from coherence.reporting.tables.columns import TITLES, Place
+from coherence.reporting.tables.grid import Cell, Edit, Grid, apply
+from coherence.reporting.tables.habits import Habits, dash_of
+from coherence.reporting.tables.rows import Named, find_row, loosely, matches, named_rows
+
+
+class Extended(NamedTuple):
+    source: str
+    done: str
+    """What was changed, in a sentence."""
+
+
+def choose(grids: Sequence[Grid], wanted: str | None, names: Sequence[str]) -> Grid:
+    """The table with that label or number; or the only one that has all the rows."""
+    found = list(grids)
+    if wanted is not None:
+        found = [grid for number, grid in enumerate(grids, start=1) if wanted == str(number)]
+        found = found or [grid for grid in grids if wanted in grid.labels]
+        found = found or [grid for grid in grids if loosely(wanted) in map(loosely, grid.labels)]
+        if not found:
+            raise CoherenceError(f"no table has the label or number {wanted!r}: {_listed(grids, grids)}")
+    if len(found) > 1:
+        fitting = [grid for grid in found if all(matches(named_rows(grid), name) for name in names)]
+        if len(fitting) != 1:
+            raise CoherenceError(
+                f"{f'{len(fitting)} tables have' if fitting else 'no table has'} all those rows; "
+                "choose one with --table, by label or number: "
+                f"{_listed(fitting or found, grids)}"
+            )
+        return fitting[0]
+    return found[0]
+
+
+def _listed(shown: Sequence[Grid], grids: Sequence[Grid]) -> str:
+    return some(
+        [
+            " ".join([str(number), *map(repr, grid.labels), f"(line {grid.rows[0].line})"])
+            for number, grid in enumerate(grids, start=1)
+            if any(grid is one for one in shown)
+        ],
+        30,
+    )
+
+
+def extend(grid: Grid, entries: Sequence[Entry], options: Options, after: str | None = None) -> Extended:
+    rows = named_rows(grid)
+    by_row = _assign(rows, entries)
+
+    def agrees(column: int) -> bool:
+        return bool(grid.column(column)) and not any(_disagreements(grid, column, by_row, or_empty=True))
+
+    place = columns.locate(grid, after, agrees)
+    habits = Habits.of(grid, place.accuracy)
+    writer = Writer(grid.markup, habits, options, dash_of(grid))
+    edits = list(_update(grid, place, by_row, writer))
+    if missing := [figure for figure in TITLES if figure not in place.existing]:
+        bests = {figure: writer.best(entries, figure) for figure in missing}
+        cells = {i: [writer.cell(entry, f, bests[f]) for f in missing] for i, entry in by_row.items()}
+        percent = place.accuracy is not None and "%" in grid.heading(place.accuracy)
+        headings = [grid.markup.heading(TITLES[figure], percent=percent) for figure in missing]
+        edits += grid.add(columns.plan(grid, place, headings, cells, writer.dash))
+
+    if place.accuracy is not None:
+        for message in _disagreements(grid, place.accuracy, by_row):
+            warn(f"{message}; Δ is taken from the run's")
+    kept = {index for column in place.existing.values() for index in _kept(grid, column, by_row)}
+    if names := [str(row) for row in rows if row.index in kept]:
+        warn(f"kept the coherence of {some(names)} as it stood; check that it has the same signature")
+    where = f"Added columns after {grid.heading(place.after)!r}" if missing else "Updated the columns"
+    filled = some([str(row) for row in rows if row.index in by_row])
+    return Extended(apply(grid.source, edits), f"{where} in the table on line {grid.rows[0].line}: {filled}")
+
+
+def _assign(rows: Sequence[Named], entries: Sequence[Entry]) -> dict[int, Entry]:
+    by_row: dict[int, Entry] = {}
+    for entry in entries:
+        row = find_row(rows, entry.name)
+        if (other := by_row.setdefault(row.index, entry)) is not entry:
+            raise CoherenceError(
+                f"{other.name!r} and {entry.name!r} are both the row {row}; for seeds, spell the name alike"
+            )
+    return by_row
+
+
+def _disagreements(
+    grid: Grid, column: int, by_row: Mapping[int, Entry], *, or_empty: bool = False
+) -> Iterator[str]:
+    """The rows whose accuracy is not their run's, to the precision at which the table gives it."""
+    habits, cells = Habits.of(grid, column), grid.column(column)
+    for index, entry in by_row.items():
+        number, own = cells[index].number if index in cells else None, entry.estimate("accuracy")
+        if number is None or own is None:
+            if or_empty:
+                yield f"{entry.name!r} has no accuracy"
+            continue
+
+        def fits(estimate: Estimate | None, value: float = number.value, at: int = number.decimals) -> bool:
+            return estimate is not None and abs(habits.scale * estimate.value - value) < 0.5 / 10**at + 1e-9
+
+        if not fits(own):
+            reason = " on the annotated examples" if fits(entry.estimate("accuracy_all")) else ""
+            yield (
+                f"{entry.name!r} has {cells[index].text!r} under {grid.heading(column)!r}, and its run's "
+                f"accuracy{reason} is {habits.digits(own.value)}"
+            )
+
+
+def _kept(grid: Grid, column: int, by_row: Mapping[int, Entry]) -> dict[int, Cell]:
+    """The figures of rows that were given no run. They may come from elsewhere, so they stay."""
+    return {i: cell for i, cell in grid.column(column).items() if i not in by_row and cell.number}
+
+
+def _update(grid: Grid, place: Place, by_row: Mapping[int, Entry], writer: Writer) -> Iterator[Edit]:
+    texts: dict[int, dict[int, str]] = {}
+    for figure, column in place.existing.items():
+        rivals = {i: c for i, c in _kept(grid, column, by_row).items() if not _is_marked(grid, c)}
+        best = writer.best(by_row.values(), figure, (c.number.value for c in rivals.values() if c.number))
+        for index, row in grid.body().items():
+            cell = row.at(column)
+            if index in by_row:
+                if cell and cell.width > 1:
+                    raise columns.spanned(row)
+                text = writer.cell(by_row[index], figure, best)
+            elif index in rivals and best is not None:
+                text = _rebold(grid, rivals[index], best)
+            elif cell and cell.width == 1 and not grid.raw(cell) and not row.is_caption:
+                text = writer.dash
+            else:
+                continue
+            texts.setdefault(index, {})[column] = text
+    for index, own in texts.items():
+        yield from grid.fill(grid.rows[index], own)
+
+
+def _is_marked(grid: Grid, cell: Cell) -> bool:
+    return bool(re.search(r"[†‡§¶]|\^\\(d?dagger|S|P)\b", grid.raw(cell)))
+
+
+def _rebold(grid: Grid, cell: Cell, best: float) -> str:
+    old = grid.raw(cell)
+    if not grid.markup.has_bold:
+        return cell.text
+    if cell.number is None or cell.number.value != best:
+        return grid.markup.without_bold(old)
+    value, space, rest = old.partition(" ")
+    return old if grid.markup.is_bold(old) else grid.markup.bold(value) + space + rest

@@ -1,0 +1,55 @@
+"""The table formats, and which one a file is in."""
+
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import NamedTuple
+
+from coherence.errors import CoherenceError
+from coherence.reporting.tables import delimited, latex, markdown, markup
+from coherence.reporting.tables.grid import Grid
+
+MAX_CHARACTERS = 2_000_000
+
+
+class Format(NamedTuple):
+    suffixes: tuple[str, ...]
+    markup: markup.Markup
+    find: Callable[[str], list[Grid]]
+    looked_for: str
+
+
+FORMATS = {
+    "latex": Format(
+        (".tex", ".ltx", ".latex"),
+        markup.Latex(),
+        latex.find,
+        r"tabular, tabular*, tabularx or longtable; if a paper takes it in with \input, give that file",
+    ),
+    "markdown": Format(
+        (".md", ".markdown", ".mdx", ".qmd", ".rmd"),
+        markup.Markdown(),
+        markdown.find,
+        "pipe table, with a row such as |---|---| under its header",
+    ),
+    "csv": Format((".csv",), markup.Delimited(","), delimited.find, "header with two or more columns"),
+    "tsv": Format(
+        (".tsv", ".tab"), markup.Delimited("\t"), delimited.find, "header with two or more columns"
+    ),
+}
+
+
+def by_suffix(path: PurePath | None) -> str | None:
+    suffix = path.suffix.casefold() if path else ""
+    return next((name for name, one in FORMATS.items() if suffix in one.suffixes), None)
+
+
+def find_tables(source: str, name: str | None) -> list[Grid]:
+    """The tables of a text in that format, or else in the first format that finds any."""
+    if len(source) > MAX_CHARACTERS:
+        raise CoherenceError(
+            f"it is longer than {MAX_CHARACTERS:,} characters; put the table in its own file"
+        )
+    for one in [FORMATS[name]] if name else FORMATS.values():
+        if grids := one.find(source):
+            return grids
+    raise CoherenceError(f"found no {FORMATS[name].looked_for if name else 'LaTeX, Markdown or CSV table'}")

@@ -1,0 +1,169 @@
+"""A table inside a text: where its cells are, and the edits that change them and nothing else."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
+
+from coherence.reporting.tables.markup import Markup
+
+LINE_END = re.compile(r"\r\n|\r|\n")
+DASH = re.compile(r"[-\u2010-\u2015\u2212]{1,3}")
+_NUMBER = re.compile(
+    r"[≤≈<>~]?\s*(?=[.,]?\d)(?P<whole>\d*)(?:(?P<point>[.,])(?P<decimals>\d+))?\s*(?P<percent>%)?"
+    r"(?:\s*(?:[(\[±*†‡§¶^_/↑↓+]|\s[-\u2212]).*)?"
+)
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def apply(source: str, edits: Iterable[Edit]) -> str:
+    parts, done = [], 0
+    for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
+        parts += [source[done:start], text]
+        done = end
+    return "".join([*parts, source[done:]])
+
+
+class Number(NamedTuple):
+    """The figure that a cell starts with, as it is written there."""
+
+    value: float
+    decimals: int
+    comma: bool
+    percent: bool
+    bare: bool
+    """Written as .785, with no zero."""
+
+
+def read_number(text: str) -> Number | None:
+    if not (found := _NUMBER.fullmatch(text)):
+        return None
+    whole, decimals = found["whole"], found["decimals"] or ""
+    value = float(f"0{whole}.{decimals}")
+    return Number(value, len(decimals), found["point"] == ",", bool(found["percent"]), not whole)
+
+
+@dataclass(frozen=True)
+class Cell:
+    start: int
+    end: int
+    """With `start`, what is replaced when the cell gets a new text."""
+    after: int
+    """Where a cell that follows it is inserted."""
+    text: str
+    """As a reader sees it."""
+    column: int
+    width: int = 1
+    height: int = 1
+    """The rows that it spans; negative if upwards."""
+
+    @property
+    def last(self) -> int:
+        return self.column + self.width - 1
+
+    @property
+    def number(self) -> Number | None:
+        return read_number(self.text)
+
+    @property
+    def is_figure(self) -> bool:
+        """A number, or the dash that stands for one."""
+        return bool(self.number or DASH.fullmatch(self.text))
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[Cell]
+    line: int
+
+    def at(self, column: int) -> Cell | None:
+        return next((cell for cell in self.cells if cell.column <= column <= cell.last), None)
+
+    @property
+    def texts(self) -> list[str]:
+        return [cell.text for cell in self.cells]
+
+    @property
+    def is_caption(self) -> bool:
+        """A spacer, a section's title or a note: nothing stands beyond its first cell."""
+        return not any(self.texts[1:])
+
+
+class Addition(NamedTuple):
+    """New columns."""
+
+    after: int
+    count: int
+    cells: dict[int, list[str]]
+    """By row, their texts."""
+    grown: set[int]
+    """The rows in which a cell that spans columns takes in the new ones."""
+
+
+@dataclass
+class Grid(ABC):
+    markup: ClassVar[Markup]
+
+    source: str
+    rows: list[Row]
+    header: int
+    """How many of the rows are headings."""
+    columns: int
+    labels: list[str] = field(default_factory=list, kw_only=True)
+
+    def heading_rows(self) -> dict[int, int]:
+        """For each row of headings, repeats on later pages included, which row of the header it is."""
+        known = {tuple(row.texts): i for i, row in enumerate(self.rows[: self.header])}
+        repeats = {i: known[key] for i, row in enumerate(self.rows) if (key := tuple(row.texts)) in known}
+        return repeats | {i: i for i in range(self.header)}
+
+    def body(self) -> dict[int, Row]:
+        headings = self.heading_rows()
+        return {i: row for i, row in enumerate(self.rows) if i not in headings}
+
+    def column(self, column: int) -> dict[int, Cell]:
+        """By row, the cells below the header that lie in this column alone."""
+        cells = ((i, row.at(column)) for i, row in self.body().items())
+        return {i: cell for i, cell in cells if cell and cell.width == 1}
+
+    def above(self, column: int) -> dict[int, Cell]:
+        """By row, the headings of a column, without a title that spans the table."""
+        cells = enumerate(row.at(column) for row in self.rows[: self.header])
+        return {i: cell for i, cell in cells if cell and cell.text and cell.width < self.columns}
+
+    def heading(self, column: int) -> str:
+        return " ".join(cell.text for cell in self.above(column).values())
+
+    def raw(self, cell: Cell) -> str:
+        return self.source[cell.start : cell.end].strip()
+
+    def fill(self, row: Row, texts: Mapping[int, str]) -> Iterator[Edit]:
+        """Set cells of a row, by column. A row that stops short of them is made longer."""
+        last = row.cells[-1]
+        yield from (self.replace(cell, texts[cell.column]) for cell in row.cells if cell.column in texts)
+        if beyond := [texts.get(column, "") for column in range(last.last + 1, max(texts) + 1)]:
+            yield self.append(last, beyond)
+
+    def add(self, addition: Addition) -> Iterator[Edit]:
+        for index, texts in addition.cells.items():
+            row = self.rows[index]
+            cell = row.at(addition.after) or row.cells[-1]
+            yield self.append(cell, [""] * (addition.after - cell.last) + texts)
+
+    def heading_like(self, model: Cell, heading: str) -> str:
+        """A new heading, set as its neighbour is."""
+        return self.markup.bold(heading) if self.markup.is_bold(self.raw(model)) else heading
+
+    @abstractmethod
+    def replace(self, cell: Cell, text: str) -> Edit:
+        """Give a cell a new text, which is already in the table's markup."""
+
+    @abstractmethod
+    def append(self, cell: Cell, texts: Sequence[str]) -> Edit:
+        """Put new cells after one."""

@@ -1,0 +1,233 @@
+"""Tables in LaTeX: `tabular` and its kin."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from coherence.errors import CoherenceError
+from coherence.reporting.tables import tex
+from coherence.reporting.tables.grid import Addition, Cell, Edit, Grid, Row
+from coherence.reporting.tables.markup import Latex
+from coherence.reporting.tables.tex import Group
+from coherence.reporting.tables.tex_columns import Spec
+
+_TABULARS = {"tabular": 1, "longtable": 1, "tabular*": 2, "tabularx": 2, "tabulary": 2, "xltabular": 2}
+"""By environment, its number of arguments. The last holds the columns."""
+_FULL_RULES = {"hline": 0, "midrule": 0, "hdashline": 0, "specialrule": 3, "Xhline": 1}
+_BETWEEN_ROWS = (
+    _FULL_RULES
+    | dict.fromkeys(("toprule", "bottomrule", "addlinespace", "morecmidrules", "pagebreak"), 0)
+    | dict.fromkeys(("endhead", "endfirsthead", "endfoot", "endlastfoot"), 0)
+    | dict.fromkeys(("cmidrule", "cline", "cdashline", "hhline", "noalign", "rowcolor", "arrayrulecolor"), 1)
+    | {"Xcline": 2}
+)
+_ENVIRONMENT = re.compile(r"\\(begin|end)\s*\{([^{}]*)\}|\\.", re.DOTALL)
+_TOKEN = re.compile(r"\\(?:[a-zA-Z]+|.)|[&{}]", re.DOTALL)
+_RANGE = re.compile(r"\s*(\d+)\s*-\s*(\d+)\s*")
+_MULTIROW = re.compile(r"\\multirow\s*(?:\[.\])?\{\s*(-?\d+)[.\d]*\s*\}")
+
+
+class _Rule(NamedTuple):
+    """A command between two rows."""
+
+    name: str
+    arguments: list[Group]
+    below: int
+    """The row that it precedes."""
+
+
+@dataclass
+class LatexGrid(Grid):
+    markup = Latex()
+
+    code: str
+    """The source without its comments."""
+    spec: Spec
+    rules: list[_Rule]
+    counts: dict[Cell, Group]
+    r"""Where each `\multicolumn` has its number of columns."""
+
+    def replace(self, cell: Cell, text: str) -> Edit:
+        return Edit(cell.start, cell.end, text if cell.start < cell.end else " " + text)
+
+    def append(self, cell: Cell, texts: Sequence[str]) -> Edit:
+        return Edit(cell.after, cell.after, "".join(f" & {text}".rstrip() for text in texts))
+
+    def heading_like(self, model: Cell, heading: str) -> str:
+        heading = super().heading_like(model, heading)
+        return heading if model.height == 1 else rf"\multirow{{{model.height}}}{{*}}{{{heading}}}"
+
+    def add(self, addition: Addition) -> Iterator[Edit]:
+        yield from super().add(addition)
+        yield from self.spec.widen(addition.after, addition.count)
+        for index in addition.grown:
+            if cell := self.rows[index].at(addition.after):
+                yield Edit(*self.counts[cell], str(cell.width + addition.count))
+        for rule in self.rules:
+            yield from self._widen_rule(rule, addition)
+
+    def _widen_rule(self, rule: _Rule, addition: Addition) -> Iterator[Edit]:
+        if rule.name == "hhline":
+            columns = list(re.compile(r"[-=~]").finditer(self.code, *rule.arguments[0]))
+            if len(columns) > addition.after and "*" not in self.code[slice(*rule.arguments[0])]:
+                model = columns[addition.after]
+                yield Edit(model.end(), model.end(), model[0] * addition.count)
+        elif rule.arguments and (found := _RANGE.fullmatch(self.code, *rule.arguments[0])):
+            first, last, after = int(found[1]) - 1, int(found[2]) - 1, addition.after
+            # A rule within the header underlines the heading above it, and grows only if that does.
+            underlines = 0 < rule.below < self.header and (first, last) != (0, self.columns - 1)
+            grows = not underlines or rule.below - 1 in addition.grown
+            if first > after:
+                yield Edit(*found.span(1), str(first + 1 + addition.count))
+            if last > after or (last == after and grows):
+                yield Edit(*found.span(2), str(last + 1 + addition.count))
+
+
+class _Environment(NamedTuple):
+    name: str
+    start: int
+    end: int
+
+
+def find(source: str) -> list[Grid]:
+    """Every table of two or more columns. One of a single column only stacks lines in a cell."""
+    code = tex.without_comments(source)
+    environments, defined = _environments(code), tex.definitions(code)
+    grids: list[Grid] = []
+    for table in environments:
+        if table.name not in _TABULARS:
+            continue
+        arguments, start = tex.arguments(code, table.start, _TABULARS[table.name])
+        reader = _Reader(code, defined)
+        reader.read(start, table.end)
+        if any(len(row.cells) > 1 for row in reader.rows):
+            spec = Spec(code, arguments[-1])
+            shape = reader.rows, _header(reader.rows, reader.rules), _count_columns(spec, reader.rows)
+            labels = _labels(code, table, environments)
+            grids.append(LatexGrid(source, *shape, code, spec, reader.rules, reader.counts, labels=labels))
+    return grids
+
+
+def _environments(code: str) -> list[_Environment]:
+    """In the order in which they begin."""
+    closed, opened = [], dict[str, list[int]]()
+    for found in _ENVIRONMENT.finditer(code):
+        if found[1] == "begin":
+            opened.setdefault(found[2], []).append(found.end())
+        elif found[1] and opened.get(found[2]):
+            closed.append(_Environment(found[2], opened[found[2]].pop(), found.start()))
+    for name in _TABULARS:
+        if starts := opened.get(name):
+            raise CoherenceError(f"the {name} on line {tex.line_of(code, starts[0])} has no \\end{{{name}}}")
+    return sorted(closed, key=lambda environment: environment.start)
+
+
+def _labels(code: str, table: _Environment, environments: Sequence[_Environment]) -> list[str]:
+    """The labels of the floats around a table, but not those of another subtable in the same float."""
+
+    def around(start: int) -> set[_Environment]:
+        return {one for one in floats if one.start <= start <= one.end}
+
+    floats = [one for one in environments if re.search("table|minipage|figure|xltabular", one.name)]
+    floats = [one for one in floats if one.name != "threeparttable"]
+    own = around(table.start)
+    labels = ((found[1], around(found.start())) for found in re.finditer(r"\\label\s*\{([^{}]*)\}", code))
+    return [label.strip() for label, places in labels if places and places <= own]
+
+
+def _count_columns(spec: Spec, rows: Sequence[Row]) -> int:
+    """The columns in use. People often declare more."""
+    widest = max(rows, key=lambda row: row.cells[-1].last)
+    if (used := widest.cells[-1].last + 1) > len(spec.letters):
+        raise CoherenceError(
+            f"the row on line {widest.line} has {used} cells, and its table declares {len(spec.letters)} "
+            r"columns; check for a missing \\ or an & that should be \&"
+        )
+    return used
+
+
+def _header(rows: Sequence[Row], rules: Sequence[_Rule]) -> int:
+    """How many rows are headings."""
+    ruled = {rule.below for rule in rules if rule.name in _FULL_RULES}
+    count = 1
+    while count < len(rows) - 1 and not (row := rows[count]).is_caption:
+        above = rows[count - 1]
+        grouped = above.is_caption or not row.texts[0] or any(cell.width > 1 for cell in above.cells)
+        figures = [cell for cell in row.cells[1:] if cell.is_figure]
+        if figures:  # headings may be whole numbers, such as the number of shots
+            whole = all(cell.number and not cell.number.decimals for cell in figures)
+            if not (whole and grouped and count not in ruled):
+                break
+        elif count in ruled and not grouped:
+            break
+        count += 1
+    return count
+
+
+class _Reader:
+    """Splits a table's body at the & and \\\\ that are its own, and not a nested group's."""
+
+    def __init__(self, code: str, defined: Mapping[str, str]) -> None:
+        self.code, self.defined = code, defined
+        self.rows: list[Row] = []
+        self.rules: list[_Rule] = []
+        self.counts: dict[Cell, Group] = {}
+
+    def read(self, at: int, end: int) -> None:
+        line, counted = 1, 0
+        while (at := self._read_rules(at)) < end:
+            line, counted = line + tex.line_of(self.code[counted:at], at - counted) - 1, at
+            cells, at = self._read_row(at, end)
+            self.rows.append(Row(cells, line))
+
+    def _read_rules(self, at: int) -> int:
+        while found := _TOKEN.match(self.code, at := tex.skip_space(self.code, at)):
+            if (name := found[0][1:]) not in _BETWEEN_ROWS:
+                break
+            arguments, at = tex.arguments(self.code, found.end(), _BETWEEN_ROWS[name])
+            while name != "hline" and (optional := tex.group(self.code, at, "[")):
+                at = optional.end + 1
+            self.rules.append(_Rule(name, arguments, len(self.rows)))
+        return at
+
+    def _read_row(self, start: int, end: int) -> tuple[list[Cell], int]:
+        cells: list[Cell] = []
+        depth, spanning = 0, None
+        for found in _TOKEN.finditer(self.code, start, end):
+            token = found[0]
+            depth += (token in ("{", r"\begin")) - (token in ("}", r"\end"))
+            if depth == 0 and token == r"\multicolumn":
+                spanning = found.end()
+            elif depth == 0 and token in ("&", "\\\\", r"\tabularnewline", r"\cr"):
+                cells.append(self._cell(Group(start, found.start()), spanning, cells))
+                start, spanning = found.end(), None
+                if token != "&":
+                    start += self.code.startswith("*", start)
+                    gap = tex.group(self.code, start, "[")
+                    is_length = gap and re.search(r"[\d.] ?[a-z]{2}|\\", self.code[slice(*gap)])
+                    return cells, gap.end + 1 if gap and is_length else start
+        return [*cells, self._cell(Group(start, end), spanning, cells)], end
+
+    def _cell(self, place: Group, spanning: int | None, before: Sequence[Cell]) -> Cell:
+        content = place = self._trimmed(place)
+        column, width, number = before[-1].last + 1 if before else 0, 1, None
+        if spanning is not None:
+            arguments = tex.arguments(self.code, spanning, 3)[0]
+            if len(arguments) < 3 or not self.code[slice(*arguments[0])].strip().isdecimal():
+                line = tex.line_of(self.code, spanning)
+                raise CoherenceError(rf"the \multicolumn on line {line} needs its columns as a plain number")
+            number, content = arguments[0], self._trimmed(arguments[2])
+            width = int(self.code[slice(*number)])
+        code = self.code[slice(*content)]
+        height = int(found[1]) if (found := _MULTIROW.search(code)) else 1
+        cell = Cell(*content, place.end, tex.plain(code, self.defined), column, width, height)
+        if number:
+            self.counts[cell] = number
+        return cell
+
+    def _trimmed(self, place: Group) -> Group:
+        text = self.code[slice(*place)].rstrip()
+        backslashes = len(text) - len(text.rstrip("\\"))
+        end = place.start + len(text) + backslashes % 2  # a space after a backslash is a command
+        return Group(min(tex.skip_space(self.code, place.start), end), end)

@@ -1,0 +1,153 @@
+"""How each format writes text, bold, and a table of its own."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from pylatexenc.latexencode import unicode_to_latex
+from rich.cells import cell_len
+
+from coherence.reporting.entries import printable
+
+Block: TypeAlias = Sequence[Sequence[str]]
+"""Rows that belong together: the headings, the baselines or the systems."""
+
+
+class Markup:
+    """Plain text, on which the other formats build."""
+
+    dash = "-"
+    has_bold = False
+
+    def escape(self, text: str) -> str:
+        """A user's text, such that it reads as it was given."""
+        return printable(text)
+
+    def symbols(self, text: str) -> str:
+        """Our own text, whose only special characters are Δ, ±, ≤ and the like."""
+        return text
+
+    def number(self, digits: str, *, math: bool) -> str:
+        return digits
+
+    def code(self, text: str) -> str:
+        return text
+
+    def heading(self, name: str, *, percent: bool) -> str:
+        return self.symbols(f"{name} (Δ; %)" if percent else f"{name} (Δ)")
+
+    def bold(self, text: str) -> str:
+        return text
+
+    def is_bold(self, source: str) -> bool:
+        return False
+
+    def without_bold(self, source: str) -> str:
+        return source
+
+    def table(self, blocks: Sequence[Block]) -> str:
+        raise NotImplementedError
+
+
+class Delimited(Markup):
+    def __init__(self, separator: str) -> None:
+        self.separator = separator
+
+    def escape(self, text: str) -> str:
+        text = super().escape(text)
+        # Spreadsheets run a cell that starts so, also after a separator other than the one we wrote.
+        return re.sub(r'(^|[,;] *)(?="*[-=+@])', r"\1'", text)
+
+    def heading(self, name: str, *, percent: bool) -> str:
+        return name  # programs read these, and Excel garbles Δ in a file with no byte-order mark
+
+    def table(self, blocks: Sequence[Block]) -> str:
+        file = io.StringIO()
+        writer = csv.writer(file, delimiter=self.separator, lineterminator="\n")
+        writer.writerows(row for block in blocks for row in block)
+        return file.getvalue()
+
+
+class Markdown(Markup):
+    has_bold = True
+
+    def escape(self, text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", super().escape(text))
+
+    def code(self, text: str) -> str:
+        return f"`{text}`"
+
+    def bold(self, text: str) -> str:
+        return f"**{text}**"
+
+    def is_bold(self, source: str) -> bool:
+        return source.startswith(("**", "__"))
+
+    def without_bold(self, source: str) -> str:
+        return re.sub(r"(\*\*|__)(.+?)\1", r"\2", source)
+
+    def table(self, blocks: Sequence[Block]) -> str:
+        head, *body = _padded([row for block in blocks for row in block])
+        rule = ["-" * cell_len(head[0]), *("-" * (cell_len(text) - 1) + ":" for text in head[1:])]
+        return "".join(f"| {' | '.join(row)} |\n" for row in (head, rule, *body))
+
+
+class Latex(Markup):
+    dash = "--"
+    has_bold = True
+    _SYMBOLS = str.maketrans(
+        {
+            "%": r"\%",
+            "Δ": r"$\Delta$",
+            "±": r"$\pm$",
+            "≤": r"${\leq}$",
+            "≈": r"${\approx}$",
+            "†": r"$^\dagger$",
+            "‡": r"$^\ddagger$",
+            "§": r"$^\S$",
+            "¶": r"$^\P$",
+        }
+    )
+
+    def escape(self, text: str) -> str:
+        escaped: str = unicode_to_latex(super().escape(text), unknown_char_warning=False)
+        escaped = re.sub("-(?=-)", "-{}", escaped.replace("|", r"{\textbar}"))
+        # At the start of a row, these would be read as an argument of the \\ or the rule before it.
+        return "{}" + escaped if escaped.startswith(("[", "*")) else escaped
+
+    def symbols(self, text: str) -> str:
+        return text.translate(self._SYMBOLS)
+
+    def number(self, digits: str, *, math: bool) -> str:
+        return f"${digits.replace(',', '{,}')}$" if math else digits
+
+    def code(self, text: str) -> str:
+        return r"\texttt{" + r"|\allowbreak ".join(map(self.escape, text.split("|"))) + "}"
+
+    def bold(self, text: str) -> str:
+        return rf"\textbf{{\boldmath {text}}}" if "$" in text else rf"\textbf{{{text}}}"
+
+    def is_bold(self, source: str) -> bool:
+        return bool(re.search(r"\\(textbf|bf|bfseries)\b", source))
+
+    def without_bold(self, source: str) -> str:
+        return re.sub(r"\\(?:text|math)bf\{(?:\\boldmath )?((?:[^{}]|\{[^{}]*\})*)\}", r"\1", source)
+
+    def table(self, blocks: Sequence[Block]) -> str:
+        rows = iter(_padded([row for block in blocks for row in block]))
+        parts = ["".join(f"{' & '.join(next(rows))} \\\\\n" for _ in block) for block in blocks]
+        spec, body = "l" + "r" * (len(blocks[0][0]) - 1), "\\midrule\n".join(parts)
+        return f"\\begin{{tabular}}{{{spec}}}\n\\toprule\n{body}\\bottomrule\n\\end{{tabular}}\n"
+
+
+def _padded(rows: Block) -> list[list[str]]:
+    """Names to the left and figures to the right, so that the source reads as a table too."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return [[pad(text, widths[i], right=i > 0) for i, text in enumerate(row)] for row in rows]
+
+
+def pad(text: str, width: int, *, right: bool) -> str:
+    spaces = " " * (width - cell_len(text))
+    return spaces + text if right else text + spaces

@@ -1,0 +1,111 @@
+"""Find rows by the names that a reader sees."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from itertools import dropwhile, takewhile
+from typing import NamedTuple
+
+from coherence.errors import CoherenceError, some
+from coherence.reporting.tables.grid import DASH, Grid
+
+_CITATION = re.compile(r"\s*(?:\([^()]*(?:et al|\b(?:19|20)\d\d)[^()]*\)|\[[\d,\s]+\])")
+
+
+def loosely(name: str) -> str:
+    """`BERT-base` and `bert_base` are one name. `1.3B` and `13B` are not, nor `BERT + X` and `BERT X`."""
+    folded = unicodedata.normalize("NFKC", _CITATION.sub("", name)).casefold()
+    return "".join(re.findall(r"[^\W_]|\+|(?<=\d)[.,](?=\d)|(?<!\S)[-\u2212](?=\s)", folded))
+
+
+_READINGS: tuple[Callable[[str], str], ...] = (lambda name: " ".join(name.split()), loosely)
+
+
+class Named(NamedTuple):
+    index: int
+    number: int
+    """Its place among the rows that can take figures, from 1."""
+    line: int
+    path: list[str]
+    """The cells that name it, those of its group included."""
+    section: str
+
+    def __str__(self) -> str:
+        return repr(" / ".join(self.path))
+
+    def names(self) -> Iterator[str]:
+        path = [self.section, *self.path]
+        for start in range(not self.section, len(path)):
+            yield from (" / ".join(path[start:end]) for end in range(max(start, 1) + 1, len(path) + 1))
+
+    def in_full(self) -> str:
+        name = " / ".join([self.section, *self.path] if self.section else self.path)
+        return f"#{self.number} {name!r} (line {self.line})"
+
+
+def named_rows(grid: Grid) -> list[Named]:
+    columns = _name_columns(grid)
+    names = [_names_in(grid, column, is_group=column != columns[-1]) for column in columns]
+    named: list[Named] = []
+    section = ""
+    for index, row in grid.body().items():
+        first = row.cells[0]
+        path = [own[index] for own in names if own.get(index)]
+        if row.is_caption and first.text:
+            section = first.text
+        # A row with a name and empty cells may be a section's title, or a system with no figures yet.
+        if path and first.width < grid.columns:
+            named.append(Named(index, len(named) + 1, row.line, path, "" if row.is_caption else section))
+    return named
+
+
+def _name_columns(grid: Grid) -> list[int]:
+    """The first column, and the first run of columns that hold words."""
+
+    def holds_words(column: int) -> bool:
+        cells = [cell for cell in grid.column(column).values() if cell.text]
+        return 2 * sum(cell.is_figure for cell in cells) < len(cells)
+
+    rest = dropwhile(lambda column: not holds_words(column), range(grid.columns))
+    return sorted({0, *takewhile(holds_words, rest)})
+
+
+def _names_in(grid: Grid, column: int, *, is_group: bool) -> dict[int, str]:
+    """By row. A cell that spans rows names them all, as a group's name does the empty cells below it."""
+    names: dict[int, str] = {}
+    above = ""
+    for index, row in grid.body().items():
+        cell = row.at(column)
+        if cell is None or cell.column != column or DASH.fullmatch(cell.text):
+            continue
+        # A name that is a command defined in another file can only be given as it is written.
+        if name := cell.text or grid.raw(cell).strip('"{}'):
+            spanned = range(index, index + cell.height, 1 if cell.height > 0 else -1)
+            names |= dict.fromkeys((index, *spanned), name)
+            above = name if cell.height == 1 and not row.is_caption else ""
+        elif is_group and not row.is_caption:
+            names.setdefault(index, above)
+    return names
+
+
+def matches(rows: Sequence[Named], name: str) -> list[Named]:
+    """The rows with exactly this name, or failing that with one that is spelled alike. Never a part of it."""
+    for read in _READINGS:
+        if (key := read(name)) and (found := [row for row in rows if key in map(read, row.names())]):
+            return found
+        if read is _READINGS[0] and re.fullmatch(r"#\d+", name):
+            return [row for row in rows if row.number == int(name[1:])]
+    return []
+
+
+def find_row(rows: Sequence[Named], name: str) -> Named:
+    found = matches(rows, name)
+    if not found:
+        listed = some(list(dict.fromkeys(map(str, rows))), 30) or "none"
+        raise CoherenceError(f"no row is named {name!r}; the rows are {listed}")
+    if len(found) > 1:
+        raise CoherenceError(
+            f"{name!r} could be {some([row.in_full() for row in found], 10)}; "
+            f"give the name in full, or the number, as in --row '#{found[0].number}=RUN'"
+        )
+    return found[0]

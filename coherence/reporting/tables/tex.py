@@ -1,0 +1,128 @@
+"""The little of TeX's syntax that it takes to find a table's cells and read them."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pylatexenc.latex2text import LatexNodes2Text
+
+from coherence.errors import CoherenceError
+from coherence.reporting.tables.grid import LINE_END
+
+_HIDDEN = re.compile(
+    r"""(?P<address>\\(?:url|href)\{)[^{}]*
+    | (?P<hidden> %[^\r\n]*
+        | \\begin\{(?P<name>verbatim\*?|Verbatim|lstlisting|minted|comment)\}.*?\\end\{(?P=name)\}
+        | \\iffalse\b.*?\\(?:fi|else)\b )
+    | (?P<verbatim>\\verb\*?(?P<fence>[^a-zA-Z\s])[^\r\n]*?(?P=fence))
+    | \\.""",
+    re.DOTALL | re.VERBOSE,
+)
+_BRACKET = re.compile(r"\\.|[{}\[\]()]", re.DOTALL)
+_SPACE = re.compile(r"\s*")
+_COMMAND = re.compile(r"\\([a-zA-Z]+)\*?|\\.", re.DOTALL)
+_DEFINITION = re.compile(r"\\(?:(?:new|renew|provide)command\*?|def)\s*\{?\\([a-zA-Z]+)\}?\s*(?=\{)")
+_CLOSING = {"{": "}", "[": "]", "(": ")"}
+
+_UNREAD = (
+    dict.fromkeys(("footnotemark", "xspace", "boldmath"), 0)
+    | dict.fromkeys(("footnote", "tnote", "textsuperscript", "label", "href", "phantom", "hphantom"), 1)
+    | dict.fromkeys(("color", "cellcolor", "textcolor", "colorbox", "hspace", "vspace"), 1)
+    | dict.fromkeys(("rotatebox", "raisebox", "scalebox", "parbox", "multirowcell"), 1)
+    | dict.fromkeys(("multirow", "resizebox", "rule"), 2)
+)
+"""Commands, and how many of their first arguments are no part of what a cell says."""
+_WRAPPERS = ("makecell", "thead", "shortstack", "mbox", "textsc", "texttt", "textsf", "num", "tablenum")
+_TO_TEXT = LatexNodes2Text()
+
+
+class Group(NamedTuple):
+    """What stands between a pair of brackets. The closing one is at `end`."""
+
+    start: int
+    end: int
+
+
+def without_comments(source: str) -> str:
+    """The source with whatever TeX would not read as code blanked out. Every offset stays."""
+
+    def blank(found: re.Match[str]) -> str:
+        if found["address"]:
+            return found["address"].ljust(len(found[0]), "x")
+        if found["verbatim"]:
+            return re.sub(r"[\\&{}%$]", "?", "~" * 5 + found[0][5:]).replace(found["fence"], "~")
+        return re.sub(r"[^\r\n]", " ", found[0]) if found["hidden"] else found[0]
+
+    return _HIDDEN.sub(blank, source)
+
+
+def line_of(code: str, offset: int) -> int:
+    return len(LINE_END.findall(code, 0, offset)) + 1
+
+
+def skip_space(code: str, at: int) -> int:
+    found = _SPACE.match(code, at)
+    return found.end() if found else at
+
+
+def group(code: str, at: int, opening: str = "{") -> Group | None:
+    """The argument that comes next, if it opens with that bracket."""
+    at = skip_space(code, at)
+    if not code.startswith(opening, at):
+        return None
+    depth = 0
+    for found in _BRACKET.finditer(code, at + 1):
+        if found[0] == _CLOSING[opening] and depth == 0:
+            return Group(at + 1, found.start())
+        depth += {"{": 1, "}": -1}.get(found[0], 0)
+    raise CoherenceError(f"the {opening} on line {line_of(code, at)} is never closed")
+
+
+def arguments(code: str, at: int, count: int) -> tuple[list[Group], int]:
+    """The next arguments in braces, passing over optional ones, and where they end."""
+    found: list[Group] = []
+    while len(found) < count:
+        if optional := group(code, at, "[") or group(code, at, "("):
+            at = optional.end + 1
+        elif braced := group(code, at):
+            found.append(braced)
+            at = braced.end + 1
+        elif (at := skip_space(code, at)) < len(code):  # one token needs no braces: \multirow{2}*{...}
+            command = _COMMAND.match(code, at)
+            found.append(Group(at, at := command.end() if command else at + 1))
+        else:
+            break
+    return found, at
+
+
+def definitions(code: str) -> dict[str, str]:
+    r"""The document's own commands that take no argument, such as `\newcommand{\ours}{Our model}`."""
+    bodies = ((found[1], group(code, found.end())) for found in _DEFINITION.finditer(code))
+    return {name: code[body.start : body.end] for name, body in bodies if body}
+
+
+def plain(code: str, defined: Mapping[str, str]) -> str:
+    """What a cell says, without its markup, citations and footnote marks."""
+    if re.search(r"[\\{$~]|--", code):
+        for _ in range(3):  # a definition may use another
+            code = _COMMAND.sub(lambda found: defined.get(found[1], found[0]), code)
+        code = re.sub(r"\\(?:begin\{tabular\}(?:\[.\])?\{(?:[^{}]|\{[^{}]*\})*\}|end\{tabular\})", " ", code)
+        code = re.sub(r"\^(?:\{[^{}\d]*\}|\\[a-zA-Z]+|\*)", "", _without_unread(code))
+        code = _TO_TEXT.latex_to_text(code)
+    return " ".join(code.split())
+
+
+def _without_unread(code: str) -> str:
+    parts, at = [], 0
+    while found := _COMMAND.search(code, at):
+        name = found[1] or ""
+        unread = 1 if "cite" in name else 0 if name in _WRAPPERS else _UNREAD.get(name)
+        if unread is None:
+            parts.append(code[at : found.end()])
+            at = found.end()
+            continue
+        parts.append(code[at : found.start()] + "{}")
+        at = arguments(code, found.end(), unread)[1]
+        if "cite" not in name and (optional := group(code, at, "[")):
+            at = optional.end + 1
+    return "".join([*parts, code[at:]])
