@@ -12,6 +12,8 @@ from typing import Any, TypeAlias
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
+from matplotlib.lines import Line2D
 
 from coherence.errors import warn
 from coherence.reporting.breakdowns import Bin
@@ -45,7 +47,7 @@ _KIND_STYLES = {
     Kind.UNJUDGED: ("#cfe6f5", "black", ""),
     Kind.UNFOUNDED: ("#e69f00", "black", ""),
     Kind.MISSED: ("#8f2d0a", "white", ""),
-    Kind.BOTH: ("#cc79a7", "black", "////"),
+    Kind.BOTH: ("#e3aecb", "black", "///"),
     Kind.WRONG: ("#d0d0d0", "black", ""),
 }
 
@@ -66,8 +68,6 @@ def render(drawing: Drawing, formats: Sequence[str] = FORMATS) -> dict[str, byte
 
 def warn_of_missing_letters(names: Sequence[str]) -> None:
     """A PDF embeds its font, whereas an SVG leaves its letters to the viewer."""
-    from matplotlib.font_manager import findfont, get_font
-
     letters = get_font(findfont("DejaVu Sans")).get_charmap()
     for name in names:
         if any(ord(char) not in letters for char in printable(name)):
@@ -98,7 +98,8 @@ def _overview(entries: Sequence[Entry], marks: Mapping[str, str], figure: Figure
         for offset, name, title in zip((-0.27, 0, 0.27), FIGURES, list(legend), strict=False):
             (colour, marker), y, value = _FIGURE_STYLES[name], row + offset, getattr(figures, name)
             if bounds := entry.interval(name):
-                legend["95% interval"] = axes.plot([100 * end for end in bounds], [y, y], c=colour, lw=1.4)[0]
+                axes.plot([100 * end for end in bounds], [y, y], c=colour, lw=1.4)
+                legend["95% interval"] = Line2D([], [], c="black", lw=1.4)
             if figures.baseline:
                 blind = 100 * getattr(figures.baseline, name)
                 legend["Text-blind"] = axes.plot(blind, y, "x", c="black", ms=5, zorder=4, clip_on=False)[0]

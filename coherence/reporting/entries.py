@@ -148,6 +148,12 @@ def data_name(record: RunRecord) -> str:
     return PurePath(record.data).name
 
 
+def model_name(record: RunRecord) -> str:
+    """A hub's name whole, and a local path without its folders."""
+    path = PurePath(record.model.name)
+    return path.name if record.model.kind == "predictions" or path.is_absolute() else record.model.name
+
+
 def printable(text: str) -> str:
     """Users' text on one line, with nothing in it that a terminal or a file format would act on."""
     line = " ".join(text.split())

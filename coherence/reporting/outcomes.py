@@ -109,4 +109,7 @@ def label_name(label: Label) -> str:
 
 
 def named_probs(probs: Probs | None) -> dict[str, float]:
-    return probs if isinstance(probs, dict) else {label_name(i): p for i, p in enumerate(probs or ())}
+    """Classes are sorted, since each checkpoint has an order of its own."""
+    if isinstance(probs, dict):
+        return dict(sorted(probs.items()))
+    return {label_name(i): p for i, p in enumerate(probs or ())}

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from coherence.errors import count
 from coherence.reporting import comparison_text
 from coherence.reporting.comparison import compare
-from coherence.reporting.entries import Entry, data_name
+from coherence.reporting.entries import Entry, data_name, model_name
 from coherence.reporting.page import sections
 from coherence.reporting.page.examples import browser_data
 from coherence.reporting.tables import fresh
@@ -18,7 +18,7 @@ from coherence.reporting.tables.markup import Markup
 
 def report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
     """`marks` gives each signature's mark."""
-    options = Options(bold=False, intervals=False, marks=marks)
+    options = Options(marks=marks)
     (headings,), baselines, systems = fresh.blocks(entries, Markup(), options)
     record = fresh.usual(entries, options).run.record
     annotated = any(entry.run.judged for entry in entries)
@@ -46,6 +46,7 @@ def report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
         pair_notes=list(comparison_text.notes(pairs)),
         browser=browser_data(entries, marks) if annotated else None,
         entries=entries,
+        model_name=model_name,
         style=files(__name__).joinpath("report.css").read_text("utf-8"),
         script=files(__name__).joinpath("report.js").read_text("utf-8"),
     )

@@ -71,7 +71,7 @@ function readout(first, last, size, cell) {
   const parts = [html("p", {}, name), html("p", { class: "outcome" }, meaning(cell?.outcome ?? ABSENT))];
   if (!cell) return parts;
   const [, , gold, answer, ...probs] = cell.span;
-  parts.push(html("p", { class: "answer" }, `Answer: ${data.names[answer]}; gold: ${data.names[gold]}`));
+  parts.push(html("p", {}, `Answer: ${data.names[answer]}`), html("p", {}, `Gold: ${data.names[gold]}`));
   for (let i = 0; i < probs.length; i += 2) {
     const bar = html("div", { class: "bar" }, html("div", { style: `width:${probs[i + 1] / 10}%` }));
     const value = html("span", {}, ` ${(probs[i + 1] / 1000).toFixed(3)}`);
@@ -86,7 +86,7 @@ function textOf(example) {
     html(
       "li",
       {},
-      html("span", { class: "index" }, `${i}`),
+      html("span", { class: "index" }, `${evidence.has(i) ? "*" : ""}${i}`),
       html(
         "span",
         { class: "words", dir: "auto" },

@@ -45,8 +45,8 @@ def overview(entries: Sequence[Entry], marks: Mapping[str, str]) -> Section:
     return Section(
         "coherence",
         "Accuracy against strict and lenient coherence",
-        "Lines are 95% intervals over examples. A figure that is not right of its cross is no better than an "
-        "answer that never reads the text.",
+        "Lines are 95% intervals over examples. The cross is how far an answer gets that never reads the "
+        "text.",
         _files(charts.overview(entries, marks)),
         ["95% interval", *_titles(entries, FIGURES).values()],
         [[entry.name, *(interval(entry.interval(figure)) for figure in FIGURES)] for entry in entries],

@@ -42,8 +42,8 @@ def locate(grid: Grid, after: str | None, agrees: Callable[[int], bool]) -> Plac
     else:
         accuracy = _choose(grid, accuracies, agrees, must=after is None)
         anchor = others[-1] if after or accuracy is None else accuracy
-    # Under a heading such as Accuracy over Dev and Test, the new columns would read as accuracies.
-    anchor = max([anchor, *(cell.last for cell in grid.above(anchor).values() if names_accuracy(cell.text))])
+        # Under a heading such as Accuracy over Dev and Test, the new columns would read as accuracies.
+        anchor = max([anchor, *(c.last for c in grid.above(anchor).values() if names_accuracy(c.text))])
 
     if len(accuracies) > 1 or (after and after.casefold() != END and not accuracies):
         # The table may have a pair for each dataset, and only the pair in this place is ours.

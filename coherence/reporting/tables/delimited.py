@@ -1,9 +1,10 @@
 """CSV and TSV. The `csv` module does not say where a cell lies, so it cannot keep the other bytes."""
 
 import re
-from collections import Counter
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import mode
 
 from coherence.errors import CoherenceError
 from coherence.reporting.tables.columns import names_accuracy
@@ -47,7 +48,7 @@ def find(source: str) -> list[Grid]:
     while first and _groups_columns(rows[first - 1], columns):
         first -= 1
     for row in rows[last:]:
-        if any(row.texts[columns:]):
+        if any(row.texts[columns:]) and _has_figures(row):
             raise CoherenceError(
                 f"line {row.line} has {len(row.cells)} cells, and the header on line {rows[last].line} has "
                 f"{columns}; put quotes around a cell that holds {separator!r}"
@@ -84,17 +85,22 @@ def _merit(rows: list[Row]) -> tuple[bool, int]:
 
 
 def _header(rows: list[Row]) -> int | None:
-    """A row of words that is followed by figures; best, one that names accuracy and is of their width."""
-    filled = [(index, row) for index, row in enumerate(rows) if not row.is_caption]
-    widths = Counter(len(row.cells) for _, row in filled if _has_figures(row))
+    """A row of words that is wide enough for the figures; best, one that names accuracy and is near them."""
+    filled = [index for index, row in enumerate(rows) if not row.is_caption]
+    data = [place for place, index in enumerate(filled) if _has_figures(rows[index])]
+    used = (max(cell.column for cell in rows[filled[place]].cells if cell.text) + 1 for place in data)
+    width = mode(used) if data else 0
 
-    def merit(place: int) -> tuple[bool, ...]:
-        row = filled[place][1]
-        leads = any(_has_figures(below) for _, below in filled[place + 1 : place + 2])
-        named = any(map(names_accuracy, row.texts))
-        return leads and named, named, leads and not _has_figures(row), widths[len(row.cells)] > 0
+    def merit(place: int) -> tuple[bool, bool, int]:
+        row = rows[filled[place]]
+        named = any(map(names_accuracy, row.texts[1:]))
+        below = bisect_right(data, place)
+        if data and below == len(data):  # a note under the table
+            return False, False, -len(rows)
+        fits = len(row.cells) >= width and (named or not _has_figures(row))
+        return fits, named, place - data[below] if data else 0
 
-    return filled[max(range(len(filled)), key=merit)][0] if filled else None
+    return filled[max(range(len(filled)), key=merit)] if filled else None
 
 
 def _groups_columns(row: Row, columns: int) -> bool:

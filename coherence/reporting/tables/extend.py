@@ -9,7 +9,7 @@ from coherence.reporting.entries import Entry, Estimate
 from coherence.reporting.tables import columns
 from coherence.reporting.tables.cells import Options, Writer
 from coherence.reporting.tables.columns import TITLES, Place
-from coherence.reporting.tables.grid import Cell, Edit, Grid, apply
+from coherence.reporting.tables.grid import Cell, Grid, apply
 from coherence.reporting.tables.habits import Habits, dash_of
 from coherence.reporting.tables.rows import Named, find_row, loosely, matches, named_rows
 
@@ -53,6 +53,7 @@ def _listed(shown: Sequence[Grid], grids: Sequence[Grid]) -> str:
 
 
 def extend(grid: Grid, entries: Sequence[Entry], options: Options, after: str | None = None) -> Extended:
+    grid.check()
     rows = named_rows(grid)
     by_row = _assign(rows, entries)
 
@@ -62,13 +63,14 @@ def extend(grid: Grid, entries: Sequence[Entry], options: Options, after: str | 
     place = columns.locate(grid, after, agrees)
     habits = Habits.of(grid, place.accuracy)
     writer = Writer(grid.markup, habits, options, dash_of(grid))
-    edits = list(_update(grid, place, by_row, writer))
+    addition = None
     if missing := [figure for figure in TITLES if figure not in place.existing]:
         bests = {figure: writer.best(entries, figure) for figure in missing}
         cells = {i: [writer.cell(entry, f, bests[f]) for f in missing] for i, entry in by_row.items()}
         percent = place.accuracy is not None and "%" in grid.heading(place.accuracy)
         headings = [grid.markup.heading(TITLES[figure], percent=percent) for figure in missing]
-        edits += grid.add(columns.plan(grid, place, headings, cells, writer.dash))
+        addition = columns.plan(grid, place, headings, cells, writer.dash)
+    source = apply(grid.source, grid.edits(_updates(grid, place, by_row, writer), addition))
 
     if place.accuracy is not None:
         for message in _disagreements(grid, place.accuracy, by_row):
@@ -78,7 +80,10 @@ def extend(grid: Grid, entries: Sequence[Entry], options: Options, after: str | 
         warn(f"kept the coherence of {some(names)} as it stood; check that it has the same signature")
     where = f"Added columns after {grid.heading(place.after)!r}" if missing else "Updated the columns"
     filled = some([str(row) for row in rows if row.index in by_row])
-    return Extended(apply(grid.source, edits), f"{where} in the table on line {grid.rows[0].line}: {filled}")
+    done = f"{where} in the table on line {grid.rows[0].line}: {filled}"
+    if place.accuracy is None:
+        done += ". No heading says accuracy, so none was checked against the runs; --after names its column"
+    return Extended(source, done)
 
 
 def _assign(rows: Sequence[Named], entries: Sequence[Entry]) -> dict[int, Entry]:
@@ -120,7 +125,10 @@ def _kept(grid: Grid, column: int, by_row: Mapping[int, Entry]) -> dict[int, Cel
     return {i: cell for i, cell in grid.column(column).items() if i not in by_row and cell.number}
 
 
-def _update(grid: Grid, place: Place, by_row: Mapping[int, Entry], writer: Writer) -> Iterator[Edit]:
+def _updates(
+    grid: Grid, place: Place, by_row: Mapping[int, Entry], writer: Writer
+) -> dict[int, dict[int, str]]:
+    """By row and column, the new texts in the coherence columns that the table already has."""
     texts: dict[int, dict[int, str]] = {}
     for figure, column in place.existing.items():
         rivals = {i: c for i, c in _kept(grid, column, by_row).items() if not _is_marked(grid, c)}
@@ -130,6 +138,11 @@ def _update(grid: Grid, place: Place, by_row: Mapping[int, Entry], writer: Write
             if index in by_row:
                 if cell and cell.width > 1:
                     raise columns.spanned(row)
+                if cell and cell.number and "(" not in cell.text and not row.at(grid.columns - 1):
+                    raise CoherenceError(
+                        f"the row on line {row.line} is short of cells, so {cell.text!r} may belong to "
+                        "another column; give it an empty cell under each coherence heading"
+                    )
                 text = writer.cell(by_row[index], figure, best)
             elif index in rivals and best is not None:
                 text = _rebold(grid, rivals[index], best)
@@ -138,8 +151,7 @@ def _update(grid: Grid, place: Place, by_row: Mapping[int, Entry], writer: Write
             else:
                 continue
             texts.setdefault(index, {})[column] = text
-    for index, own in texts.items():
-        yield from grid.fill(grid.rows[index], own)
+    return texts
 
 
 def _is_marked(grid: Grid, cell: Cell) -> bool:

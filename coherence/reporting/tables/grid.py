@@ -10,6 +10,7 @@ from coherence.reporting.tables.markup import Markup
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 DASH = re.compile(r"[-\u2010-\u2015\u2212]{1,3}")
+_MISSING = ("n/a", "na", "nan", "tbd", "?")
 _NUMBER = re.compile(
     r"[≤≈<>~]?\s*(?=[.,]?\d)(?P<whole>\d*)(?:(?P<point>[.,])(?P<decimals>\d+))?\s*(?P<percent>%)?"
     r"(?:\s*(?:[(\[±*†‡§¶^_/↑↓+]|\s[-\u2212]).*)?"
@@ -73,8 +74,8 @@ class Cell:
 
     @property
     def is_figure(self) -> bool:
-        """A number, or the dash that stands for one."""
-        return bool(self.number or DASH.fullmatch(self.text))
+        """A number, or what stands for a missing one."""
+        return bool(self.number or DASH.fullmatch(self.text)) or self.text.casefold() in _MISSING
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class Row:
     line: int
 
     def at(self, column: int) -> Cell | None:
+        if column < len(self.cells) and self.cells[column].column == column:
+            return self.cells[column]
         return next((cell for cell in self.cells if cell.column <= column <= cell.last), None)
 
     @property
@@ -95,7 +98,8 @@ class Row:
         return not any(self.texts[1:])
 
 
-class Addition(NamedTuple):
+@dataclass(frozen=True)
+class Addition:
     """New columns."""
 
     after: int
@@ -143,18 +147,23 @@ class Grid(ABC):
     def raw(self, cell: Cell) -> str:
         return self.source[cell.start : cell.end].strip()
 
-    def fill(self, row: Row, texts: Mapping[int, str]) -> Iterator[Edit]:
-        """Set cells of a row, by column. A row that stops short of them is made longer."""
-        last = row.cells[-1]
-        yield from (self.replace(cell, texts[cell.column]) for cell in row.cells if cell.column in texts)
-        if beyond := [texts.get(column, "") for column in range(last.last + 1, max(texts) + 1)]:
-            yield self.append(last, beyond)
+    def check(self) -> None:
+        """Raise if the table was not understood. That matters only for the one that is to be changed."""
+        return
 
-    def add(self, addition: Addition) -> Iterator[Edit]:
-        for index, texts in addition.cells.items():
-            row = self.rows[index]
-            cell = row.at(addition.after) or row.cells[-1]
-            yield self.append(cell, [""] * (addition.after - cell.last) + texts)
+    def edits(self, updates: Mapping[int, Mapping[int, str]], addition: Addition | None) -> Iterator[Edit]:
+        """Set cells, given by row and column, and add columns. A row that stops short is made longer."""
+        for index, row in enumerate(self.rows):
+            texts, last = updates.get(index, {}), row.cells[-1]
+            yield from (self.replace(cell, texts[cell.column]) for cell in row.cells if cell.column in texts)
+            tail = [texts.get(column, "") for column in range(last.last + 1, max(texts, default=0) + 1)]
+            if addition and (new := addition.cells.get(index)):
+                if (gap := addition.after - last.last) >= 0:
+                    tail = [*tail[:gap], *[""] * (gap - len(tail)), *new, *tail[gap:]]
+                else:
+                    yield self.append(row.at(addition.after) or last, new)
+            if tail:
+                yield self.append(last, tail)
 
     def heading_like(self, model: Cell, heading: str) -> str:
         """A new heading, set as its neighbour is."""

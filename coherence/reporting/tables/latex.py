@@ -25,7 +25,10 @@ _BETWEEN_ROWS = (
 _ENVIRONMENT = re.compile(r"\\(begin|end)\s*\{([^{}]*)\}|\\.", re.DOTALL)
 _TOKEN = re.compile(r"\\(?:[a-zA-Z]+|.)|[&{}]", re.DOTALL)
 _RANGE = re.compile(r"\s*(\d+)\s*-\s*(\d+)\s*")
-_MULTIROW = re.compile(r"\\multirow\s*(?:\[.\])?\{\s*(-?\d+)[.\d]*\s*\}")
+_FLOAT = re.compile(r"(?<!threepart)table|minipage|figure|xltabular")
+_LABEL = re.compile(r"\\label\s*\{([^{}]*)\}")
+_COUNT = re.compile(r"\s*[1-9]\d{0,2}\s*")
+_MULTIROW = re.compile(r"\\multirow\s*(?:\[.\])?\{\s*(-?[1-9]\d{0,2})[.\d]*\s*\}")
 
 
 class _Rule(NamedTuple):
@@ -43,10 +46,11 @@ class LatexGrid(Grid):
 
     code: str
     """The source without its comments."""
-    spec: Spec
+    spec: Group
     rules: list[_Rule]
     counts: dict[Cell, Group]
     r"""Where each `\multicolumn` has its number of columns."""
+    faults: list[str]
 
     def replace(self, cell: Cell, text: str) -> Edit:
         return Edit(cell.start, cell.end, text if cell.start < cell.end else " " + text)
@@ -58,9 +62,21 @@ class LatexGrid(Grid):
         heading = super().heading_like(model, heading)
         return heading if model.height == 1 else rf"\multirow{{{model.height}}}{{*}}{{{heading}}}"
 
-    def add(self, addition: Addition) -> Iterator[Edit]:
-        yield from super().add(addition)
-        yield from self.spec.widen(addition.after, addition.count)
+    def check(self) -> None:
+        if self.faults:
+            raise CoherenceError(self.faults[0])
+        if self.columns > (declared := len(Spec(self.code, self.spec).letters)):
+            line = next(row.line for row in self.rows if row.at(self.columns - 1))
+            raise CoherenceError(
+                f"the row on line {line} has {self.columns} cells, and its table declares {declared} "
+                r"columns; check for a missing \\ or an & that should be \&"
+            )
+
+    def edits(self, updates: Mapping[int, Mapping[int, str]], addition: Addition | None) -> Iterator[Edit]:
+        yield from super().edits(updates, addition)
+        if addition is None:
+            return
+        yield from Spec(self.code, self.spec).widen(addition.after, addition.count)
         for index in addition.grown:
             if cell := self.rows[index].at(addition.after):
                 yield Edit(*self.counts[cell], str(cell.width + addition.count))
@@ -93,7 +109,8 @@ class _Environment(NamedTuple):
 def find(source: str) -> list[Grid]:
     """Every table of two or more columns. One of a single column only stacks lines in a cell."""
     code = tex.without_comments(source)
-    environments, defined = _environments(code), tex.definitions(code)
+    (environments, unclosed), defined = _environments(code), tex.definitions(code)
+    floats = [one for one in environments if _FLOAT.search(one.name)]
     grids: list[Grid] = []
     for table in environments:
         if table.name not in _TABULARS:
@@ -101,50 +118,37 @@ def find(source: str) -> list[Grid]:
         arguments, start = tex.arguments(code, table.start, _TABULARS[table.name])
         reader = _Reader(code, defined)
         reader.read(start, table.end)
-        if any(len(row.cells) > 1 for row in reader.rows):
-            spec = Spec(code, arguments[-1])
-            shape = reader.rows, _header(reader.rows, reader.rules), _count_columns(spec, reader.rows)
-            labels = _labels(code, table, environments)
-            grids.append(LatexGrid(source, *shape, code, spec, reader.rules, reader.counts, labels=labels))
+        rows, rules = reader.rows, reader.rules
+        if any(len(row.cells) > 1 for row in rows):
+            columns = max(row.cells[-1].last for row in rows) + 1  # those in use; people often declare more
+            shape = source, rows, _header(rows, rules), columns, code, arguments[-1], rules
+            grids.append(LatexGrid(*shape, reader.counts, reader.faults, labels=_labels(code, table, floats)))
+    for name in _TABULARS:
+        if not grids and (starts := unclosed.get(name)):
+            raise CoherenceError(f"the {name} on line {tex.line_of(code, starts[0])} has no \\end{{{name}}}")
     return grids
 
 
-def _environments(code: str) -> list[_Environment]:
-    """In the order in which they begin."""
+def _environments(code: str) -> tuple[list[_Environment], dict[str, list[int]]]:
+    """Those that end, in the order in which they begin; and by name, where the others begin."""
     closed, opened = [], dict[str, list[int]]()
     for found in _ENVIRONMENT.finditer(code):
         if found[1] == "begin":
             opened.setdefault(found[2], []).append(found.end())
         elif found[1] and opened.get(found[2]):
             closed.append(_Environment(found[2], opened[found[2]].pop(), found.start()))
-    for name in _TABULARS:
-        if starts := opened.get(name):
-            raise CoherenceError(f"the {name} on line {tex.line_of(code, starts[0])} has no \\end{{{name}}}")
-    return sorted(closed, key=lambda environment: environment.start)
+    return sorted(closed, key=lambda environment: environment.start), opened
 
 
-def _labels(code: str, table: _Environment, environments: Sequence[_Environment]) -> list[str]:
+def _labels(code: str, table: _Environment, floats: Sequence[_Environment]) -> list[str]:
     """The labels of the floats around a table, but not those of another subtable in the same float."""
 
-    def around(start: int) -> set[_Environment]:
-        return {one for one in floats if one.start <= start <= one.end}
+    def around(start: int) -> list[_Environment]:
+        return [one for one in floats if one.start <= start <= one.end]
 
-    floats = [one for one in environments if re.search("table|minipage|figure|xltabular", one.name)]
-    floats = [one for one in floats if one.name != "threeparttable"]
     own = around(table.start)
-    labels = ((found[1], around(found.start())) for found in re.finditer(r"\\label\s*\{([^{}]*)\}", code))
-    return [label.strip() for label, places in labels if places and places <= own]
-
-
-def _count_columns(spec: Spec, rows: Sequence[Row]) -> int:
-    """The columns in use. People often declare more."""
-    widest = max(rows, key=lambda row: row.cells[-1].last)
-    if (used := widest.cells[-1].last + 1) > len(spec.letters):
-        raise CoherenceError(
-            f"the row on line {widest.line} has {used} cells, and its table declares {len(spec.letters)} "
-            r"columns; check for a missing \\ or an & that should be \&"
-        )
-    return used
+    found = _LABEL.finditer(code, own[0].start, own[0].end) if own else ()
+    return [label[1].strip() for label in found if set(around(label.start())) <= set(own)]
 
 
 def _header(rows: Sequence[Row], rules: Sequence[_Rule]) -> int:
@@ -173,6 +177,7 @@ class _Reader:
         self.rows: list[Row] = []
         self.rules: list[_Rule] = []
         self.counts: dict[Cell, Group] = {}
+        self.faults: list[str] = []
 
     def read(self, at: int, end: int) -> None:
         line, counted = 1, 0
@@ -207,6 +212,8 @@ class _Reader:
                     gap = tex.group(self.code, start, "[")
                     is_length = gap and re.search(r"[\d.] ?[a-z]{2}|\\", self.code[slice(*gap)])
                     return cells, gap.end + 1 if gap and is_length else start
+        if depth:
+            self.faults.append(f"the braces of the cell on line {tex.line_of(self.code, start)} do not match")
         return [*cells, self._cell(Group(start, end), spanning, cells)], end
 
     def _cell(self, place: Group, spanning: int | None, before: Sequence[Cell]) -> Cell:
@@ -214,11 +221,12 @@ class _Reader:
         column, width, number = before[-1].last + 1 if before else 0, 1, None
         if spanning is not None:
             arguments = tex.arguments(self.code, spanning, 3)[0]
-            if len(arguments) < 3 or not self.code[slice(*arguments[0])].strip().isdecimal():
+            if len(arguments) < 3 or not _COUNT.fullmatch(self.code, *arguments[0]):
                 line = tex.line_of(self.code, spanning)
-                raise CoherenceError(rf"the \multicolumn on line {line} needs its columns as a plain number")
-            number, content = arguments[0], self._trimmed(arguments[2])
-            width = int(self.code[slice(*number)])
+                self.faults.append(rf"the \multicolumn on line {line} needs its columns as a plain number")
+            else:
+                number, content = arguments[0], self._trimmed(arguments[2])
+                width = int(self.code[slice(*number)])
         code = self.code[slice(*content)]
         height = int(found[1]) if (found := _MULTIROW.search(code)) else 1
         cell = Cell(*content, place.end, tex.plain(code, self.defined), column, width, height)

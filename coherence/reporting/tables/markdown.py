@@ -1,8 +1,8 @@
 """Pipe tables in Markdown."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -58,7 +58,10 @@ class MarkdownGrid(Grid):
             return Edit(cell.after, cell.after, "".join(f"|{space}{text}{space}" for text in texts))
         return Edit(cell.after, cell.after, "".join(f"{space}|{space}{text}" for text in texts).rstrip())
 
-    def add(self, addition: Addition) -> Iterator[Edit]:
+    def edits(self, updates: Mapping[int, Mapping[int, str]], addition: Addition | None) -> Iterator[Edit]:
+        if addition is None:
+            yield from super().edits(updates, None)
+            return
         model = self.rule.cells[addition.after]
         dashes = self.raw(model)
         rules = [dashes] * addition.count
@@ -69,10 +72,10 @@ class MarkdownGrid(Grid):
                 index: [pad(text, width, right=right) for text, width in zip(texts, widths, strict=True)]
                 for index, texts in addition.cells.items()
             }
-            addition = addition._replace(cells=padded)
+            addition = replace(addition, cells=padded)
             filled = 2 * len(self._space) * (self._width(model) == len(dashes))
             rules = [dashes[0] + "-" * (width + filled - 2) + dashes[-1] for width in widths]
-        yield from super().add(addition)
+        yield from super().edits(updates, addition)
         if self._width(model) == len(dashes):
             yield Edit(model.after, model.after, "".join(f"|{rule}" for rule in rules))
         else:
@@ -84,8 +87,10 @@ def find(source: str) -> list[Grid]:
     starts = [0, *(found.end() for found in LINE_END.finditer(source)), len(source)]
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(source.removeprefix("\ufeff"))
 
-    def row(line: int, texts: Sequence[str]) -> Row:
+    def row(line: int, texts: Sequence[str], is_header: bool = False) -> Row:
         bounds = _bounds(source, starts[line], starts[line + 1])
+        if is_header:  # it may start with a list's bullet
+            bounds = bounds[-len(texts) :]
         padded = [*texts, *[""] * len(bounds)]
         return Row([Cell(a, b, b, padded[i], i) for i, (a, b) in enumerate(bounds)], line + 1)
 
@@ -96,7 +101,7 @@ def find(source: str) -> list[Grid]:
             labels = [_plain(node)]
         elif node.type == "table" and node.map:
             lines = ((tr.map[0], tr.children) for part in node.children for tr in part.children if tr.map)
-            rows = [row(line, [_plain(cell) for cell in cells]) for line, cells in lines]
+            rows = [row(line, [_plain(cell) for cell in cells], line == node.map[0]) for line, cells in lines]
             rule = row(node.map[0] + 1, [])
             grids.append(MarkdownGrid(source, rows, 1, len(rule.cells), rule, labels=labels))
     return grids

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import dropwhile, takewhile
-from typing import NamedTuple
 
 from coherence.errors import CoherenceError, some
 from coherence.reporting.tables.grid import DASH, Grid
@@ -21,7 +21,8 @@ def loosely(name: str) -> str:
 _READINGS: tuple[Callable[[str], str], ...] = (lambda name: " ".join(name.split()), loosely)
 
 
-class Named(NamedTuple):
+@dataclass(frozen=True)
+class Named:
     index: int
     number: int
     """Its place among the rows that can take figures, from 1."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from pylatexenc.latex2text import LatexNodes2Text
@@ -13,6 +14,7 @@ _HIDDEN = re.compile(
     r"""(?P<address>\\(?:url|href)\{)[^{}]*
     | (?P<hidden> %[^\r\n]*
         | \\begin\{(?P<name>verbatim\*?|Verbatim|lstlisting|minted|comment)\}.*?\\end\{(?P=name)\}
+        | \\end\{document\}.*
         | \\iffalse\b.*?\\(?:fi|else)\b )
     | (?P<verbatim>\\verb\*?(?P<fence>[^a-zA-Z\s])[^\r\n]*?(?P=fence))
     | \\.""",
@@ -108,7 +110,8 @@ def plain(code: str, defined: Mapping[str, str]) -> str:
             code = _COMMAND.sub(lambda found: defined.get(found[1], found[0]), code)
         code = re.sub(r"\\(?:begin\{tabular\}(?:\[.\])?\{(?:[^{}]|\{[^{}]*\})*\}|end\{tabular\})", " ", code)
         code = re.sub(r"\^(?:\{[^{}\d]*\}|\\[a-zA-Z]+|\*)", "", _without_unread(code))
-        code = _TO_TEXT.latex_to_text(code)
+        with suppress(LookupError):  # pylatexenc's answer to a command that lacks an argument
+            code = _TO_TEXT.latex_to_text(code)
     return " ".join(code.split())
 
 

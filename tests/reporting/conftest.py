@@ -1,0 +1,47 @@
+import pytest
+
+import coherence
+from tests.reporting.support import BERT, ROBERTA, save_run
+from tests.support import by_span, stories, write_lines
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return save_run(tmp_path_factory.mktemp("runs") / "bert", BERT)
+
+
+@pytest.fixture(scope="session")
+def roberta(tmp_path_factory):
+    return save_run(tmp_path_factory.mktemp("runs") / "roberta", ROBERTA)
+
+
+@pytest.fixture(scope="session")
+def old_protocol(tmp_path_factory):
+    return save_run(tmp_path_factory.mktemp("runs") / "old", ROBERTA, protocol="emnlp2021")
+
+
+@pytest.fixture(scope="session")
+def story_runs(tmp_path_factory):
+    """The right story leads by 0.8 on the two spans with the evidence, and by 0.3 on the other two."""
+    folder = tmp_path_factory.mktemp("stories")
+    data = write_lines(folder / "rain.jsonl", [stories("one"), stories("two")])
+    model = by_span({(0, 2): [0.1, 0.9], (1, 2): [0.1, 0.9]}, [0.35, 0.65])
+    coherence.score(data, model, threshold=0.5).save(folder / "stated")
+    coherence.score(data, model, protocol="emnlp2021").save(folder / "emnlp2021")
+    return folder
+
+
+@pytest.fixture
+def rows(bert, roberta):
+    return ["--row", f"BERT={bert}", "--row", f"RoBERTa={roberta}"]
+
+
+@pytest.fixture
+def table(cli, tmp_path):
+    """Runs `coherence table` on a text, saved byte for byte under that name."""
+
+    def run(name, text, *arguments):
+        (tmp_path / name).write_bytes(text.encode())
+        return cli("table", tmp_path / name, *arguments)
+
+    return run

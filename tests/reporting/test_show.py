@@ -1,0 +1,72 @@
+"""`coherence show`."""
+
+import pytest
+
+from tests.reporting.support import as_sampled, dialogues, save_run
+from tests.support import dialogue
+
+
+def lines_of(result):
+    assert result.status == 0, result.err
+    return [" ".join(line.split()) for line in result.out.splitlines()]
+
+
+def test_the_map_has_each_spans_outcome(cli, bert):
+    result = cli("show", bert, "e7")
+    assert [line.rstrip() for line in result.out.splitlines()[:13]] == [
+        "e7: Right answer, but both faults; lenient 66.7",
+        "",
+        "  0  A: Do you have pets?",
+        "* 1  B: Just the one beagle.",
+        "  2  A: Nice.",
+        "",
+        "Hypothesis: SpeakerB has dog number 7.",
+        "Label: entailment; evidence (*): 1",
+        "",
+        "first \\ last  0  1  2",
+        "           0  !  +  +",
+        "           1     x  +",
+        "           2        .",
+    ]
+    assert lines_of(result)[-3:] == [
+        "[0, 0] ! not_entailment entailment entailment 0.90, not_entailment 0.10",
+        "[0, 2] full + entailment entailment entailment 0.90, not_entailment 0.10",
+        "[1, 1] x entailment not_entailment entailment 0.20, not_entailment 0.80",
+    ]
+    assert sum(line.startswith("[") for line in lines_of(cli("show", bert, "e7", "--all"))) == 6
+
+
+def test_stories_show_the_threshold_at_work_and_the_spans_not_scored(cli, story_runs):
+    lines = lines_of(cli("show", story_runs / "stated", "one", "--all"))
+    for line in ("Story 1", "0 - . +", "1 . +", "2 -", "- not scored"):
+        assert line in lines
+    assert "[0, 1] . undecided undecided story 0 0.35, story 1 0.65" in lines
+
+
+def test_emnlp2021_shows_what_it_does_not_count(cli, story_runs):
+    lines = lines_of(cli("show", story_runs / "emnlp2021", "one"))
+    assert (lines[0], "0 - ~ ~" in lines, "no span has an outcome" in lines[-1]) == (
+        "one: Right answer",
+        True,
+        True,
+    )
+
+
+def test_users_text_is_neither_markup_nor_an_escape(cli, tmp_path):
+    example = dialogue("007", units=["[bold]x[/] :smile:", "\x1b[2J\x07", "two\nlines"])
+    lines = lines_of(cli("show", save_run(tmp_path / "run", "c", [example]), "007"))
+    assert lines[2:5] == ["0 [bold]x[/] :smile:", r"* 1 \x1b[2J\x07", "2 two lines"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("E1x", "it has 'e0'"), ("e00", "'e0'"), ("e1", "no annotated")]
+)
+def test_an_id_with_no_map_is_an_error(cli, tmp_path, name, message):
+    first, second = dialogues(2)
+    result = cli("show", save_run(tmp_path / "run", "cc", [first, second | {"evidence": None}]), name)
+    assert result.status == 1
+    assert message in result.err
+
+
+def test_a_sampled_share_is_marked(cli, bert, tmp_path):
+    assert "lenient ≈66.7" in cli("show", as_sampled(bert, tmp_path / "sampled"), "e7").out
