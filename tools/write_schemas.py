@@ -6,14 +6,19 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from coherence.schemas.examples import ChoiceAnnotation, EntailmentAnnotation, Example
+from coherence.schemas.examples import (
+    ChoiceAnnotation,
+    ClassificationAnnotation,
+    EntailmentAnnotation,
+    Example,
+)
 from coherence.schemas.predictions import Prediction
 from coherence.schemas.runs import RunRecord
 
 FOLDER = Path(__file__).parents[1] / "schemas"
 MODELS: dict[str, Any] = {
     "example": Annotated[Example, Field(discriminator="task")],
-    "annotation": EntailmentAnnotation | ChoiceAnnotation,
+    "annotation": EntailmentAnnotation | ChoiceAnnotation | ClassificationAnnotation,
     "prediction": Prediction,
     "run": RunRecord,
 }

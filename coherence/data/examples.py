@@ -14,6 +14,7 @@ from coherence.data.records import (
     Record,
     json_array,
     json_lines,
+    json_object,
     problems_of,
     refuse,
     respell,
@@ -98,7 +99,7 @@ def _records(path: Path, problems: list[Problem]) -> list[Record]:
         return list(json_array(text, problems))
     if start not in ("", "{") and "\n{" not in text:
         raise _unknown_format(path, f"it starts with {text.lstrip().splitlines()[0]!r:.80}")
-    return list(json_lines(text.split("\n"), problems))
+    return json_object(text) or list(json_lines(text.split("\n"), problems))
 
 
 def _names_text_columns(names: list[str]) -> bool:
@@ -108,8 +109,8 @@ def _names_text_columns(names: list[str]) -> bool:
 
 def _unknown_format(path: Path, clue: str) -> CoherenceError:
     return CoherenceError(
-        f"cannot tell the format of {path}: {clue}. Expected coherence's JSON Lines, a CE or ART file, "
-        "or JSONL, CSV or TSV with the columns premise, hypothesis and label"
+        f"cannot tell the format of {path}: {clue}. Expected coherence's JSON Lines; a CE, ART, ContractNLI, "
+        "WiCE or ERASER file; or JSONL, CSV or TSV with the columns premise, hypothesis and label"
     )
 
 
@@ -128,6 +129,8 @@ def _mixtures(found: Inspection) -> list[Problem]:
     label_sets: dict[str, list[int]] = {}
     for index, example in enumerate(found.examples):
         tasks.setdefault(f"the task {example.task}", []).append(index)
+        if example.task != "entailment":
+            continue
         labels = {example.label, *(one.label for one in example.annotations or ())}
         if NOT_ENTAILMENT in labels:
             label_sets.setdefault("a two-way label (not_entailment)", []).append(index)

@@ -77,6 +77,17 @@ def json_array(text: str, problems: list[Problem]) -> Iterator[Record]:
         yield from _if_object(Place(number, "item"), value, problems)
 
 
+def json_object(text: str) -> list[Record]:
+    """The text as one object laid out over several lines, or nothing if it is not that."""
+    if "\n" not in text.strip():
+        return []
+    try:
+        value = from_json(text)
+    except ValueError:
+        return []
+    return [Record(Place(1), value)] if isinstance(value, dict) else []
+
+
 def _if_object(place: Place, value: Any, problems: list[Problem]) -> Iterator[Record]:
     if isinstance(value, dict):
         yield Record(place, value)

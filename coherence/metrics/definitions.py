@@ -19,6 +19,6 @@ def strict(table: SpanTable, right: Bools) -> Bools:
 
 
 def lenient(table: SpanTable, right: Bools) -> Floats:
-    """The share of the scored spans that are right."""
-    hits = table.count(right)
-    return hits / (hits + table.count(~right))
+    """The share of the scored spans that are right. A sampled span counts for those that it stands for."""
+    hits = table.total_weight(right)
+    return hits / (hits + table.total_weight(~right))

@@ -25,6 +25,8 @@ VISITED_STORY_SPANS = (Span(0, 1), Span(0, 2), Span(1, 2))
 
 def check_applies(task: Task[Any], annotated: Sequence[Example]) -> None:
     """Refuse data of a shape for which the notebook defines nothing."""
+    if task.name == "classification":
+        raise CoherenceError("emnlp2021 is defined for entailment and stories; use --protocol stated")
     if task.classes == THREE_WAY:
         raise CoherenceError("emnlp2021 is defined for two-way entailment; pass --two-way, or use stated")
     for example in annotated:

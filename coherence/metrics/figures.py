@@ -18,6 +18,7 @@ from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answers
 from coherence.schemas.runs import Failures, Figures, Group, Intervals
 from coherence.schemas.settings import Settings
+from coherence.spans.sampling import Samples
 from coherence.spans.task import Task, full_span
 
 
@@ -30,13 +31,18 @@ class Judged:
 
     @classmethod
     def of(
-        cls, task: Task[Any], examples: Sequence[Example], answers: Answers, settings: Settings
+        cls,
+        task: Task[Any],
+        examples: Sequence[Example],
+        answers: Answers,
+        settings: Settings,
+        samples: Samples,
     ) -> Self | None:
         """None where nothing is annotated."""
         annotated = [example for example in examples if example.annotated]
         if not annotated:
             return None
-        table = SpanTable.build(task, annotated, answers)
+        table = SpanTable.build(task, annotated, answers, samples)
         return cls(table, protocols.judge(table, settings))
 
     def by_example(self) -> dict[str, Bools | Floats]:
@@ -53,6 +59,7 @@ def compute_figures(
     full_set: Sequence[Example] | None,
     answers: Answers,
     settings: Settings,
+    samples: Samples,
 ) -> Figures:
     """`full_set` is the set that `accuracy_all` is taken from, where that is not the data itself."""
     labelled = [example for example in examples if example.label is not None]
@@ -70,12 +77,13 @@ def compute_figures(
             "majority_all": _majority(everything),
         }
     values: dict[str, Bools | Floats] = {}
-    if judged := Judged.of(task, examples, answers, settings):
+    if judged := Judged.of(task, examples, answers, settings, samples):
         table, verdict, values = judged.table, judged.verdict, judged.by_example()
         figures |= _scores(values, np.arange(len(table.examples)), settings.seed) | {
             "strict": verdict.strict,
             "lenient": verdict.lenient,
             "spans": len(table.gold),
+            "sampled": sum(example.id in samples for example in table.examples),
             "majority": _majority(table.examples),
             "threshold": verdict.threshold,
             "baseline": text_blind(table, settings),

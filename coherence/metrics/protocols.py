@@ -26,10 +26,12 @@ def token_limit(settings: Settings) -> int | None:
 def check(task: Task[Any], annotated: Sequence[Example], settings: Settings, *, gives_probs: bool) -> None:
     """Refuse what the protocol cannot score, before any time is spent on a model."""
     if settings.threshold is not None and task.classes:
-        raise CoherenceError("--threshold applies to choice data; entailment is read by its top class")
+        raise CoherenceError("--threshold applies to choice data; other tasks are read by their top class")
     if settings.protocol == "emnlp2021":
         if settings.threshold is not None:
             raise CoherenceError("emnlp2021 searches for its own threshold; drop --threshold, or use stated")
+        if settings.max_spans or settings.window:
+            raise CoherenceError("emnlp2021 has neither --max-spans nor --window; use --protocol stated")
         emnlp2021.check_applies(task, annotated)
     elif gives_probs and not task.classes and settings.threshold is None:
         stated.check_can_cross_validate(len(annotated))

@@ -10,7 +10,7 @@ from typing import Any
 
 from coherence.metrics import protocols
 from coherence.schemas.examples import Example
-from coherence.schemas.runs import Threshold, Truncation
+from coherence.schemas.runs import Figures, Threshold, Truncation
 from coherence.schemas.settings import DEFAULT_TEMPLATE, Settings
 from coherence.spans.task import Task
 
@@ -23,18 +23,20 @@ def signature(
     examples: Sequence[Example],
     full_set: Sequence[Example] | None,
     settings: Settings,
-    threshold: Threshold | None,
+    figures: Figures,
     truncation: Truncation | None,
 ) -> str:
+    windows_applied = figures.windowed or figures.left_out
     parts = {
         "protocol": settings.protocol,
         "task": task.name,
         "data": data_hash(task, examples, settings),
         **({} if full_set is None else {"full-set": _digest(sorted(_questions(task, full_set)))[:12]}),
         "template": "default" if settings.template == DEFAULT_TEMPLATE else _digest(settings.template)[:8],
-        "rho": _rho(threshold),
+        "rho": _rho(figures.threshold),
         "truncation": applied_truncation(truncation, settings),
-        "spans": "all",
+        **({"window": f"{settings.window}-less-{figures.left_out}"} if windows_applied else {}),
+        "spans": f"{settings.max_spans}-seed-{settings.seed}" if figures.sampled else "all",
         "metric": METRIC_VERSION,
     }
     return "|".join(f"{name}:{value}" for name, value in parts.items())

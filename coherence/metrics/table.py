@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from coherence.schemas.examples import Example
 from coherence.schemas.predictions import Answers
+from coherence.spans.sampling import Samples, Scored
 from coherence.spans.task import Task, holds_evidence
 
 Bools: TypeAlias = NDArray[np.bool_]
@@ -38,10 +39,13 @@ class SpanTable:
     """The model's top class."""
     margin: Floats
     """The top class's lead over the second; infinite where no threshold applies."""
+    weight: Floats
+    """How many spans the row stands for: 1, unless spans were sampled."""
 
     @classmethod
-    def build(cls, task: Task[Any], annotated: Sequence[Example], answers: Answers) -> Self:
-        spans = [task.spans(example) for example in annotated]
+    def build(cls, task: Task[Any], annotated: Sequence[Example], answers: Answers, samples: Samples) -> Self:
+        scored = [samples.get(example.id) or Scored(task.spans(example)) for example in annotated]
+        spans = [one.spans for one in scored]
         pairs = list(zip(annotated, spans, strict=True))
         given = [answers[example.id][span] for example, own in pairs for span in own]
         example = np.repeat(np.arange(len(annotated)), [len(own) for own in spans])
@@ -58,6 +62,7 @@ class SpanTable:
             gold=np.array([label for one, own in pairs for label in task.gold(one, own)], dtype=object),
             top=np.array([task.top_class(answer) for answer in given], dtype=object),
             margin=np.array([task.margin(answer) for answer in given]),
+            weight=np.array([weight for one in scored for weight in one.weights or [1.0] * len(one.spans)]),
         )
 
     @property
@@ -71,6 +76,10 @@ class SpanTable:
     def count(self, rows: Bools) -> Ints:
         """For each example, how many of its rows are marked."""
         return np.bincount(self.example[rows], minlength=len(self.examples))
+
+    def total_weight(self, rows: Bools) -> Floats:
+        """For each example, how many spans its marked rows stand for."""
+        return np.bincount(self.example[rows], self.weight[rows], len(self.examples)).astype(np.float64)
 
     def rows_by_example(self) -> list[slice]:
         ends = np.cumsum(np.bincount(self.example)).tolist()

@@ -8,8 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from coherence.errors import count
+from coherence.reporting.entries import SAMPLED_NOTE, qualifier
 from coherence.reporting.numbers import HEADINGS, interval, percent, with_all, with_delta
-from coherence.schemas.runs import Failures, Figures, Group, RunRecord, Threshold
+from coherence.schemas.runs import Failures, Figures, Group, RunRecord, Scores, Threshold
 
 _BARS = box.Box("    \n  | \n -+ \n  | \n -+ \n -+ \n  | \n    \n", ascii=True)
 
@@ -23,7 +24,7 @@ def summary(record: RunRecord) -> Iterator[RenderableType]:
     yield _headline(record)
     for field, groups in figures.by.items():
         yield ""
-        yield _breakdown(field, groups)
+        yield _breakdown(field, groups, record)
     yield ""
     if figures.failures:
         yield from _failures(figures.failures, figures.examples)
@@ -52,8 +53,7 @@ def _headline(record: RunRecord) -> Table:
     table.add_row(
         "Model",
         with_all(figures.accuracy, figures.accuracy_all, differs),
-        with_delta(figures.strict, figures.accuracy),
-        with_delta(figures.lenient, figures.accuracy),
+        *_coherence(figures, record),
         style="bold",
     )
     if figures.examples:
@@ -67,11 +67,16 @@ def _headline(record: RunRecord) -> Table:
     return table
 
 
+def _coherence(scores: Scores, record: RunRecord) -> list[str]:
+    figures = {"strict": scores.strict, "lenient": scores.lenient}
+    return [qualifier(record.signature, name) + with_delta(x, scores.accuracy) for name, x in figures.items()]
+
+
 def _has_larger_set(record: RunRecord) -> bool:
     return record.full_set is not None or record.figures.examples_all != record.figures.examples
 
 
-def _breakdown(field: str, groups: dict[str, Group]) -> Table:
+def _breakdown(field: str, groups: dict[str, Group], record: RunRecord) -> Table:
     table = _table(f"By {field}", ("Examples", "Accuracy", "Strict (Δ)", "Lenient (Δ)"))
     for value, group in groups.items():
         differs = group.examples_all != group.examples
@@ -79,8 +84,7 @@ def _breakdown(field: str, groups: dict[str, Group]) -> Table:
             Text(value if value.isprintable() else repr(value)),
             f"{group.examples:,}" + (f" ({group.examples_all:,})" if differs else ""),
             with_all(group.accuracy, group.accuracy_all, differs),
-            with_delta(group.strict, group.accuracy),
-            with_delta(group.lenient, group.accuracy),
+            *_coherence(group, record),
         )
     return table
 
@@ -110,6 +114,13 @@ def _notes(record: RunRecord) -> Iterator[str]:
         yield _threshold(figures.threshold)
     if truncation and truncation.cut:
         yield f"Truncation: {count(truncation.cut, 'span')} cut at {truncation.limit} tokens"
+    if figures.sampled:
+        yield SAMPLED_NOTE
+    if figures.windowed or figures.left_out:
+        yield (
+            f"Windows of {record.settings.window} words: {count(figures.windowed, 'span')} read in them, "
+            f"{count(figures.left_out, 'example')} left out"
+        )
     if figures.invalid:
         yield f"Invalid: {count(figures.invalid, 'prediction')}, counted as wrong"
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from coherence.schemas.fields import Index, Name, Text
-from coherence.schemas.labels import DEFAULT_LABELS, EntailmentLabel, is_unlabelled, spell
+from coherence.schemas.labels import DEFAULT_LABELS, INVALID, EntailmentLabel, is_unlabelled, label_key, spell
 
 
 class _KeepsUnknownKeys(BaseModel):
@@ -52,12 +52,23 @@ def _read_entailment_label(value: Any) -> Any:
     return spell(value) if isinstance(value, str) else value
 
 
+def _read_class(value: Any) -> Any:
+    if is_unlabelled(value):
+        return None
+    if label_key(str(value)) == INVALID:
+        raise ValueError("cannot be invalid, which stands for an answer that is always wrong; rename it")
+    return str(value).strip() if isinstance(value, str | int) else value
+
+
 Evidence = Annotated[
     list[Annotated[list[Index], Field(min_length=1)]] | None,
     BeforeValidator(_check_evidence_shape),
     Field(description="Alternatives, each a set of unit indices that is enough alone. Null: not annotated."),
 ]
 GoldEntailment = Annotated[EntailmentLabel | None, BeforeValidator(_read_entailment_label)]
+GoldClass = Annotated[
+    str | None, BeforeValidator(_read_class, json_schema_input_type=str | int | bool | None)
+]
 GoldChoice = Annotated[
     Index | None,
     BeforeValidator(lambda value: None if is_unlabelled(value) else value),
@@ -84,6 +95,12 @@ class ChoiceAnnotation(_Annotation):
     label: GoldChoice = None
 
 
+class ClassificationAnnotation(_Annotation):
+    """One annotator's own judgement of a classification example."""
+
+    label: GoldClass = None
+
+
 class _Example(_KeepsUnknownKeys):
     version: Literal[1] = 1
     task: str
@@ -95,6 +112,9 @@ class _Example(_KeepsUnknownKeys):
     @property
     def size(self) -> int:
         """The number of units."""
+        raise NotImplementedError
+
+    def words_by_unit(self) -> list[int]:
         raise NotImplementedError
 
     @property
@@ -126,26 +146,52 @@ class _Example(_KeepsUnknownKeys):
         return self
 
 
-class EntailmentExample(_Example):
-    """A dialogue or text, and a hypothesis that it may entail."""
-
-    task: Literal["entailment"]
+class _OneText(_Example):
     units: Units
-    hypothesis: Text
-    label: GoldEntailment = None
-    annotations: list[EntailmentAnnotation] | None = None
 
     @property
     def size(self) -> int:
         return len(self.units)
 
+    def words_by_unit(self) -> list[int]:
+        return [len(text.split()) for _, text in map(speaker_and_text, self.units)]
+
+    def _is_default(self, label: str) -> bool | None:
+        """None where there is no default label."""
+        raise NotImplementedError
+
     def _judgement_faults(self, label: str | None, evidence: list[list[int]] | None) -> Iterator[str]:
         yield from super()._judgement_faults(label, evidence)
-        if label in DEFAULT_LABELS:
-            if evidence:
-                yield f"{label} is the default label and takes no evidence; write []"
-        elif label is not None and evidence == []:
+        is_default = None if label is None else self._is_default(label)
+        if is_default and evidence:
+            yield f"{label} is the default label and takes no evidence; write []"
+        elif is_default is False and evidence == []:
             yield f"{label} needs evidence, not []; list its units, or write null if it is not annotated yet"
+
+
+class EntailmentExample(_OneText):
+    """A dialogue or text, and a hypothesis that it may entail."""
+
+    task: Literal["entailment"]
+    hypothesis: Text
+    label: GoldEntailment = None
+    annotations: list[EntailmentAnnotation] | None = None
+
+    def _is_default(self, label: str) -> bool:
+        return label in DEFAULT_LABELS
+
+
+class ClassificationExample(_OneText):
+    """A text with a label of any kind, and perhaps a question about it."""
+
+    task: Literal["classification"]
+    query: Text | None = None
+    label: GoldClass = None
+    default_label: GoldClass = Field(None, description="The label of a span that holds no evidence.")
+    annotations: list[ClassificationAnnotation] | None = None
+
+    def _is_default(self, label: str) -> bool | None:
+        return None if self.default_label is None else label_key(label) == label_key(self.default_label)
 
 
 class ChoiceExample(_Example):
@@ -164,6 +210,9 @@ class ChoiceExample(_Example):
         """The stories as they read, for comparing them: spacing makes no difference."""
         pairs = [map(speaker_and_text, story) for story in self.stories]
         return [[(speaker, text.split()) for speaker, text in story] for story in pairs]
+
+    def words_by_unit(self) -> list[int]:
+        return [max(len(words) for _, words in units) for units in zip(*self.readings(), strict=True)]
 
     def _text_faults(self) -> Iterator[str]:
         lengths = [len(story) for story in self.stories]
@@ -195,8 +244,12 @@ class ChoiceExample(_Example):
                     )
 
 
-Example: TypeAlias = EntailmentExample | ChoiceExample
-EXAMPLE_TYPES: dict[str, type[Example]] = {"entailment": EntailmentExample, "choice": ChoiceExample}
+Example: TypeAlias = EntailmentExample | ChoiceExample | ClassificationExample
+EXAMPLE_TYPES: dict[str, type[Example]] = {
+    "entailment": EntailmentExample,
+    "choice": ChoiceExample,
+    "classification": ClassificationExample,
+}
 
 
 def as_record(example: Example) -> dict[str, Any]:

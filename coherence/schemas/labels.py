@@ -12,7 +12,7 @@ INVALID: Final = "invalid"
 
 EntailmentLabel: TypeAlias = Literal["entailment", "not_entailment", "neutral", "contradiction"]
 Label: TypeAlias = str | int | None
-"""An entailment label, a story's index, or None for undecided."""
+"""A class, a story's index, or None for undecided."""
 
 TWO_WAY: Final = (ENTAILMENT, NOT_ENTAILMENT)
 THREE_WAY: Final = (ENTAILMENT, NEUTRAL, CONTRADICTION)
@@ -40,6 +40,21 @@ def spell(name: str) -> str:
     return key if key in CLASSES else name
 
 
+@lru_cache(maxsize=4096)
+def label_key(name: Label) -> str:
+    """Equal for two ways of writing one class: letter case, spacing and leading zeros make no difference."""
+    key = spell(str(name)).strip().casefold()
+    return str(int(key)) if key.isdecimal() else key
+
+
+@lru_cache(maxsize=64)
+def read_names(given: tuple[str, ...]) -> tuple[str, ...]:
+    """The classes of any task, in our spelling where we have one. Raises ValueError if one is repeated."""
+    if len(set(map(label_key, given))) < len(given):
+        raise ValueError(f"a class is named twice in {', '.join(given)}")
+    return tuple(map(spell, given))
+
+
 def is_unlabelled(value: object) -> bool:
     """SNLI writes `-` and Hugging Face datasets `-1` where there is no gold label."""
     return value is None or str(value).strip() in ("", "-", "-1", "-1.0")
@@ -48,14 +63,12 @@ def is_unlabelled(value: object) -> bool:
 @lru_cache(maxsize=64)
 def read_classes(given: tuple[str, ...]) -> tuple[str, ...]:
     """The names in our spelling. Raises ValueError unless one entailment model could have them."""
-    names = tuple(map(spell, given))
+    names = read_names(given)
     if unknown := [name for name in names if name not in CLASSES]:
         raise ValueError(
             f"{unknown[0]!r} is not a class; use entailment and not_entailment, "
             "or entailment, neutral and contradiction (and optionally invalid)"
         )
-    if len(set(names)) < len(names):
-        raise ValueError(f"a class is named twice in {', '.join(names)}")
     if NOT_ENTAILMENT in names and not THREE_WAY_ONLY.isdisjoint(names):
         raise ValueError("not_entailment cannot stand beside neutral or contradiction")
     return names

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 from pydantic import BaseModel, Discriminator, Field, Tag, field_validator, model_validator
 
 from coherence.schemas.fields import Index, Name, Probability
-from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY, Label, read_classes, spell
+from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY, Label, label_key, read_names, spell
 
 SUM_TOLERANCE = 0.02
 """Wide enough for probabilities rounded to two decimals, or computed in bf16."""
@@ -76,7 +76,7 @@ class Prediction(BaseModel):
         if isinstance(probs, list):
             return probs
         given = tuple(probs)
-        names = read_classes(given)
+        names = read_names(given)
         return probs if names == given else dict(zip(names, probs.values(), strict=True))
 
     @model_validator(mode="after")
@@ -86,7 +86,8 @@ class Prediction(BaseModel):
             raise ValueError("needs either label or probs")
         if self.probs is not None and has_label:
             top = self.answer().label
-            if self.label != top and not (self.label == NOT_ENTAILMENT and top in THREE_WAY_ONLY):
+            coarser = self.label == NOT_ENTAILMENT and top in THREE_WAY_ONLY
+            if label_key(self.label) != label_key(top) and not coarser:
                 raise ValueError(
                     f"label {self.label!r} contradicts probs, whose top class is {top!r}; give only one"
                 )

@@ -78,6 +78,9 @@ class Figures(Scores):
     majority_all: Probability | None = None
     unlabelled: int = Field(ge=0, description="Examples with no label, which count in no figure.")
     invalid: int = Field(ge=0, description="Predictions of the class invalid.")
+    sampled: int = Field(0, description="Examples scored on a sample of their spans.")
+    windowed: int = Field(0, description="Spans answered from windows.")
+    left_out: int = Field(0, description="Examples left out, as their evidence fits in no window.")
     threshold: Threshold | None = None
     baseline: Baseline | None = None
     failures: Failures | None = None

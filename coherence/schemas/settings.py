@@ -3,11 +3,19 @@
 from string import Formatter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+)
 
 from coherence.errors import CoherenceError
 from coherence.schemas.fields import Probability, explain
-from coherence.schemas.labels import read_classes
+from coherence.schemas.labels import read_classes, read_names
 
 DEFAULT_TEMPLATE = "Speaker{speaker}: {text}"
 
@@ -25,13 +33,19 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     ways: Literal[2, 3] | None = Field(None, description="Read entailment data as two-way or three-way.")
-    data_labels: Names | None = Field(None, description="The names of a plain file's labels 0, 1, ...")
+    data_labels: Annotated[Names, AfterValidator(read_classes)] | None = Field(
+        None, description="The names of a plain file's labels 0, 1, ..."
+    )
     language: str = Field("en", description="The language in which a plain file's premises are split.")
 
     template: str = Field(DEFAULT_TEMPLATE, description="How a unit is written in a span's text.")
     all_spans: bool = Field(False, description="Also predict the spans of examples with no annotation.")
+    max_spans: int | None = Field(None, ge=2, description="Score a sample of an example's spans.")
+    window: int | None = Field(None, ge=1, description="Read longer spans in windows of so many words.")
 
-    labels: Names | None = Field(None, description="The classes of the checkpoint's outputs, in order.")
+    labels: Annotated[Names, AfterValidator(read_names)] | None = Field(
+        None, description="The classes of the model's outputs, in order."
+    )
     revision: str | None = Field(None, description="The checkpoint's branch, tag or commit on the hub.")
     trust_remote_code: bool = False
     truncate: bool = Field(False, description="Cut a text that is too long instead of refusing it.")
@@ -42,12 +56,7 @@ class Settings(BaseModel):
     protocol: Literal["stated", "emnlp2021"] = "stated"
     threshold: Probability | None = Field(None, description="A fixed ρ for choice. Null: cross-validated.")
     by: Names = Field((), description="Fields of the data to break the figures down by.")
-    seed: int = Field(0, ge=0, description="Seeds the bootstrap.")
-
-    @field_validator("labels", "data_labels")
-    @classmethod
-    def _check_labels(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        return None if names is None else read_classes(names)
+    seed: int = Field(0, ge=0, description="Seeds the bootstrap, and the sample of spans.")
 
     @field_validator("template")
     @classmethod

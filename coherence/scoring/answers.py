@@ -12,7 +12,7 @@ from coherence.schemas.predictions import Answer, Answers, Span
 from coherence.schemas.runs import Source
 from coherence.scoring.dataset import Dataset
 
-_TEXT_KEYS = frozenset({"premise", "hypothesis", "stories"})
+_TEXT_KEYS = frozenset({"premise", "hypothesis", "stories", "text", "query"})
 
 
 def ask(model: Model, dataset: Dataset) -> tuple[Answers, Source]:
@@ -53,18 +53,19 @@ def from_file(path: Path, dataset: Dataset) -> tuple[Answers, Source]:
     refuse(path, problems)
 
     known = {
-        example.id for example in (*dataset.examples, *(dataset.larger.examples if dataset.larger else ()))
+        example.id
+        for example in (*dataset.data.examples, *(dataset.larger.examples if dataset.larger else ()))
     }
     unknown = [repr(name) for name in strangers if name not in known]
     ignored = f"{path} has lines for {count(len(unknown), 'id')} not in the data: {some(unknown, 3)}"
-    answers = _select(answers, dataset, str(path), f" ({ignored})" if unknown else "")
+    answers = select(answers, dataset, str(path), f" ({ignored})" if unknown else "")
     source = Source(
         kind="predictions", name=str(path), revision=_digest(path), warnings=[ignored] if unknown else []
     )
     return answers, source
 
 
-def _select(answers: Answers, dataset: Dataset, origin: str, clue: str = "") -> Answers:
+def select(answers: Answers, dataset: Dataset, origin: str, clue: str = "") -> Answers:
     """The answers on the wanted spans, all of which must be there."""
     missing = [
         f"id {name!r} span {span}"

@@ -17,6 +17,11 @@ def _on_data(dataset: Dataset, figures: Figures) -> Iterator[str]:
     if figures.unlabelled:
         names = [repr(example.id) for example in dataset.examples if example.label is None]
         yield f"{count(figures.unlabelled, 'unlabelled example')} left out of every figure: {some(names, 3)}"
+    if dataset.left_out:
+        yield (
+            f"{count(figures.left_out, 'example')} left out of every figure, as the evidence fits in no "
+            f"window of {dataset.settings.window} words: {some(list(map(repr, dataset.left_out)), 3)}"
+        )
     if figures.examples == 0:
         yield "no example has its evidence annotated, so coherence cannot be computed"
     elif dataset.settings.threshold is not None and figures.threshold is None:

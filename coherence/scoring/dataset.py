@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from coherence.data.examples import read_examples
 from coherence.errors import CoherenceError
 from coherence.schemas.examples import Example
-from coherence.schemas.predictions import Span
+from coherence.schemas.predictions import Answers, Span
 from coherence.schemas.settings import Settings
 from coherence.spans import task_for
+from coherence.spans.sampling import Scored, sample
 from coherence.spans.task import full_span
+from coherence.spans.windows import Windows, combine
+
+Wanted: TypeAlias = dict[str, tuple[Example, Sequence[Span]]]
 
 
 class Named(NamedTuple):
@@ -23,12 +27,21 @@ class Named(NamedTuple):
 class Dataset:
     def __init__(self, data: Named, full_set: Named | None, settings: Settings) -> None:
         self.data, self.larger, self.settings = data, full_set, settings
-        self.task = task_for(data.examples, settings.ways)
+        self.task = task_for([*data.examples, *self._more_classes()], settings.ways, settings.labels or ())
         self.examples: list[Example] = [self.task.adapt(example) for example in data.examples]
+        self.left_out: list[str] = []
+        """The ids of the examples whose evidence fits in no window."""
+        if settings.window:
+            self._leave_out(settings.window)
         self.annotated = [example for example in self.examples if example.annotated]
         self.full_set = None if full_set is None else self._join(full_set)
-        self.wanted = self._wanted()
-        """By id, each example that needs predictions, and on which spans."""
+        self.samples: dict[str, Scored] = {}
+        self.scored = self._scored()
+        """By id, each example that needs answers, and on which spans."""
+        self.pieces: dict[str, dict[Span, list[Span]]] = {}
+        """By id, the spans that are answered from windows."""
+        self.wanted = self._in_windows(settings.window) if settings.window else self.scored
+        """By id, each example that the model is asked about, and on which spans."""
 
     @classmethod
     def read(cls, data: str | Path, full_set: str | Path | None, settings: Settings) -> Self:
@@ -37,6 +50,27 @@ class Dataset:
 
     def lines(self) -> Iterator[dict[str, Any]]:
         return self.task.lines(self.wanted.values(), self.settings.template)
+
+    def complete(self, answers: Answers) -> Answers:
+        """Add to the model's answers those on the spans that were read in windows."""
+        whole = dict(answers)
+        for name, spans in self.pieces.items():
+            example, own = self.scored[name][0], answers[name]
+            combined = {s: combine(self.task, example, [own[p] for p in parts]) for s, parts in spans.items()}
+            whole[name] = own | combined
+        return whole
+
+    def _more_classes(self) -> Sequence[Example]:
+        """A classification set may lack some classes of the larger set that it was drawn from."""
+        examples = self.larger.examples if self.larger else ()
+        return [one for one in examples if one.task == self.data.examples[0].task == "classification"]
+
+    def _leave_out(self, words: int) -> None:
+        fits = {example.id: Windows(example, words).hold_evidence() for example in self.examples}
+        if not any(fits.values()):
+            raise CoherenceError(f"no example's evidence fits in a window of {words} words; widen --window")
+        self.left_out = [name for name, fit in fits.items() if not fit]
+        self.examples = [example for example in self.examples if fits[example.id]]
 
     def _join(self, larger: Named) -> list[Example]:
         """The labelled examples of the larger set, under the ids by which their predictions are found.
@@ -65,8 +99,29 @@ class Dataset:
             renamed.append(self.task.adapt(example).model_copy(update={"id": name}))
         return renamed
 
-    def _wanted(self) -> dict[str, tuple[Example, Sequence[Span]]]:
-        pairs = ((one, self.task.spans_to_predict(one, self.settings.all_spans)) for one in self.examples)
+    def _spans_of(self, example: Example) -> Sequence[Span]:
+        """The spans of an annotated example, the full text of one with a label alone, else none."""
+        if not (example.annotated or self.settings.all_spans):
+            return [] if example.label is None else [full_span(example)]
+        spans = self.task.spans(example)
+        if limit := self.settings.max_spans:
+            scored = sample(example, spans, limit, self.settings.seed, self.task.content(example))
+            if scored.weights:
+                self.samples[example.id] = scored
+            return scored.spans
+        return spans
+
+    def _in_windows(self, words: int) -> Wanted:
+        wanted: Wanted = {}
+        for name, (example, spans) in self.scored.items():
+            windows = Windows(example, words)
+            pieces = {span: windows.pieces(span) for span in spans}
+            self.pieces[name] = {span: parts for span, parts in pieces.items() if parts != [span]}
+            wanted[name] = example, sorted({part for parts in pieces.values() for part in parts})
+        return wanted
+
+    def _scored(self) -> Wanted:
+        pairs = ((example, self._spans_of(example)) for example in self.examples)
         wanted = {example.id: (example, spans) for example, spans in pairs if spans}
         if not wanted:
             raise CoherenceError(

@@ -13,13 +13,14 @@ from coherence.spans.task import full_span
 def span_frame(dataset: Dataset, answers: Answers, judged: Judged | None) -> pd.DataFrame:
     judgements = _judgements(judged) if judged else {}
     rows = []
-    for line in dataset.lines():
-        example, span = dataset.wanted[line["id"]][0], Span(line["first"], line["last"])
+    for line in dataset.task.lines(dataset.scored.values(), dataset.settings.template):
+        example, span = dataset.scored[line["id"]][0], Span(line["first"], line["last"])
         answer = answers[example.id][span]
         top = dataset.task.top_class(answer)
         known = example.label is not None and span == full_span(example)
         unannotated = {
             "holds_evidence": None,
+            "weight": None,
             "gold": example.label if known else None,
             "prediction": top,
             "right": top == example.label if known else None,
@@ -29,7 +30,13 @@ def span_frame(dataset: Dataset, answers: Answers, judged: Judged | None) -> pd.
         rows.append({**line, **judgement, "top": top, **{f"p_{name}": p for name, p in probs}})
     # Built as objects, or pandas would turn story 1 into 1.0 and undecided into NaN.
     frame = pd.DataFrame(rows, dtype=object)
-    types: dict[str, Any] = {"first": int, "last": int, "holds_evidence": "boolean", "right": "boolean"}
+    types: dict[str, Any] = {
+        "first": int,
+        "last": int,
+        "weight": float,
+        "holds_evidence": "boolean",
+        "right": "boolean",
+    }
     return frame.astype(types | {name: float for name in frame.columns if name.startswith("p_")})
 
 
@@ -39,6 +46,7 @@ def _judgements(judged: Judged) -> dict[tuple[str, Span], dict[str, Any]]:
     return {
         (table.examples[table.example[row]].id, Span(int(table.first[row]), int(table.last[row]))): {
             "holds_evidence": bool(table.holds[row]),
+            "weight": table.weight[row],
             "gold": table.gold[row],
             "prediction": given[row],
             "right": given[row] == table.gold[row] if detail and detail.counted[row] else None,

@@ -15,7 +15,7 @@ from coherence.models.function import Function, FunctionModel
 from coherence.schemas.predictions import Answers
 from coherence.schemas.runs import RunRecord, Source
 from coherence.schemas.settings import Settings
-from coherence.scoring.answers import ask, check_answers, from_file
+from coherence.scoring.answers import ask, check_answers, from_file, select
 from coherence.scoring.cautions import cautions
 from coherence.scoring.dataset import Dataset
 from coherence.scoring.run import Run, load_run
@@ -68,8 +68,11 @@ def rescore(run: Run | str | Path, **options: Any) -> Run:
         options.setdefault("threshold", None)
     dataset = Dataset(old.dataset.data, old.dataset.larger, Settings.of(**before.model_dump() | options))
     _check(dataset, gives_probs=False)
-    check_answers(dataset, old.answers)
-    return _finish(dataset, old.answers, old.record.model)
+    if before.max_spans and dataset.settings.seed != before.seed:
+        raise CoherenceError("--seed also chose this run's sample of spans, so another needs the model again")
+    answers = select(old.answers, dataset, "the run")
+    check_answers(dataset, answers)
+    return _finish(dataset, answers, old.record.model)
 
 
 def _check(dataset: Dataset, *, gives_probs: bool) -> None:
@@ -93,7 +96,10 @@ def _load(model: str | Path | Function, dataset: Dataset) -> Model:
 
 def _finish(dataset: Dataset, answers: Answers, source: Source) -> Run:
     task, examples, settings = dataset.task, dataset.examples, dataset.settings
-    figures = compute_figures(task, examples, dataset.full_set, answers, settings)
+    answers = dataset.complete(answers)
+    figures = compute_figures(task, examples, dataset.full_set, answers, settings, dataset.samples)
+    windowed = sum(map(len, dataset.pieces.values()))
+    figures = figures.model_copy(update={"windowed": windowed, "left_out": len(dataset.left_out)})
     record = RunRecord(
         created=datetime.now(UTC),
         coherence_version=__version__,
@@ -103,7 +109,7 @@ def _finish(dataset: Dataset, answers: Answers, source: Source) -> Run:
         settings=settings,
         model=source,
         figures=figures,
-        signature=signature(task, examples, dataset.full_set, settings, figures.threshold, source.truncation),
+        signature=signature(task, examples, dataset.full_set, settings, figures, source.truncation),
         warnings=cautions(dataset, source, figures),
     )
     for message in record.warnings:

@@ -15,7 +15,7 @@ from coherence.metrics.signature import METRIC_VERSION, data_hash, parse
 from coherence.metrics.verdict import mean
 from coherence.schemas.predictions import Answers
 from coherence.schemas.runs import RunRecord
-from coherence.scoring.answers import from_file
+from coherence.scoring.answers import from_file, select
 from coherence.scoring.dataset import Dataset, Named
 
 if TYPE_CHECKING:
@@ -74,13 +74,13 @@ class Run:
         """Write the folder that `load_run` and the other commands read."""
         runs.check_destination(Path(folder), overwrite)
         data, larger = self.dataset.data, self.dataset.larger
-        runs.write_run(
-            Path(folder), self.record, data.examples, larger.examples if larger else None, self.answers
-        )
+        asked = select(self.answers, self.dataset, "the run")
+        runs.write_run(Path(folder), self.record, data.examples, larger.examples if larger else None, asked)
 
     @cached_property
     def judged(self) -> Judged | None:
-        return Judged.of(self.dataset.task, self.dataset.examples, self.answers, self.record.settings)
+        dataset = self.dataset
+        return Judged.of(dataset.task, dataset.examples, self.answers, dataset.settings, dataset.samples)
 
 
 def load_run(folder: str | Path) -> Run:
@@ -89,7 +89,7 @@ def load_run(folder: str | Path) -> Run:
     record = runs.read_record(folder)
     larger = Named(record.full_set, read_examples(folder / runs.FULL_SET)) if record.full_set else None
     dataset = Dataset(Named(record.data, read_examples(folder / runs.EXAMPLES)), larger, record.settings)
-    run = Run(record, dataset, from_file(folder / runs.PREDICTIONS, dataset)[0])
+    run = Run(record, dataset, dataset.complete(from_file(folder / runs.PREDICTIONS, dataset)[0]))
     if parse(record.signature).get("metric") == str(METRIC_VERSION) and not _is_intact(run):
         raise CoherenceError(
             f"the files in {folder} no longer give the figures in its {runs.RECORD}. To score them as they "

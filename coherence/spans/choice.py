@@ -41,7 +41,9 @@ class Choice(Task[ChoiceExample]):
         return highest - second
 
 
-def task_for(examples: Sequence[ChoiceExample], ways: int | None) -> Task[ChoiceExample]:
+def task_for(
+    examples: Sequence[ChoiceExample], ways: int | None, labels: Sequence[str]
+) -> Task[ChoiceExample]:
     if ways is not None:
         raise CoherenceError("--two-way and --three-way apply to entailment data, and this is choice data")
     return Choice()

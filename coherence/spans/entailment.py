@@ -14,6 +14,7 @@ from coherence.schemas.labels import (
     THREE_WAY_ONLY,
     TWO_WAY,
     Label,
+    read_classes,
 )
 from coherence.schemas.predictions import Answer, Span
 from coherence.spans.task import Task, every_span, render
@@ -34,6 +35,8 @@ class _Entailment(Task[EntailmentExample]):
             raise ValueError(
                 'probs must name their classes, as in {"entailment": 0.9, "not_entailment": 0.1}'
             )
+        if answer.probs is not None:
+            read_classes(tuple(answer.probs))
         if answer.label not in CLASSES:
             raise ValueError(f"label {answer.label!r} is not one of {', '.join(sorted(CLASSES))}")
 
@@ -75,12 +78,14 @@ class ThreeWay(_Entailment):
             raise ValueError("a two-way answer on three-way data; pass --two-way to read the data as two-way")
 
 
-def task_for(examples: Sequence[EntailmentExample], ways: int | None) -> Task[EntailmentExample]:
-    labels = {example.label for example in examples}
-    labels |= {one.label for example in examples for one in example.annotations or ()}
-    if ways == 3 and NOT_ENTAILMENT in labels:
+def task_for(
+    examples: Sequence[EntailmentExample], ways: int | None, labels: Sequence[str]
+) -> Task[EntailmentExample]:
+    found = {example.label for example in examples}
+    found |= {one.label for example in examples for one in example.annotations or ()}
+    if ways == 3 and NOT_ENTAILMENT in found:
         raise CoherenceError(
             "the data cannot be read as three-way: its not_entailment could be neutral or contradiction"
         )
-    three_way = not THREE_WAY_ONLY.isdisjoint(labels) if ways is None else ways == 3
+    three_way = not THREE_WAY_ONLY.isdisjoint(found) if ways is None else ways == 3
     return ThreeWay() if three_way else TwoWay()

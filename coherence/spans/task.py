@@ -94,16 +94,15 @@ class Task(ABC, Generic[E]):
         """The answer stands if this reaches the threshold ρ; otherwise it is the default."""
         return float("inf")
 
-    def spans_to_predict(self, example: E, all_spans: bool) -> Sequence[Span]:
-        """Every span of an annotated example, the full text of one with a label alone, else none."""
-        if example.annotated or all_spans:
-            return self.spans(example)
-        return [] if example.label is None else [full_span(example)]
+    def default_of(self, example: E) -> Label:
+        """`default`, for a task in which an example may have its own."""
+        return self.default
 
     def gold(self, example: E, spans: Sequence[Span]) -> list[Label]:
         """The right answer on each span of an annotated example."""
         held = holds_evidence(spans, example.evidence or [])
-        return [example.label if holds else self.default for holds in held]
+        default = self.default_of(example)
+        return [example.label if holds else default for holds in held]
 
     def lines(self, wanted: Iterable[tuple[E, Sequence[Span]]], template: str) -> Iterator[dict[str, Any]]:
         """The spans as `coherence spans` writes them and as models receive them."""

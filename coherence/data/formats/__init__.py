@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
-from coherence.data.formats import anli, art, ce, label_studio, native, plain
+from coherence.data.formats import anli, art, ce, contractnli, eraser, label_studio, native, plain, wice
 from coherence.data.formats.base import Format
 
-FORMATS = (native.FORMAT, label_studio.FORMAT, ce.FORMAT, art.FORMAT, anli.FORMAT, plain.FORMAT)
+FORMATS = tuple(
+    module.FORMAT for module in (native, label_studio, ce, art, anli, contractnli, wice, eraser, plain)
+)
 
 
 def format_with(keys: Iterable[str]) -> Format | None:

@@ -1,0 +1,83 @@
+"""ERASER (DeYoung et al. 2020): `val.jsonl`, with its documents in `docs/` beside it, a sentence a line."""
+
+from bisect import bisect_right
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+
+from coherence.data.files import reading
+from coherence.data.formats.base import Fields, Format, take, with_rest
+from coherence.data.formats.documents import units_and_evidence
+from coherence.data.records import Record
+from coherence.schemas.fields import Index, Name
+from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL
+from coherence.schemas.settings import Settings
+
+_FEVER = {"supports": ENTAILMENT, "refutes": CONTRADICTION, "not enough info": NEUTRAL}
+_OPEN = "\0open"
+"""A key that no file has, under which a record finds its documents."""
+
+
+class _Passage(BaseModel):
+    docid: Name
+    start_token: Index
+    end_token: Index
+    text: str | None = None
+
+
+_GROUPS = TypeAdapter(list[list[_Passage]])
+
+
+def _find_documents(path: Path, records: list[Record]) -> None:
+    folder = path.parent / "docs"
+
+    @cache
+    def sentences(name: str) -> list[str]:
+        if Path(name).name != name or not (folder / name).is_file():
+            raise ValueError(f"its document {name!r} is not in {folder}")
+        with reading(folder / name) as file:
+            return [line for line in map(str.strip, file) if line]
+
+    for record in records:
+        record.fields[_OPEN] = sentences
+
+
+def _sentences_of(passage: _Passage, sentences: list[str]) -> range:
+    """Found from the token offsets: `end_sentence` is inclusive in BoolQ and exclusive in the others."""
+    tokens = [[token for token in sentence.split(" ") if token] for sentence in sentences]
+    there = [token for own in tokens for token in own][passage.start_token : passage.end_token]
+    whole = 0 < len(there) == passage.end_token - passage.start_token
+    if not whole or (
+        passage.text is not None and "".join(passage.text.split()) != "".join("".join(there).split())
+    ):
+        raise ValueError(
+            f"tokens {passage.start_token} to {passage.end_token} of {passage.docid!r} are not the text of "
+            "its evidence; check that docs/ is from the same release"
+        )
+    ends = list(accumulate(map(len, tokens)))
+    return range(bisect_right(ends, passage.start_token), bisect_right(ends, passage.end_token - 1) + 1)
+
+
+def _convert(fields: Fields, settings: Settings) -> Fields:
+    sentences_in, name = fields.pop(_OPEN), take(fields, "annotation_id")
+    groups = _GROUPS.validate_python(take(fields, "evidences") or [])
+    listed: Any = fields.get("docids")
+    documents = {passage.docid for group in groups for passage in group}
+    documents = documents or set(map(str, listed if isinstance(listed, list) and listed else [name]))
+    if len(documents) > 1:
+        raise ValueError(f"has {len(documents)} documents, and only ERASER sets with one are read")
+    sentences = sentences_in(documents.pop())
+    evidence = [[i for passage in group for i in _sentences_of(passage, sentences)] for group in groups]
+    label, query = take(fields, "classification"), fields.pop("query", None)
+    example = {"task": "classification", "id": name, "query": query or None, "label": label}
+    if verdict := _FEVER.get(str(label).casefold()):
+        example = {"task": "entailment", "id": name, "hypothesis": query, "label": verdict}
+    unannotated = not any(evidence) and verdict != NEUTRAL
+    return with_rest(example | units_and_evidence(sentences, None if unannotated else evidence), fields)
+
+
+_MARKS = {"annotation_id", "classification", "evidences"}
+FORMAT = Format("ERASER", [_MARKS], {*_MARKS, "query", "docids"}, _convert, _find_documents)

@@ -1,0 +1,61 @@
+"""Score a seeded sample of a long example's spans, in place of all n(n+1)/2."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from hashlib import sha256
+from itertools import count
+from typing import Any, NamedTuple, TypeAlias
+
+from coherence.schemas.examples import Example
+from coherence.schemas.predictions import Span
+
+
+class Scored(NamedTuple):
+    """The spans of an example that are scored, by `first` and then by `last`."""
+
+    spans: Sequence[Span]
+    weights: Sequence[float] | None = None
+    """The inverse of each span's probability of inclusion. None where every span is included."""
+
+
+Samples: TypeAlias = Mapping[str, Scored]
+"""By id, for the examples of which only a sample is scored."""
+
+
+def sample(example: Example, spans: Sequence[Span], limit: int, seed: int, content: Any) -> Scored:
+    """The full text, the spans at the edge of the evidence, and a simple random sample of the rest.
+
+    At least one is drawn, even past the limit: if some span had no chance, the estimate would be biased.
+    """
+    if len(spans) <= limit:
+        return Scored(spans)
+    certain = set(_edges(example))
+    rest = [span for span in spans if span not in certain]
+    weights = dict.fromkeys(certain.intersection(spans), 1.0)
+    size = max(1, limit - len(weights))
+    if size >= len(rest):
+        return Scored(spans)
+    drawn = _draw(len(rest), size, json.dumps([seed, content]))
+    weights |= {rest[index]: len(rest) / size for index in drawn}
+    chosen = sorted(weights)
+    return Scored(chosen, [weights[span] for span in chosen])
+
+
+def _edges(example: Example) -> Iterator[Span]:
+    """The full text; and for each alternative its own span, and the shortest and longest near misses."""
+    end = example.size - 1
+    yield Span(0, end)
+    for alternative in example.evidence or ():
+        low, high = min(alternative), max(alternative)
+        yield from (Span(low, high), Span(low + 1, high), Span(low, high - 1))
+        yield from (Span(low + 1, end), Span(0, high - 1))
+
+
+def _draw(population: int, size: int, key: str) -> set[int]:
+    """Drawn by hash: a stored run must find its sample again, and no library promises a fixed algorithm."""
+    root = sha256(key.encode()).hexdigest()
+    numbers = (int(sha256(f"{root}{step}".encode()).hexdigest(), 16) % population for step in count())
+    drawn: set[int] = set()
+    while len(drawn) < size:
+        drawn.add(next(numbers))
+    return drawn
