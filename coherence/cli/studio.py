@@ -82,7 +82,14 @@ def push(
         bool,
         Option("--adjudicate", help="Only disputed examples, with every answer.", rich_help_panel=_PAGE),
     ] = False,
-    two_way: options.TwoWay = None,
+    three_way: Annotated[
+        bool,
+        Option(
+            "--three-way",
+            help="Entailed, neutral and contradicted, for unlabelled data.",
+            rich_help_panel=_PAGE,
+        ),
+    ] = False,
     data_labels: options.DataLabels = None,
     language: options.Language = None,
 ) -> None:
@@ -105,7 +112,7 @@ def push(
         title=default_title(data, purpose) if title is None else title.strip(),
         annotators=annotators,
         purpose=purpose,
-        ways=options.ways(two_way),
+        three_way=three_way,
         show_label=show_label,
         suggest=_answers_of(suggest) if suggest else None,
         reannotate=reannotate,
@@ -151,9 +158,8 @@ def pull(
         print_json({"project": project, **counts, "invalid": invalid, "text_changed": found.stale})
     else:
         print(f"Pulled {count(used, 'annotation')} of {count(len(found.records), 'example')} into {output}")
-        print(
-            f"Not used: {count(skips, 'skip')}, {count(found.drafts, 'draft')}, {len(found.invalid):,} invalid"
-        )
+        unused = (count(skips, "skip"), count(found.drafts, "draft"), f"{len(found.invalid):,} invalid")
+        print(f"Not used: {', '.join(unused)}")
 
 
 def status(

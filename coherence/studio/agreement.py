@@ -14,9 +14,9 @@ from coherence.metrics.table import Ints
 from coherence.metrics.verdict import mean
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
-from coherence.spans import task_for
+from coherence.spans.task import Task
 from coherence.studio.coefficients import alpha, kappa
-from coherence.studio.judgements import Judgement, judgements
+from coherence.studio.judgements import Judgement, judgements, task_to_compare
 
 LEVELS = ("label", "evidence", "spans")
 _SEEN = {"label": "the gold label", "suggestion": "a model's suggestion", "answers": "other answers"}
@@ -27,13 +27,14 @@ _Level: TypeAlias = list[dict[str, Ints]]
 
 def agreement(examples: Sequence[Example], seed: int = 0) -> Fields:
     """What `coherence agreement --json` prints. Reviews and adjudications are not independent: left out."""
-    given = [[one for one in judgements(example) if one.round == 1] for example in examples]
+    task = task_to_compare(examples)
+    given = [[one for one in judgements(task, example) if one.round == 1] for example in examples]
     if all(len(own) < 2 for own in given):
         raise CoherenceError(
             "no example has independent annotations by two people, so there is no agreement to measure; "
             "`coherence studio pull` writes them"
         )
-    levels = _code(examples, given)
+    levels = _code(task, examples, given)
     annotated = Counter(one.annotator for own in given for one in own)
     warnings = list(_cautions(given))
     for warning in warnings:
@@ -49,8 +50,7 @@ def agreement(examples: Sequence[Example], seed: int = 0) -> Fields:
     }
 
 
-def _code(examples: Sequence[Example], given: list[list[Judgement]]) -> dict[str, _Level]:
-    task = task_for(examples)
+def _code(task: Task[Any], examples: Sequence[Example], given: list[list[Judgement]]) -> dict[str, _Level]:
     labels = {one.label for own in given for one in own} | {task.default}
     code = {label: number for number, label in enumerate(sorted(labels, key=str))}
 
@@ -101,7 +101,7 @@ def _against_the_others(name: str, levels: dict[str, _Level], seed: int) -> Fiel
         if name in spans and (others := sorted(spans.keys() - {name})):
             right = np.stack([spans[other] == spans[name] for other in others])
             values["accuracy"].append(mean(np.concatenate([labels[o] == labels[name] for o in others])))
-            values["strict"].append(mean(right.all(axis=1)))
+            values["strict"].append(mean(np.array([row.all() for row in right])))
             values["lenient"].append(mean(right.ravel()))
     figures: dict[str, Any] = {key: mean(np.array(own)) if own else None for key, own in values.items()}
     intervals = {key: bootstrap(np.array(own), seed) for key, own in values.items()}

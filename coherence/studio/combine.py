@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.export import ORIGIN
+from coherence.data.formats.label_studio.export import Harvest, origin
 from coherence.data.formats.label_studio.results import digest, judgement_digest
 from coherence.errors import CoherenceError, some
 from coherence.schemas.examples import EXAMPLE_TYPES, Example, as_record
@@ -22,8 +21,9 @@ _GONE = "keeps annotations that the project no longer has, or that are now inval
 _Notes = defaultdict[str, list[str]]
 
 
-def combine(local: Sequence[Example], pulled: list[Fields], path: Path) -> tuple[list[Fields], list[str]]:
+def combine(local: Sequence[Example], found: Harvest, path: Path) -> tuple[list[Fields], list[str]]:
     """The file's examples in their order, then the project's others; and what the user should know."""
+    pulled = found.records
     if not local:
         return pulled, []
     if (theirs := pulled[0]["task"]) != local[0].task:
@@ -41,7 +41,7 @@ def combine(local: Sequence[Example], pulled: list[Fields], path: Path) -> tuple
         elif task.content(EXAMPLE_TYPES[theirs].model_validate(fetched)) != task.content(example):
             notes[_TEXT].append(repr(example.id))
         else:
-            record = _join(record, fetched, notes)
+            record = _join(record, fetched, found.tasks, notes)
         records.append(record)
     records += waiting.values()
     labels = {one.get("label") for record in records for one in (record, *(record.get("annotations") or ()))}
@@ -50,45 +50,48 @@ def combine(local: Sequence[Example], pulled: list[Fields], path: Path) -> tuple
     return records, [f"{path} {note.format(some(ids))}" for note, ids in notes.items()]
 
 
-def _join(mine: Fields, fetched: Fields, notes: _Notes) -> Fields:
+def _join(mine: Fields, fetched: Fields, tasks: set[int], notes: _Notes) -> Fields:
     shared = mine.keys() & fetched.keys() - {"annotations"}
-    if OUTCOME not in mine and any(digest(mine[key]) != digest(fetched[key]) for key in shared):
+    merged = OUTCOME in mine or OUTCOME in fetched
+    if not merged and any(digest(mine[key]) != digest(fetched[key]) for key in shared):
         notes[_KEYS].append(repr(mine["id"]))
     new = list(fetched.get("annotations") or ())
-    tasks = {_origin(one).get("task") for one in new} - {None}
     annotations = []
     for own in mine.get("annotations") or ():
         where = f"{own['annotator']} on {mine['id']!r}"
-        if (other := _counterpart(own, new)) is None:
-            if _origin(own).get("task") in tasks:
+        if other := _counterpart(own, new):
+            new.remove(other)
+        # One from no task of this project is only a copy, as old as the push that brought it.
+        if other is None or origin(other).get("task") not in tasks:
+            if origin(own).get("task") in tasks:
                 notes[_GONE].append(where)
             annotations.append(own)
-            continue
-        new.remove(other)
-        base = _origin(own).get("digest")
-        same_task = _origin(own).get("task") == _origin(other).get("task")
-        if judgement_digest(own) == judgement_digest(other) or (same_task and judgement_digest(own) == base):
-            annotations.append({key: value for key, value in own.items() if key != "note"} | other)
-        elif digest(other.get("earlier")) == digest(own):
-            annotations.append(other)  # made again in the project, which has kept this one inside it
-        else:
-            if judgement_digest(other) != base:
-                notes[_BOTH].append(where)
+        elif (chosen := _newer(own, other)) is None:
+            notes[_BOTH].append(where)
             annotations.append(own)
+        else:
+            annotations.append(chosen)
     joined = mine | {key: value for key, value in fetched.items() if key not in mine}
     return joined | ({"annotations": annotations + new} if annotations or new else {})
 
 
-def _origin(annotation: Fields) -> dict[str, Any]:
-    origin = annotation.get(ORIGIN)
-    return origin if isinstance(origin, dict) else {}
+def _newer(own: Fields, other: Fields) -> Fields | None:
+    """Whichever has changed since the last pull. None if both have, or if they share no history."""
+    mine, theirs, base = judgement_digest(own), judgement_digest(other), origin(own).get("judgement")
+    if origin(own).get("text") not in (None, origin(other)["text"]):
+        return other | {"earlier": own}  # it was made on another text
+    if mine == theirs or (mine == base and origin(own).get("task") == origin(other)["task"]):
+        return {key: value for key, value in own.items() if key != "note"} | other
+    if digest(other.get("earlier")) == digest(own):
+        return other
+    return own if theirs == base else None
 
 
 def _counterpart(own: Fields, fetched: list[Fields]) -> Fields | None:
     """By name, or else by Label Studio's ids: an exported file knows an annotator only by number."""
 
-    def ids(annotation: Fields) -> list[Any]:
-        return [_origin(annotation).get(key) for key in ("task", "annotation")]
+    def ids(annotation: Fields) -> list[object]:
+        return [origin(annotation).get(key) for key in ("task", "annotation")]
 
     named = (one for one in fetched if one["annotator"] == own["annotator"])
-    return next(named, None) or next((one for one in fetched if _origin(own) and ids(one) == ids(own)), None)
+    return next(named, None) or next((one for one in fetched if origin(own) and ids(one) == ids(own)), None)

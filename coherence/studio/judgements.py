@@ -1,10 +1,14 @@
 """An example's annotations, in the form in which they are compared."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from coherence.errors import CoherenceError
+from coherence.data.formats.label_studio.export import origin
+from coherence.data.formats.label_studio.results import digest
+from coherence.errors import CoherenceError, some, warn
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import DEFAULT_LABELS, Label
+from coherence.spans import task_for
 from coherence.spans.task import Task
 
 
@@ -24,7 +28,23 @@ class Judgement(NamedTuple):
         return tuple(task.gold(judged, task.spans(example)))
 
 
-def judgements(example: Example) -> list[Judgement]:
+def task_to_compare(examples: Sequence[Example]) -> Task[Any]:
+    """The task by which judgements are compared. Warns of those that `judgements` leaves out."""
+    if (name := examples[0].task) not in ("entailment", "choice"):
+        # Which of its spans count depends on the evidence, so two annotators would label different spans.
+        raise CoherenceError(f"annotations of {name} data cannot be compared, only of entailment and choice")
+    task = task_for(examples)
+    stale = [
+        repr(example.id)
+        for example in examples
+        if any(_is_stale(task, example, one.model_extra or {}) for one in example.annotations or ())
+    ]
+    if stale:
+        warn(f"not used: annotations that were made before the text was edited, of {some(stale)}")
+    return task
+
+
+def judgements(task: Task[Any], example: Example) -> list[Judgement]:
     """An annotation with no label says nothing. A default label needs no evidence, so it is complete."""
     found = []
     for one in example.annotations or ():
@@ -35,10 +55,18 @@ def judgements(example: Example) -> list[Judgement]:
                 f"example {example.id!r}, annotator {one.annotator!r}: round must be a whole number from 1, "
                 "and saw a list; if your keys mean something else, rename them"
             )
-        if one.label is not None:
+        if one.label is not None and not _is_stale(task, example, more):
             evidence = [] if one.label in DEFAULT_LABELS else one.evidence
             found.append(Judgement(one.annotator, one.label, evidence, one.note, number, saw))
     return found
+
+
+def text_digest(task: Task[Any], example: Example) -> str:
+    return digest(task.content(example))
+
+
+def _is_stale(task: Task[Any], example: Example, annotation: dict[str, Any]) -> bool:
+    return "text" in origin(annotation) and origin(annotation)["text"] != text_digest(task, example)
 
 
 def minimal(evidence: list[list[int]]) -> list[list[int]]:

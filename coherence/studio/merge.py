@@ -8,9 +8,8 @@ from coherence.data.formats.base import Fields
 from coherence.errors import CoherenceError
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.labels import Label
-from coherence.spans import task_for
 from coherence.spans.task import Task
-from coherence.studio.judgements import Judgement, judgements
+from coherence.studio.judgements import Judgement, judgements, task_to_compare
 
 OUTCOME = "merge_outcome"
 BEFORE = "before_merge"
@@ -36,9 +35,10 @@ class Merged(NamedTuple):
 
 def merge(examples: Sequence[Example], *, majority: bool, min_annotators: int | None) -> Merged:
     """Every example is kept. Only an accepted one gets its annotators' evidence."""
-    task = task_for(examples)
-    people = {one.annotator for example in examples for one in judgements(example) if one.round == 1}
-    if not any(map(judgements, examples)):
+    task = task_to_compare(examples)
+    given = [one for example in examples for one in judgements(task, example)]
+    people = {one.annotator for one in given if one.round == 1}
+    if not given:
         raise CoherenceError("no example has annotations to merge; `coherence studio pull` writes them")
     needed = min_annotators or min(2, max(1, len(people)))
     merged = Merged([], {one: [] for one in (*ACCEPTED, "disputed", "waiting", "unannotated")}, [])
@@ -54,7 +54,7 @@ def merge(examples: Sequence[Example], *, majority: bool, min_annotators: int | 
 
 def decide(task: Task[Any], example: Example, *, majority: bool, needed: int) -> Decision:
     """The latest round decides, so an adjudicator overrules the annotators."""
-    if not (given := judgements(example)):
+    if not (given := judgements(task, example)):
         return Decision("unannotated")
     last = max(one.round for one in given)
     given = [one for one in given if one.round == last]
@@ -83,7 +83,7 @@ def decide(task: Task[Any], example: Example, *, majority: bool, needed: int) ->
 
 def disputed(examples: Sequence[Example]) -> list[Example]:
     """The examples that need an adjudicator. One that `merge --majority` has accepted does not."""
-    task = task_for(examples)
+    task = task_to_compare(examples)
 
     def outcome(example: Example) -> Outcome:
         by_majority = (example.model_extra or {}).get(OUTCOME) in ("majority", "adjudicated")
@@ -103,19 +103,13 @@ def _apply(record: Fields, decision: Decision) -> Fields:
     """What the file said before any merge is kept, so that merging again starts from it."""
     if decision.outcome == "unannotated":
         return record
-    own = {key: record.get(key) for key in ("label", "evidence")}
-    before = record.pop(BEFORE, None)
-    if not isinstance(before, dict):
-        before = {"label": None, "evidence": None}
-    if record.get(OUTCOME) not in (*ACCEPTED, "disputed"):
-        before = own
+    own, outcome, kept = record, record.get(OUTCOME), record.pop(BEFORE, None)
+    if outcome in ACCEPTED or (outcome == "disputed" and record.get("evidence") is None):
+        own = kept if isinstance(kept, dict) else {}
+    before: Fields = {key: own.get(key) for key in ("label", "evidence")}
     if decision.outcome == "waiting":
         return record | before | {OUTCOME: "waiting"}
     # Disputed evidence is never filled from the file's own: that would break the tie.
-    now = {
-        "label": before["label"] if decision.label is None else decision.label,
-        "evidence": decision.evidence,
-    }
-    return (
-        record | now | {OUTCOME: decision.outcome} | ({BEFORE: before} if before["label"] is not None else {})
-    )
+    label = before["label"] if decision.label is None else decision.label
+    record |= {"label": label, "evidence": decision.evidence, OUTCOME: decision.outcome}
+    return record if before["label"] is None else record | {BEFORE: before}

@@ -14,8 +14,16 @@ from coherence.schemas.examples import ChoiceExample, EntailmentExample, Turn, s
 from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, NOT_ENTAILMENT
 from coherence.spans.task import E, Task
 
-_KEYS = "1234567890qwertyuiopasdfgjklzxcvbnm"
+_KEYS = "1234567890qwertyiopasdfghjklzxcvbnm"  # u is Label Studio's own
 _MODIFIERS = ("", "shift+", "alt+shift+")
+
+
+def layout(name: str) -> str:
+    """A file of `schemas/label-studio/`, which lies inside an installed package and beside a checkout."""
+    package = Path(__file__).parents[1]
+    installed = package / "_label_studio"
+    folder = installed if installed.is_dir() else package.parent / "schemas" / "label-studio"
+    return (folder / name).read_text(encoding="utf-8")
 
 
 def as_text(text: str) -> str:
@@ -36,12 +44,7 @@ class Page(ABC, Generic[E]):
         self.task = task
 
     def config(self) -> str:
-        package = Path(__file__).parents[1]
-        installed = package / "_label_studio"
-        folder = installed if installed.is_dir() else package.parent / "schemas" / "label-studio"
-        style = (folder / "page.css").read_text(encoding="utf-8")
-        layout = (folder / f"{self.name}.xml").read_text(encoding="utf-8")
-        return layout.replace("<Style/>", f"<Style>\n{style}</Style>")
+        return layout(f"{self.name}.xml").replace("<Style/>", f"<Style>\n{layout('page.css')}</Style>")
 
     @abstractmethod
     def labels(self, example: E) -> dict[str, str | int]:

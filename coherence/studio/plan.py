@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.export import ORIGIN
+from coherence.data.formats.label_studio.export import origin
 from coherence.data.formats.label_studio.parcel import KEY, Parcel
 from coherence.studio.tasks import Wanted
 
@@ -123,8 +123,7 @@ def _without_own_annotations(record: Fields, tasks: set[int]) -> Fields:
         return record
     others = []
     for one in record["annotations"]:
-        origin = one.get(ORIGIN)
-        if not (isinstance(origin, dict) and origin.get("task") in tasks):
+        if origin(one).get("task") not in tasks:
             others.append(one)
         elif "earlier" in one:
             others.append(one["earlier"])

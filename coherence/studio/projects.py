@@ -11,8 +11,7 @@ from coherence.data.named import bundled
 from coherence.errors import CoherenceError
 from coherence.studio import client as api
 from coherence.studio.client import Client, NoAnswer, Project
-from coherence.studio.pages import task_of
-from coherence.studio.tasks import PREFILL
+from coherence.studio.pages import layout, task_of
 
 SHORTEST_TITLE, LONGEST_TITLE = 3, 50
 
@@ -65,14 +64,13 @@ def create(client: Client, title: str, settings: Fields) -> Project:
 
 
 def settings(config: str, annotators: int) -> Fields:
-    guide = bundled("guide.md").read_text(encoding="utf-8")
+    guide = MarkdownIt("js-default").render(bundled("guide.md").read_text(encoding="utf-8"))
+    style = layout("guide.css")
     return {
         "label_config": config,
-        "expert_instruction": MarkdownIt("js-default").render(guide),
+        "expert_instruction": f'<style>{style}</style><div class="coherence-guide">{guide}</div>',
         "maximum_annotations": annotators,
-        "enable_empty_annotation": False,
         "show_collab_predictions": True,
-        "model_version": PREFILL,
     }
 
 

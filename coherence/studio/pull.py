@@ -32,7 +32,7 @@ def pull(client: Client, project: int, path: Path) -> Pulled:
     if not found.records:
         raise CoherenceError(f"project {project} has no tasks that `coherence studio push` made")
     # Read after the download, which takes a while, so that an edit saved meanwhile is kept.
-    records, cautions = combine(_already_in(path), found.records, path)
+    records, cautions = combine(_already_in(path), found, path)
     with writing(path) as file:
         write_json_lines(file, records)
     for caution in (*found.cautions(client.link(project)), *cautions):

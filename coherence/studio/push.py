@@ -30,7 +30,7 @@ class PushOptions:
     title: str = ""
     annotators: int | None = None
     purpose: Purpose = "annotation"
-    ways: int | None = None
+    three_way: bool = False
     show_label: bool = False
     suggest: ModelAnswers | None = None
     reannotate: bool = False
@@ -58,7 +58,7 @@ def push(
     on_server = _list(client, project)
     sample = next((own[-1].parcel for own in on_server.values()), None)
 
-    page = make_page(task_for(examples, options.ways or _ways_of(sample, examples)))
+    page = make_page(task_for(examples, 3 if options.three_way else _ways_of(sample, examples)))
     if project and sample:
         _check_fits(project, sample, options.purpose, page.task.classes)
     suggestions = suggest(options.suggest, chosen, page.task, options.show_label) if options.suggest else {}

@@ -44,7 +44,7 @@ def suggest(
             task.check(example, answers[full_span(example)])
         except ValueError as error:
             raise CoherenceError(f"cannot suggest from this run: {error}") from None
-        gold = task.adapt(example).label if for_gold else None
+        gold = example.label if for_gold else None
         if suggestion := _suggestion(task, example, answers, rho, gold):
             found[example.id] = suggestion | {"model": run.name}
     fix = "make the run from the same data with `coherence score --all-spans`"

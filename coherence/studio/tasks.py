@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.parcel import KEY, Parcel, Purpose
-from coherence.data.formats.label_studio.results import COLUMNS, digest, to_result
+from coherence.data.formats.label_studio.results import COLUMNS, to_result
 from coherence.errors import CoherenceError
 from coherence.schemas.examples import Example, as_record
 from coherence.spans.task import size_fault
-from coherence.studio.judgements import Judgement, judgements, minimal
+from coherence.studio.judgements import Judgement, judgements, minimal, text_digest
 from coherence.studio.pages import Page, as_text
 
 PREFILL = "coherence"
-"""Label Studio fills a page in from the prediction whose model version is the project's."""
+"""Label Studio fills pages in from one model version only, the first that it is given."""
 
 
 @dataclass(frozen=True)
@@ -45,29 +45,28 @@ def wanted(example: Example, how: Presentation) -> Wanted:
     if fault := size_fault(example):
         raise CoherenceError(f"example {example.id!r} {fault}")
     page = how.page
-    given = page.task.adapt(example)
-    earlier = [] if how.purpose == "annotation" else judgements(given)
+    earlier = [] if how.purpose == "annotation" else judgements(page.task, example)
     saw: list[str] = []
     lines: list[str] = []
     prefill: Fields | None = None
-    if how.show_label and given.label is not None:
+    if how.show_label and example.label is not None:
         saw.append("label")
-        lines.append(f"Given label: <b>{page.caption(given.label)}</b>")
-        prefill = {"label": given.label}
+        lines.append(f"Given label: <b>{page.caption(example.label)}</b>")
+        prefill = {"label": example.label}
     if suggestion := how.suggestions.get(example.id):
         saw.append("suggestion")
         lines.append("Filled in from <b>a model's suggestion</b>, which may be wrong.")
         prefill = suggestion
-    if how.purpose == "review" and given.label is not None:
-        evidence = given.evidence or []
-        lines = [f"Under review: {_answer(page, given.label, evidence)}"]
-        prefill = {"label": given.label, "evidence": _fitting(example, evidence)}
+    if how.purpose == "review" and example.label is not None:
+        evidence = example.evidence or []
+        lines = [f"Under review: {_answer(page, example.label, evidence)}"]
+        prefill = {"label": example.label, "evidence": _fitting(example, evidence)}
     if how.purpose != "annotation":
         saw.append("answers")
         lines += [_competing(page, number, one) for number, one in enumerate(earlier, start=1)]
     parcel = Parcel(
         example=as_record(example),
-        text=digest(page.task.content(example)),
+        text=text_digest(page.task, example),
         position=0,
         labels=page.labels(example),
         purpose=how.purpose,

@@ -41,7 +41,7 @@ def _gather(path: Path, records: list[Record]) -> None:
 
 FORMAT = Format(
     "Label Studio export",
-    [{KEY}, {"data", "annotations"}, {"annotator", "annotation_id", "lead_time"}],
+    [{KEY}, {"data", "annotations", "project"}],
     {KEY, "id", "data", "annotations", "annotator", "annotation_id", LABEL, NOTE, *COLUMNS},
     lambda fields, settings: fields,
     _gather,

@@ -53,6 +53,7 @@ class Harvest:
     """The examples in the order in which they were pushed, and everything that was not used."""
 
     records: list[Fields] = field(default_factory=list)
+    tasks: set[int] = field(default_factory=set)
     used: list[tuple[str, Submission]] = field(default_factory=list)
     """Each with the id of its example."""
     invalid: list[Invalid] = field(default_factory=list)
@@ -75,6 +76,12 @@ class Harvest:
         if self.foreign:
             tasks = some([str(task) for task in self.foreign])
             yield f"not used: {count(len(self.foreign), 'task')} that coherence did not push ({tasks})"
+
+
+def origin(annotation: Fields) -> Fields:
+    """The ids of a pulled annotation, and digests of its text and its judgement. Empty for any other."""
+    found = annotation.get(ORIGIN)
+    return found if isinstance(found, dict) else {}
 
 
 def from_task(task: Fields, names: Mapping[int, str]) -> Exported:
@@ -109,6 +116,7 @@ def harvest(tasks: Iterable[Exported]) -> Harvest:
         if task.parcel is None:
             found.foreign.append(task.id)
         else:
+            found.tasks.add(task.id)
             by_id.setdefault(task.parcel.id, []).append((task, task.parcel))
     found.foreign = sorted(set(found.foreign))
     for own in sorted(by_id.values(), key=lambda own: own[-1][1].position):
@@ -155,8 +163,8 @@ def _annotation(submission: Submission, task: int, parcel: Parcel) -> Fields:
         annotation |= {"annotator": f"{submission.annotator} (round {parcel.round})", "round": parcel.round}
     if parcel.saw:
         annotation["saw"] = parcel.saw
-    origin = {"task": task, "annotation": submission.id, "digest": judgement_digest(judgement)}
-    return annotation | {ORIGIN: origin}
+    digests = {"text": parcel.text, "judgement": judgement_digest(judgement)}
+    return annotation | {ORIGIN: {"task": task, "annotation": submission.id, **digests}}
 
 
 def _name(who: Any, names: Mapping[int, str]) -> str:

@@ -1,0 +1,24 @@
+"""Tasks as the server would hold them, for the tests that need no server."""
+
+from coherence.schemas.examples import EXAMPLE_TYPES
+from coherence.spans import task_for
+from coherence.studio.pages import page_type
+from coherence.studio.tasks import Presentation, wanted
+
+
+def example(record):
+    return EXAMPLE_TYPES[record["task"]].model_validate(record)
+
+
+def task(record, purpose="annotation", show_label=False):
+    one = example(record)
+    return wanted(one, Presentation(page_type(one.task)(task_for([one])), purpose, show_label, {}))
+
+
+def exported(id, record, *results, purpose="annotation"):
+    """A task of the JSON export, with one annotation each by users 1, 2, ..."""
+    annotations = [
+        {"id": 10 * id + user, "completed_by": user, "result": result}
+        for user, result in enumerate(results, start=1)
+    ]
+    return {"id": id, "project": 1, "annotations": annotations, **task(record, purpose).for_import()}

@@ -1,0 +1,119 @@
+"""A real Label Studio as the tests reach it, by HTTP and in a browser, with none of the package's code."""
+
+import json
+from pathlib import Path
+from uuid import uuid4
+
+import httpx
+import pytest
+
+needs_server = pytest.mark.slow("installs and starts Label Studio")
+needs_browser = pytest.mark.slow("drives Label Studio in Chromium")
+
+
+def judged(annotator, label, evidence, **more):
+    return {"annotator": annotator, "label": label, "evidence": evidence, **more}
+
+
+def unlabelled(record):
+    return {key: value for key, value in record.items() if key not in ("label", "evidence")}
+
+
+def answers(record):
+    """By annotator, the label and the evidence."""
+    return {one["annotator"]: (one["label"], one["evidence"]) for one in record.get("annotations", ())}
+
+
+def result(label, *alternatives, note=None):
+    """What the page submits."""
+    chosen = {"label": [label] if label else []}
+    for name, ticks in zip(("evidence", "evidence_2", "evidence_3"), alternatives, strict=False):
+        chosen[name] = [str(tick) for tick in ticks]
+    parts = [{"from_name": k, "type": "choices", "value": {"choices": v}} for k, v in chosen.items() if v]
+    if note:
+        parts.append({"from_name": "note", "type": "textarea", "value": {"text": [note]}})
+    return [part | {"to_name": "question"} for part in reversed(parts)]
+
+
+class Studio:
+    def __init__(self, variables, printed):
+        self.variables, self.printed = variables, printed
+        self.home = Path(variables["COHERENCE_STUDIO_HOME"])
+        saved = json.loads((self.home / "server.json").read_text())
+        self.email, self.password, self.token = saved["email"], saved["password"], saved["token"]
+        self.pid, self.url = saved["pid"], f"http://127.0.0.1:{saved['port']}"
+        headers = {"Authorization": f"Token {self.token}"}
+        self.http = httpx.Client(headers=headers, follow_redirects=True, trust_env=False, timeout=120)
+
+    def api(self, method, path, **options):
+        reply = self.http.request(method, f"{self.url}/api/{path}", **options)
+        assert reply.is_success, reply.text
+        return reply.json() if reply.content else None
+
+    def tasks(self, project):
+        return self.api("GET", f"tasks/?project={project}&fields=all&page_size=1000")["tasks"]
+
+    def ids(self, project):
+        return [task["data"]["coherence_id"] for task in self.tasks(project)]
+
+    def task_ids(self, project):
+        return {task["data"]["coherence_id"]: task["id"] for task in self.tasks(project)}
+
+    def new_user(self):
+        email = f"annotator-{uuid4().hex[:6]}@example.org"
+        return self.api("POST", "users/", json={"email": email, "username": email})
+
+    def submit(self, task, result, by=None, **more):
+        who = {"completed_by": by["id"]} if by else {}
+        return self.api("POST", f"tasks/{task}/annotations/", json={"result": result, **who, **more})["id"]
+
+
+class Tab:
+    """One person's browser."""
+
+    def __init__(self, browser, url):
+        self.url = url
+        context = browser.new_context(viewport={"width": 1280, "height": 720})
+        # /heidi-tips makes the server call GitHub.
+        context.route(lambda to: not to.startswith(url) or "heidi-tips" in to, lambda route: route.abort())
+        self.page = context.new_page()
+        self.page.set_default_timeout(45_000)
+
+    def enter(self, path, email, password):
+        self.email = email
+        self.page.goto(self.url + path)
+        self.page.fill("#email", email)
+        self.page.fill("#password", password)
+        for question in self.page.locator("select").all():
+            question.select_option(index=1)
+        with self.page.expect_navigation(wait_until="commit"):
+            self.page.keyboard.press("Enter")
+
+    def label(self, project):
+        self.page.goto(f"{self.url}/projects/{project}/data?labeling=1")
+
+    def see(self, text):
+        """Wait for the task with this text."""
+        self.page.locator(".coherence").get_by_text(text).first.wait_for()
+        self.page.locator(".coherence .unit").first.wait_for()
+        self.page.locator("button[name=submit]:enabled").wait_for()
+
+    def press(self, keys):
+        for key in keys.split():
+            self.page.keyboard.press(key, delay=40)
+
+    def submit(self, keys="", last="Control+Enter"):
+        self.press(keys)
+
+        def saves(reply):
+            return reply.request.method == "POST" and "/annotations" in reply.url
+
+        with self.page.expect_response(saves) as reply:
+            self.press(last)
+        assert reply.value.ok
+
+    def ticked(self):
+        return self.page.eval_on_selector_all(".coherence input:checked", "all => all.map(one => one.name)")
+
+    def text(self, selector=".coherence"):
+        return self.page.inner_text(selector)

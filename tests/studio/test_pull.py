@@ -1,0 +1,151 @@
+"""Reading exported tasks, and joining them with a local file."""
+
+import base64
+import json
+
+import pytest
+
+from coherence.errors import CoherenceError
+from coherence.studio.pull import pull
+from tests.studio.offline import exported
+from tests.studio.support import answers, judged, result, unlabelled
+from tests.support import dialogue, read_lines, stories, write_lines
+
+YES = "entailment"
+DOG = unlabelled(dialogue())
+
+
+class Exporter:
+    """Stands in for the client, with the tasks that it would download."""
+
+    def __init__(self, tasks):
+        self.export = lambda project: tasks
+
+    def project(self, id):
+        pass
+
+    def names(self):
+        return {1: "a", 2: "b"}
+
+    def link(self, project):
+        return "link"
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "pulled.jsonl"
+
+
+@pytest.fixture
+def pulled(file):
+    def run(*tasks):
+        pull(Exporter(tasks), 1, file)
+        return read_lines(file)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("record", "submitted", "reason"),
+    [
+        (DOG, [], "has no label"),
+        (DOG, None, "has no label"),
+        (DOG, result(None, [1]), "has no label"),
+        (DOG, result(YES, [1]) + result("not_entailment"), "has 2 labels"),
+        (DOG, result("Maybe"), "'Maybe' is not one of entailment, not_entailment"),
+        (DOG, result(YES), "no evidence is ticked"),
+        (DOG, result(YES, [-1]), "the tick '-1' is not a unit's index"),
+        (DOG, result(YES, [1], [3]), "index 3 is out of range"),
+        (stories(), result("B", [0, 2]), "must reach a unit at which"),
+    ],
+)
+def test_an_invalid_annotation_is_named_and_left_out(record, submitted, reason, pulled, caplog):
+    assert pulled(exported(5, record, submitted)) == [record]
+    assert reason in caplog.text
+    assert "link?task=5" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("here", "there", "expected", "warned"),
+    [([0], [0], [0], False), ([0], [2], [2], False), ([1], [0], [1], False), ([1], [2], [1], True)],
+)
+def test_an_edit_on_either_side_is_kept(here, there, expected, warned, pulled, file, caplog):
+    [record] = pulled(exported(1, DOG, result(YES, [0])))
+    record["annotations"][0] |= {"evidence": [here], "checked": True}
+    write_lines(file, [record])
+    [annotation] = pulled(exported(1, DOG, result(YES, there)))[0]["annotations"]
+    assert (annotation["evidence"], annotation["checked"]) == ([expected], True)
+    assert ("keeps its own version" in caplog.text) == warned
+
+
+def test_an_annotation_deleted_on_the_server_is_kept_and_named(pulled, caplog):
+    before = pulled(exported(1, DOG, result(YES, [0])))
+    assert pulled(exported(1, DOG)) == before
+    assert "no longer has, or that are now invalid there: a on 'dog'" in caplog.text
+
+
+def test_an_adjudication_does_not_bring_back_old_copies_of_annotations(pulled, caplog):
+    [pushed] = pulled(exported(1, DOG, result(YES, [0]), result(YES, [1])))
+    pulled(exported(1, DOG, result(YES, [2]), result(YES, [1])))
+    [record] = pulled(exported(2, pushed, result(YES, [1]), purpose="adjudication"))
+    assert answers(record) == {"a": (YES, [[2]]), "b": (YES, [[1]]), "a (round 2)": (YES, [[1]])}
+    assert caplog.text == ""
+
+
+def test_a_text_edited_in_the_pulled_file_does_not_inherit_its_annotations(pulled, file, cli, tmp_path):
+    both = (result(YES, [0]), result(YES, [0]))
+    dog, cat = pulled(exported(1, DOG, *both), exported(2, DOG | {"id": "cat"}, *both))
+    edit = {"hypothesis": "SpeakerB has a cat."}
+    write_lines(file, [dog, cat | edit])
+    done = cli("merge", file, "-o", tmp_path / "merged.jsonl", "--json")
+    assert (done.json["unanimous"], done.json["unannotated"]) == (["dog"], ["cat"])
+    assert "before the text was edited, of 'cat'" in done.err
+    assert cli("agreement", file, "--json").json["examples"] == 1
+
+    again = pulled(exported(3, DOG | {"id": "cat"} | edit, result("not_entailment")))[1]["annotations"][0]
+    assert (again["label"], again["earlier"]["label"]) == ("not_entailment", YES)
+
+
+def test_a_person_who_annotates_again_keeps_their_earlier_answer_on_record(pulled, file):
+    earlier = judged("a", YES, [[2]])
+    write_lines(file, [record := DOG | {"annotations": [earlier]}])
+    [annotation] = pulled(exported(1, record, result(YES, [0])))[0]["annotations"]
+    assert (annotation["evidence"], annotation["earlier"]) == ([[0]], earlier)
+
+
+def test_a_converted_export_and_a_pull_do_not_count_a_person_twice(pulled, file, cli, tmp_path):
+    task = exported(1, DOG, result(YES, [0]))
+    (tmp_path / "export.json").write_text(json.dumps([task]))
+    cli("convert", tmp_path / "export.json", "-o", file)
+    assert list(answers(read_lines(file)[0])) == ["user 1"]
+    assert list(answers(pulled(task)[0])) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("My thesis\n", "Nothing was written"),
+        (json.dumps(DOG) + "\n{", "Nothing was written"),
+        ("premise,hypothesis\nA.,B.\n", "would be replaced"),
+        (json.dumps(stories()), "holds choice examples"),
+        (json.dumps(dialogue("x", label="neutral", evidence=[])), "would mix two-way and three-way"),
+    ],
+)
+def test_a_file_that_cannot_be_joined_is_left_alone(content, message, pulled, file):
+    file.write_text(content)
+    with pytest.raises(CoherenceError, match=message):
+        pulled(exported(1, DOG, result("not_entailment")))
+    assert file.read_text() == content
+
+
+def test_exports_that_cannot_be_read_say_why(cli, tmp_path):
+    def error(task):
+        (tmp_path / "export.json").write_text(json.dumps([task]))
+        return cli("convert", tmp_path / "export.json").err
+
+    task = exported(1, DOG, result(YES, [0]))
+    later = base64.b64encode(b'{"version": 2}').decode()
+    assert "made none of its tasks" in error(task | {"data": {"text": "Hello"}})
+    assert "a later release" in error(task | {"data": {"coherence_parcel": later}})
+    assert "item 1: completed_by is missing" in error(task | {"annotations": [{"id": 1}]})
+    assert "item 1: is not as Label Studio writes it" in error(task | {"annotations": 3})

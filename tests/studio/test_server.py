@@ -1,0 +1,111 @@
+"""Starting a server, finding one, and keeping tokens out of sight."""
+
+import json
+import os
+import socket
+import stat
+
+import psutil
+import pytest
+
+from tests.studio.support import needs_server
+
+
+@needs_server
+def test_start_prints_the_login_and_keeps_the_rest_private(studio, cli):
+    for words in (studio.url, studio.email, studio.password):
+        assert words in studio.printed
+    assert studio.token not in studio.printed + (studio.home / "server.log").read_text()
+    assert stat.S_IMODE(studio.home.stat().st_mode) == 0o700
+    assert stat.S_IMODE((studio.home / "server.json").stat().st_mode) == 0o600
+
+    process = psutil.Process(studio.pid)
+    assert {one.laddr.ip for one in process.net_connections() if one.status == "LISTEN"} == {"127.0.0.1"}
+    assert not any(secret in " ".join(process.cmdline()) for secret in (studio.token, studio.password))
+    assert process.environ()["COLLECT_ANALYTICS"] == "false"
+
+    assert studio.url in cli("studio", "start").out
+    assert json.loads((studio.home / "server.json").read_text())["pid"] == studio.pid
+    assert "already running" in cli("studio", "start", "--port", 1).err
+
+
+@needs_server
+def test_a_teams_server_takes_either_kind_of_token(studio, cli, monkeypatch, tmp_path):
+    personal = studio.api("POST", "token/")["token"]
+    monkeypatch.setenv("COHERENCE_STUDIO_HOME", str(tmp_path))
+    monkeypatch.setenv("LABEL_STUDIO_URL", f"{studio.url}/")
+    try:
+        for token in (studio.token, personal):
+            monkeypatch.setenv("LABEL_STUDIO_API_KEY", f"{token}\n")
+            assert cli("studio", "status", "--json").json["url"] == studio.url
+            monkeypatch.setenv("LABEL_STUDIO_API_KEY", token[:-4] + "0000")
+            refused = cli("studio", "status")
+            assert "refused the token" in refused.err
+            assert token[:20] not in refused.err
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.token)
+        monkeypatch.setenv("LABEL_STUDIO_URL", f"{studio.url}/projects/1/data")
+        assert "check the address" in cli("studio", "status").err
+    finally:
+        studio.api("POST", "token/blacklist/", json={"refresh": personal})
+
+
+def test_without_a_server(cli):
+    assert "run `coherence studio start`" in cli("studio", "push", "starter-stories").err
+    assert cli("studio", "stop").out == "Label Studio is not running\n"
+
+
+@pytest.mark.parametrize(
+    ("url", "token", "message"),
+    [
+        ("labels.example.org", "sesame", "must be an address"),
+        ("http://me:sesame@127.0.0.1:{port}", "sesame", "must be an address"),
+        ("http://127.0.0.1:{port}", "", "must hold a token"),
+        ("http://127.0.0.1:{port}", "Token sesame", "must hold a token"),
+        ("http://127.0.0.1:{port}", "sesame\nsesame", "must hold a token"),
+        ("http://127.0.0.1:{port}", "sesame", "no answer from Label Studio"),
+    ],
+)
+def test_a_bad_address_or_token_is_explained_and_not_printed(url, token, message, cli, monkeypatch):
+    monkeypatch.setattr("coherence.studio.client.PAUSES", ())
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("LABEL_STUDIO_URL", url.format(port=deaf.getsockname()[1]))
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", token)
+        failed = cli("studio", "status")
+    assert (failed.status, message in failed.err, "sesame" in failed.err) == (1, True, False)
+
+
+def test_a_busy_port_is_refused_before_anything_is_installed(cli):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        failed = cli("studio", "start", "--port", busy.getsockname()[1])
+    assert "is in use" in failed.err
+    assert "Installing" not in failed.err
+
+
+def test_a_folder_with_other_files_is_not_installed_into(cli, tmp_path, monkeypatch):
+    (tmp_path / "thesis.tex").touch()
+    monkeypatch.setenv("COHERENCE_STUDIO_ENV", str(tmp_path))
+    assert "holds other files" in cli("studio", "start").err
+
+
+def test_a_failed_install_says_why_and_is_tried_again(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("COHERENCE_STUDIO_ENV", str(tmp_path / "environment"))
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("UV_NO_CACHE", "1")
+    for _ in range(2):
+        failed = cli("studio", "start")
+        assert "cannot install Label Studio" in failed.err
+        assert "label-studio" in failed.err.split("ended with")[1]
+
+
+def test_stop_spares_another_process_that_has_the_saved_id(cli, tmp_path):
+    (tmp_path / "studio").mkdir()
+    (tmp_path / "studio/server.json").write_text(json.dumps({"pid": os.getpid()}))
+    assert cli("studio", "stop").out == "Label Studio is not running\n"
+
+
+def test_a_damaged_record_is_not_quoted(cli, tmp_path):
+    (tmp_path / "studio").mkdir()
+    (tmp_path / "studio/server.json").write_text('{"token": "sesame"')
+    failed = cli("studio", "status")
+    assert ("is damaged" in failed.err, "sesame" in failed.err) == (True, False)
