@@ -19,14 +19,14 @@ WIDTH = 1120
 def capture(page: Page, name: str, first: str, last: str) -> None:
     """From the top of one element to the bottom of another."""
     top = page.locator(first).first.evaluate("node => node.getBoundingClientRect().top + scrollY") - 12
-    bottom = page.locator(last).first.evaluate("node => node.getBoundingClientRect().bottom + scrollY") + 12
+    bottom = page.locator(last).first.evaluate("node => node.getBoundingClientRect().bottom + scrollY") + 4
     path = IMAGES / f"report-{name}.png"
     page.screenshot(
         path=path, full_page=True, clip={"x": 0, "y": top, "width": WIDTH, "height": bottom - top}
     )
 
 
-def main(runs: list[str], search: str = "", first: int = 1, last: int = 2) -> None:
+def main(runs: list[str], search: str = "marathon", first: int = 1, last: int = 4) -> None:
     """`search` picks the example, and `first` and `last` the span that is pointed at."""
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
         report(runs, file := Path(folder) / "report.html")

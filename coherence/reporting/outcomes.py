@@ -1,13 +1,16 @@
 """What became of each span and each example: the stuff of the span maps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from heapq import nlargest
 from typing import NamedTuple
 
 import numpy as np
 
 from coherence.metrics.figures import Judged
 from coherence.metrics.table import Labels
+from coherence.reporting.entries import SAMPLED_NOTE, Entry, judged_of, sampled
 from coherence.schemas.examples import Example, Turn
 from coherence.schemas.labels import Label
 from coherence.schemas.predictions import Probs
@@ -52,10 +55,21 @@ KINDS = {
     Kind.WRONG: "Wrong answer",
     Kind.UNJUDGED: "Right answer",
 }
-UNJUDGED_NOTE = (
-    "Under emnlp2021 the coherence of choice data is no average of examples, so no span has an outcome. "
-    "`coherence rescore RUN --protocol stated` gives them."
-)
+MAX_CLASSES = 6
+"""The most probabilities that are shown for a span."""
+
+
+def caveats(entry: Entry) -> Iterator[str]:
+    """What a reader of the run's maps must know."""
+    if judged_of(entry).verdict.detail is None:
+        yield (
+            "Under emnlp2021 the coherence of choice data is no average of examples, so no span has an "
+            "outcome. `coherence rescore RUN --protocol stated` gives them."
+        )
+    if sampled(entry.signature):
+        yield f"{SAMPLED_NOTE} An example may fail on a span that was not scored."
+    if entry.run.record.figures.windowed:
+        yield "A span that was read in windows shows the probabilities of the window that decided it."
 
 
 @dataclass(frozen=True)
@@ -109,7 +123,7 @@ def label_name(label: Label) -> str:
 
 
 def named_probs(probs: Probs | None) -> dict[str, float]:
-    """Classes are sorted, since each checkpoint has an order of its own."""
+    """The likeliest classes by name, since each checkpoint has an order of its own."""
     if isinstance(probs, dict):
-        return dict(sorted(probs.items()))
+        return {name: probs[name] for name in sorted(nlargest(MAX_CLASSES, probs, key=probs.__getitem__))}
     return {label_name(i): p for i, p in enumerate(probs or ())}

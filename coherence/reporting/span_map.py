@@ -9,15 +9,15 @@ from rich.text import Text
 
 from coherence.errors import CoherenceError, some
 from coherence.metrics.table import SpanTable
-from coherence.reporting.entries import SAMPLED_NOTE, Entry, judged_of, printable, qualifier, sampled
+from coherence.reporting.entries import Entry, judged_of, printable, qualifier
 from coherence.reporting.numbers import percent
 from coherence.reporting.outcomes import (
     KINDS,
     NOT_SCORED,
     OUTCOMES,
-    UNJUDGED_NOTE,
     Outcome,
     Outcomes,
+    caveats,
     label_name,
     named_probs,
     outcomes_of,
@@ -60,10 +60,7 @@ def span_map(entry: Entry, name: str, *, every_span: bool) -> Iterator[Renderabl
     yield _answers(entry, example, table, outcomes, {span: listed[span] for span in sorted(shown)})
     if len(shown) < len(listed):
         yield f"and {len(listed) - len(shown):,} more wrong spans; --all lists them"
-    if judged.verdict.detail is None:
-        yield UNJUDGED_NOTE
-    if sampled(entry.signature):
-        yield SAMPLED_NOTE
+    yield from caveats(entry)
 
 
 def _find(entry: Entry, table: SpanTable, name: str) -> int:

@@ -2,7 +2,7 @@ import pytest
 
 import coherence
 from tests.reporting.support import BERT, ROBERTA, save_run
-from tests.support import by_span, stories, write_lines
+from tests.support import by_span, dialogue, stories, write_lines
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +29,26 @@ def story_runs(tmp_path_factory):
     coherence.score(data, model, threshold=0.5).save(folder / "stated")
     coherence.score(data, model, protocol="emnlp2021").save(folder / "emnlp2021")
     return folder
+
+
+@pytest.fixture(scope="session")
+def reviews(tmp_path_factory):
+    """Classification with no default label, so only the spans around unit 1 are scored. [1, 1] is wrong."""
+    folder = tmp_path_factory.mktemp("reviews")
+    review = {"task": "classification", "units": ["I saw it.", "A joy.", "It ended."], "evidence": [[1]]}
+    examples = [review | {"id": label, "label": label, "query": "Any good?"} for label in ("<good>", "bad")]
+    data = write_lines(folder / "reviews.jsonl", examples)
+    coherence.score(data, by_span({(1, 1): "bad"}, "<good>")).save(folder / "run")
+    return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def long_text(tmp_path_factory):
+    """Forty units read in windows, with 30 of the 820 spans scored."""
+    folder = tmp_path_factory.mktemp("long")
+    data = write_lines(folder / "long.jsonl", [dialogue(units=[f"Unit {i}." for i in range(40)])])
+    coherence.score(data, by_span({}, "not_entailment"), max_spans=30, window=20).save(folder / "run")
+    return folder / "run"
 
 
 @pytest.fixture

@@ -213,3 +213,13 @@ def test_stories_have_the_curve_and_cells_that_are_not_scored(opened, story_runs
         "Wrong answer (0)",
     ]
     assert "no span has an outcome" in page.locator("#run-notes").inner_text()
+
+
+@needs_browser
+def test_classification_is_filtered_by_its_own_labels(opened, reviews):
+    page = opened(reviews)
+    page.get_by_label("Gold label").select_option("<good>")
+    assert ids(page) == ["<good>"]
+    assert "Query: Any good?" in page.locator(".card").inner_text()
+    point_at(page.locator(".card"), 1, 1)
+    assert readouts(page) == ["Span [1, 1] wrong: missed the evidence Answer: bad Gold: <good>"]

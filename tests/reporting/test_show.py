@@ -68,5 +68,23 @@ def test_an_id_with_no_map_is_an_error(cli, tmp_path, name, message):
     assert message in result.err
 
 
+def test_classification_shows_its_query_and_only_its_scored_spans(cli, reviews):
+    lines = lines_of(cli("show", reviews, "<good>"))
+    assert lines[0] == "<good>: Right answer, but missed the evidence; lenient 75.0"
+    assert lines[6:13] == [
+        *("Query: Any good?", "Label: <good>; evidence (*): 1", ""),
+        *("first \\ last 0 1 2", "0 - + +", "1 x +", "2 -"),
+    ]
+
+
+def test_a_sample_of_spans_leaves_the_others_not_scored(cli, long_text):
+    lines = lines_of(cli("show", long_text, "dog"))
+    top = next(i for i, line in enumerate(lines) if line.startswith("first")) + 1
+    signs = [sign for line in lines[top : top + 40] for sign in line.split()[1:]]
+    assert (len(signs), signs.count("-")) == (820, 790)
+    assert "upper bound" in lines[-2]
+    assert "read in windows" in lines[-1]
+
+
 def test_a_sampled_share_is_marked(cli, bert, tmp_path):
     assert "lenient ≈66.7" in cli("show", as_sampled(bert, tmp_path / "sampled"), "e7").out

@@ -200,6 +200,13 @@ def test_another_accuracy_is_a_warning_and_delta_stays_the_runs(table, bert, wri
     assert ("(-40.0)" in result.out) == warns
 
 
+def test_an_accuracy_that_cannot_be_checked_is_a_warning(table, bert):
+    assert (
+        "cannot read the accuracy of 'X'" in table("t.csv", "M,Acc\nX,about 79\n", "--row", f"X={bert}").err
+    )
+    assert "none was checked" in table("t.csv", "M,F1\nX,79.0\n", "--row", f"X={bert}").err
+
+
 def test_each_dataset_can_have_its_own_pair_of_columns(table, bert, roberta):
     text, row = "Model,CE acc,ART acc,F1\nX,11.0,2.0,3.0\n", ["--row", f"X={bert}"]
     assert "2 'CE acc', 3 'ART acc'" in table("t.csv", text, *row).err

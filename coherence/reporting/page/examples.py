@@ -1,15 +1,15 @@
 """The examples and their spans, as the page's script reads them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from coherence.metrics.table import Ints
-from coherence.reporting.entries import SAMPLED_NOTE, Entry, judged_of, partners, qualifier, sampled
+from coherence.reporting.entries import Entry, judged_of, partners, qualifier
 from coherence.reporting.outcomes import (
     KINDS,
     NOT_SCORED,
     OUTCOMES,
-    UNJUDGED_NOTE,
+    caveats,
     label_name,
     named_probs,
     outcomes_of,
@@ -20,14 +20,16 @@ from coherence.schemas.predictions import Span
 
 
 def browser_data(entries: Sequence[Entry], marks: Mapping[str, str]) -> dict[str, Any]:
-    """Labels are given by their place in `names`, which keeps a page of many spans small."""
+    """Labels are given by their place in `names`, and texts by theirs in `texts`: many share each one."""
     names: dict[str, int] = {}
+    texts: dict[Hashable, int] = {}
     runs = [
         _run(entry, entry.name + marks[entry.signature], partner, names)
         for entry, partner in zip(entries, partners(entries), strict=True)
     ]
     return {
-        "examples": [_example(example) for example in judged_of(entries[0]).table.examples],
+        "examples": [_example(example, texts) for example in judged_of(entries[0]).table.examples],
+        "texts": list(texts),
         "runs": runs,
         "names": list(names),
         "outcomes": OUTCOMES,
@@ -36,11 +38,12 @@ def browser_data(entries: Sequence[Entry], marks: Mapping[str, str]) -> dict[str
     }
 
 
-def _example(example: Example) -> dict[str, Any]:
+def _example(example: Example, texts: dict[Hashable, int]) -> dict[str, Any]:
     reading = reading_of(example)
+    text = tuple(tuple(map(speaker_and_text, units)) for units in reading.texts)
     return {
         "id": example.id,
-        "texts": [list(map(speaker_and_text, units)) for units in reading.texts],
+        "text": texts.setdefault(text, len(texts)),
         "question": reading.question,
         "label": label_name(example.label),
         "evidence": example.evidence,
@@ -75,10 +78,9 @@ def _run(entry: Entry, title: str, order: Ints, names: dict[str, int]) -> dict[s
             ],
         }
 
-    notes = [UNJUDGED_NOTE] * (shares is None) + [SAMPLED_NOTE] * sampled(entry.signature)
     return {
         "name": title,
-        "note": " ".join(notes),
+        "note": " ".join(caveats(entry)),
         "lenientSign": qualifier(entry.signature, "lenient"),
         "results": [result(index) for index in order.tolist()],
     }

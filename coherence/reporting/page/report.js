@@ -3,6 +3,7 @@
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
+for (const example of data.examples) example.texts = data.texts[example.text];
 const PAGE = 20;
 const ABSENT = "-";
 
@@ -41,17 +42,12 @@ const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase
 
 // A map is one path for each outcome, so a text of 500 units costs as few nodes as one of 3.
 function spanMap(size, cells, label) {
-  const side = Math.max(9, Math.min(30, Math.floor(250 / size)));
+  const side = Math.max(3, Math.min(30, Math.floor((size > 20 ? 500 : 250) / size)));
   const margin = 22 / side;
-  const paths = {};
-  for (let first = 0; first < size; first++) {
-    for (let last = first; last < size; last++) {
-      const outcome = cells.get(first * size + last)?.outcome ?? ABSENT;
-      (paths[outcome] ??= []).push(`M${last} ${first}h1v1h-1z`);
-    }
-  }
+  const paths = { [ABSENT]: Array.from({ length: size }, (_, row) => `M${row} ${row}H${size}v1H${row}z`) };
+  for (const { span, outcome } of cells.values()) (paths[outcome] ??= []).push(`M${span[1]} ${span[0]}h1v1h-1z`);
   const ticks = [];
-  for (let unit = 0; unit < size; unit += side < 16 ? 5 : 1) {
+  for (let unit = 0; unit < size; unit += side < 6 ? 10 : side < 16 ? 5 : 1) {
     ticks.push(svg("text", { x: unit + 0.5, y: -margin / 2 }, `${unit}`));
     ticks.push(svg("text", { x: unit - margin / 2, y: unit + 0.5 }, `${unit}`));
   }
@@ -179,13 +175,15 @@ function card(index, runs) {
   return html("article", { class: "card" }, text, html("div", { class: "results" }, panels.map(({ node }) => node)));
 }
 
-const wording = data.examples.map(({ id, texts, question }) => fold([id, ...texts.flat(2), question?.[1]].join(" ")));
+const textWording = data.texts.map((texts) => fold(texts.flat(2).join(" ")));
+const ownWording = data.examples.map(({ id, question }) => fold([id, question?.[1]].join(" ")));
+const says = (i, word) => ownWording[i].includes(word) || textWording[data.examples[i].text].includes(word);
 let page = 0;
 
 function update() {
   const runs = [data.runs[byId("run").value], data.runs[byId("beside").value]].filter(Boolean);
   const [label, words] = [byId("label").value, fold(byId("search").value).split(/\s+/)];
-  const fits = (i) => (!label || data.examples[i].label === label) && words.every((word) => wording[i].includes(word));
+  const fits = (i) => (!label || data.examples[i].label === label) && words.every((word) => says(i, word));
   const found = [...data.examples.keys()].filter(fits);
   const filtered = FILTERS.map(([, test]) => found.filter((i) => test(...runs.map((run) => run.results[i]))));
 
@@ -205,6 +203,9 @@ function update() {
   byId("count").textContent = shown.length ? `Examples ${range}` : "No example matches.";
   byId("run-notes").textContent = [...new Set(runs.map((run) => run.note))].join(" ");
   byId("cards").replaceChildren(...shown.map((index) => card(index, runs)));
+  for (const list of byId("cards").querySelectorAll(".units")) {
+    list.scrollTop = list.querySelector("mark")?.offsetTop ?? 0;
+  }
   byId("previous").disabled = page === 0;
   byId("next").disabled = (page + 1) * PAGE >= chosen.length;
 }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from coherence.reporting import charts
 from coherence.reporting.breakdowns import by_length, by_threshold
-from coherence.reporting.entries import FIGURES, Entry, judged_of, qualifier
+from coherence.reporting.entries import FIGURES, Entry, judged_of, qualifier, sampled
 from coherence.reporting.numbers import interval, percent
 from coherence.reporting.outcomes import KINDS, outcomes_of
 
@@ -62,12 +62,15 @@ def _failures(entries: Mapping[str, Entry]) -> Iterator[Section]:
     if not any(judged_of(entry).verdict.detail for entry in entries.values()):
         return
     counts = {name: Counter(outcomes_of(judged_of(entry)).kinds) for name, entry in entries.items()}
+    any_sampled = any(sampled(entry.signature) for entry in entries.values())
     kinds = [kind for kind in KINDS if any(own[kind] for own in counts.values())]
     yield Section(
         "failures",
         "Kinds of failure",
         "A right answer has the wrong reason if the model gives a label on a span that lacks the evidence, "
-        "or misses it on a span that holds it.",
+        "or misses it on a span that holds it."
+        + " Spans were sampled, so some failures may have gone unseen."
+        * any_sampled,
         _files(charts.failures(counts)),
         ["Examples", *counts],
         [[KINDS[kind], *(f"{own[kind]:,}" for own in counts.values())] for kind in kinds],

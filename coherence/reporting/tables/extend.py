@@ -105,8 +105,8 @@ def _disagreements(
     for index, entry in by_row.items():
         number, own = cells[index].number if index in cells else None, entry.estimate("accuracy")
         if number is None or own is None:
-            if or_empty:
-                yield f"{entry.name!r} has no accuracy"
+            if or_empty or (own and index in cells and re.search(r"\d", cells[index].text)):
+                yield f"cannot read the accuracy of {entry.name!r}, to check it against its run's"
             continue
 
         def fits(estimate: Estimate | None, value: float = number.value, at: int = number.decimals) -> bool:
