@@ -1,6 +1,7 @@
 """`table`."""
 
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -80,6 +81,7 @@ def table(
     options = cells.Options(bold, intervals, signature_marks(entries, allow_mixed))
     name = format or formats.by_suffix(file or output)
     if source is None:
+        _check_replaceable(output)
         markup = formats.FORMATS[name or Format.MARKDOWN].markup
         text, done = markup.table(fresh.blocks(entries, markup, options)), None
     else:
@@ -94,6 +96,21 @@ def table(
         return print(sentence)
     write_bytes(file if in_place else output, text.encode())
     return note("\n".join(filter(None, (done, f"Caption: {sentence}"))))
+
+
+def _check_replaceable(output: Path | None) -> None:
+    """Whoever forgets TABLE and writes `-o paper.tex` must not lose the paper."""
+    from coherence.data.files import reading
+    from coherence.reporting.tables.columns import TITLES
+
+    if output and output.is_file():
+        with reading(output) as opened:
+            head = "".join(islice(opened, 3))
+        if head and TITLES["strict"] not in head:
+            raise CoherenceError(
+                f"a new table would replace {output}; to add columns to it, run `coherence table {output} "
+                "--in-place` with your rows, or else choose another name"
+            )
 
 
 def _read(file: Path, output: Path | None) -> str:

@@ -321,6 +321,22 @@ def test_a_new_table_has_the_baselines_and_can_be_updated(cli, table, rows):
         assert table(name, written, *rows).out == written
 
 
+@pytest.mark.parametrize("name", ["t.tex", "t.md", "t.csv"])
+def test_a_new_table_replaces_an_earlier_one_but_no_paper(cli, rows, tmp_path, name):
+    assert [cli("table", *rows[:n], "-o", tmp_path / name).status for n in (2, 4)] == [0, 0]
+    assert "RoBERTa" in (tmp_path / name).read_text()
+    (tmp_path / name).write_text("My paper")
+    assert "would replace" in cli("table", *rows, "-o", tmp_path / name).err
+    assert (tmp_path / name).read_text() == "My paper"
+
+
+@pytest.mark.parametrize("name", ["tabulary", "xltabular"])
+def test_other_tabulars_with_a_width(table, bert, name):
+    text = rf"\begin{{{name}}}{{9cm}}{{LC«cc»}} M & Acc« & Strict Coherence ($\Delta$) & "
+    text += rf"Lenient Coherence ($\Delta$)» \\ X & 80« & 40 (-40) & 78 (-2)» \end{{{name}}}"
+    assert table("t.tex", before(text), "--row", f"X={bert}").out == after(text)
+
+
 def test_seeds_give_the_mean_and_the_sample_deviation(cli, tmp_path):
     for seed, pattern in enumerate((BERT, ROBERTA, "c" * 10)):
         save_run(tmp_path / f"seed-{seed}", pattern)
