@@ -27,5 +27,5 @@
     <View className="column other"><Choices name="evidence_3" toName="question" value="$coherence_evidence_3" choice="multiple"/></View>
   </View>
   <View className="help"><Header value="Is another set of lines enough by itself? Tick it under “or” with Shift+key; a third with Alt+Shift+key."/></View>
-  <TextArea name="note" toName="question" placeholder="Note (optional)" rows="1" maxSubmissions="1" editable="true" showSubmitButton="false"/>
+  <TextArea name="note" toName="question" placeholder="Note (optional; end it with Enter)" rows="1" maxSubmissions="1" editable="true" showSubmitButton="false"/>
 </View>

@@ -56,7 +56,7 @@ def test_the_dialogue_page(push, cli, owner, tmp_path):
             break
         owner.press("Tab")
     owner.page.keyboard.type("e 1 <b>$5</b>")
-    owner.submit()
+    owner.submit("Enter")
 
     owner.see("A long one.")
     keys = [hint.strip("[]") for hint in owner.page.locator(".first sup").all_inner_texts()]

@@ -149,3 +149,27 @@ def test_exports_that_cannot_be_read_say_why(cli, tmp_path):
     assert "a later release" in error(task | {"data": {"coherence_parcel": later}})
     assert "item 1: completed_by is missing" in error(task | {"annotations": [{"id": 1}]})
     assert "item 1: is not as Label Studio writes it" in error(task | {"annotations": 3})
+
+
+@pytest.mark.parametrize(
+    ("annotator", "expected", "message"),
+    [
+        ("7", ["user 7"], ""),
+        ("7.0", ["user 7"], ""),
+        ("a@example.org", ["a@example.org"], ""),
+        ("", [], "an unknown annotator on 'dog'"),
+        ("1.7E+01", None, "line 2: annotator is '1.7E+01'"),
+        ("#DIV/0!", None, "line 2: annotator is '#DIV/0!'"),
+    ],
+)
+def test_a_csv_that_a_spreadsheet_has_saved(annotator, expected, message, cli, tmp_path):
+    parcel = exported(1, DOG)["data"]["coherence_parcel"]
+    rows = [
+        "ID;Annotation_ID;annotator;coherence_parcel;label;evidence",
+        f"1;4;{annotator};{parcel};{YES};1.0",
+    ]
+    (tmp_path / "export.csv").write_text("\r\n".join(rows), encoding="utf-8-sig")
+    done = cli("convert", tmp_path / "export.csv")
+    assert message in done.err
+    found = answers(json.loads(done.out)) if done.status == 0 else None
+    assert found == (expected if expected is None else dict.fromkeys(expected, (YES, [[1]])))

@@ -30,6 +30,17 @@ def test_start_prints_the_login_and_keeps_the_rest_private(studio, cli):
 
 
 @needs_server
+def test_a_restart_keeps_the_address_the_login_and_the_projects(studio, cli, push):
+    project = push("starter-stories").json["project"]
+    assert cli("studio", "stop").out == "Stopped Label Studio\n"
+    assert "is not running" in cli("studio", "status").err
+    started = cli("studio", "start")
+    studio.pid = json.loads((studio.home / "server.json").read_text())["pid"]
+    assert (studio.url in started.out, studio.password in started.out) == (True, True)
+    assert len(studio.ids(project)) == 40
+
+
+@needs_server
 def test_a_teams_server_takes_either_kind_of_token(studio, cli, monkeypatch, tmp_path):
     personal = studio.api("POST", "token/")["token"]
     monkeypatch.setenv("COHERENCE_STUDIO_HOME", str(tmp_path))

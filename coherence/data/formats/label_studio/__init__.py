@@ -16,7 +16,9 @@ def _read(path: Path, record: Record) -> Exported:
         return from_task(fields, {}) if "data" in fields else from_row(fields)
     except KeyError as error:
         reason = f"{error.args[0]} is missing"
-    except (TypeError, ValueError):
+    except ValueError as error:
+        reason = str(error)
+    except (AttributeError, TypeError):
         reason = "is not as Label Studio writes it"
     raise CoherenceError(f"{path}, {record.place}: {reason}; export the project again")
 

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.parcel import Parcel
 from coherence.data.formats.label_studio.results import (
+    LABEL,
     Controls,
     controls_of_result,
     controls_of_row,
@@ -22,6 +23,7 @@ from coherence.schemas.fields import explain
 
 ORIGIN = "studio"
 """The key under which a pulled annotation says where it came from."""
+NOBODY = "an unknown annotator"
 
 
 class Submission(NamedTuple):
@@ -74,8 +76,8 @@ class Harvest:
         if self.repeats:
             yield f"not used: {count(self.repeats, 'annotation')} that the same person made again later"
         if self.foreign:
-            tasks = some([str(task) for task in self.foreign])
-            yield f"not used: {count(len(self.foreign), 'task')} that coherence did not push ({tasks})"
+            number, tasks = count(len(self.foreign), "task"), some([str(task) for task in self.foreign])
+            yield f"not used: {number} that coherence did not push or cannot read ({tasks})"
 
 
 def origin(annotation: Fields) -> Fields:
@@ -88,7 +90,7 @@ def from_task(task: Fields, names: Mapping[int, str]) -> Exported:
     """A task of the full JSON export."""
     submissions = [
         Submission(
-            int(one["id"]),
+            _whole("an annotation's id", one["id"]),
             _name(one["completed_by"], names),
             controls_of_result(one.get("result")),
             bool(one.get("was_cancelled")),
@@ -96,16 +98,18 @@ def from_task(task: Fields, names: Mapping[int, str]) -> Exported:
         )
         for one in task["annotations"]
     ]
-    return Exported(int(task["id"]), Parcel.unpack(task["data"]), submissions, len(task.get("drafts") or ()))
+    return Exported(
+        _whole("id", task["id"]), Parcel.unpack(task["data"]), submissions, len(task.get("drafts") or ())
+    )
 
 
 def from_row(row: Fields) -> Exported:
     """A row of JSON-MIN or CSV: one annotation, or a task that has none."""
     submissions = []
-    if row["annotation_id"] not in (None, "") or row["annotator"] not in (None, ""):
-        name = _name(row["annotator"], {})
-        submissions.append(Submission(_whole(row["annotation_id"]), name, controls_of_row(row)))
-    return Exported(_whole(row["id"]), Parcel.unpack(row), submissions)
+    if any(row.get(key) not in (None, "") for key in ("annotation_id", "annotator", LABEL)):
+        number, name = _whole("annotation_id", row["annotation_id"]), _name(row["annotator"], {})
+        submissions.append(Submission(number, name, controls_of_row(row)))
+    return Exported(_whole("id", row["id"]), Parcel.unpack(row), submissions)
 
 
 def harvest(tasks: Iterable[Exported]) -> Harvest:
@@ -155,6 +159,8 @@ def _record(tasks: list[tuple[Exported, Parcel]], found: Harvest) -> Fields:
 
 
 def _annotation(submission: Submission, task: int, parcel: Parcel) -> Fields:
+    if submission.annotator == NOBODY:
+        raise ValueError("it may be by someone who has another annotation here")
     judgement = to_judgement(submission.controls, parcel)
     own = {"label": judgement["label"], "evidence": judgement["evidence"], "annotations": None}
     EXAMPLE_TYPES[parcel.example["task"]].model_validate(parcel.example | own)
@@ -168,14 +174,18 @@ def _annotation(submission: Submission, task: int, parcel: Parcel) -> Fields:
 
 
 def _name(who: Any, names: Mapping[int, str]) -> str:
+    """A damaged cell must not pass for one more annotator, so only a number or an address will do."""
     if isinstance(who, dict):
         who = who.get("email") or who["id"]
     if who in (None, ""):
-        return "unknown user"
-    if isinstance(who, str) and not who.removesuffix(".0").isdecimal():
+        return NOBODY
+    if isinstance(who, str) and "@" in who:
         return who
-    return names.get(_whole(who)) or f"user {_whole(who)}"
+    number = _whole("annotator", who)
+    return names.get(number) or f"user {number}"
 
 
-def _whole(number: Any) -> int:
-    return int(str(number).removesuffix(".0"))
+def _whole(key: str, value: Any) -> int:
+    if not (number := str(value).removesuffix(".0")).isdecimal():
+        raise ValueError(f"{key} is {value!r:.40}, not a number of Label Studio's")
+    return int(number)
