@@ -2,7 +2,22 @@
 
 import typer
 
-from coherence.cli.options import AllSpans, Data, DataLabels, FullSet, Json, Language, Output, Template, given
+from coherence.cli.options import (
+    AllSpans,
+    Data,
+    DataLabels,
+    FullSet,
+    Json,
+    Language,
+    MaxSpans,
+    Output,
+    Seed,
+    Template,
+    TwoWay,
+    Window,
+    given,
+    ways,
+)
 from coherence.cli.output import destination, note, print_json
 from coherence.errors import count
 
@@ -54,6 +69,10 @@ def spans(
     template: Template = None,
     all_spans: AllSpans = False,
     full_set: FullSet = None,
+    max_spans: MaxSpans = None,
+    window: Window = None,
+    seed: Seed = None,
+    two_way: TwoWay = None,
     data_labels: DataLabels = None,
     language: Language = None,
 ) -> None:
@@ -64,6 +83,7 @@ def spans(
     from coherence.scoring.dataset import Dataset
 
     options = given(template=template, all_spans=all_spans, data_labels=data_labels, language=language)
+    options |= given(max_spans=max_spans, window=window, seed=seed, ways=ways(two_way))
     dataset = Dataset.read(data, full_set, Settings.of(**options))
     with destination(output, data, full_set) as file:
         written = write_json_lines(file, dataset.lines())

@@ -53,6 +53,17 @@ FullSet = Annotated[
         rich_help_panel=DATA_PANEL,
     ),
 ]
+MaxSpans = Annotated[
+    int | None,
+    Option(
+        metavar="N", help="Score a sample of about N spans of each example.", rich_help_panel="Long texts"
+    ),
+]
+Window = Annotated[
+    int | None,
+    Option(metavar="WORDS", help="Read longer spans in overlapping windows.", rich_help_panel="Long texts"),
+]
+Seed = Annotated[int | None, Option(help="Seeds whatever is random.", show_default="0")]
 TwoWay = Annotated[
     bool | None,
     Option(

@@ -1,19 +1,23 @@
 """`score` and `rescore`."""
 
+import logging
+import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
 import coherence
 from coherence.cli import options
+from coherence.cli.model_options import model_settings, takes_model_options
 from coherence.cli.output import note, print_json, show
+from coherence.errors import count
 
 if TYPE_CHECKING:
     from coherence.scoring import Run
 
-_FIGURES, _CHECKPOINT = "Figures", "Running a checkpoint"
+_FIGURES = "Figures"
 
 Protocol = Annotated[
     str | None,
@@ -31,7 +35,6 @@ By = Annotated[
     list[str] | None,
     Option(metavar="FIELD", help="Also give figures by this field. Repeatable.", rich_help_panel=_FIGURES),
 ]
-Seed = Annotated[int | None, Option(help="Seeds the bootstrap.", show_default="0", rich_help_panel=_FIGURES)]
 Out = Annotated[Path | None, Option("--out", "-o", metavar="RUN", help="Save the run in this folder.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that is already in that folder.")]
 
@@ -41,9 +44,12 @@ def register(app: Typer) -> None:
         app.command(rich_help_panel="Score")(command)
 
 
+@takes_model_options
 def score(
     data: options.Data,
-    model: Annotated[str | None, Option(metavar="NAME_OR_FOLDER", help="A Hugging Face checkpoint.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME_OR_FOLDER", help="A checkpoint, or a server's model.")
+    ] = None,
     predictions: Annotated[
         Path | None, Option(metavar="FILE", help="Answers to the lines of `coherence spans`.")
     ] = None,
@@ -53,48 +59,20 @@ def score(
     protocol: Protocol = None,
     threshold: Threshold = None,
     by: By = None,
-    seed: Seed = None,
-    labels: Annotated[
-        str | None,
-        Option(
-            metavar="NAMES",
-            help="The classes of its outputs in order, such as contradiction,entailment,neutral.",
-            rich_help_panel=_CHECKPOINT,
-        ),
-    ] = None,
-    truncate: Annotated[
-        bool, Option("--truncate", help="Cut texts that are too long for it.", rich_help_panel=_CHECKPOINT)
-    ] = False,
-    max_length: Annotated[
-        int | None, Option(help="A limit in tokens, lower than its own.", rich_help_panel=_CHECKPOINT)
-    ] = None,
-    device: Annotated[
-        str | None,
-        Option(help="cuda, cuda:N, mps or cpu.", show_default="the first found", rich_help_panel=_CHECKPOINT),
-    ] = None,
-    batch_tokens: Annotated[
-        int | None, Option(help="The most tokens in one batch.", rich_help_panel=_CHECKPOINT)
-    ] = None,
-    revision: Annotated[
-        str | None, Option(help="Its branch, tag or commit on the hub.", rich_help_panel=_CHECKPOINT)
-    ] = None,
-    trust_remote_code: Annotated[
-        bool, Option("--trust-remote-code", help="Run code that comes with it.", rich_help_panel=_CHECKPOINT)
-    ] = False,
-    no_cache: Annotated[
+    seed: options.Seed = None,
+    dry_run: Annotated[
         bool,
-        Option(
-            "--no-cache",
-            help="Reuse no earlier prediction. This release never does.",
-            rich_help_panel=_CHECKPOINT,
-        ),
+        Option("--dry-run", help="Count requests and tokens, and send nothing.", rich_help_panel="Servers"),
     ] = False,
+    max_spans: options.MaxSpans = None,
+    window: options.Window = None,
     two_way: options.TwoWay = None,
     template: options.Template = None,
     all_spans: options.AllSpans = False,
     full_set: options.FullSet = None,
     data_labels: options.DataLabels = None,
     language: options.Language = None,
+    **flags: Any,
 ) -> None:
     """Give a model's accuracy, strict coherence and lenient coherence."""
     chosen = options.given(
@@ -102,21 +80,43 @@ def score(
         threshold=threshold,
         by=by,
         seed=seed,
-        labels=labels,
-        truncate=truncate,
-        max_length=max_length,
-        device=device,
-        batch_tokens=batch_tokens,
-        revision=revision,
-        trust_remote_code=trust_remote_code,
+        max_spans=max_spans,
+        window=window,
         ways=options.ways(two_way),
         template=template,
         all_spans=all_spans,
-        full_set=full_set,
         data_labels=data_labels,
         language=language,
+        **model_settings(flags),
     )
-    _deliver(lambda: coherence.score(data, model, predictions=predictions, **chosen), out, overwrite, json)
+    if dry_run:
+        return _count_requests(data, model, full_set, chosen, json)
+    chosen |= {"predictions": predictions, "full_set": full_set}
+    if "RANK" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1":  # started by a launcher
+        chosen["distributed"] = True
+        if os.environ["RANK"] != "0":  # the first process speaks for all
+            logging.getLogger("coherence").setLevel(logging.ERROR)
+            coherence.score(data, model, **chosen)
+            return None
+    return _deliver(lambda: coherence.score(data, model, **chosen), out, overwrite, json)
+
+
+def _count_requests(
+    data: str, model: str | None, full_set: str | None, chosen: dict[str, Any], json: bool
+) -> None:
+    from coherence.schemas.settings import Settings
+    from coherence.scoring.dataset import Dataset
+    from coherence.scoring.models import dry_run
+
+    if model is None or "server" not in chosen:
+        raise coherence.CoherenceError("--dry-run counts the requests to a server; give --server and --model")
+    cost = dry_run(model, Dataset.read(data, full_set, Settings.of(**chosen)))
+    if json:
+        print_json(cost)
+    else:
+        print(f"{count(cost['requests'], 'request')} for {count(cost['spans'], 'span')}")
+        print(f"About {cost['prompt_tokens']:,} prompt tokens, estimated from the length of the text")
+        print(f"At most {cost['answer_tokens']:,} answer tokens\n\nPrompt:\n{cost['prompt']}")
 
 
 def rescore(
@@ -131,7 +131,7 @@ def rescore(
         Option("--cross-validate", help="Cross-validate a ρ that the run fixed.", rich_help_panel=_FIGURES),
     ] = False,
     by: By = None,
-    seed: Seed = None,
+    seed: options.Seed = None,
     two_way: options.TwoWay = None,
 ) -> None:
     """Score a saved run again, under another protocol or threshold, without its model."""

@@ -1,88 +1,143 @@
-"""A Hugging Face sequence classifier or multiple-choice head as a model."""
+"""A Hugging Face checkpoint as an engine: a classifier, a multiple-choice head or a language model."""
 
-import inspect
-from collections.abc import Iterable
+import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 
-import torch
-
 from coherence.errors import CoherenceError
-from coherence.models import heads, loading
-from coherence.models.base import Line, Output
-from coherence.models.batching import run_batches
+from coherence.models import fast, loading
+from coherence.models.base import Line, Question, Reply, characters, name_of
+from coherence.models.batching import Batches, TooLargeError
+from coherence.models.chat_replies import MIN_MASS
+from coherence.models.decisions import Logits, gap, is_settled, probabilities
 from coherence.models.devices import choose_device, default_batch_tokens, is_out_of_memory
-from coherence.models.tokens import Encoder
-from coherence.schemas.predictions import Answer
-from coherence.schemas.runs import Source
+from coherence.models.kinds import kind_of
+from coherence.models.limits import Limit
+from coherence.models.origins import PACKAGES
+from coherence.models.stock import Causal, Runner
+from coherence.models.tokens import Encoded
+from coherence.schemas.runs import Source, Truncation
 from coherence.schemas.settings import Settings
+
+BLOCK = 4096
+"""Spans that are tokenised together, while the block before them is computed."""
 
 
 class Checkpoint:
-    def __init__(
-        self, name: str, data_classes: tuple[str, ...] | None, settings: Settings, cut_at: int | None = None
-    ) -> None:
-        """`data_classes` is None for a choice task. `cut_at` is the protocol's own limit in tokens."""
-        self.name = name
-        self.device = choose_device(settings.device)
-        self.budget = settings.batch_tokens or default_batch_tokens(self.device)
-        config = loading.load_config(name, settings)
-        self.multiple_choice = loading.has_head(config, "ForMultipleChoice")
+    def __init__(self, name: str, question: Question, settings: Settings) -> None:
+        self.name, self.question, self.settings = name, question, settings
+        device = choose_device(settings.device)
         # The weights come before the labels: an untrained head also has LABEL_0, and naming it is no fix.
-        self.network, self.warnings = loading.load_network(name, config, settings)
-        self.classes: tuple[str, ...] | None = None
-        if data_classes is None:
-            heads.check_story_head(name, config, settings.labels)
-        else:
-            self.classes, doubts = heads.entailment_classes(name, config, settings.labels, data_classes)
-            self.warnings += doubts
+        network, warnings = loading.load_network(name, loading.load_config(name, settings), settings)
         tokenizer = loading.load_tokenizer(name, settings)
-        limits = (loading.token_limit(self.network, tokenizer), settings.max_length, cut_at)
-        limit = min(filter(None, limits), default=None)
-        may_cut = settings.truncate or limit == cut_at
-        self.encoder = Encoder(tokenizer, limit, may_cut, getattr(config, "vocab_size", None) or 2**31)
-        self.takes_token_types = "token_type_ids" in inspect.signature(self.network.forward).parameters
-        self.revision = loading.identity(name, settings)
         try:
-            self.network.to(self.device)
+            network.to(device)
         except RuntimeError as error:
             if is_out_of_memory(error):
-                raise CoherenceError(f"{name} does not fit on {self.device}; use another --device") from None
+                raise CoherenceError(f"{name} does not fit on {device}; use another --device") from None
             raise
-
-    def predict(self, lines: Iterable[Line]) -> Output:
-        inputs = self.encoder.encode(lines)
-        logits = run_batches(self._forward, inputs, self.budget).double()
-        if broken := (~logits.isfinite().all(dim=1)).nonzero().flatten().tolist():
-            raise CoherenceError(
-                f"{self.name} gave NaN or infinite logits on {inputs.names[broken[0]]} "
-                f"({len(broken):,} of {len(logits):,} inputs), so no figure can be given; check its weights"
-            )
-        if self.classes is None:
-            answers = [
-                Answer.from_probs(logits[stories, 0].softmax(0).tolist()) for stories in inputs.of_line
-            ]
-        else:
-            rows = logits.softmax(1).tolist()
-            distinct = [Answer.from_probs(dict(zip(self.classes, row, strict=True))) for row in rows]
-            answers = [distinct[number] for (number,) in inputs.of_line]
-        source = Source(
+        own_limit = loading.token_limit(network, tokenizer)
+        kind = kind_of(name, network, tokenizer, Limit.of(own_limit, question, settings), question, settings)
+        self.reader, self.paths, self.tuned = kind.reader, fast.Paths(kind.runner), settings.exact
+        self.batches = Batches(settings.batch_tokens or default_batch_tokens(device), kind.reader.per_token)
+        self.blocks_done = 0
+        prompt = kind.reader.prompt
+        self.source = Source(
             kind="checkpoint",
-            name=self.name,
-            revision=self.revision,
-            classes=self.classes and list(self.classes),
-            device=str(self.device),
-            dtype=str(self.network.dtype).removeprefix("torch."),
-            truncation=self.encoder.truncation(inputs),
-            packages={package: version(package) for package in ("torch", "transformers", "tokenizers")},
-            warnings=self.warnings + self.encoder.warnings(inputs),
+            name=name,
+            revision=settings.revision,
+            classes=kind.classes and list(kind.classes),
+            prompt=prompt.text if prompt else None,
+            label_words=prompt.words or None if prompt else None,
+            device=str(device),
+            path=kind.runner.name,
+            truncation=Truncation(limit=own_limit, cut=0, longest=0),
+            packages={package: version(package) for package in PACKAGES},
+            warnings=[*warnings, *kind.warnings],
         )
-        return Output(answers, source)
 
-    @torch.inference_mode()
-    def _forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-        if not self.takes_token_types:
-            batch.pop("token_type_ids", None)
-        if self.multiple_choice:  # such a head scores each choice alone, so a story can go in as the only one
-            batch = {name: tensor.unsqueeze(1) for name, tensor in batch.items()}
-        logits: torch.Tensor = self.network(**{name: t.to(self.device) for name, t in batch.items()}).logits
-        return logits
+    def answer(self, lines: Sequence[Line]) -> Iterator[dict[int, Reply]]:
+        order = self._longest_first(lines)
+        blocks = [order[start : start + BLOCK] for start in range(0, len(order), BLOCK)]
+        with ThreadPoolExecutor(1) as pool:
+            ahead = pool.submit(self.reader.encode, [lines[i] for i in blocks[0]])
+            for block, following in zip(blocks, [*blocks[1:], []], strict=True):
+                spans = ahead.result()
+                if following:
+                    ahead = pool.submit(self.reader.encode, [lines[i] for i in following])
+                for done in self._answer_block([lines[i] for i in block], spans):
+                    yield {block[index]: reply for index, reply in done.items()}
+
+    def _longest_first(self, lines: Sequence[Line]) -> list[int]:
+        """So a text that is too long is refused at once. A causal model keeps an example's spans together."""
+        sizes = [characters(line) for line in lines]
+        if isinstance(self.paths.precise, Causal):
+            longest: dict[str, int] = {}
+            for line, size in zip(lines, sizes, strict=True):
+                longest[line["id"]] = max(size, longest.get(line["id"], 0))
+            sizes = [longest[line["id"]] for line in lines]
+        return sorted(range(len(lines)), key=lambda i: -sizes[i])
+
+    def _answer_block(self, lines: Sequence[Line], spans: Sequence[Encoded]) -> Iterator[dict[int, Reply]]:
+        try:
+            self._tune(spans)
+            for done in self._two_passes(spans):
+                yield {
+                    i: self._reply(lines[i], spans[i], logits, runner) for i, (logits, runner) in done.items()
+                }
+            self.blocks_done += 1
+        except TooLargeError as error:
+            line = next(line for line, span in zip(lines, spans, strict=True) if error.input in span.inputs)
+            raise CoherenceError(
+                f"out of memory on {name_of(line)} alone ({error.input.size:,} tokens); "
+                "use another --device, --window, or --max-length with --truncate"
+            ) from None
+
+    def _tune(self, spans: Sequence[Encoded]) -> None:
+        if self.tuned or len(spans) < fast.MIN_SPANS:
+            return
+        # Windows are ranked by their confidence, so any error in it could change an answer.
+        thresholds = None if self.settings.window else self.question.thresholds
+        self.paths, self.tuned = fast.choose(self.paths.precise, spans, self.batches, thresholds), True
+        failed = "".join(f" ({name} failed its check)" for name in self.paths.failed)
+        self.source = self.source.model_copy(update={"path": self.paths.precise.name + failed})
+
+    def _two_passes(self, spans: Sequence[Encoded]) -> Iterator[dict[int, tuple[Logits, Runner]]]:
+        """Reduced precision, where there is one; then fp32 for the spans that it leaves in doubt."""
+        precise, reduced, doubt, _ = self.paths
+        for done in self.batches.stream(reduced or precise, spans):
+            results = {i: (logits, reduced or precise) for i, logits in done.items()}
+            if reduced:
+                near = [
+                    i for i in done if not is_settled(probabilities(done[i]), doubt, self.question.thresholds)
+                ]
+                again = self.batches.logits(precise, [spans[i] for i in near])
+                results |= {i: (logits, precise) for i, logits in zip(near, again, strict=True)}
+                if any(doubt < gap(done[i], results[i][0]) < math.inf for i in near):
+                    break
+            yield results
+        else:
+            return
+        # The sample understated the error, so nothing in reduced precision can be relied on.
+        self.paths = self.paths._replace(reduced=None)
+        if self.blocks_done:
+            warning = (
+                "reduced precision proved less exact than its sample, after some spans were kept; use --exact"
+            )
+            self.source = self.source.model_copy(update={"warnings": [*self.source.warnings, warning]})
+        yield from self._two_passes(spans)
+
+    def _reply(self, line: Line, span: Encoded, logits: Logits, runner: Runner) -> Reply:
+        if not all(map(math.isfinite, logits)):
+            raise CoherenceError(
+                f"{self.name} gave NaN or infinite logits on {name_of(line)}, so no figure can be given; "
+                "check its weights"
+            )
+        notes = list(span.notes)
+        if self.source.label_words and sum(map(math.exp, logits)) < MIN_MASS:
+            notes.append(
+                "the prompt may not suit the model: its label words have under 1% of the probability"
+            )
+        doubt = 0.0 if runner is self.paths.precise else self.paths.doubt
+        return Reply(probabilities(logits), None, span.tokens, runner.dtype, doubt, notes)

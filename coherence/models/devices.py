@@ -1,5 +1,8 @@
-"""Choose the device, and tell when it has run out of memory."""
+"""Choose the device, and say what suits it."""
 
+from typing import Any
+
+import numpy as np
 import torch
 
 from coherence.errors import CoherenceError
@@ -23,7 +26,24 @@ def choose_device(name: str | None) -> torch.device:
 
 
 def default_batch_tokens(device: torch.device) -> int:
-    return {"cuda": 32_768, "mps": 8_192}.get(device.type, 2_048)
+    return {"cuda": 32_768, "mps": 8_192}.get(device.type, 1_024)
+
+
+def reduced_precision(device: torch.device) -> torch.dtype | None:
+    """A 16-bit type that the hardware multiplies natively. Emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        major, _ = torch.cuda.get_device_capability(device)
+        return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else None
+    if device.type == "cpu":
+        has = torch.cpu.get_capabilities()
+        return torch.bfloat16 if has.get("avx512_bf16") or has.get("amx_bf16") else None
+    return None
+
+
+def to_device(values: Any, device: torch.device) -> torch.Tensor:
+    """From pinned memory the copy to a GPU does not make the host wait for the batches before it."""
+    tensor = torch.from_numpy(np.asarray(values))
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from pydantic import ValidationError
 
 from coherence.errors import CoherenceError, count
-from coherence.models.base import Line, Output, name_of
+from coherence.models.base import PLACE, Line, Output, name_of
 from coherence.schemas.fields import explain
 from coherence.schemas.predictions import Answer, Prediction
 from coherence.schemas.runs import Source
@@ -19,7 +19,7 @@ class FunctionModel:
     def __init__(self, function: Function) -> None:
         self.function = function
 
-    def predict(self, lines: Iterable[Line]) -> Output:
+    def predict(self, lines: Iterable[Line], total: int) -> Output:
         asked = list(lines)
         # Copies, so that a function which sorts or edits its argument cannot garble the messages below.
         returned = self.function([dict(line) for line in asked])
@@ -45,7 +45,7 @@ def _answer(line: Line, result: Any) -> Answer:
         given = result if "label" in result or "probs" in result else {"probs": dict(result)}
     else:
         given = {"probs" if isinstance(result, Sequence) and not isinstance(result, str) else "label": result}
-    place = {key: line[key] for key in ("id", "first", "last")}
+    place = {key: line[key] for key in PLACE}
     if any(given.get(key, value) != value for key, value in place.items()):
         raise CoherenceError(f"the model's answer on {name_of(line)} names another span; keep their order")
     try:

@@ -4,7 +4,7 @@ from typing import Any
 
 from coherence.errors import CoherenceError, some
 from coherence.models.loading import has_head
-from coherence.schemas.labels import ENTAILMENT, INVALID, THREE_WAY, read_classes, spell
+from coherence.schemas.labels import ENTAILMENT, INVALID, THREE_WAY, label_key, read_classes, read_names
 
 
 def check_story_head(name: str, config: Any, given: tuple[str, ...] | None) -> None:
@@ -28,11 +28,11 @@ def entailment_classes(
     known = _as_classes(configured)
     warnings = []
     if given is not None:
-        if len(given) != len(configured):
-            raise CoherenceError(f"--labels names {len(given)} classes, but {name} has {len(configured)}")
-        if known and known != given:
-            warnings.append(f"--labels {','.join(given)} overrides {name}'s own order, {','.join(known)}")
-        classes = given
+        try:
+            classes = read_classes(given)
+        except ValueError as error:
+            raise CoherenceError(f"--labels: {error}") from None
+        warnings = _check_given(name, configured, given, known is not None)
     elif known is None:
         example = "contradiction,entailment,neutral" if len(configured) > 2 else "not_entailment,entailment"
         raise CoherenceError(
@@ -40,9 +40,7 @@ def entailment_classes(
             f"in order with --labels, in the form --labels {example}; the model's card should give the order"
         )
     else:
-        by_name = {spell(label): int(index) for label, index in (config.label2id or {}).items()}
-        if any(by_name.get(label, index) != index for index, label in enumerate(known)):
-            raise CoherenceError(f"id2label and label2id of {name} disagree; give the order with --labels")
+        _check_agreement(name, config)
         classes = known
     if ENTAILMENT not in classes or len(set(classes) - {INVALID}) < 2:
         raise CoherenceError(f"an entailment model needs entailment and another class, not {some(classes)}")
@@ -52,6 +50,40 @@ def entailment_classes(
             "pass --two-way to read the data as two-way"
         )
     return classes, warnings
+
+
+def classification_classes(
+    name: str, config: Any, given: tuple[str, ...] | None, data_classes: tuple[str, ...]
+) -> tuple[tuple[str, ...], list[str]]:
+    """The class of each output, and warnings. The outputs must include every class of the data."""
+    if has_head(config, "ForMultipleChoice") or config.num_labels == 1:
+        raise CoherenceError(f"{name} gives one score for a text, not classes; use a classifier")
+    configured, needed = _configured(config), set(map(label_key, data_classes))
+    classes = given or tuple(configured)
+    if len(set(map(label_key, classes))) < len(classes) or not needed <= set(map(label_key, classes)):
+        raise CoherenceError(
+            f"the outputs of {name} are called {some(classes)}, and the data has {some(data_classes)}. "
+            "Name the outputs in order with --labels, in the data's terms"
+        )
+    if given is None:
+        _check_agreement(name, config)
+        return read_names(classes), []
+    same_names = set(map(label_key, configured)) == set(map(label_key, given))
+    return given, _check_given(name, configured, given, same_names)
+
+
+def _check_given(name: str, configured: list[str], given: tuple[str, ...], own_are_known: bool) -> list[str]:
+    if len(given) != len(configured):
+        raise CoherenceError(f"--labels names {len(given)} classes, but {name} has {len(configured)}")
+    if own_are_known and list(map(label_key, configured)) != list(map(label_key, given)):
+        return [f"--labels {','.join(given)} overrides {name}'s own order, {','.join(configured)}"]
+    return []
+
+
+def _check_agreement(name: str, config: Any) -> None:
+    by_name = {label_key(label): int(index) for label, index in (config.label2id or {}).items()}
+    if any(by_name.get(label_key(label), index) != index for index, label in enumerate(_configured(config))):
+        raise CoherenceError(f"id2label and label2id of {name} disagree; give the order with --labels")
 
 
 def _configured(config: Any) -> list[str]:

@@ -1,17 +1,15 @@
 """Load a Hugging Face checkpoint, and refuse one that transformers would silently fill in."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 from transformers.utils import logging as hub_logging
-from transformers.utils.hub import cached_file
 
 from coherence.errors import CoherenceError, some
+from coherence.models.identity import reason
 from coherence.schemas.settings import Settings
 
 _NO_LIMIT = 10**6
@@ -40,9 +38,7 @@ def _loading(name: str) -> Iterator[None]:
             raise CoherenceError(
                 f"{name} needs to run code of its own. Read that code, then pass --trust-remote-code"
             ) from None
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
-        where = "" if Path(name).is_dir() else " (it is no folder here, so it was sought on the hub)"
-        raise CoherenceError(f"cannot load the model {name}{where}: {reason}") from error
+        raise CoherenceError(f"cannot load the model {name}: {reason(error)}") from error
     finally:
         hub_logging.set_verbosity(verbosity)
         if bars:
@@ -55,14 +51,17 @@ def _options(settings: Settings) -> dict[str, Any]:
 
 
 def load_config(name: str, settings: Settings) -> Any:
-    if Path(name).exists() and not (Path(name) / "config.json").is_file():
-        raise CoherenceError(f"{name} is not a checkpoint: expected a folder that holds config.json")
     with _loading(name):
         return transformers.AutoConfig.from_pretrained(name, **_options(settings))
 
 
 def has_head(config: Any, kind: str) -> bool:
     return any(architecture.endswith(kind) for architecture in config.architectures or ())
+
+
+def generates(config: Any) -> bool:
+    """Whether it was saved as a causal or a sequence-to-sequence language model."""
+    return any(has_head(config, kind) for kind in ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"))
 
 
 def load_network(name: str, config: Any, settings: Settings) -> tuple[Any, list[str]]:
@@ -72,6 +71,12 @@ def load_network(name: str, config: Any, settings: Settings) -> tuple[Any, list[
     auto: Any = transformers.AutoModelForSequenceClassification
     if has_head(config, "ForMultipleChoice"):
         auto = transformers.AutoModelForMultipleChoice
+    elif generates(config):
+        auto = (
+            transformers.AutoModelForSeq2SeqLM
+            if config.is_encoder_decoder
+            else transformers.AutoModelForCausalLM
+        )
     with _loading(name):
         # Without a dtype, transformers 5 takes the checkpoint's, and half precision changes labels.
         network, report = auto.from_pretrained(
@@ -84,7 +89,8 @@ def load_network(name: str, config: Any, settings: Settings) -> tuple[Any, list[
         )
     if random := sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]):
         raise CoherenceError(
-            f"{name} has no trained classification head: its weights for {some(random, 3)} are missing or "
+            f"{name} has no trained {'language-model' if generates(config) else 'classification'} head: "
+            f"its weights for {some(random, 3)} are missing or "
             "of another shape, and would be random. Use a checkpoint that was fine-tuned on the task"
         )
     warnings = []
@@ -93,7 +99,7 @@ def load_network(name: str, config: Any, settings: Settings) -> tuple[Any, list[
             f"{type(network).__name__} does not use these weights of {name}: {some(unused, 3)}. "
             "If it was trained with another architecture, the figures are not that model's"
         )
-    if getattr(network.config, "pad_token_id", None) is None:
+    if not generates(config) and getattr(network.config, "pad_token_id", None) is None:
         # Decoder heads refuse a batch unless they have a pad id. Nothing is padded, so name no real token.
         network.config.pad_token_id = -1
     return network.eval(), warnings
@@ -111,23 +117,10 @@ def load_tokenizer(name: str, settings: Settings) -> Any:
 
 def token_limit(network: Any, tokenizer: Any) -> int | None:
     """The most tokens that both the tokenizer and the position embeddings allow."""
-    limits = [tokenizer.model_max_length, getattr(network.config, "max_position_embeddings", None)]
+    positions = getattr(network.config.get_text_config(), "max_position_embeddings", None)
+    limits = [tokenizer.model_max_length, positions]
     for name, module in network.named_modules():
         padding = getattr(module, "padding_idx", None)
         if name.endswith("position_embeddings") and padding is not None:
             limits.append(len(module.weight) - padding - 1)  # RoBERTa counts from after its pad id
     return min((int(limit) for limit in limits if limit and 0 < limit < _NO_LIMIT), default=None)
-
-
-def identity(name: str, settings: Settings) -> str:
-    """The commit that the hub served, or a hash of a folder's weights, configuration and vocabulary."""
-    if not Path(name).is_dir():
-        with _loading(name):
-            config = cached_file(name, "config.json", revision=settings.revision, local_files_only=True)
-        return Path(str(config)).parent.name
-    digest = hashlib.sha256()
-    for path in sorted(Path(name).iterdir()):
-        if path.suffix in (".safetensors", ".bin", ".json", ".txt", ".model") and path.is_file():
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return f"sha256:{digest.hexdigest()}"

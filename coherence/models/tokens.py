@@ -1,112 +1,125 @@
-"""Tokenise every span once: check its length, cut it where that is allowed, and merge identical inputs."""
+"""Turn spans into a classifier's inputs. What every reader of spans shares is here too."""
 
-from array import array
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
-from coherence.errors import CoherenceError, count
-from coherence.models.base import Line, name_of
-from coherence.schemas.runs import Truncation
+from coherence.errors import CoherenceError
+from coherence.models.base import Line, name_of, texts_of
+from coherence.models.limits import Limit
+from coherence.models.prompts import Prompt
 
-_CHUNK = 256
+Tokens: TypeAlias = tuple[int, ...]
 
 
-@dataclass
-class Tokenised:
-    columns: list[str]
-    """`input_ids`, and `token_type_ids` where the model takes them."""
-    sequences: dict[bytes, int] = field(default_factory=dict)
-    """Each distinct input, as its columns one after another in 32-bit integers, and its number."""
-    of_line: list[list[int]] = field(default_factory=list)
-    """For each line, the number of its input, or of each story's."""
-    cut: int = 0
-    longest: int = 0
-    with_special_text: list[str] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
-    """For each distinct input, the first span that has it."""
+def shared_length(*runs: Tokens) -> int:
+    """The number of tokens with which all the runs start."""
+    low, high = min(runs), max(runs)
+    return next((i for i, token in enumerate(low) if token != high[i]), len(low))
 
 
-@dataclass(frozen=True)
-class Encoder:
-    tokenizer: Any
-    limit: int | None
-    may_cut: bool
-    vocabulary_size: int
+class Input(NamedTuple):
+    """What a network turns into scores: a head's logits, or the log-probability of each target."""
 
-    def encode(self, lines: Iterable[Line]) -> Tokenised:
-        types = ["token_type_ids"] if "token_type_ids" in self.tokenizer.model_input_names else []
-        result = Tokenised(["input_ids", *types])
-        specials = self.tokenizer.all_special_tokens
-        stream = iter(lines)
-        while chunk := list(islice(stream, _CHUNK)):
-            inputs = [_inputs(line) for line in chunk]
-            encoded = iter(self._tokenise([texts for own in inputs for texts in own]))
-            for line, own in zip(chunk, inputs, strict=True):
-                tokens = [next(encoded) for _ in own]
-                length = max(len(one["input_ids"]) for one in tokens)
-                result.longest = max(result.longest, length)
-                if self.limit is not None and length > self.limit:
-                    self._check_may_cut(line, length)
-                    result.cut += 1
-                    tokens = self._tokenise(own, truncation="longest_first", max_length=self.limit)
-                if held := [s for s in specials if any(s in text for texts in own for text in texts)]:
-                    self._check_stays_text(line, own, held)
-                    result.with_special_text.append(held[0])
-                result.of_line.append([self._add(result, line, one) for one in tokens])
-        return result
+    ids: Tokens
+    types: Tokens = ()
+    targets: tuple[Tokens, ...] = ()
 
-    def truncation(self, result: Tokenised) -> Truncation:
-        return Truncation(limit=self.limit, cut=result.cut, longest=result.longest)
+    @property
+    def size(self) -> int:
+        return len(self.ids) + sum(len(target) - 1 for target in self.targets)
 
-    @staticmethod
-    def warnings(result: Tokenised) -> list[str]:
-        if not (held := result.with_special_text):
-            return []
-        return [f"a special token such as {held[0]} is read as ordinary text in {count(len(held), 'span')}"]
 
-    def _tokenise(self, inputs: Sequence[tuple[str, ...]], **options: Any) -> list[dict[str, list[int]]]:
-        sides = [list(side) for side in zip(*inputs, strict=True)]
-        # A user's `</s>` is text. As a control token it would end the premise, and BART's head fails on it.
-        batch = self.tokenizer(
-            *sides, split_special_tokens=True, return_attention_mask=False, verbose=False, **options
-        )
-        return [dict(zip(batch, values, strict=True)) for values in zip(*batch.values(), strict=True)]
+class Encoded(NamedTuple):
+    """A span. The scores of its inputs, one after another, are the logits of its classes or stories."""
 
-    def _add(self, result: Tokenised, line: Line, tokens: dict[str, list[int]]) -> int:
-        if not tokens["input_ids"] or max(tokens["input_ids"]) >= self.vocabulary_size:
-            raise CoherenceError(
-                f"{name_of(line)}: the tokenizer gives no tokens, or ones that the model does not have; "
-                "check that it is the tokenizer that the model was trained with"
-            )
-        packed = b"".join(array("i", tokens[column]).tobytes() for column in result.columns)
-        number = result.sequences.setdefault(packed, len(result.sequences))
-        if number == len(result.names):
-            result.names.append(name_of(line))
-        return number
+    inputs: Sequence[Input]
+    tokens: int
+    """The length of its longest input before any cut."""
+    notes: Sequence[str] = ()
 
-    def _check_may_cut(self, line: Line, length: int) -> None:
-        if not self.may_cut:
-            raise CoherenceError(
-                f"{name_of(line)} is too long: it has {length:,} tokens, and the limit is {self.limit:,}. "
-                "Shorten the example, use a model that takes more, or pass --truncate to cut such spans"
-            )
 
-    def _check_stays_text(self, line: Line, inputs: list[tuple[str, ...]], held: list[str]) -> None:
-        """SentencePiece vocabularies hold the special tokens as pieces, and match them regardless."""
-        texts = [(text,) for texts in inputs for text in texts]
-        ids = {i for one in self._tokenise(texts, add_special_tokens=False) for i in one["input_ids"]}
-        for token in held:
-            if token != self.tokenizer.unk_token and self.tokenizer.convert_tokens_to_ids(token) in ids:
+class Reader:
+    """Tokenises spans for one kind of network."""
+
+    prompt: Prompt | None = None
+    per_token = False
+    """Whether a target's score is the mean over its tokens, and not their sum."""
+
+    def __init__(self, tokenizer: Any, limit: Limit, vocabulary_size: int) -> None:
+        self.tokenizer, self.limit, self.vocabulary_size = tokenizer, limit, vocabulary_size
+        added = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
+        self._specials = list(dict.fromkeys([*tokenizer.all_special_tokens, *added]))
+
+    def encode(self, lines: Sequence[Line]) -> list[Encoded]:
+        notes = [self._notes(line) for line in lines]
+        encoded = self._encode(lines)
+        for line, one in zip(lines, encoded, strict=True):
+            runs = [run for own in one.inputs for run in (own.ids, *own.targets)]
+            if not all(runs) or max(map(max, runs)) >= self.vocabulary_size:
                 raise CoherenceError(
-                    f"{name_of(line)} holds {token}, which this tokenizer can only read as a control token; "
+                    f"{name_of(line)}: the tokenizer gives no tokens, or ones that the model does not have; "
+                    "check that it is the tokenizer that the model was trained with"
+                )
+        return [one._replace(notes=own) if own else one for one, own in zip(encoded, notes, strict=True)]
+
+    def _encode(self, lines: Sequence[Line]) -> list[Encoded]:
+        raise NotImplementedError
+
+    def _tokenise(self, *sides: Sequence[str], **options: Any) -> Any:
+        # A user's `</s>` is text. As a control token it would end the premise, and BART's head fails on it.
+        defaults = {"split_special_tokens": True, "return_attention_mask": False, "verbose": False}
+        return self.tokenizer(*map(list, sides), **defaults | options)
+
+    def _ids(self, texts: Sequence[str], **options: Any) -> list[Tokens]:
+        return list(map(tuple, self._tokenise(texts, **options)["input_ids"]))
+
+    def _keeps_as_text(self, token: str, texts: list[str]) -> bool:
+        """SentencePiece vocabularies hold the special tokens as pieces, and match them regardless."""
+        control = self.tokenizer.convert_tokens_to_ids(token)
+        return not any(control in ids for ids in self._ids(texts, add_special_tokens=False))
+
+    def _notes(self, line: Line) -> list[str]:
+        texts = texts_of(line)
+        joined = "\n".join(texts)
+        held = [token for token in self._specials if token in joined]
+        for token in held:
+            if token != self.tokenizer.unk_token and not self._keeps_as_text(token, texts):
+                raise CoherenceError(
+                    f"{name_of(line)} holds {token}, which this model would read as a control token; "
                     "remove it from the text, or write it another way"
                 )
+        return [f"the special token {token} is read as ordinary text" for token in held[:1]]
 
 
-def _inputs(line: Line) -> list[tuple[str, ...]]:
-    """One pair of texts for entailment; one text for each story."""
-    if "stories" in line:
-        return [(story,) for story in line["stories"]]
-    return [(line["premise"], line["hypothesis"])]
+class HeadReader(Reader):
+    """One text for each story; the premise and the hypothesis; or the query, if any, and the text."""
+
+    def _sides(self, line: Line) -> list[tuple[str, ...]]:
+        if "stories" in line:
+            return [(story,) for story in line["stories"]]
+        if self.prompt:
+            return [(self.prompt.fill(line),)]
+        return [tuple(line[key] for key in ("premise", "hypothesis", "query", "text") if key in line)]
+
+    def _inputs(self, texts: Sequence[tuple[str, ...]], **options: Any) -> list[Input]:
+        found: dict[tuple[str, ...], Input] = {}
+        for width in (1, 2):
+            if alike := [one for one in texts if len(one) == width]:
+                batch = self._tokenise(*zip(*alike, strict=True), **options)
+                types = batch.get("token_type_ids") or [()] * len(alike)
+                found |= zip(
+                    alike, map(Input, map(tuple, batch["input_ids"]), map(tuple, types)), strict=True
+                )
+        return [found[one] for one in texts]
+
+    def _encode(self, lines: Sequence[Line]) -> list[Encoded]:
+        sides = [self._sides(line) for line in lines]
+        whole = iter(self._inputs([texts for own in sides for texts in own]))
+        encoded = []
+        for line, own in zip(lines, sides, strict=True):
+            inputs = [next(whole) for _ in own]
+            length = max(one.size for one in inputs)
+            if cut := self.limit.cut_for(line, length):
+                inputs = self._inputs(own, truncation="longest_first", max_length=cut)
+            encoded.append(Encoded(inputs, length))
+        return encoded

@@ -122,7 +122,8 @@ def _notes(record: RunRecord) -> Iterator[str]:
             f"{count(figures.left_out, 'example')} left out"
         )
     if figures.invalid:
-        yield f"Invalid: {count(figures.invalid, 'prediction')}, counted as wrong"
+        kind = "Unparsed" if record.model.unparsed else "Invalid"
+        yield f"{kind}: {count(figures.invalid, 'prediction')}, counted as wrong"
 
 
 def _threshold(threshold: Threshold) -> str:

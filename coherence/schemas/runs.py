@@ -98,12 +98,18 @@ class Truncation(_Part):
 class Source(_Part):
     """Where the predictions came from."""
 
-    kind: Literal["checkpoint", "predictions", "callable"]
+    kind: Literal["checkpoint", "server", "predictions", "callable"]
     name: str
     revision: str | None = Field(None, description="The hub's commit, or a SHA-256 of the local files.")
     classes: list[str] | None = None
+    prompt: str | None = Field(None, description="A language model's prompt, with its chat template.")
+    label_words: dict[str, str] | None = None
     device: str | None = None
-    dtype: str | None = None
+    dtype: str | None = Field(None, description="Two types joined by + where there was a second pass.")
+    settled_at: float | None = Field(None, description="A fixed ρ near which the second pass also looked.")
+    path: str | None = Field(None, description="stock, or the fast path that was taken.")
+    computed: int | None = Field(None, description="Spans given to the model. The rest were reused.")
+    unparsed: int = Field(0, description="A server's answers that could not be parsed, which are wrong.")
     truncation: Truncation | None = Field(None, description="Null: unknown.")
     packages: dict[str, str] = Field({}, description="The versions of the packages that ran the model.")
     warnings: list[str] = []

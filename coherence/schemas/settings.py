@@ -2,6 +2,7 @@
 
 from string import Formatter
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -14,7 +15,7 @@ from pydantic import (
 )
 
 from coherence.errors import CoherenceError
-from coherence.schemas.fields import Probability, explain
+from coherence.schemas.fields import Probability, Text, explain
 from coherence.schemas.labels import read_classes, read_names
 
 DEFAULT_TEMPLATE = "Speaker{speaker}: {text}"
@@ -52,6 +53,16 @@ class Settings(BaseModel):
     max_length: int | None = Field(None, ge=8, description="A limit in tokens, lower than the model's.")
     device: str | None = None
     batch_tokens: int | None = Field(None, ge=1, description="The most tokens in one batch.")
+    exact: bool = Field(False, description="Use only the stock forward pass, in fp32.")
+    cache: bool = Field(True, description="Reuse and store predictions.")
+    distributed: bool = Field(False, description="Share the spans among the processes of a launcher.")
+
+    prompt: Text | None = Field(None, description="What a language model is asked.")
+    label_words: dict[str, Text] | None = Field(None, description="By class, the word that stands for it.")
+    chat: bool = Field(True, description="Put the prompt in the checkpoint's chat template, if it has one.")
+    server: str | None = Field(None, description="The address of an OpenAI-compatible server.")
+    concurrency: int = Field(8, ge=1, le=256, description="The most requests to a server at a time.")
+    answer_tokens: int = Field(16, ge=1, description="The most tokens in a server's answer.")
 
     protocol: Literal["stated", "emnlp2021"] = "stated"
     threshold: Probability | None = Field(None, description="A fixed ρ for choice. Null: cross-validated.")
@@ -65,6 +76,18 @@ class Settings(BaseModel):
         if fields - {("speaker", "", None)} != {("text", "", None)}:
             raise ValueError("must hold {text}, may hold {speaker}, and takes no other field")
         return template
+
+    @field_validator("server")
+    @classmethod
+    def _check_server(cls, server: str | None) -> str | None:
+        if server is None:
+            return None
+        parts = urlsplit(server)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("must be an address such as http://localhost:8000/v1")
+        if "@" in parts.netloc or parts.query:
+            raise ValueError("is recorded in the run, so it takes no password or query; set OPENAI_API_KEY")
+        return server.rstrip("/")
 
     @classmethod
     def of(cls, **options: Any) -> Self:

@@ -16,7 +16,7 @@ _TEXT_KEYS = frozenset({"premise", "hypothesis", "stories", "text", "query"})
 
 
 def ask(model: Model, dataset: Dataset) -> tuple[Answers, Source]:
-    output = model.predict(dataset.lines())
+    output = model.predict(dataset.lines(), dataset.spans_wanted)
     given = iter(output.answers)
     answers = {name: {span: next(given) for span in spans} for name, (_, spans) in dataset.wanted.items()}
     check_answers(dataset, answers)

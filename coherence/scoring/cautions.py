@@ -5,12 +5,18 @@ from collections.abc import Iterator
 from coherence.errors import count, some
 from coherence.metrics import protocols
 from coherence.metrics.signature import applied_truncation
+from coherence.metrics.stated import GRID
 from coherence.schemas.runs import Figures, Source
 from coherence.scoring.dataset import Dataset
 
 
 def cautions(dataset: Dataset, source: Source, figures: Figures) -> list[str]:
-    return [*source.warnings, *_on_data(dataset, figures), *_on_truncation(dataset, source)]
+    return [
+        *source.warnings,
+        *_on_data(dataset, figures),
+        *_on_truncation(dataset, source),
+        *_on_reuse(dataset, source),
+    ]
 
 
 def _on_data(dataset: Dataset, figures: Figures) -> Iterator[str]:
@@ -40,6 +46,15 @@ def _on_data(dataset: Dataset, figures: Figures) -> Iterator[str]:
                 f"{dataset.larger.name} lacks {count(len(absent), 'annotated example')}, or has another "
                 f"text or label there: {some(absent, 3)}. Check that it is the set they were drawn from"
             )
+
+
+def _on_reuse(dataset: Dataset, source: Source) -> Iterator[str]:
+    rho = dataset.settings.threshold
+    if source.dtype not in (None, "float32") and rho is not None and rho not in (*GRID, source.settled_at):
+        yield (
+            f"some predictions were made in reduced precision, and not checked in fp32 near ρ = {rho:g}; "
+            "score the checkpoint with this threshold"
+        )
 
 
 def _on_truncation(dataset: Dataset, source: Source) -> Iterator[str]:

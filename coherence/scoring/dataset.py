@@ -48,6 +48,10 @@ class Dataset:
         larger = None if full_set is None else Named(str(full_set), read_examples(full_set, settings))
         return cls(Named(str(data), read_examples(data, settings)), larger, settings)
 
+    @property
+    def spans_wanted(self) -> int:
+        return sum(len(spans) for _, spans in self.wanted.values())
+
     def lines(self) -> Iterator[dict[str, Any]]:
         return self.task.lines(self.wanted.values(), self.settings.template)
 

@@ -10,17 +10,17 @@ from coherence.metrics import protocols
 from coherence.metrics.figures import compute_figures
 from coherence.metrics.groups import group_by
 from coherence.metrics.signature import signature
-from coherence.models.base import Model
-from coherence.models.function import Function, FunctionModel
+from coherence.models.base import Model, Question
+from coherence.models.function import Function
 from coherence.schemas.predictions import Answers
 from coherence.schemas.runs import RunRecord, Source
 from coherence.schemas.settings import Settings
 from coherence.scoring.answers import ask, check_answers, from_file, select
 from coherence.scoring.cautions import cautions
 from coherence.scoring.dataset import Dataset
+from coherence.scoring.models import check_options, kind_of, model_for, question_of
 from coherence.scoring.run import Run, load_run
 
-_FOR_CHECKPOINTS = ("labels", "revision", "truncate", "max_length")
 _FOR_FIGURES = ("protocol", "threshold", "ways", "by", "seed")
 
 
@@ -34,7 +34,8 @@ def score(
 ) -> Run:
     """Score a model, or a file of predictions, on a file of examples or a named dataset.
 
-    `model` is a checkpoint's name or folder, or a function from a list of spans to a list of answers.
+    `model` is a checkpoint's name or folder, its name on a `server`, or a function from a list of spans
+    to a list of answers.
     `options` are the fields of `Settings`, which are the flags of `coherence score`.
 
     >>> run = score("starter-dialogues", lambda spans: ["not_entailment"] * len(spans))
@@ -44,14 +45,28 @@ def score(
     settings = Settings.of(**options)
     if (model is None) == (predictions is None):
         raise CoherenceError("give either --model or --predictions, and not both")
-    is_checkpoint = isinstance(model, str | Path)
-    if not is_checkpoint and (idle := [name for name in _FOR_CHECKPOINTS if getattr(settings, name)]):
-        raise CoherenceError(f"--{idle[0].replace('_', '-')} applies only to a checkpoint given with --model")
     dataset = Dataset.read(data, full_set, settings)
-    _check(dataset, gives_probs=is_checkpoint)
-    if model is None:
-        return _finish(dataset, *from_file(Path(str(predictions)), dataset))
-    return _finish(dataset, *ask(_load(model, dataset), dataset))
+    if model is not None:
+        return Scorer(model, settings).score(dataset)
+    check_options("predictions", dataset)
+    _check(dataset, gives_probs=False)
+    return _finish(dataset, *from_file(Path(str(predictions)), dataset))
+
+
+class Scorer:
+    """Scores any number of datasets with one model, loaded at most once for each kind of question."""
+
+    def __init__(self, model: str | Path | Function, settings: Settings) -> None:
+        self.model, self.settings = model, settings
+        self._loaded: dict[Question, Model] = {}
+
+    def score(self, dataset: Dataset) -> Run:
+        kind = kind_of(self.model, self.settings)
+        check_options(kind, dataset)
+        _check(dataset, gives_probs=kind == "checkpoint")
+        if (question := question_of(dataset)) not in self._loaded:
+            self._loaded[question] = model_for(self.model, question, self.settings)
+        return _finish(dataset, *ask(self._loaded[question], dataset))
 
 
 def rescore(run: Run | str | Path, **options: Any) -> Run:
@@ -81,17 +96,6 @@ def _check(dataset: Dataset, *, gives_probs: bool) -> None:
     protocols.check(dataset.task, dataset.annotated, dataset.settings, gives_probs=gives_probs)
     for field in dataset.settings.by if labelled else ():
         group_by(labelled, field)
-
-
-def _load(model: str | Path | Function, dataset: Dataset) -> Model:
-    if callable(model):
-        return FunctionModel(model)
-    if not isinstance(model, str | Path):
-        raise CoherenceError(f"a model is a checkpoint's name, a folder or a function, not {model!r:.60}")
-    from coherence.models.checkpoint import Checkpoint  # torch takes seconds to import
-
-    settings = dataset.settings
-    return Checkpoint(str(model), dataset.task.classes, settings, protocols.token_limit(settings))
 
 
 def _finish(dataset: Dataset, answers: Answers, source: Source) -> Run:

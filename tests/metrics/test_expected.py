@@ -5,6 +5,7 @@ import pytest
 import coherence
 from tests.support import MINILM, by_span, percentages, read_lines
 
+NO = "not_entailment"
 STATED, EMNLP = {}, {"protocol": "emnlp2021"}
 
 
@@ -63,10 +64,16 @@ def test_from_the_minilm_checkpoint(shared, ce):
     run = coherence.score(ce, MINILM)
     assert percentages(run) == (65.70, 55.23, 76.85)
     assert percentages(coherence.rescore(run, **EMNLP)) == (65.70, 55.81, 62.64)
+    tolerance = 1e-4 if run.to_dict()["model"]["dtype"] == "float32" else 0.06
     ours = run.to_pandas().set_index(["id", "first", "last"])
     for line in read_lines(shared / "expected/ce-minilm.jsonl"):
         row = ours.loc[line["id"], line["first"], line["last"]]
-        assert {name: row[f"p_{name}"] for name in line["probs"]} == pytest.approx(line["probs"], abs=1e-4)
+        assert row.top == max(line["probs"], key=line["probs"].get).replace("neutral", NO).replace(
+            "contradiction", NO
+        )
+        assert {name: row[f"p_{name}"] for name in line["probs"]} == pytest.approx(
+            line["probs"], abs=tolerance
+        )
 
     cut = coherence.score(ce, MINILM, **EMNLP)
     assert percentages(cut) == (66.28, 55.81, 63.35)

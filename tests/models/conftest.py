@@ -24,6 +24,13 @@ def folder(tmp_path):
 
 
 @pytest.fixture(autouse=True)
+def only_fp32(request, monkeypatch):
+    """Probabilities are compared closely, on whatever processor the tests run."""
+    if not request.node.get_closest_marker("gpu"):
+        monkeypatch.setattr("coherence.models.fast.reduced_precision", lambda device: None)
+
+
+@pytest.fixture(autouse=True)
 def one_thread(request):
     """Tiny networks spend their time waiting for threads."""
     threads = torch.get_num_threads()

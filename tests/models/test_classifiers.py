@@ -84,7 +84,7 @@ def test_the_position_embeddings_set_the_limit_where_the_tokenizer_has_none(
 
 def test_the_batch_size_changes_no_figure(dialogues, folder):
     tiny.save(folder, tiny.network())
-    runs = [coherence.score(dialogues, folder, batch_tokens=n) for n in (1, 200, 100_000)]
+    runs = [coherence.score(dialogues, folder, batch_tokens=n, cache=False) for n in (1, 200, 100_000)]
     assert len({(run.accuracy, run.strict, run.lenient, run.signature) for run in runs}) == 1
 
 
@@ -179,8 +179,9 @@ def test_the_batch_is_halved_when_memory_runs_out(tmp_path, folder, monkeypatch)
         return embed(self, ids)
 
     monkeypatch.setattr(torch.nn.Embedding, "forward", with_little_memory)
-    assert coherence.score(data, folder).to_pandas()[COLUMNS].to_numpy() == pytest.approx(expected, abs=2e-5)
+    frame = coherence.score(data, folder, cache=False).to_pandas()
+    assert frame[COLUMNS].to_numpy() == pytest.approx(expected, abs=2e-5)
     assert refused
     room = 5
     with pytest.raises(CoherenceError, match="out of memory on example 'dog'"):
-        coherence.score(data, folder)
+        coherence.score(data, folder, cache=False)

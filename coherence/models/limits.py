@@ -1,0 +1,33 @@
+"""How long an input may be, and what happens to a longer one."""
+
+from typing import NamedTuple, Self
+
+from coherence.errors import CoherenceError
+from coherence.models.base import Line, Question, name_of
+from coherence.schemas.settings import Settings
+
+
+class Limit(NamedTuple):
+    tokens: int | None
+    may_cut: bool
+
+    @classmethod
+    def of(cls, own: int | None, question: Question, settings: Settings) -> Self:
+        """The lowest of the model's own limit, the user's and the protocol's."""
+        tokens = min(filter(None, (own, settings.max_length, question.cut_at)), default=None)
+        return cls(tokens, settings.truncate or tokens == question.cut_at)
+
+    def exceeded_by(self, length: int) -> bool:
+        return self.tokens is not None and length > self.tokens
+
+    def cut_for(self, line: Line, length: int) -> int | None:
+        """The length to cut this input to, or None if it fits."""
+        if not self.exceeded_by(length):
+            return None
+        if not self.may_cut:
+            raise CoherenceError(
+                f"{name_of(line)} is too long: it has {length:,} tokens, and the limit is {self.tokens:,}. "
+                "Use a model that takes more, read long spans in windows with --window WORDS (about half the "
+                "limit), or pass --truncate to cut them"
+            )
+        return self.tokens

@@ -1,0 +1,40 @@
+"""Progress on stderr: a bar on a terminal, and a line now and then in a log."""
+
+import time
+from typing import Self
+
+from rich.console import Console
+from rich.progress import Progress
+
+_LOG_SECONDS = 30
+
+
+class Bar:
+    def __init__(self, total: int, quiet: bool) -> None:
+        self._console = Console(stderr=True, quiet=quiet, highlight=False)
+        self._progress = Progress(
+            console=self._console, transient=True, disable=not self._console.is_terminal
+        )
+        self._task = self._progress.add_task("Predicting", total=total)
+        self._logged = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self._progress.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if not self._progress.disable:
+            self._progress.stop()
+
+    def advance(self, spans: int, share: float) -> None:
+        """A share of the cost of so many spans is done."""
+        self._progress.advance(self._task, spans * share)
+        if self._progress.disable and time.monotonic() - self._logged > _LOG_SECONDS:
+            self._logged = time.monotonic()
+            self.say(f"Predicting: {self._progress.tasks[0].percentage:.0f}%")
+
+    def reach(self, spans: int) -> None:
+        self._progress.update(self._task, completed=spans)
+
+    def say(self, message: str) -> None:
+        self._console.print(message, markup=False)

@@ -1,0 +1,54 @@
+"""Share the spans among the processes that `accelerate launch` or `torchrun` started."""
+
+import heapq
+from collections.abc import Callable
+from datetime import timedelta
+from typing import TypeVar
+
+from coherence.errors import CoherenceError
+from coherence.models.base import Line, characters
+
+T = TypeVar("T")
+
+
+class Team:
+    def __init__(self, device: str | None) -> None:
+        import torch
+        from accelerate import PartialState
+
+        on_cpu = (device or "").lower() == "cpu" or not torch.cuda.is_available()
+        # One process may find its share in the cache and wait for hours, which is no fault.
+        state = PartialState(cpu=on_cpu, timeout=timedelta(days=7))
+        self.rank: int = state.process_index
+        self.size: int = state.num_processes
+        self.device = "cpu" if on_cpu else str(state.device)
+
+    def gather(self, work: Callable[[], T]) -> list[T]:
+        """Every process's result. A refusal in one is raised in all, or the others would wait for it."""
+        from accelerate.utils import gather_object
+
+        result: T | CoherenceError
+        try:
+            result = work()
+        except CoherenceError as error:
+            result = error
+        results: list[T] = gather_object([result])
+        for one in results:
+            if isinstance(one, CoherenceError):
+                raise one
+        return results
+
+
+def share_out(lines: dict[str, Line], processes: int) -> list[dict[str, Line]]:
+    """Parts of near-equal cost that hold each line once. Spans that start alike stay together."""
+    groups: dict[tuple[str, int], dict[str, Line]] = {}
+    for key, line in lines.items():
+        groups.setdefault((line["id"], line["first"]), {})[key] = line
+    costed = [(sum(map(characters, group.values())), group) for group in groups.values()]
+    shares: list[dict[str, Line]] = [{} for _ in range(processes)]
+    loads = [(0, rank) for rank in range(processes)]
+    for cost, group in sorted(costed, key=lambda pair: -pair[0]):
+        load, rank = loads[0]
+        heapq.heapreplace(loads, (load + cost, rank))
+        shares[rank] |= group
+    return shares
