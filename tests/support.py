@@ -1,6 +1,7 @@
 """Small examples, and ways to put them in files."""
 
 import json
+import socket
 from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
 from pathlib import Path
@@ -8,6 +9,7 @@ from threading import Thread
 
 ROOT = Path(__file__).parents[1]
 MINILM = "cross-encoder/nli-MiniLM2-L6-H768"
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def dialogue(id="dog", **changes):
@@ -82,3 +84,8 @@ def serving(handler):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

@@ -74,7 +74,7 @@ class Server:
             ValueError,
         ):  # the client does not check the shape
             raise CoherenceError(
-                f"{self.settings.server} did not answer with a chat completion; its address usually ends in /v1"
+                f"{self.settings.server} gave no chat completion; the address usually ends in /v1"
             ) from None
         return self._read(line, text, positions)
 
