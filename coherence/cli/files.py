@@ -4,6 +4,7 @@ import typer
 
 from coherence.cli.options import (
     AllSpans,
+    Columns,
     Data,
     DataLabels,
     FullSet,
@@ -28,14 +29,19 @@ def register(app: typer.Typer) -> None:
 
 
 def validate(
-    data: Data, json: Json = False, data_labels: DataLabels = None, language: Language = None
+    data: Data,
+    json: Json = False,
+    data_labels: DataLabels = None,
+    language: Language = None,
+    columns: Columns = None,
 ) -> None:
     """List every problem in a file of examples."""
     from coherence.data.examples import census, describe
     from coherence.schemas.settings import Settings
     from coherence.scoring import validation
 
-    found = validation.validate(data, Settings.of(**given(data_labels=data_labels, language=language)))
+    settings = Settings.of(**given(data_labels=data_labels, language=language, columns=columns))
+    found = validation.validate(data, settings)
     if json:
         problems = [{p.place.kind: p.place.number, "id": p.id, "message": p.message} for p in found.problems]
         print_json({"format": found.format, **census(found.examples), "problems": problems})
@@ -49,7 +55,11 @@ def validate(
 
 
 def convert(
-    data: Data, output: Output = None, data_labels: DataLabels = None, language: Language = None
+    data: Data,
+    output: Output = None,
+    data_labels: DataLabels = None,
+    language: Language = None,
+    columns: Columns = None,
 ) -> None:
     """Write any file that coherence reads as its own JSON Lines."""
     from coherence.data.examples import describe, read_examples
@@ -57,7 +67,8 @@ def convert(
     from coherence.schemas.examples import as_record
     from coherence.schemas.settings import Settings
 
-    examples = read_examples(data, Settings.of(**given(data_labels=data_labels, language=language)))
+    settings = Settings.of(**given(data_labels=data_labels, language=language, columns=columns))
+    examples = read_examples(data, settings)
     with destination(output, data) as file:
         write_json_lines(file, map(as_record, examples))
     note(f"Wrote {describe(examples)}")
@@ -75,6 +86,7 @@ def spans(
     two_way: TwoWay = None,
     data_labels: DataLabels = None,
     language: Language = None,
+    columns: Columns = None,
 ) -> None:
     """Write the spans to predict, one JSON line each, for a system that runs elsewhere."""
     from coherence.data.examples import describe
@@ -83,7 +95,7 @@ def spans(
     from coherence.scoring.dataset import Dataset
 
     options = given(template=template, all_spans=all_spans, data_labels=data_labels, language=language)
-    options |= given(max_spans=max_spans, window=window, seed=seed, ways=ways(two_way))
+    options |= given(max_spans=max_spans, window=window, seed=seed, ways=ways(two_way), columns=columns)
     dataset = Dataset.read(data, full_set, Settings.of(**options))
     with destination(output, data, full_set) as file:
         written = write_json_lines(file, dataset.lines())

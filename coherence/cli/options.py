@@ -26,6 +26,14 @@ DataLabels = Annotated[
         rich_help_panel=DATA_PANEL,
     ),
 ]
+Columns = Annotated[
+    str | None,
+    Option(
+        metavar="ROLES",
+        help="What a table's columns hold, such as premise=context,hypothesis=claim,label=gold.",
+        rich_help_panel=DATA_PANEL,
+    ),
+]
 Language = Annotated[
     str | None,
     Option(

@@ -72,6 +72,7 @@ def score(
     full_set: options.FullSet = None,
     data_labels: options.DataLabels = None,
     language: options.Language = None,
+    columns: options.Columns = None,
     **flags: Any,
 ) -> None:
     """Give a model's accuracy, strict coherence and lenient coherence."""
@@ -87,6 +88,7 @@ def score(
         all_spans=all_spans,
         data_labels=data_labels,
         language=language,
+        columns=columns,
         **model_settings(flags),
     )
     if dry_run:

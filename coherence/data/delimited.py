@@ -18,6 +18,7 @@ Row = tuple[int, list[str]]
 
 class Header(NamedTuple):
     line: int
+    """Where a table has no header, the line before its first row."""
     separator: str
     names: list[str]
 
@@ -32,6 +33,18 @@ def find_header(text: str, recognises: Callable[[list[str]], bool]) -> Header | 
     return None
 
 
+def numbered_header(text: str, width: int) -> Header | None:
+    """Columns named 1, 2, ... for a table with no header and at least `width` columns."""
+    lines = [line[:10_000] for line in text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]]
+    for separator in SEPARATORS:
+        quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
+        sizes = Counter(len(cells) for cells in rows if any(cells))
+        if sizes and (size := sizes.most_common(1)[0][0]) >= max(width, 2):
+            return Header(0, separator, [str(number) for number in range(1, size + 1)])
+    return None
+
+
 def table_records(text: str, header: Header, problems: list[Problem]) -> Iterator[Record]:
     """Every cell stays text, so `007`, `NA` and `None` mean what they say."""
     names = header.names
@@ -39,8 +52,8 @@ def table_records(text: str, header: Header, problems: list[Problem]) -> Iterato
         problems.append(Problem(Place(header.line), f"the column {twice[0]!r} appears twice; rename one"))
         return
     needed = max(i for i, name in enumerate(names) if name) + 1
-    head, *body = text.split("\n")[header.line - 1 :]
-    rows = _tab_rows(head, body, needed) if header.separator == "\t" else None
+    head, *body = ["", *text.split("\n")][header.line :]
+    rows = _tab_rows(head, body, {needed, len(names)}) if header.separator == "\t" else None
     for offset, cells in _quoted_rows(body, header, problems) if rows is None else rows:
         place = Place(header.line + offset)
         cells = [cell.strip() for cell in cells]
@@ -54,7 +67,7 @@ def table_records(text: str, header: Header, problems: list[Problem]) -> Iterato
         yield Record(place, {name or f"column_{i}": cell for i, (name, cell) in pairs if name or cell})
 
 
-def _tab_rows(head: str, body: list[str], width: int) -> list[Row] | None:
+def _tab_rows(head: str, body: list[str], widths: set[int]) -> list[Row] | None:
     """The rows of a TSV in which `"` is an ordinary character, or None if the file quotes its cells.
 
     GLUE's files do not quote, and read as CSV a lone `"` would swallow the rows after it.
@@ -63,7 +76,7 @@ def _tab_rows(head: str, body: list[str], width: int) -> list[Row] | None:
     with_quotes = [cell for _, cells in rows for cell in cells if '"' in cell]
     if head.startswith('"'):
         return None
-    if all(len(cells) == len(head.split("\t")) or len(cells) == width for _, cells in rows):
+    if all(len(cells) in widths for _, cells in rows):
         # A writer of CSV quotes every cell that holds a quote, and doubles the quotes inside.
         escaped = any('""' in cell[1:-1] for cell in with_quotes)
         return None if escaped and all(map(_QUOTED.fullmatch, with_quotes)) else rows

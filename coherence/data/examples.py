@@ -1,12 +1,15 @@
 """Read a dataset in any known format, with all of its problems; write one in ours."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from coherence.data.delimited import find_header, table_records
+from coherence.data.delimited import Header, find_header, numbered_header, table_records
 from coherence.data.files import reading
-from coherence.data.formats import format_with, native
+from coherence.data.formats import format_with, native, sentences
+from coherence.data.formats.base import Format
+from coherence.data.formats.columns import Columns
 from coherence.data.named import locate
 from coherence.data.records import (
     Place,
@@ -19,10 +22,12 @@ from coherence.data.records import (
     refuse,
     respell,
 )
-from coherence.errors import CoherenceError, count
+from coherence.errors import CoherenceError, count, some
 from coherence.schemas.examples import EXAMPLE_TYPES, Example
 from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY
 from coherence.schemas.settings import Settings
+
+_ARRAY = re.compile(r"\s*\[\s*\{")
 
 
 @dataclass
@@ -61,13 +66,11 @@ def describe(examples: Sequence[Example]) -> str:
 def inspect(data: str | Path, settings: Settings) -> Inspection:
     path = locate(data)
     problems: list[Problem] = []
-    records = _records(path, problems)
+    columns = Columns(settings.columns) if settings.columns else None
+    records = _records(path, columns, problems)
     if not records and not problems:
         raise CoherenceError(f"{data} holds no examples")
-    form = next(filter(None, (format_with(record.fields) for record in records)), None)
-    if form is None and records and not any("task" in record.fields for record in records):
-        raise _unknown_format(path, f"its first record has the keys {', '.join(records[0].fields)}")
-    form = form or native.FORMAT
+    form = _format_of(path, records, columns)
     records = [Record(place, respell(fields, form.keys)) for place, fields in records]
     form.prepare(path, records)
 
@@ -89,15 +92,44 @@ def inspect(data: str | Path, settings: Settings) -> Inspection:
     return found
 
 
-def _records(path: Path, problems: list[Problem]) -> list[Record]:
+def _format_of(path: Path, records: list[Record], columns: Columns | None) -> Format:
+    if columns and any(not columns.missing(record.fields) for record in records):
+        return columns.format()
+    form = next(filter(None, (format_with(record.fields) for record in records)), None)
+    # Our own files need no --columns, so one may be given beside a table that does.
+    if columns and records and form is not native.FORMAT:
+        raise _lacks_columns(path, columns, list(records[0].fields))
+    if form is None and records and not any("task" in record.fields for record in records):
+        raise _unknown_format(path, f"its first record has the keys {', '.join(records[0].fields)}")
+    return form or native.FORMAT
+
+
+def _header(text: str, columns: Columns | None) -> Header | None:
+    if columns is None:
+        return find_header(text, _names_text_columns) or sentences.cola_header(text)
+    if columns.numbered:
+        return numbered_header(text, columns.numbered)
+    return find_header(text, lambda names: not columns.missing(names))
+
+
+def _lacks_columns(path: Path, columns: Columns, names: list[str]) -> CoherenceError:
+    lacking, found = (some([f"{one!r:.40}" for one in each], 20) for each in (columns.missing(names), names))
+    return CoherenceError(f"--columns names {lacking}, which {path} lacks; it has {found}")
+
+
+def _records(path: Path, columns: Columns | None, problems: list[Problem]) -> list[Record]:
     with reading(path) as file:
         text = file.read()
     start = text.lstrip()[:1]
-    if start != "{" and (header := find_header(text, _names_text_columns)):
+    if start != "{" and not _ARRAY.match(text) and (header := _header(text, columns)):
         return list(table_records(text, header, problems))
     if start == "[":
         return list(json_array(text, problems))
     if start not in ("", "{") and "\n{" not in text:
+        if columns:
+            near = find_header(text, lambda names: len(columns.missing(names)) < len(columns.used))
+            near = near or find_header(text, lambda names: len(list(filter(None, names))) > 1)
+            raise _lacks_columns(path, columns, near.names if near else text.lstrip().splitlines()[:1])
         raise _unknown_format(path, f"it starts with {text.lstrip().splitlines()[0]!r:.80}")
     return json_object(text) or list(json_lines(text.split("\n"), problems))
 
@@ -110,7 +142,8 @@ def _names_text_columns(names: list[str]) -> bool:
 def _unknown_format(path: Path, clue: str) -> CoherenceError:
     return CoherenceError(
         f"cannot tell the format of {path}: {clue}. Expected coherence's JSON Lines; a CE, ART, ContractNLI, "
-        "WiCE or ERASER file; or JSONL, CSV or TSV with the columns premise, hypothesis and label"
+        "WiCE, ERASER, ARCT or GLUE file; or JSONL, CSV or TSV with the columns premise, hypothesis and "
+        "label. For other columns, pass --columns"
     )
 
 

@@ -37,6 +37,7 @@ class Settings(BaseModel):
     data_labels: Annotated[Names, AfterValidator(read_classes)] | None = Field(
         None, description="The names of a plain file's labels 0, 1, ..."
     )
+    columns: str | None = Field(None, description="What the columns of any other table hold.")
     language: str = Field("en", description="The language in which a plain file's premises are split.")
 
     template: str = Field(DEFAULT_TEMPLATE, description="How a unit is written in a span's text.")

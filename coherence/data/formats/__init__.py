@@ -2,11 +2,24 @@
 
 from collections.abc import Iterable
 
-from coherence.data.formats import anli, art, ce, contractnli, eraser, label_studio, native, plain, wice
+from coherence.data.formats import (
+    anli,
+    arct,
+    art,
+    ce,
+    contractnli,
+    eraser,
+    label_studio,
+    native,
+    plain,
+    sentences,
+    wice,
+)
 from coherence.data.formats.base import Format
 
 FORMATS = tuple(
-    module.FORMAT for module in (native, label_studio, ce, art, anli, contractnli, wice, eraser, plain)
+    module.FORMAT
+    for module in (native, label_studio, ce, art, anli, contractnli, wice, eraser, arct, plain, sentences)
 )
 
 
