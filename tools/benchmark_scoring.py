@@ -1,11 +1,13 @@
 """Start-up time, and the cost of scoring a large predictions file: `python -m tools.benchmark_scoring`."""
 
 import json
+import re
 from pathlib import Path
 from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from coherence.data.named import bundled
 from tools.measure import Cost, machine, measure
 
 SIZES = (10_000, 100_000)
@@ -14,7 +16,7 @@ SIZES = (10_000, 100_000)
 def write_dialogues(folder: Path, examples: int) -> tuple[Path, Path]:
     """Made-up dialogues of one to five turns, near CE's 6.5 spans an example, and random predictions."""
     rng = Random(0)
-    words = [f"w{number}" for number in range(5000)]
+    words = re.findall("[a-z]+", bundled("starter-stories.jsonl").read_text(encoding="utf-8"))
     data, predictions = folder / "data.jsonl", folder / "predictions.jsonl"
     with data.open("w") as data_file, predictions.open("w") as predictions_file:
         for number in range(examples):

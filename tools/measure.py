@@ -18,7 +18,7 @@ class Cost(NamedTuple):
 
 
 def measure(*arguments: object) -> Cost:
-    """Run Python with these arguments in a new process."""
+    """Run Python with these arguments in a new process. Its peak memory is never below this process's own."""
     with TemporaryFile("w+", encoding="utf-8") as output:
         start = time.perf_counter()
         process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=output)

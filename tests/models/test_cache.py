@@ -34,7 +34,9 @@ def probs(run):
 
 def test_fixing_an_annotation_needs_neither_inference_nor_torch(dialogues, model):
     first = coherence.score(dialogues, model)
-    write_lines(dialogues, [one | {"label": "entailment", "evidence": [[0]]} for one in read_lines(dialogues)])
+    write_lines(
+        dialogues, [one | {"label": "entailment", "evidence": [[0]]} for one in read_lines(dialogues)]
+    )
     again = coherence.score(dialogues, model)
     assert (computed(first) > 0, computed(again), probs(again)) == (True, 0, probs(first))
     program = f"import coherence, sys; coherence.score({str(dialogues)!r}, {str(model)!r}); print('torch' in sys.modules)"
@@ -66,7 +68,9 @@ def test_new_weights_in_the_same_folder_are_another_model(dialogues, model, tmp_
     "options", [{"exact": True}, {"labels": tiny.NLI[::-1]}, {"template": "{text}"}, {"cache": False}]
 )
 def test_whatever_can_change_a_prediction_is_in_the_key(options, dialogues, model):
-    assert computed(coherence.score(dialogues, model)) == computed(coherence.score(dialogues, model, **options))
+    assert computed(coherence.score(dialogues, model)) == computed(
+        coherence.score(dialogues, model, **options)
+    )
 
 
 def test_a_new_tokenizer_is_another_model(dialogues, model):
@@ -118,7 +122,11 @@ def test_two_writers_share_a_cache(tmp_path):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda old: b"not a database" * 99, lambda old: old[: len(old) // 2], lambda old: old.replace(b"[[0.", b"[[9.")],
+    [
+        lambda old: b"not a database" * 99,
+        lambda old: old[: len(old) // 2],
+        lambda old: old.replace(b"[[0.", b"[[9."),
+    ],
     ids=["overwritten", "cut short", "changed digits"],
 )
 def test_a_damaged_cache_gives_a_message_and_the_right_figures(damage, dialogues, model, database, caplog):

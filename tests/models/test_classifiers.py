@@ -185,3 +185,15 @@ def test_the_batch_is_halved_when_memory_runs_out(tmp_path, folder, monkeypatch)
     room = 5
     with pytest.raises(CoherenceError, match="out of memory on example 'dog'"):
         coherence.score(data, folder, cache=False)
+
+
+@torch.no_grad()
+def test_classification_takes_the_query_and_the_text_as_a_pair(tmp_path, folder):
+    model, words = tiny.network(labels=["NEGATIVE", "POSITIVE"]), tiny.tokenizer()
+    base = {"task": "classification", "units": ["Good."], "label": "pos"}
+    data = write_lines(tmp_path / "d", [base | {"id": 1}, base | {"id": 2, "query": "Was it?"}])
+    with pytest.raises(CoherenceError, match="called NEGATIVE, POSITIVE, and the data has pos"):
+        coherence.score(data, tiny.save(folder, model))
+    inputs = [words(*texts, return_tensors="pt") for texts in (["Good."], ["Was it?", "Good."])]
+    expected = [model(**one).logits.softmax(1)[0, 1].item() for one in inputs]
+    assert list(coherence.score(data, folder, labels="neg,pos").to_pandas().p_pos) == pytest.approx(expected)

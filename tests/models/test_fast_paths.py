@@ -32,10 +32,15 @@ def test_packing_is_taken_and_changes_nothing(architecture, dialogues, folder):
 
 
 def test_a_multiple_choice_head_is_packed_too(pairs, folder):
-    assert model_of(coherence.score(pairs, tiny.save(folder, tiny.network("bert", "MultipleChoice"))))["path"] == "packed"
+    assert (
+        model_of(coherence.score(pairs, tiny.save(folder, tiny.network("bert", "MultipleChoice"))))["path"]
+        == "packed"
+    )
 
 
-@pytest.mark.parametrize("fault", [lambda self, hidden: hidden[0, self.starts + 1, None], lambda self, hidden: 1 / 0])
+@pytest.mark.parametrize(
+    "fault", [lambda self, hidden: hidden[0, self.starts + 1, None], lambda self, hidden: 1 / 0]
+)
 def test_a_path_that_differs_from_stock_is_dropped(fault, dialogues, folder, monkeypatch):
     monkeypatch.setattr(packed.Packed, "_firsts", fault)
     quick, exact = both(dialogues, tiny.save(folder, tiny.network()))

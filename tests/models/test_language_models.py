@@ -50,7 +50,9 @@ def test_a_causal_model_scores_stories_by_their_mean_log_probability(exact, pair
     model, words = tiny.network("llama", "CausalLM"), tiny.tokenizer()
     for row in coherence.score(pairs, tiny.save(folder, model), exact=exact).to_pandas().itertuples():
         stories = words(row.stories, add_special_tokens=False)["input_ids"]
-        assert [row.p_0, row.p_1] == softmax([log_probability(model, [0, *ids]) / len(ids) for ids in stories])
+        assert [row.p_0, row.p_1] == softmax(
+            [log_probability(model, [0, *ids]) / len(ids) for ids in stories]
+        )
 
 
 @torch.no_grad()
@@ -59,7 +61,9 @@ def test_a_sequence_to_sequence_model(dialogues, pairs, folder):
 
     def mean_and_length(source, target):
         labels = words(target, return_tensors="pt").input_ids
-        return -model(words(source, return_tensors="pt").input_ids, labels=labels).loss.item(), labels.shape[1]
+        return -model(words(source, return_tensors="pt").input_ids, labels=labels).loss.item(), labels.shape[
+            1
+        ]
 
     run = coherence.score(dialogues, tiny.save(folder, model, words), prompt=PROMPT, label_words=WORDS)
     for row in run.to_pandas()[::5].itertuples():
@@ -67,7 +71,9 @@ def test_a_sequence_to_sequence_model(dialogues, pairs, folder):
         scores = [mean_and_length(source, word) for word in WORDS.values()]
         assert [row.p_entailment, row.p_not_entailment] == softmax([mean * n for mean, n in scores])
     for row in coherence.score(pairs, folder).to_pandas()[::5].itertuples():
-        assert [row.p_0, row.p_1] == softmax([mean_and_length("Write a short story.", s)[0] for s in row.stories])
+        assert [row.p_0, row.p_1] == softmax(
+            [mean_and_length("Write a short story.", s)[0] for s in row.stories]
+        )
 
 
 @pytest.mark.parametrize(
@@ -76,8 +82,13 @@ def test_a_sequence_to_sequence_model(dialogues, pairs, folder):
 )
 def test_attention_that_is_not_plain_gives_the_stock_result(architecture, changes, dialogues, folder):
     tiny.save(folder, tiny.network(architecture, "CausalLM", **changes))
-    fast, stock = (coherence.score(dialogues, folder, exact=x, label_words={"entailment": "a", "not_entailment": "I"}) for x in (False, True))
-    assert list(fast.to_pandas().p_entailment) == pytest.approx(list(stock.to_pandas().p_entailment), rel=1e-3)
+    fast, stock = (
+        coherence.score(dialogues, folder, exact=x, label_words={"entailment": "a", "not_entailment": "I"})
+        for x in (False, True)
+    )
+    assert list(fast.to_pandas().p_entailment) == pytest.approx(
+        list(stock.to_pandas().p_entailment), rel=1e-3
+    )
 
 
 def test_truncation_cuts_the_span_and_keeps_the_question(tmp_path, folder):

@@ -12,7 +12,10 @@ def test_smollm2_gives_the_expected_probabilities_on_art(shared, art):
     run = coherence.score(art, SMOLLM)
     assert run.to_dict()["model"]["path"] == "shared prefixes"
     ours = run.to_pandas().set_index(["id", "first", "last"]).p_0
-    expected = {(x["id"], x["first"], x["last"]): x["probs"][0] for x in read_lines(shared / "expected/art-smollm2.jsonl")}
+    expected = {
+        (x["id"], x["first"], x["last"]): x["probs"][0]
+        for x in read_lines(shared / "expected/art-smollm2.jsonl")
+    }
     assert ours.to_dict() == pytest.approx(expected, abs=1e-3)
     assert percentages(run) == (56.61, 6.35, 30.95)
 
@@ -30,8 +33,17 @@ def test_the_default_prompts_draw_out_the_label_words(name, tmp_path):
     assert ("<|im_start|>assistant" in json.dumps(run.to_dict())) == (name == SMOLLM)
 
     reviews = [
-        {"task": "classification", "id": label, "units": [text], "query": "What is the sentiment?", "label": label}
-        for label, text in [("positive", "A wonderful film. I loved it."), ("negative", "A terrible film. I hated it.")]
+        {
+            "task": "classification",
+            "id": label,
+            "units": [text],
+            "query": "What is the sentiment?",
+            "label": label,
+        }
+        for label, text in [
+            ("positive", "A wonderful film. I loved it."),
+            ("negative", "A terrible film. I hated it."),
+        ]
     ]
     good, bad = coherence.score(write_lines(tmp_path / "reviews.jsonl", reviews), name).to_pandas().p_positive
     assert good > bad

@@ -26,7 +26,9 @@ def completion(text, top=None):
 @pytest.fixture
 def server():
     """A chat server on loopback, which says what its `answer` returns."""
-    state = SimpleNamespace(requests=[], answer=lambda prompt, request: completion("Yes" if "beagle" in prompt else "No"))
+    state = SimpleNamespace(
+        requests=[], answer=lambda prompt, request: completion("Yes" if "beagle" in prompt else "No")
+    )
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -50,11 +52,15 @@ def data(tmp_path):
 
 def test_log_probabilities_are_used_where_the_server_gives_them(server, data):
     server.answer = lambda *_: completion("No", {"No": 0.3, "Yes": 0.25, " yes": 0.2, "The": 0.2})
-    assert list(coherence.score(data, "m", server=server.url).to_pandas().p_entailment) == pytest.approx([0.6] * 6)
+    assert list(coherence.score(data, "m", server=server.url).to_pandas().p_entailment) == pytest.approx(
+        [0.6] * 6
+    )
 
 
 def test_an_answer_that_cannot_be_parsed_is_wrong_and_counted(server, data, cli):
-    server.answer = lambda prompt, _: completion("**Yes**, it does." if "beagle" in prompt else "I have no idea.")
+    server.answer = lambda prompt, _: completion(
+        "**Yes**, it does." if "beagle" in prompt else "I have no idea."
+    )
     result = cli("score", data, "--model", "m", "--server", server.url, "--json")
     assert (result.json["lenient"], result.json["model"]["unparsed"]) == (pytest.approx(4 / 6), 2)
     assert "could not be parsed, and counts as wrong, in 2 spans" in result.err
@@ -75,14 +81,20 @@ def test_stories_are_chosen_by_number(server, tmp_path):
 
 def test_passing_faults_are_retried(server, data):
     plain = server.answer
-    server.answer = lambda *given: ((429, {}), (502, {}))[len(server.requests) - 1] if len(server.requests) < 3 else plain(*given)
+    server.answer = lambda *given: (
+        ((429, {}), (502, {}))[len(server.requests) - 1] if len(server.requests) < 3 else plain(*given)
+    )
     assert coherence.score(data, "m", server=server.url).strict == 1
 
 
-def test_a_failure_gives_no_figure_hides_the_key_and_keeps_what_was_paid_for(server, data, monkeypatch, caplog):
+def test_a_failure_gives_no_figure_hides_the_key_and_keeps_what_was_paid_for(
+    server, data, monkeypatch, caplog
+):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     plain = server.answer
-    server.answer = lambda *given: plain(*given) if len(server.requests) <= 4 else (401, {"error": "bad sk-secret"})
+    server.answer = lambda *given: (
+        plain(*given) if len(server.requests) <= 4 else (401, {"error": "bad sk-secret"})
+    )
     with pytest.raises(CoherenceError, match=r"failed on example 'dog'.*401") as raised:
         coherence.score(data, "m", server=server.url, concurrency=1)
     assert "sk-secret" not in str(raised.value)
@@ -117,7 +129,9 @@ def test_a_dry_run_counts_what_a_real_one_sends(server, tmp_path, cli):
     assert not server.requests
     cli(*command)
     assert (cost["spans"], cost["requests"], cost["answer_tokens"]) == (12, len(server.requests), 6 * 16)
-    assert cost["prompt_tokens"] == round(sum(len(one["messages"][0]["content"]) for one in server.requests) / 4)
+    assert cost["prompt_tokens"] == round(
+        sum(len(one["messages"][0]["content"]) for one in server.requests) / 4
+    )
     assert cli(*command, "--dry-run").json["requests"] == 0
 
 
@@ -145,7 +159,10 @@ def test_parsing(text, index):
 
 
 def test_words_that_start_with_the_same_token_are_told_by_the_whole_reply():
-    assert probabilities([Position("very", [("very", -0.1), ("bad", -3)])], ["very good", "very bad", "bad"]) is None
+    assert (
+        probabilities([Position("very", [("very", -0.1), ("bad", -3)])], ["very good", "very bad", "bad"])
+        is None
+    )
 
 
 @pytest.mark.checkpoint
@@ -162,7 +179,9 @@ def test_a_real_server_agrees_with_its_checkpoint(data):
                     break
                 except httpx.TransportError:
                     time.sleep(0.5)
-            served = coherence.score(data, SMOLLM, server=f"http://127.0.0.1:{port}/v1", answer_tokens=3, concurrency=2)
+            served = coherence.score(
+                data, SMOLLM, server=f"http://127.0.0.1:{port}/v1", answer_tokens=3, concurrency=2
+            )
         finally:
             process.kill()
     assert served.to_dict()["model"]["unparsed"] == 0

@@ -31,7 +31,17 @@ def test_shares_hold_each_line_once_at_near_equal_cost():
 def test_two_processes_give_the_figures_of_one(launcher, folder, tmp_path):
     tiny.save(folder, tiny.network())
     command = [sys.executable, "-m", *launcher.split(), str(free_port()), "-m", "coherence", "score"]
-    command += ["starter-dialogues", "--model", folder, "--device", "cpu", "--exact", "--json", "--out", tmp_path / "run"]
+    command += [
+        "starter-dialogues",
+        "--model",
+        folder,
+        "--device",
+        "cpu",
+        "--exact",
+        "--json",
+        "--out",
+        tmp_path / "run",
+    ]
     result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=300).stdout)
     alone = coherence.score("starter-dialogues", folder, device="cpu", exact=True, cache=False).to_dict()
     assert result == alone

@@ -1,0 +1,132 @@
+"""Ways of running an NLI checkpoint. Each loads it, and returns the function that is timed."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from coherence.models.base import Line, Question
+from coherence.models.checkpoint import Checkpoint
+from coherence.schemas.labels import TWO_WAY
+from coherence.schemas.settings import Settings
+from tools import int8
+
+Predict = Callable[[Sequence[Line]], list[int]]
+"""The index of each span's top class."""
+ON_GPU = torch.cuda.is_available()
+BATCH_TOKENS = 1024
+
+
+def checkpoint(name: str, **options: Any) -> Checkpoint:
+    return Checkpoint(name, Question("entailment", TWO_WAY), Settings(**options))
+
+
+def top_classes(engine: Checkpoint, lines: Sequence[Line]) -> list[int]:
+    replies = {index: reply for done in engine.answer(lines) for index, reply in done.items()}
+    return [int(np.argmax(replies[index].probs or [])) for index in range(len(lines))]
+
+
+def ours(name: str, **options: Any) -> Predict:
+    return partial(top_classes, checkpoint(name, **options))
+
+
+def ours_in_int8(name: str) -> Predict:
+    engine = checkpoint(name, device="cpu")
+
+    def predict(lines: Sequence[Line]) -> list[int]:
+        int8.install(engine, lines)
+        return top_classes(engine, lines)
+
+    return predict
+
+
+def pipeline(name: str) -> Predict:
+    classify = transformers.pipeline("text-classification", name, dtype=torch.float32)
+    index: Any = classify.model.config.label2id
+
+    def predict(lines: Sequence[Line]) -> list[int]:
+        pairs: Any = [{"text": line["premise"], "text_pair": line["hypothesis"]} for line in lines]
+        return [index[one["label"]] for one in classify(pairs)]
+
+    return predict
+
+
+def cross_encoder(name: str, dtype: torch.dtype = torch.float32, **options: Any) -> Predict:
+    from sentence_transformers import CrossEncoder
+
+    model = CrossEncoder(name, model_kwargs={"dtype": dtype})
+    return lambda lines: list(model.predict(_pairs(lines), **options).argmax(axis=1).tolist())
+
+
+def onnx_runtime(name: str) -> Predict:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    with TemporaryDirectory() as folder:
+        session = onnxruntime.InferenceSession(_export(name, folder), providers=["CPUExecutionProvider"])
+    return partial(_unpadded, name, lambda inputs: session.run(None, inputs)[0])
+
+
+def open_vino(name: str) -> Predict:
+    os.environ["CI"] = "true"  # which turns its telemetry off
+    import openvino
+
+    with TemporaryDirectory() as folder:
+        model = openvino.Core().compile_model(
+            _export(name, folder), "CPU", {"INFERENCE_PRECISION_HINT": "f32"}
+        )
+    return partial(_unpadded, name, lambda inputs: model(inputs)[0])
+
+
+def _pairs(lines: Sequence[Line]) -> list[tuple[str, str]]:
+    return [(line["premise"], line["hypothesis"]) for line in lines]
+
+
+def _export(name: str, folder: str) -> str:
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
+    sample = dict(_tokenise(name, [("One two.", "Three."), ("Two one.", "Three.")], return_tensors="pt"))
+    shapes = {key: {0: "batch", 1: "tokens"} for key in sample}
+    path = Path(folder) / "model.onnx"
+    torch.onnx.export(network.eval(), (), path, kwargs=sample, dynamic_shapes=shapes, verbose=False)
+    return str(path)
+
+
+def _tokenise(name: str, pairs: Sequence[tuple[str, str]], **options: Any) -> Any:
+    return _tokenizer(name)(*map(list, zip(*pairs, strict=True)), return_attention_mask=False, **options)
+
+
+def _unpadded(name: str, run: Callable[[dict[str, Any]], Any], lines: Sequence[Line]) -> list[int]:
+    """Batches of one length, so that these runtimes waste nothing on padding either."""
+    encoded = _tokenise(name, _pairs(lines))
+    lengths = np.array([len(ids) for ids in encoded["input_ids"]])
+    top = np.zeros(len(lines), dtype=int)
+    for length in np.unique(lengths):
+        alike = np.flatnonzero(lengths == length)
+        for batch in np.array_split(alike, min(len(alike), -(-len(alike) * length // BATCH_TOKENS))):
+            top[batch] = run({key: np.array([own[i] for i in batch]) for key, own in encoded.items()}).argmax(
+                1
+            )
+    return list(top.tolist())
+
+
+_tokenizer: Any = cache(transformers.AutoTokenizer.from_pretrained)
+_TUNED = 256 if ON_GPU else 8
+
+CONTENDERS: dict[str, Callable[[str], Predict]] = {
+    "coherence --exact": partial(ours, exact=True),
+    "coherence": ours,
+    "CrossEncoder, defaults": cross_encoder,
+    "CrossEncoder, tuned": partial(cross_encoder, batch_size=_TUNED),
+    "CrossEncoder, tuned, bf16": partial(cross_encoder, dtype=torch.bfloat16, batch_size=_TUNED),
+    "pipeline, defaults": pipeline,
+    "ONNX Runtime": onnx_runtime,
+    "OpenVINO": open_vino,
+    "coherence, calibrated int8": ours_in_int8,
+}
+ON_CPU_ONLY = ("ONNX Runtime", "OpenVINO", "coherence, calibrated int8")
