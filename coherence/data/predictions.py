@@ -1,11 +1,12 @@
 """Read and write predictions files."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from coherence.data.files import reading
-from coherence.data.records import Problem, Record, json_lines, problems_of, respell
+from coherence.data.records import Problem, Record, json_array, json_lines, problems_of, respell
 from coherence.schemas.predictions import Answers, Prediction
 
 _KEYS = frozenset(Prediction.model_fields)
@@ -14,7 +15,14 @@ _KEYS = frozenset(Prediction.model_fields)
 def read_predictions(path: Path, problems: list[Problem]) -> Iterator[tuple[Record, Prediction]]:
     """The sound lines, one at a time: a file may have millions. The others are added to `problems`."""
     with reading(path) as file:
-        for place, fields in json_lines(file, problems):
+        first = file.readline()
+        is_array = first.lstrip().startswith("[")
+        records = (
+            json_array(first + file.read(), problems)
+            if is_array
+            else json_lines(chain([first], file), problems)
+        )
+        for place, fields in records:
             record = Record(place, respell(fields, _KEYS))
             try:
                 prediction = Prediction.model_validate(record.fields)

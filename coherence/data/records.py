@@ -77,13 +77,15 @@ def json_array(text: str, problems: list[Problem]) -> Iterator[Record]:
         yield from _if_object(Place(number, "item"), value, problems)
 
 
-def json_object(text: str) -> list[Record]:
+def json_object(path: Path, text: str) -> list[Record]:
     """The text as one object laid out over several lines, or nothing if it is not that."""
     if "\n" not in text.strip():
         return []
     try:
         value = from_json(text)
-    except ValueError:
+    except ValueError as error:
+        if text.split(maxsplit=1)[0] == "{" and "}" not in text.strip().partition("\n")[0]:
+            raise CoherenceError(f"{path} is not JSON ({error})") from None
         return []
     return [Record(Place(1), value)] if isinstance(value, dict) else []
 

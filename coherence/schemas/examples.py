@@ -1,5 +1,6 @@
 """Examples and their annotations, format version 1."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self, TypeAlias
@@ -7,7 +8,15 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from coherence.schemas.fields import Index, Name, Text
-from coherence.schemas.labels import DEFAULT_LABELS, INVALID, EntailmentLabel, is_unlabelled, label_key, spell
+from coherence.schemas.labels import (
+    DEFAULT_LABELS,
+    INVALID,
+    EntailmentLabel,
+    as_digits,
+    is_unlabelled,
+    label_key,
+    spell,
+)
 
 
 class _KeepsUnknownKeys(BaseModel):
@@ -44,7 +53,7 @@ def _check_evidence_shape(value: Any) -> Any:
 def _read_entailment_label(value: Any) -> Any:
     if is_unlabelled(value):
         return None
-    if str(value).strip().removesuffix(".0").isdecimal():
+    if as_digits(value).isdecimal():
         raise ValueError(
             f"is the number {value}, and datasets number their labels differently; write its name, or name "
             "the labels from 0 upwards, as in --data-labels entailment,neutral,contradiction"
@@ -57,7 +66,9 @@ def _read_class(value: Any) -> Any:
         return None
     if label_key(str(value)) == INVALID:
         raise ValueError("cannot be invalid, which stands for an answer that is always wrong; rename it")
-    return str(value).strip() if isinstance(value, str | int) else value
+    if isinstance(value, int | float):
+        return as_digits(value) if math.isfinite(value) else None
+    return value.strip() if isinstance(value, str) else value
 
 
 Evidence = Annotated[

@@ -44,7 +44,7 @@ def spell(name: str) -> str:
 def label_key(name: Label) -> str:
     """Equal for two ways of writing one class: letter case, spacing and leading zeros make no difference."""
     key = spell(str(name)).strip().casefold()
-    return str(int(key)) if key.isdecimal() else key
+    return str(int(as_digits(key))) if as_digits(key).isdecimal() else key
 
 
 @lru_cache(maxsize=64)
@@ -55,9 +55,14 @@ def read_names(given: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(map(spell, given))
 
 
+def as_digits(value: object) -> str:
+    """A numbered label as text. A table with gaps turns 1 into 1.0."""
+    return str(value).strip().removesuffix(".0")
+
+
 def is_unlabelled(value: object) -> bool:
     """SNLI writes `-` and Hugging Face datasets `-1` where there is no gold label."""
-    return value is None or str(value).strip() in ("", "-", "-1", "-1.0")
+    return value is None or as_digits(value) in ("", "-", "-1")
 
 
 @lru_cache(maxsize=64)

@@ -49,6 +49,7 @@ def test_no_gold_label_is_unlabelled(label, tmp_path):
     [
         (b"", "holds no examples"),
         (LINES[0].encode("utf-16"), "not UTF-8"),
+        (b'{\n "documents": [],\n "labels": {},\n}', r"in is not JSON \(trailing comma at line 4"),
         (b"Dear reader,\n", "cannot tell the format"),
         (b'{"question": "Why?"}', "has the keys question"),
         (LINES[0].encode() + b"\n" + LINES[1][:40].encode(), "line 2: is not JSON"),

@@ -12,7 +12,7 @@ def test_ce_evidence_runs_from_the_first_turn_to_the_last(tmp_path):
     turns = [{"speaker": "A", "text": text} for text in "abcd"]
     records = [
         {"id": 1, "turns": turns, "hypothesis": "H.", "label": 1, "conflict_pair": [1, 3], "type": "fact"},
-        {"id": 2, "turns": turns, "hypothesis": "H.", "label": 0, "conflict_pair": []},
+        {"id": 2, "turns": turns, "hypothesis": "H.", "label": 0.0, "conflict_pair": []},
         {"id": 3, "turns": turns, "hypothesis": "H.", "label": 1},
     ]
     examples = read_examples(write_lines(tmp_path / "ce.json", records))
@@ -35,7 +35,7 @@ def test_ce_evidence_runs_from_the_first_turn_to_the_last(tmp_path):
 )
 def test_art_alternatives(pair, ending_plausible, evidence, tmp_path):
     record = {"observation_1": "A.", "hypothesis_1": "B.", "hypothesis_2": "C.", "observation_2": "D."}
-    record |= {"id": "x", "label": 2, "conflict_pair": pair, "23_plausible": ending_plausible}
+    record |= {"id": "x", "label": 2.0, "conflict_pair": pair, "23_plausible": ending_plausible}
     (example,) = read_examples(write_lines(tmp_path / "art.json", [record]))
     assert example.stories == [["A.", "B.", "D."], ["A.", "C.", "D."]]
     assert (example.label, example.evidence) == (1, evidence)

@@ -39,8 +39,8 @@ def test_fixing_an_annotation_needs_neither_inference_nor_torch(dialogues, model
     )
     again = coherence.score(dialogues, model)
     assert (computed(first) > 0, computed(again), probs(again)) == (True, 0, probs(first))
-    program = f"import coherence, sys; coherence.score({str(dialogues)!r}, {str(model)!r}); print('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "False\n"
+    program = "import coherence, sys; coherence.score(*sys.argv[1:]); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program, dialogues, model], text=True) == "False\n"
 
 
 @pytest.mark.parametrize("cache", [True, False])

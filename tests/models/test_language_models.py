@@ -6,7 +6,7 @@ from coherence import CoherenceError
 from tests import tiny
 from tests.support import dialogue, write_lines
 
-CHAT = "{% for m in messages %}<s>user {{ m.content }}</s>{% endfor %}{% if add_generation_prompt %}<s>bot\n{% endif %}"
+CHAT = "<s>user {{ messages[0].content }}</s>{% if add_generation_prompt %}<s>bot\n{% endif %}"
 PROMPT = "{premise} So: {hypothesis} Verdict:"
 WORDS = {"entailment": "quite right", "not_entailment": "the"}
 

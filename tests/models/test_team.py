@@ -24,7 +24,7 @@ def test_shares_hold_each_line_once_at_near_equal_cost():
     "launcher",
     [
         "torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port",
-        "accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port",
+        "accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port",
     ],
     ids=["torchrun", "accelerate"],
 )

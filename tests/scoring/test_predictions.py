@@ -26,6 +26,11 @@ def test_answers_may_come_in_any_order_and_letter_case(data, answered, tmp_path)
     assert coherence.score(data, predictions=write_lines(tmp_path / "p", lines)).strict == 1
 
 
+def test_answers_may_be_one_json_array(data, answered, tmp_path):
+    (tmp_path / "p").write_text(json.dumps(answered, indent=2))
+    assert coherence.score(data, predictions=tmp_path / "p").strict == 1
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

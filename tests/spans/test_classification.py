@@ -41,7 +41,7 @@ def test_an_example_that_needs_no_evidence_is_judged_on_its_full_text(score):
 
 
 def test_numbers_and_letter_case_make_no_new_class(score, tmp_path):
-    records = [review("a", label=1), review("b", label="1"), review("c", label="NO"), review("d", label="no")]
+    records = [review("a", label=1), review("b", label=1.0), review("c", label="NO"), review("d", label="no")]
     run = score(records, by_span({}, 1))
     assert (run.accuracy, list(run.to_dict()["by"]["label"])) == (0.5, ["NO", "1"])
     run.save(tmp_path / "run")

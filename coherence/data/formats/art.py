@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.ce import conflict_pair
-from coherence.schemas.labels import is_unlabelled
+from coherence.schemas.labels import as_digits, is_unlabelled
 from coherence.schemas.settings import Settings
 
 _SENTENCES = ("observation_1", "hypothesis_1", "hypothesis_2", "observation_2")
@@ -14,13 +14,13 @@ def story_pair(fields: Fields, id_key: str, sentence_keys: Sequence[str]) -> Fie
     """Two stories that share their first and last sentence, with the label counted from 1."""
     start, one, other, end = (take(fields, key) for key in sentence_keys)
     label = fields.pop("label", None)
-    if not is_unlabelled(label) and str(label) not in ("1", "2"):
+    if not is_unlabelled(label) and as_digits(label) not in ("1", "2"):
         raise ValueError(f"label: must be 1 or 2, not {label!r:.40}")
     return {
         "task": "choice",
         "id": take(fields, id_key),
         "stories": [[start, one, end], [start, other, end]],
-        "label": None if is_unlabelled(label) else int(label) - 1,
+        "label": None if is_unlabelled(label) else int(as_digits(label)) - 1,
     }
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.native import respell_within
-from coherence.schemas.labels import ENTAILMENT, NOT_ENTAILMENT, is_unlabelled
+from coherence.schemas.labels import ENTAILMENT, NOT_ENTAILMENT, as_digits, is_unlabelled
 from coherence.schemas.settings import Settings
 
 _LABELS = {"0": NOT_ENTAILMENT, "1": ENTAILMENT}
@@ -18,14 +18,14 @@ def conflict_pair(value: Any) -> tuple[int, int]:
 
 def _convert(fields: Fields, settings: Settings) -> Fields:
     label = fields.pop("label", None)
-    if not is_unlabelled(label) and str(label) not in _LABELS:
+    if not is_unlabelled(label) and as_digits(label) not in _LABELS:
         raise ValueError(f"label: must be 1 (entailed) or 0, not {label!r:.40}")
     example = {
         "task": "entailment",
         "id": take(fields, "id"),
         "units": respell_within(take(fields, "turns"), frozenset({"speaker", "text"})),
         "hypothesis": take(fields, "hypothesis"),
-        "label": _LABELS.get(str(label)),
+        "label": _LABELS.get(as_digits(label)),
     }
     pair = fields.pop("conflict_pair", None)
     if pair == []:

@@ -59,7 +59,9 @@ def _one_record_per_pair(path: Path, records: list[Record]) -> None:
                     "hypothesis_id": key,
                     **(hypothesis.model_dump(exclude_unset=True) if hypothesis else {}),
                     "units": units,
-                    "label": NEUTRAL if judgement.choice.casefold() == "notmentioned" else judgement.choice,
+                    "label": NEUTRAL
+                    if judgement.choice.strip().casefold() == "notmentioned"
+                    else judgement.choice,
                     "evidence": [judgement.spans],
                 }
                 records.append(Record(Place(len(records) + 1, "pair"), fields))

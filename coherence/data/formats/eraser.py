@@ -73,7 +73,7 @@ def _convert(fields: Fields, settings: Settings) -> Fields:
     evidence = [[i for passage in group for i in _sentences_of(passage, sentences)] for group in groups]
     label, query = take(fields, "classification"), fields.pop("query", None)
     example = {"task": "classification", "id": name, "query": query or None, "label": label}
-    if verdict := _FEVER.get(str(label).casefold()):
+    if verdict := _FEVER.get(str(label).strip().casefold()):
         example = {"task": "entailment", "id": name, "hypothesis": query, "label": verdict}
     unannotated = not any(evidence) and verdict != NEUTRAL
     return with_rest(example | units_and_evidence(sentences, None if unannotated else evidence), fields)
