@@ -131,7 +131,7 @@ def _records(path: Path, columns: Columns | None, problems: list[Problem]) -> li
             near = near or find_header(text, lambda names: len(list(filter(None, names))) > 1)
             raise _lacks_columns(path, columns, near.names if near else text.lstrip().splitlines()[:1])
         raise _unknown_format(path, f"it starts with {text.lstrip().splitlines()[0]!r:.80}")
-    return json_object(text) or list(json_lines(text.split("\n"), problems))
+    return json_object(path, text) or list(json_lines(text.split("\n"), problems))
 
 
 def _names_text_columns(names: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The Argument Reasoning Comprehension Task (Habernal et al. 2018): which warrant links a reason to a claim?"""
+"""The Argument Reasoning Comprehension Task (Habernal et al. 2018): a choice between two warrants."""
 
 from pathlib import Path
 

@@ -1,6 +1,6 @@
 """Any other table or JSON Lines, with `--columns` saying what each column holds."""
 
-import os
+import re
 import string
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,6 +17,7 @@ _TEXTS = {"entailment": {"premise", "hypothesis"}, "classification": {"text"}, "
 _OPTIONAL = {"entailment": set(), "classification": {"query"}, "choice": {"label_from_1"}}
 _COMMON = {"id", "label", "evidence"}
 _JOINED = {"premise", "text", "story"}
+_ENDING = re.compile(r"[ _-]?\d+$|[ _-][a-z]$")
 _USAGE = (
     "write premise=A,hypothesis=B,label=C; or text=A,label=B; or story=A+B,story=A+C,label=D, "
     "where the capitals are the file's columns"
@@ -123,6 +124,9 @@ class Columns:
 
     def _unit_names(self) -> list[str]:
         """`warrant0` and `warrant1` make `warrant`."""
-        shared = [os.path.commonprefix(names).rstrip("_- ") for names in zip(*self.stories, strict=True)]
-        names = [name if name and not name.isdecimal() else f"unit{i}" for i, name in enumerate(shared)]
+        names = []
+        for index, columns in enumerate(map(set, zip(*self.stories, strict=True))):
+            stems = columns if len(columns) == 1 else {_ENDING.sub("", name) for name in columns}
+            is_named = len(stems) == 1 and min(stems).strip(string.digits)
+            names.append(min(stems) if is_named else f"unit{index}")
         return names if len(set(names)) == len(names) else [f"unit{i}" for i in range(len(names))]

@@ -17,7 +17,7 @@ _KEYS = {*_COLA, "label", "id"}
 
 
 def cola_header(text: str) -> Header | None:
-    """The header that CoLA lacks, if the first rows are a source, 0 or 1, the author's mark and a sentence."""
+    """The header that CoLA lacks, if the first rows are a source, 0 or 1, a mark and a sentence."""
     lines = text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
     rows = [(number, _COLA_ROW.match(line)) for number, line in enumerate(lines) if line.strip("\t,;| ")]
     found = [(number, match[1]) for number, match in rows if match]

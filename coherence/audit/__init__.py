@@ -1,0 +1,1 @@
+"""Shortcuts in a dataset, and whether a model takes them."""

@@ -1,0 +1,47 @@
+"""What answers that never read the text score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coherence.audit.corpus import NONE, Corpus
+from coherence.audit.scores import BATCHES, DRAWS, Scores, score, summarise
+from coherence.metrics.table import Floats
+
+
+@dataclass(frozen=True)
+class Baselines:
+    majority_label: str
+    majority: Scores
+    random: Scores
+    by_frequency: Scores
+
+
+def baselines(corpus: Corpus, train: Corpus | None) -> Baselines:
+    """The majority and the frequencies are those of the training data, where there is some."""
+    source = train or corpus
+    label, k = source.majority(), len(corpus.classes)
+    places = corpus.number(source.classes)
+    places = np.where(places == NONE, k, places)
+    uniform = np.bincount(places, minlength=k + 1).astype(float)
+    if corpus.is_choice:
+        uniform = np.append(np.ones(k), 0)
+    frequencies = np.bincount(places[source.gold], minlength=k + 1).astype(float)
+    majority = score(corpus, np.repeat(corpus.number([label]), len(corpus)))
+    return Baselines(label, majority, _guessing(corpus, uniform), _guessing(corpus, frequencies))
+
+
+def _guessing(corpus: Corpus, weights: Floats) -> Scores:
+    """The figures of the expected confusion matrix, and the range in which 95% of seeded runs fall."""
+    k, rng = len(corpus.classes), np.random.default_rng(corpus.settings.seed)
+    kinds = []
+    for size in np.unique(corpus.sizes):
+        possible = (np.arange(k + 1) < size) | (not corpus.is_choice)
+        own = weights * possible if weights[possible].any() else possible
+        kinds.append((np.bincount(corpus.gold[corpus.sizes == size], minlength=k), own / own.sum()))
+    expected = np.sum([np.outer(golds, chances) for golds, chances in kinds], axis=0)
+    draws = (
+        np.sum([rng.multinomial(golds, chances, (DRAWS, k)) for golds, chances in kinds], axis=0)
+        for _ in range(BATCHES)
+    )
+    return summarise(expected, draws, corpus.classes)
