@@ -19,6 +19,7 @@ _SET = """async ([id, value]) => {
   control.value = value;
   control.dispatchEvent(new Event("input", {bubbles: true}));
   await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+  if (!document.querySelector(".card")) throw Error(`${value} shows no example, so its time says nothing`);
   return performance.now() - start;
 }"""
 
@@ -45,7 +46,7 @@ def main() -> None:
             page.wait_for_selector(".card")
             opening.append(time.perf_counter() - start)
         print(f"open: {median(opening):.2f} s")
-        for control, values in (("search", ["w1", "w2", "w12", "w3", ""]), ("filter", list("12345"))):
+        for control, values in (("search", ["1", "12", "the", "the 3", ""]), ("filter", list("12350"))):
             print(f"{control}: {median(page.evaluate(_SET, [control, value]) for value in values):.0f} ms")
 
 
