@@ -104,12 +104,14 @@ def stop() -> bool:
     server = saved()
     if server is None or (process := server.process()) is None:
         return False
-    process.terminate()
-    for _ in range(100):
-        if server.process() is None:
-            return True
-        time.sleep(0.1)
-    process.kill()
+    with suppress(psutil.NoSuchProcess):
+        process.terminate()
+        # It gives up its port a moment after it seems to have ended, and a restart should get the same one.
+        for _ in range(100):
+            if server.process() is None and _bound(server.port):
+                return True
+            time.sleep(0.1)
+        process.kill()
     return True
 
 
@@ -119,17 +121,24 @@ def _save(server: Server) -> None:
         file.write(server.model_dump_json(indent=2))
 
 
+def _bound(port: int) -> int | None:
+    """The port that a server would get if it asked for this one. 0 asks for any."""
+    with suppress(OSError), socket.create_server((HOST, port)) as listener:
+        return int(listener.getsockname()[1])
+    return None
+
+
 def _free_port(asked: int | None, usual: int) -> int:
-    for port in [asked] if asked else [usual, 0]:
-        with suppress(OSError), socket.create_server((HOST, port)) as listener:
-            return int(listener.getsockname()[1])
-    raise CoherenceError(f"port {asked} is in use or not allowed; choose another, or leave out --port")
+    if port := _bound(asked) if asked else _bound(usual) or _bound(0):
+        return port
+    raise CoherenceError(f"port {asked or usual} is in use or not allowed; choose another with --port")
 
 
 def _launch(python: Path, server: Server) -> None:
     _save(server)  # before the server can make an account with credentials that we might lose
     # The credentials are variables, not arguments: every user of a machine can list a process's arguments.
     ours = {"USERNAME": server.email, "PASSWORD": server.password, "USER_TOKEN": server.token}
+    ours["BASE_DATA_DIR"] = str(home() / "data")  # it makes its default folder before it reads --data-dir
     ours |= {**_NO_CALLS_HOME, "DJANGO_DB": "sqlite", "DISABLE_SIGNUP_WITHOUT_LINK": "true"}
     variables = own_variables() | {f"LABEL_STUDIO_{name}": value for name, value in ours.items()}
     variables |= {**_NO_CALLS_HOME, "XDG_CONFIG_HOME": str(home() / "config")}
