@@ -93,11 +93,6 @@ def test_a_run_with_nothing_annotated_gets_its_table_and_warning(written, tmp_pa
     assert str(tmp_path) not in html
 
 
-def test_sampled_figures_are_marked(written, bert, tmp_path):
-    html = written(as_sampled(bert, tmp_path / "sampled")).read_text()
-    assert "<td>≤40.0 (-40.0)</td><td>≈78.3 (-1.7)</td>" in html
-
-
 @pytest.fixture
 def opened(browser, written):
     """Opens a report offline. A script's error, or a request for another file, fails the test."""
@@ -185,6 +180,13 @@ def test_runs_in_another_order_are_set_beside_the_same_example(opened, tmp_path)
     page = opened(save_run(tmp_path / "a", "cw"), save_run(tmp_path / "b", "wc", dialogues(2)[::-1]))
     verdicts = [text.partition(";")[0] for text in page.locator(".verdict").all_inner_texts()]
     assert verdicts == ["Right answer, coherent"] * 2 + ["Wrong answer"] * 2
+
+
+@needs_browser
+def test_sampled_figures_are_marked(opened, bert, tmp_path):
+    page = opened(as_sampled(bert, tmp_path / "sampled"))
+    assert page.locator(".headline td").all_inner_texts()[-2:] == ["≤40.0 (-40.0)", "≈78.3 (-1.7)"]
+    assert page.locator(".verdict").first.inner_text().endswith("lenient ≈100.0")
 
 
 @needs_browser

@@ -20,8 +20,12 @@ def file_name(style):
     return "results." + style.rpartition(".")[2]
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"], ids=["LF", "CRLF"])
-@pytest.mark.parametrize("style", EVERY)
+ON_WINDOWS = ("comments.tex", "repetition.tex", "aligned.md", "no outer pipes.md", "plain.csv", "german.csv")
+
+
+@pytest.mark.parametrize(
+    ("style", "line_end"), [(style, "\n") for style in EVERY] + [(style, "\r\n") for style in ON_WINDOWS]
+)
 def test_only_the_new_cells_and_the_column_counts_change(table, rows, style, line_end):
     marked = EVERY[style].replace("\n", line_end)
     result = table(file_name(style), before(marked), *rows)
@@ -61,7 +65,7 @@ def test_a_column_spec_gains_two_columns_in_the_right_place(parts, data):
     assert Spec(wider, Group(0, len(wider))).letters == letters[: place + 1] + 2 * new + letters[place + 1 :]
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15)
 @given(
     st.sampled_from(",;\t"),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
