@@ -138,8 +138,9 @@ def _failures(table: SpanTable, detail: Detail) -> Failures:
     without_evidence = accurate & (table.count(wrong & ~table.holds) > 0)
     missed = accurate & (table.count(wrong & table.holds) > 0)
     return Failures(
-        total=int((~accurate | without_evidence | missed).sum()),
-        full_text_wrong=int((~accurate).sum()),
+        total=int((~detail.strict).sum()),
+        # emnlp2021 may stop before the full text, and so call an example with that wrong strictly coherent.
+        full_text_wrong=int((~accurate & ~detail.strict).sum()),
         label_without_evidence=int(without_evidence.sum()),
         missed_evidence=int(missed.sum()),
         both=int((without_evidence & missed).sum()),

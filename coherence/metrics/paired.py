@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from coherence.metrics.signature import canonical_evidence
 from coherence.metrics.table import Floats, Ints, SpanTable
 
 ALPHA = 0.05
@@ -36,7 +37,7 @@ def pair_up(a: SpanTable, b: SpanTable) -> Ints | None:
 def _sorted_by_content(table: SpanTable) -> list[tuple[str, str, int]]:
     keys = []
     for index, example in enumerate(table.examples):
-        evidence = sorted({tuple(sorted(set(alternative))) for alternative in example.evidence or ()})
+        evidence = canonical_evidence(example.evidence)
         keys.append((json.dumps([table.task.content(example), example.label, evidence]), example.id, index))
     return sorted(keys)
 

@@ -54,7 +54,9 @@ def data_hash(task: Task[Any], examples: Sequence[Example], settings: Settings) 
     their ids, which set the folds, and under `emnlp2021` their order.
     """
     annotated = [
-        _digest([task.content(one), one.label, _canonical(one.evidence), None if task.classes else one.id])
+        _digest(
+            [task.content(one), one.label, canonical_evidence(one.evidence), None if task.classes else one.id]
+        )
         for one in examples
         if one.annotated
     ]
@@ -67,7 +69,7 @@ def _questions(task: Task[Any], examples: Sequence[Example]) -> list[str]:
     return [_digest([task.content(one), one.label]) for one in examples if one.label is not None]
 
 
-def _canonical(evidence: list[list[int]] | None) -> list[tuple[int, ...]]:
+def canonical_evidence(evidence: list[list[int]] | None) -> list[tuple[int, ...]]:
     return sorted({tuple(sorted(set(alternative))) for alternative in evidence or ()})
 
 

@@ -21,7 +21,7 @@ MIN_SPANS = 32
 TOLERANCE = 1e-3
 """In logits. Sums in another order differ by about 1e-5; a wrong mask or position, by far more."""
 MIN_DOUBT, MAX_DOUBT, SAFETY = 0.25, 2.0, 4
-_CHECKED, _CALIBRATED = 4, 32
+_CHECKED, _CALIBRATED = 3, 32
 _MOST_UNSETTLED = 0.4
 
 

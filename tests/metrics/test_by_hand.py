@@ -111,6 +111,11 @@ def test_why_examples_fail(score):
     }
 
 
+def test_failures_follow_the_protocols_strict(score):
+    run = score([dialogue(evidence=[[0]])], by_span({(0, 0): YES}, NO), protocol="emnlp2021")
+    assert (run.accuracy, run.strict, set(run.to_dict()["failures"].values())) == (0, 1, {0})
+
+
 def test_figures_by_label_and_by_field(score):
     data = [dialogue("a", type="fact"), dialogue("b", label=NO, evidence=[], type="fact"), dialogue("c")]
     by = score(data, by_span({}, YES), by="type").to_dict()["by"]

@@ -1,4 +1,4 @@
-"""The cost of a report on two runs of 5,000 examples, and of using it: `python -m tools.report_benchmark`."""
+"""The cost of a report on two runs of 5,000 examples, and of using it: `python -m tools.benchmark_report`."""
 
 import shutil
 import time
