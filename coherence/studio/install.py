@@ -42,8 +42,9 @@ def installed_python(report: Callable[[str], None]) -> Path:
 
 
 def own_variables() -> dict[str, str]:
-    """This process's variables, less those that would show our packages to the other environment."""
-    return {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
+    """Ours, less those that would show Label Studio our packages, or make it compile at every start."""
+    unwanted = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE")
+    return {name: value for name, value in os.environ.items() if name not in unwanted}
 
 
 def _uv(arguments: list[str], report: Callable[[str], None]) -> None:
