@@ -19,7 +19,8 @@ def run(*command, **options):
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_install_scores_the_starter_set(way, tmp_path):
+def test_an_install_scores_the_starter_set(way, tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path_factory.getbasetemp() / "cache-of-both-installs"))
     source = f"git+{ROOT.as_uri()}"
     if way == "wheel":
         run("-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
