@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.sparse import vstack
 
 from coherence.audit.corpus import Corpus, folds
-from coherence.audit.scores import Contest, contest
+from coherence.audit.scores import MAJORITY, PICK, Contest, contest
 from coherence.audit.words import Counts
 from coherence.metrics.table import Bools, Floats
 
@@ -23,6 +24,7 @@ ONE_FOLD_FROM = 50_000
 def bags(corpus: Corpus, train: Corpus | None) -> Iterator[tuple[str, Contest]]:
     """By field. With no training data it is cross-validated, with equal texts in one fold."""
     source = train or corpus
+    against = PICK if corpus.is_choice else MAJORITY  # a story's words do not tell its place in the file
     for field in corpus.telling:
         known = source.words(field)
         width, own = max(len(known.vocabulary), 1), corpus.words(field)
@@ -30,14 +32,14 @@ def bags(corpus: Corpus, train: Corpus | None) -> Iterator[tuple[str, Contest]]:
         if train:
             unseen = own.bag([known.numbers.get(word, -1) for word in own.vocabulary], width).astype(float)
             answers = _answers(train, seen, np.ones(len(train), dtype=bool), corpus, unseen, field)
-            yield field, contest(corpus, answers, np.ones(len(corpus), dtype=bool))
+            yield field, contest(corpus, answers, np.ones(len(corpus), dtype=bool), against)
         elif (fold := folds(corpus.keys([field]), FOLDS, corpus.settings.seed)).any():
             judged = fold < (1 if len(corpus) >= ONE_FOLD_FROM else FOLDS)
             answers = np.zeros(len(corpus), dtype=int)
             for number in np.unique(fold[judged]):
                 held = fold == number
                 answers[held] = _answers(corpus, seen, ~held, corpus, seen, field)[held]
-            yield field, contest(corpus, answers, judged)
+            yield field, contest(corpus, answers, judged, against)
 
 
 def _fit(features: Any, labels: Counts, *, intercept: bool) -> Any:
@@ -61,8 +63,6 @@ def _answers(train: Corpus, seen: Any, among: Bools, corpus: Corpus, unseen: Any
 
 def _weights(train: Corpus, seen: Any, among: Bools) -> Floats:
     """By word, learnt from the differences between each right story and the wrong ones."""
-    from scipy.sparse import vstack
-
     wrong = np.flatnonzero(among[train.owner] & (train.position != train.gold[train.owner]))
     gaps = seen[(train.starts + train.gold)[train.owner[wrong]]] - seen[wrong]
     weights: Floats = _fit(vstack([gaps, -gaps]), np.repeat([1, 0], len(wrong)), intercept=False).coef_[0]

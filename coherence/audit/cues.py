@@ -135,7 +135,7 @@ def find_cues(corpus: Corpus, options: Options, among: Bools | None = None) -> C
                 enough = counted.applicable >= MIN_COUNT
                 search.tests += int(enough.sum())
                 kept = enough & (counted.log_p < (0 if options.weak else math.log(ALPHA)))
-                few = _Counted(counted.label, *(values[kept] for values in counted[1:]))
+                few = _Counted._make([counted.label, *(values[kept] for values in counted[1:])])
                 tested.append((field, grams.length, grams.starts[kept], few))
 
     significant = 0

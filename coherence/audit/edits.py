@@ -64,7 +64,7 @@ def replace_content(text: str, function_words: frozenset[str], pool: Sequence[st
 
 
 def reword(example: Example, edit: Callable[[str], str | None], field: str | None) -> Example | None:
-    """Edit every field, or one. A text's sentences are edited as one; turns and stories' units, each alone."""
+    """Edit every field, or one. A text's sentences are edited as one; any other unit, by itself."""
     changed: dict[str, Units] = {}
     for name, units in fields_of(example).items():
         if field not in (None, name):

@@ -41,11 +41,10 @@ def _exceeds(one: Rate, other: Rate, tests: int = 1) -> bool:
     return _is_rare(log_p[0], tests)
 
 
-def _beats(audit: Audit, what: str, contest: Contest) -> Iterator[Finding]:
+def _beats(what: str, contest: Contest) -> Iterator[Finding]:
     if contest.above_floor:
-        floor = "a random pick" if audit.corpus.is_choice else "the most frequent label"
         rate = contest.scores.accuracy
-        text = f"{what} gets {_said(rate)} right, where {floor} gets {percent(contest.floor)}%."
+        text = f"{what} gets {_said(rate)} right, where {contest.against} gets {percent(contest.floor)}%."
         yield (rate.value or 0) - contest.floor, text
 
 
@@ -81,10 +80,10 @@ def _data(audit: Audit) -> Iterator[Finding]:
     if audit.cascade and (listed := audit.cascade.results.rules):
         first = f"({listed[0].rule}{', and so on' if listed[1:] else ''})"
         what = f"A cascade of {len(listed)} rules {first}" if listed[1:] else f"One rule {first}"
-        yield from _beats(audit, what, audit.cascade.results.cascade)
+        yield from _beats(what, audit.cascade.results.cascade)
     for field, contest in (audit.bag or {}).items():
         alone = " alone" if len(corpus.texts) > 1 else ""
-        yield from _beats(audit, f"A bag of the words of the {field}{alone}", contest)
+        yield from _beats(f"A bag of the words of the {field}{alone}", contest)
 
 
 def _model(audit: Audit) -> Iterator[Finding]:

@@ -1,5 +1,7 @@
 """What differs between languages: lemmas, function words, and sentences about nothing in particular."""
 
+# ruff: noqa: RUF001 (the Cyrillic is meant)
+
 import unicodedata
 from collections.abc import Sequence
 from functools import cache

@@ -53,7 +53,7 @@ def _try_labels(train: Corpus, rows: Bools, left: Bools) -> tuple[float, str | N
     hits = np.bincount(train.gold[rows & left], minlength=len(train.classes))
     label = int(hits.argmax())
     marked = np.count_nonzero(left & (train.gold == label))
-    return log_p_fisher(hits[label], hits.sum(), marked, np.count_nonzero(left))[0], train.classes[label]
+    return log_p_fisher(hits[label], hits.sum(), marked, int(left.sum()))[0], train.classes[label]
 
 
 def _try_choice(train: Corpus, rows: Bools, left: Bools) -> tuple[float, str | None]:

@@ -1,4 +1,4 @@
-"""Niven and Kao's (2019) adversarial set: each example again, with its claim negated and its label flipped."""
+"""Niven and Kao's (2019) adversarial set: each example again, its claim negated and its label flipped."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from coherence.data.delimited import find_header, table_records
 from coherence.data.files import reading
 from coherence.data.records import Problem, refuse
 from coherence.errors import CoherenceError, count, some, warn
-from coherence.schemas.examples import ChoiceExample, Example
+from coherence.schemas.examples import Example
 
 _COLUMNS = ("original", "negated")
 
@@ -43,9 +43,9 @@ def mirror(corpus: Corpus, claims: dict[str, str], field: str | None) -> list[Ex
         raise CoherenceError(f"only a choice between two stories can be mirrored, and {corpus.name} is not")
     named = corpus.field(field) if field else "claim"
     ids = {example.id for example in corpus.examples}
-    mirrored, missing, unchanged = [], {}, []
-    for example in corpus.examples:
-        assert isinstance(example, ChoiceExample) and example.label is not None
+    missing: dict[str, None] = {}
+    mirrored, unchanged = [], []
+    for example, label in zip(corpus.examples, corpus.gold.tolist(), strict=True):
         fields = fields_of(example)
         name = named if field or named in fields else list(fields)[-1]
         if len(texts := {_key(text_of(unit)) for unit in fields.get(name, ())}) != 1:
@@ -61,7 +61,7 @@ def mirror(corpus: Corpus, claims: dict[str, str], field: str | None) -> list[Ex
         if claims[claim] == claim:
             unchanged.append(repr(example.id))
         image = with_fields(example, {name: [with_text(unit, claims[claim]) for unit in fields[name]]})
-        update = {"id": new_id, "label": 1 - example.label, "mirror_of": example.id}
+        update = {"id": new_id, "label": 1 - label, "mirror_of": example.id}
         mirrored.append(unannotated(image).model_copy(update=update))
     if missing:
         raise CoherenceError(f"the map lacks {count(len(missing), 'claim')}: {some(list(missing), 3)}")

@@ -175,7 +175,8 @@ def catalogue(corpus: Corpus, options: Options) -> list[Perturbation]:
 
 def choose(corpus: Corpus, options: Options) -> list[Perturbation]:
     """Those that `only` names, singly or by family. With none named, all the usual ones."""
-    known, chosen = catalogue(corpus, options), {}
+    known = catalogue(corpus, options)
+    chosen: dict[str, Perturbation] = {}
     for name in options.only or FAMILIES:
         key = name.strip().casefold()
         named = [one for one in known if key == one.name.casefold() or (key == one.family and one.usual)]

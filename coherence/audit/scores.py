@@ -11,6 +11,7 @@ from coherence.audit.rates import ALPHA, Figure, Rate, log_p_binomial
 from coherence.audit.words import Counts
 from coherence.metrics.table import Bools, Floats
 
+MAJORITY, PICK = "the most frequent label", "a random pick"
 DRAWS = 100
 BATCHES = 20
 """So many batches of `DRAWS`, which keeps memory low where there are many classes."""
@@ -72,16 +73,17 @@ class Contest:
     """A shallow method against answering without reading, on the same examples."""
 
     scores: Scores
+    against: str
     floor: float
-    """The share of the most frequent label in those examples; for choice, what a random pick gets."""
+    """The accuracy of what it is set against, on those examples."""
     p: float
-    """One-sided: McNemar's exact test against that label, or for choice the binomial test."""
+    """One-sided: McNemar's exact test against the most frequent label, the binomial test against a pick."""
     above_floor: bool
 
 
-def contest(corpus: Corpus, answers: Counts, among: Bools) -> Contest:
+def contest(corpus: Corpus, answers: Counts, among: Bools, against: str = MAJORITY) -> Contest:
     right = (answers == corpus.gold)[among]
-    if corpus.is_choice:
+    if against == PICK:
         floor = float((1 / corpus.sizes[among]).mean())
         log_p = log_p_binomial(right.sum(), len(right), floor * len(right))
     else:
@@ -89,4 +91,4 @@ def contest(corpus: Corpus, answers: Counts, among: Bools) -> Contest:
         floor, differ = float(usual.mean()), (right != usual).sum()
         log_p = log_p_binomial((right & ~usual).sum(), differ, differ / 2)
     p = math.exp(log_p[0])
-    return Contest(score(corpus, answers, among), floor, p, p < ALPHA)
+    return Contest(score(corpus, answers, among), against, floor, p, p < ALPHA)

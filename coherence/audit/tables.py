@@ -10,7 +10,7 @@ from coherence.audit.cues import Cue, Cues
 from coherence.audit.pipeline import Audit
 from coherence.audit.rates import Figure, Rate
 from coherence.audit.rules import RuleResults
-from coherence.audit.scores import Scores
+from coherence.audit.scores import Contest, Scores
 from coherence.errors import count
 from coherence.reporting.numbers import NONE, interval, percent
 
@@ -88,11 +88,11 @@ def _rules(found: RuleResults, corpus: Corpus) -> Iterator[Table]:
     )
     headings = ["Rule", "Answer", "Coverage", "Correct", "Correct in the cascade"]
     yield Table("Rules", f"Rules {found.origin}. In the cascade, the first match wins.", headings, rows)
-    yield _scores("The cascade", _floor(corpus, found.cascade.floor), {"Cascade": found.cascade.scores})
+    yield _scores("The cascade", _floor(found.cascade), {"Cascade": found.cascade.scores})
 
 
-def _floor(corpus: Corpus, floor: float) -> str:
-    return f"{'A random pick' if corpus.is_choice else 'The most frequent label'} gets {percent(floor)}."
+def _floor(contest: Contest) -> str:
+    return f"{contest.against.capitalize()} gets {percent(contest.floor)}."
 
 
 def _on_model(audit: Audit) -> Iterator[Table]:
@@ -141,7 +141,7 @@ def tables(audit: Audit) -> Iterator[Table]:
     if audit.bag:
         how = "Judged on a fifth of the data." if len(corpus) >= ONE_FOLD_FROM else "Cross-validated."
         note = "Fitted to the training data." if train else how
-        note += " " + _floor(corpus, next(iter(audit.bag.values())).floor)
+        note += " " + _floor(next(iter(audit.bag.values())))
         yield _scores("Bag of words", note, {f"Only {name}": one.scores for name, one in audit.bag.items()})
     elif audit.bag is not None:
         yield Table("Bag of words", "No field has two different texts, so there is nothing to learn from.")

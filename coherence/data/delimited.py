@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from coherence.data.records import Place, Problem, Record
 
@@ -37,7 +37,7 @@ def numbered_header(text: str, width: int) -> Header | None:
     """Columns named 1, 2, ... for a table with no header and at least `width` columns."""
     lines = [line[:10_000] for line in text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]]
     for separator in SEPARATORS:
-        quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+        quoting: Literal[0, 3] = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
         rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
         sizes = Counter(len(cells) for cells in rows if any(cells))
         if sizes and (size := sizes.most_common(1)[0][0]) >= max(width, 2):
