@@ -1,0 +1,71 @@
+"""GLUE's layouts, ARCT, and any other table through `--columns`."""
+
+import json
+
+import pytest
+
+
+@pytest.fixture
+def convert(cli, tmp_path):
+    def run(text, *options):
+        (path := tmp_path / "data.txt").write_text(text, encoding="utf-8")
+        result = cli("convert", path, *options)
+        return [json.loads(line) for line in result.out.splitlines()] if result.status == 0 else result.err
+
+    return run
+
+
+def test_a_quote_in_glue_is_an_ordinary_character(convert):
+    one, other = convert(
+        'index\tsentence1\tsentence2\tlabel\n0\t"Stop, he said.\tHe spoke.\tentailment\n'
+        '1\tIt was 6" long.\tNone\tnot_entailment\n'
+    )
+    assert (one["id"], one["units"], one["label"]) == ("0", ['"Stop, he said.'], "entailment")
+    assert (other["units"], other["hypothesis"]) == (['It was 6" long.'], "None")
+
+
+def test_mnli_takes_the_gold_label_and_keeps_the_genre(convert):
+    (one,) = convert(
+        "index\tgenre\tsentence1\tsentence2\tlabel1\tgold_label\n7\tslate\tA b.\tC d.\tneutral\tentailment\n"
+    )
+    assert (one["label"], one["genre"]) == ("entailment", "slate")
+
+
+def test_cola_has_no_header(convert):
+    records = convert('ab01\t1\t\tShe left.\nab01\t0\t*\tLeft "she.\n')
+    assert [(one["units"], one["label"]) for one in records] == [
+        (["She left."], "acceptable"),
+        (['Left "she.'], "unacceptable"),
+    ]
+
+
+def test_arct_is_a_choice_between_warrants(convert):
+    (one,) = convert(
+        "#id\twarrant0\twarrant1\tcorrectLabelW0orW1\treason\tclaim\nx\tw0\tw1\t1\tbecause\tso\n"
+    )
+    assert (one["id"], one["label"]) == ("x", 1)
+    assert one["stories"] == [["because", "w0", "so"], ["because", "w1", "so"]]
+
+
+@pytest.mark.parametrize("start", ["", "Pilot study\n\n"])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_columns_name_any_table(convert, start, separator):
+    text = start + "Context|Claim|Gold|Topic\nIt rains.|It is wet.|Entailment|sky\n\n".replace("|", separator)
+    (one,) = convert(text, "--columns", "premise=context,hypothesis=claim,label=gold")
+    assert (one["units"], one["hypothesis"], one["label"], one["Topic"]) == (
+        ["It rains."],
+        "It is wet.",
+        "entailment",
+        "sky",
+    )
+
+
+def test_columns_make_stories_and_do_not_guess_where_labels_start(convert):
+    text, stories = "q,end1,end2,answer\nGo on.,Left.,Right.,2\n", "story=q+end1,story=q+end2"
+    assert "label_from_1" in convert(text, "--columns", f"{stories},label=answer")
+    (one,) = convert(text, "--columns", f"{stories},label_from_1=answer")
+    assert (one["stories"][one["label"]], one["unit_names"]) == (["Go on.", "Right."], ["q", "end"])
+
+
+def test_a_column_that_is_not_there_is_named(convert):
+    assert "reveiw" in convert("review,stars\nFine.,3\n", "--columns", "text=reveiw,label=stars")
