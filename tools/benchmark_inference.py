@@ -110,7 +110,8 @@ def main() -> None:
     if options.one:
         return run_one(options.one, options.model, Path(options.data))
     device = choose_device(None)
-    skipped = ON_CPU_ONLY if ON_GPU else () if reduced_precision(device) else ("CrossEncoder, tuned, bf16",)
+    in_16_bits = ("coherence, fp32 only", "CrossEncoder, tuned, bf16")
+    skipped = ON_CPU_ONLY if ON_GPU else () if reduced_precision(device) else in_16_bits
     names = options.only or [name for name in CONTENDERS if name not in skipped]
     with TemporaryDirectory() as folder:
         if options.random_large:

@@ -15,7 +15,7 @@ from coherence.schemas.examples import as_record
 from coherence.schemas.settings import Settings
 from coherence.scoring.dataset import Dataset, Named
 from tools.benchmark_scoring import write_dialogues
-from tools.contenders import checkpoint, top_classes
+from tools.contenders import checkpoint, in_fp32, top_classes
 from tools.measure import machine, measure
 
 MINILM, SMOLLM = "cross-encoder/nli-MiniLM2-L6-H768", "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -39,7 +39,8 @@ def prefixes(data: str, folder: Path) -> None:
     for exact in (True, False):
         engine = checkpoint(SMOLLM, exact=exact)
         start = time.perf_counter()
-        results.append((top_classes(engine, lines), time.perf_counter() - start))
+        with in_fp32():  # so that the gain is not that of 16 bits
+            results.append((top_classes(engine, lines), time.perf_counter() - start))
         print(f"{engine.source.path}: {results[-1][1]:.1f} s", flush=True)
     (stock, slow), (shared, quick) = results
     differ = sum(a != b for a, b in zip(stock, shared, strict=True))

@@ -6,6 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -34,6 +35,21 @@ def top_classes(engine: Checkpoint, lines: Sequence[Line]) -> list[int]:
 
 def ours(name: str, **options: Any) -> Predict:
     return partial(top_classes, checkpoint(name, **options))
+
+
+def in_fp32() -> Any:
+    """A context in which the fast paths act as on a processor with no 16-bit instructions."""
+    return patch("coherence.models.fast.reduced_precision", return_value=None)
+
+
+def ours_in_fp32(name: str) -> Predict:
+    engine = checkpoint(name)
+
+    def predict(lines: Sequence[Line]) -> list[int]:
+        with in_fp32():
+            return top_classes(engine, lines)
+
+    return predict
 
 
 def ours_in_int8(name: str) -> Predict:
@@ -121,6 +137,7 @@ _TUNED = 256 if ON_GPU else 8
 CONTENDERS: dict[str, Callable[[str], Predict]] = {
     "coherence --exact": partial(ours, exact=True),
     "coherence": ours,
+    "coherence, fp32 only": ours_in_fp32,
     "CrossEncoder, defaults": cross_encoder,
     "CrossEncoder, tuned": partial(cross_encoder, batch_size=_TUNED),
     "CrossEncoder, tuned, bf16": partial(cross_encoder, dtype=torch.bfloat16, batch_size=_TUNED),
