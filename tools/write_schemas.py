@@ -14,6 +14,7 @@ from coherence.schemas.examples import (
 )
 from coherence.schemas.predictions import Prediction
 from coherence.schemas.runs import RunRecord
+from coherence.schemas.training import TrainingRecord
 
 FOLDER = Path(__file__).parents[1] / "schemas"
 MODELS: dict[str, Any] = {
@@ -21,6 +22,7 @@ MODELS: dict[str, Any] = {
     "annotation": EntailmentAnnotation | ChoiceAnnotation | ClassificationAnnotation,
     "prediction": Prediction,
     "run": RunRecord,
+    "training": TrainingRecord,
 }
 
 

@@ -58,7 +58,7 @@ def folds(keys: Sequence[str], number: int, seed: int) -> Counts:
     return np.array([fold[key] for key in keys])
 
 
-def _select(examples: list[Example], where: Sequence[str], data: str) -> list[Example]:
+def select(examples: list[Example], where: Sequence[str], data: str) -> list[Example]:
     wanted: dict[str, set[str]] = {}
     for condition in where:
         name, equals, value = condition.partition("=")
@@ -80,7 +80,7 @@ class Corpus:
         self.task = task_for(examples, settings.ways, settings.labels or ())
         self.examples: list[Example] = [self.task.adapt(one) for one in examples if one.label is not None]
         if not self.examples:
-            raise CoherenceError(f"no example in {name} has a label, and an audit needs labels")
+            raise CoherenceError(f"no example in {name} has a label, and this needs labels")
         self.is_choice = self.task.classes is None
         self.sizes = np.array([len(e.stories) if isinstance(e, ChoiceExample) else 1 for e in self.examples])
         """By example, its number of rows."""
@@ -106,7 +106,7 @@ class Corpus:
         examples = read_examples(data, settings)
         if settings.ways is None and task_for(examples).name == "entailment-3way":
             settings = settings.model_copy(update={"ways": 3})  # whichever labels the chosen rows have
-        examples = _select(examples, where, data)
+        examples = select(examples, where, data)
         corpus = cls(f"{data} ({', '.join(where)})" if where else data, examples, settings)
         if unlabelled := len(examples) - len(corpus):
             warn(f"{count(unlabelled, 'unlabelled example')} of {corpus.name} left out")

@@ -11,11 +11,11 @@ from typing import Annotated
 import typer
 
 from coherence import __version__
-from coherence.cli import agreement, audit, compare, files, report, score, studio, table
+from coherence.cli import agreement, audit, compare, files, report, score, studio, table, train
 from coherence.errors import CoherenceError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for group in (score, audit, table, compare, report, files, studio, agreement):
+for group in (score, audit, train, table, compare, report, files, studio, agreement):
     group.register(app)
 
 

@@ -10,9 +10,9 @@ from typer import Argument, Option, Typer
 from typer.core import TyperGroup
 
 from coherence.cli import audit_options as kinds
-from coherence.cli.audit_options import Reading, Reporting, Training, prepare, takes
+from coherence.cli.audit_options import Reading, Reporting, Training, prepare
 from coherence.cli.model_options import takes_model_options
-from coherence.cli.options import Data, Output
+from coherence.cli.options import Data, Output, takes
 from coherence.cli.output import destination, note, print_json, show
 from coherence.errors import CoherenceError, count
 

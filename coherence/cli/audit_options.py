@@ -1,14 +1,13 @@
 """The options of `audit`, and how they become the data and the settings of one."""
 
-import inspect
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Option
 
 from coherence.cli import options
-from coherence.cli.model_options import C, model_settings
+from coherence.cli.model_options import model_settings
+from coherence.cli.options import in_panel
 from coherence.cli.score import Threshold
 from coherence.errors import CoherenceError
 
@@ -17,20 +16,19 @@ if TYPE_CHECKING:
     from coherence.audit.options import Options
 
 
-def _in(panel: str, help: str, *names: str, **more: Any) -> Any:
-    return Option(*names, help=help, rich_help_panel=panel, **more)
-
-
 _DATA, _CUES, _RULES, _MODEL = options.DATA_PANEL, "Cues", "Rules", "Perturbations and groups"
 Many = list[str] | None
 
 
 class Reading(NamedTuple):
-    where: Annotated[Many, _in(_DATA, "Take only these rows. Repeatable.", metavar="COLUMN=VALUE")] = None
+    where: Annotated[Many, in_panel(_DATA, "Take only these rows. Repeatable.", metavar="COLUMN=VALUE")] = (
+        None
+    )
     columns: options.Columns = None
     data_labels: options.DataLabels = None
     language: Annotated[
-        str | None, _in(_DATA, "For sentences, lemmas and function words.", metavar="CODE", show_default="en")
+        str | None,
+        in_panel(_DATA, "For sentences, lemmas and function words.", metavar="CODE", show_default="en"),
     ] = None
     two_way: options.TwoWay = None
     seed: options.Seed = None
@@ -43,64 +41,64 @@ class Reporting(NamedTuple):
 
 class Training(NamedTuple):
     train: Annotated[str | None, Option(metavar="FILE", help="The training split, to learn from.")] = None
-    train_where: Annotated[Many, _in(_DATA, "--where for the training split.", metavar="COLUMN=VALUE")] = None
+    train_where: Annotated[
+        Many, in_panel(_DATA, "--where for the training split.", metavar="COLUMN=VALUE")
+    ] = None
 
 
 class Listing(NamedTuple):
     top: Annotated[
-        int | None, _in(_CUES, "So many for each field and label.", metavar="N", min=1, max=1000)
+        int | None, in_panel(_CUES, "So many for each field and label.", metavar="N", min=1, max=1000)
     ] = None
-    weak: Annotated[bool, _in(_CUES, "Also list those that could be chance.", "--weak")] = False
-    asked: Annotated[Many, _in(_CUES, "Report this one too. Repeatable.", "--cue", metavar="WORDS")] = None
+    weak: Annotated[bool, in_panel(_CUES, "Also list those that could be chance.", "--weak")] = False
+    asked: Annotated[Many, in_panel(_CUES, "Report this one too. Repeatable.", "--cue", metavar="WORDS")] = (
+        None
+    )
 
 
 class Ruling(NamedTuple):
-    rules: Annotated[Path | None, _in(_RULES, "Your own, instead of mined ones.", metavar="FILE.toml")] = None
+    rules: Annotated[
+        Path | None, in_panel(_RULES, "Your own, instead of mined ones.", metavar="FILE.toml")
+    ] = None
     mine: Annotated[
         Many,
-        _in(_RULES, "Mine only this of the data's other columns. Repeatable.", "--column", metavar="NAME"),
+        in_panel(
+            _RULES, "Mine only this of the data's other columns. Repeatable.", "--column", metavar="NAME"
+        ),
     ] = None
 
 
 class Editing(NamedTuple):
-    field: Annotated[str | None, _in(_MODEL, "Shuffle or replace words only here.", metavar="NAME")] = None
-    sentence: Annotated[str | None, _in(_MODEL, "The unrelated sentence to add.", metavar="TEXT")] = None
+    field: Annotated[str | None, in_panel(_MODEL, "Shuffle or replace words only here.", metavar="NAME")] = (
+        None
+    )
+    sentence: Annotated[str | None, in_panel(_MODEL, "The unrelated sentence to add.", metavar="TEXT")] = None
     paraphrases: Annotated[
-        str | None, _in(_MODEL, "The examples in other words, under the same ids.", metavar="FILE")
+        str | None, in_panel(_MODEL, "The examples in other words, under the same ids.", metavar="FILE")
     ] = None
 
 
 class Choosing(NamedTuple):
     only: Annotated[
         Many,
-        _in(_MODEL, "A perturbation, or partial, order, content or agreement. Repeatable.", metavar="NAME"),
+        in_panel(
+            _MODEL, "A perturbation, or partial, order, content or agreement. Repeatable.", metavar="NAME"
+        ),
     ] = None
 
 
 class Grouping(NamedTuple):
-    by: Annotated[Many, _in(_MODEL, "Also group by this column. Repeatable.", metavar="COLUMN")] = None
+    by: Annotated[Many, in_panel(_MODEL, "Also group by this column. Repeatable.", metavar="COLUMN")] = None
     threshold: Threshold = None
     max_spans: options.MaxSpans = None
 
 
 class Asking(NamedTuple):
-    sample: Annotated[int | None, _in(_MODEL, "Ask the model about N examples.", metavar="N", min=1)] = None
+    sample: Annotated[int | None, in_panel(_MODEL, "Ask the model about N examples.", metavar="N", min=1)] = (
+        None
+    )
     template: options.Template = None
     window: options.Window = None
-
-
-def takes(*kinds: type) -> Callable[[C], C]:
-    """Add these options to a command that ends with `**flags`, as `takes_model_options` does its own."""
-
-    def add(command: C) -> C:
-        own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-        for kind in kinds:
-            own += [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(kind).parameters.values()]
-            command.__annotations__ |= kind.__annotations__
-        command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
-        return command
-
-    return add
 
 
 def prepare(data: str, flags: dict[str, Any]) -> tuple["Corpus", "Corpus | None", "Options"]:

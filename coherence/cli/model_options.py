@@ -1,22 +1,17 @@
 """The options of a model, for every command that runs one."""
 
-import inspect
+import logging
+import os
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, TypeVar
+from functools import partial
+from typing import Annotated, Any, NamedTuple
 
-from typer import Option
-
-from coherence.cli.options import given
+from coherence.cli.options import C, given, in_panel, takes
 from coherence.errors import CoherenceError
 
-C = TypeVar("C", bound=Callable[..., None])
-
-
-def _in(panel: str) -> Callable[..., Any]:
-    return lambda help, *names, **more: Option(*names, help=help, rich_help_panel=panel, **more)
-
-
-_checkpoint, _language, _server = _in("Running a checkpoint"), _in("Language models"), _in("Servers")
+_checkpoint, _language, _server = (
+    partial(in_panel, panel) for panel in ("Running a checkpoint", "Language models", "Servers")
+)
 
 
 class _Flags(NamedTuple):
@@ -51,13 +46,24 @@ class _Flags(NamedTuple):
     answer_tokens: Annotated[int | None, _server("The most tokens in an answer.", show_default="16")] = None
 
 
-def takes_model_options(command: C) -> C:
-    """Add the options to a command that ends with `**flags`. `model_settings(flags)` reads them."""
-    own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-    shared = [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(_Flags).parameters.values()]
-    command.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-    command.__annotations__ |= _Flags.__annotations__
-    return command
+takes_model_options = takes(_Flags)
+"""`model_settings(flags)` reads them."""
+LOADING = ("truncate", "max_length", "device", "batch_tokens", "revision", "trust_remote_code")
+
+
+def takes_only(*names: str) -> Callable[[C], C]:
+    """Some of the options, which are fields of `Settings` as they are."""
+    return takes(_Flags, only=names)
+
+
+def join_launch(chosen: dict[str, Any]) -> bool:
+    """Under `torchrun` or `accelerate launch`, share the work. The first process speaks for all."""
+    if "RANK" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
+        return True
+    chosen["distributed"] = True
+    if os.environ["RANK"] != "0":
+        logging.getLogger("coherence").setLevel(logging.ERROR)
+    return os.environ["RANK"] == "0"
 
 
 def model_settings(flags: dict[str, Any]) -> dict[str, Any]:

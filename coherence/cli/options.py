@@ -1,10 +1,13 @@
 """Arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
+C = TypeVar("C", bound=Callable[..., None])
 DATA_PANEL = "Reading the data"
 
 Data = Annotated[
@@ -81,6 +84,25 @@ TwoWay = Annotated[
         rich_help_panel=DATA_PANEL,
     ),
 ]
+
+
+def in_panel(panel: str, help: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=help, rich_help_panel=panel, **more)
+
+
+def takes(*kinds: type, only: Sequence[str] = ()) -> Callable[[C], C]:
+    """Add the fields of these named tuples as options to a command that ends with `**flags`."""
+
+    def add(command: C) -> C:
+        own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
+        for kind in kinds:
+            fields = inspect.signature(kind).parameters.values()
+            own += [p.replace(kind=p.KEYWORD_ONLY) for p in fields if not only or p.name in only]
+            command.__annotations__ |= kind.__annotations__
+        command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+        return command
+
+    return add
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """`score` and `rescore`."""
 
-import logging
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +8,7 @@ from typer import Argument, Option, Typer
 
 import coherence
 from coherence.cli import options
-from coherence.cli.model_options import model_settings, takes_model_options
+from coherence.cli.model_options import join_launch, model_settings, takes_model_options
 from coherence.cli.output import note, print_json, show
 from coherence.errors import count
 
@@ -94,12 +92,9 @@ def score(
     if dry_run:
         return _count_requests(data, model, full_set, chosen, json)
     chosen |= {"predictions": predictions, "full_set": full_set}
-    if "RANK" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1":  # started by a launcher
-        chosen["distributed"] = True
-        if os.environ["RANK"] != "0":  # the first process speaks for all
-            logging.getLogger("coherence").setLevel(logging.ERROR)
-            coherence.score(data, model, **chosen)
-            return None
+    if not join_launch(chosen):
+        coherence.score(data, model, **chosen)
+        return None
     return _deliver(lambda: coherence.score(data, model, **chosen), out, overwrite, json)
 
 

@@ -47,6 +47,7 @@ class CachedModel:
     question: Question
     settings: Settings
     cache_folder: Path | None
+    quiet: bool = False
     _engine: Engine | None = field(default=None, init=False)
     _source: Source | None = field(default=None, init=False)
     _identity: str = field(default="", init=False)
@@ -54,8 +55,8 @@ class CachedModel:
 
     def predict(self, lines: Iterable[Line], total: int) -> Output:
         team = Team(self.settings.device) if self.settings.distributed else None
-        tally = Tally()
-        with closing(Cache(self.cache_folder)) as cache, Bar(total, quiet=bool(team and team.rank)) as bar:
+        tally, quiet = Tally(), self.quiet or bool(team and team.rank)
+        with closing(Cache(self.cache_folder)) as cache, Bar(total, quiet) as bar:
             for keys, distinct in _chunks(lines):
                 share = share_out(distinct, team.size)[team.rank] if team else distinct
                 work = partial(self._work, share, cache, team, partial(bar.advance, len(keys)))

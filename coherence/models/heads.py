@@ -4,7 +4,15 @@ from typing import Any
 
 from coherence.errors import CoherenceError, some
 from coherence.models.loading import has_head
-from coherence.schemas.labels import ENTAILMENT, INVALID, THREE_WAY, label_key, read_classes, read_names
+from coherence.schemas.labels import (
+    ENTAILMENT,
+    INVALID,
+    THREE_WAY,
+    label_key,
+    read_classes,
+    read_names,
+    spell,
+)
 
 
 def check_story_head(name: str, config: Any, given: tuple[str, ...] | None) -> None:
@@ -70,6 +78,15 @@ def classification_classes(
         return read_names(classes), []
     same_names = set(map(label_key, configured)) == set(map(label_key, given))
     return given, _check_given(name, configured, given, same_names)
+
+
+def output_names(name: str, config: Any, given: tuple[str, ...] | None) -> tuple[str, ...]:
+    """Whatever the task, in our spelling where we have one."""
+    if given is None:
+        _check_agreement(name, config)
+        return tuple(map(spell, _configured(config)))
+    _check_given(name, _configured(config), given, own_are_known=False)
+    return given
 
 
 def _check_given(name: str, configured: list[str], given: tuple[str, ...], own_are_known: bool) -> list[str]:

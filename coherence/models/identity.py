@@ -1,38 +1,58 @@
-"""Tell exactly which weights a name stands for, without importing torch."""
+"""Tell exactly which weights a name stands for, and what is stored with them, without importing torch."""
 
 import hashlib
+import json
 import time
 from pathlib import Path
+from typing import Any
 
 from coherence.errors import CoherenceError
 from coherence.models.cache import Cache, key_of
 
-_UNREAD = (".pt", ".pth", ".md")
-"""Optimiser states and model cards."""
+TRAINING_RECORD = "training.json"
+_UNREAD = (".pt", ".pth", ".md", TRAINING_RECORD)
+"""Optimiser states, model cards and records."""
 _SETTLED_NS = 2 * 10**9
 """A file system's clock is coarse: a file changed just now could change again under the same time."""
 
 
 def identity(name: str, revision: str | None, cache: Cache) -> str:
     """The commit that the hub serves, or a hash of a folder's weights, configuration and vocabulary."""
-    folder = Path(name)
-    if not folder.exists():
-        return _commit(name, revision)
-    if not (folder / "config.json").is_file():
-        raise CoherenceError(f"{name} is not a checkpoint: expected a folder that holds config.json")
+    folder = _config(name, revision).parent
+    if not Path(name).exists():
+        return folder.name
     try:
-        files = [path for path in sorted(folder.iterdir()) if path.is_file() and path.suffix not in _UNREAD]
+        files = [one for one in sorted(folder.iterdir()) if one.is_file() and not one.name.endswith(_UNREAD)]
         listing = "".join(f"{_digest(path, cache)}  {path.name}\n" for path in files)
     except OSError as error:
         raise CoherenceError(f"cannot read {error.filename}: {error.strerror}") from None
     return f"sha256:{hashlib.sha256(listing.encode(errors='surrogateescape')).hexdigest()}"
 
 
-def _commit(name: str, revision: str | None) -> str:
+def stored_fields(template: str) -> dict[str, Any]:
+    """What training adds to `config.json`, which goes wherever the weights go."""
+    return {"coherence": {"version": 1, "template": template}}
+
+
+def stored_template(name: str, revision: str | None) -> str | None:
+    try:
+        stored = json.loads(_config(name, revision).read_bytes()).get("coherence")
+        if stored is not None and stored["version"] != 1:
+            raise CoherenceError(f"{name} was trained by a later release; upgrade coherence-eval")
+        return None if stored is None else str(stored["template"])
+    except (OSError, ValueError, AttributeError, KeyError, TypeError) as error:
+        raise CoherenceError(f"cannot load the model {name}: config.json: {reason(error)}") from None
+
+
+def _config(name: str, revision: str | None) -> Path:
+    if Path(name).exists():
+        if not (path := Path(name) / "config.json").is_file():
+            raise CoherenceError(f"{name} is not a checkpoint: expected a folder that holds config.json")
+        return path
     from huggingface_hub import hf_hub_download
 
     try:
-        return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+        return Path(hf_hub_download(name, "config.json", revision=revision))
     except Exception as error:  # the hub's client and its HTTP library each raise their own kinds
         raise CoherenceError(
             f"cannot load the model {name}: it is no folder here, nor found on the hub. {reason(error)}"

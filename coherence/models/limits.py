@@ -10,6 +10,8 @@ from coherence.schemas.settings import Settings
 class Limit(NamedTuple):
     tokens: int | None
     may_cut: bool
+    has_windows: bool = True
+    """Whether the command offers `--window`."""
 
     @classmethod
     def of(cls, own: int | None, question: Question, settings: Settings) -> Self:
@@ -25,9 +27,9 @@ class Limit(NamedTuple):
         if not self.exceeded_by(length):
             return None
         if not self.may_cut:
+            windows = " read long spans in windows with --window WORDS (about half the limit),"
             raise CoherenceError(
                 f"{name_of(line)} is too long: it has {length:,} tokens, and the limit is {self.tokens:,}. "
-                "Use a model that takes more, read long spans in windows with --window WORDS (about half the "
-                "limit), or pass --truncate to cut them"
+                f"Use a model that takes more,{windows * self.has_windows} or pass --truncate to cut the text"
             )
         return self.tokens

@@ -26,23 +26,30 @@ _HARMLESS_EXTRAS = (
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
-    """Silence transformers' report, whose findings we check ourselves, and make its errors short."""
+def quietly() -> Iterator[None]:
     verbosity, bars = hub_logging.get_verbosity(), hub_logging.is_progress_bar_enabled()
     hub_logging.set_verbosity_error()
     hub_logging.disable_progress_bar()
     try:
         yield
+    finally:
+        hub_logging.set_verbosity(verbosity)
+        if bars:
+            hub_logging.enable_progress_bar()
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    """Silence transformers' report, whose findings we check ourselves, and make its errors short."""
+    try:
+        with quietly():
+            yield
     except Exception as error:  # the hub, safetensors, tokenizers and torch each raise their own kinds
         if "trust_remote_code" in str(error):
             raise CoherenceError(
                 f"{name} needs to run code of its own. Read that code, then pass --trust-remote-code"
             ) from None
         raise CoherenceError(f"cannot load the model {name}: {reason(error)}") from error
-    finally:
-        hub_logging.set_verbosity(verbosity)
-        if bars:
-            hub_logging.enable_progress_bar()
 
 
 def _options(settings: Settings) -> dict[str, Any]:
@@ -64,6 +71,35 @@ def generates(config: Any) -> bool:
     return any(has_head(config, kind) for kind in ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"))
 
 
+def _from_pretrained(
+    name: str, config: Any, auto: Any, settings: Settings
+) -> tuple[Any, list[str], list[str]]:
+    """The network, the names of its weights that are random, and those of the checkpoint that are unused."""
+    with _loading(name):
+        # Without a dtype, transformers 5 takes the checkpoint's, and half precision changes labels.
+        network, report = auto.from_pretrained(
+            name,
+            config=config,
+            dtype=torch.float32,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            **_options(settings),
+        )
+    random = sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])])
+    return network, random, list(report["unexpected_keys"])
+
+
+def load_body(name: str, config: Any, auto: Any, settings: Settings) -> tuple[Any, list[str]]:
+    """A network in fp32 whose head and pooler may be random, and the names of the weights that are."""
+    network, random, _ = _from_pretrained(name, config, auto, settings)
+    prefix = "" if network.base_model is network else f"{network.base_model_prefix}."
+    if lacking := [key for key in random if key.startswith(prefix) and "pooler" not in key]:
+        raise CoherenceError(
+            f"the weights of {name} for {some(lacking, 3)} are missing or misshapen, and would be random"
+        )
+    return network, random
+
+
 def load_network(name: str, config: Any, settings: Settings) -> tuple[Any, list[str]]:
     """The network in fp32, and warnings about it."""
     if has_head(config, "ForTokenClassification"):  # its weights have the same names, so they would load
@@ -77,24 +113,15 @@ def load_network(name: str, config: Any, settings: Settings) -> tuple[Any, list[
             if config.is_encoder_decoder
             else transformers.AutoModelForCausalLM
         )
-    with _loading(name):
-        # Without a dtype, transformers 5 takes the checkpoint's, and half precision changes labels.
-        network, report = auto.from_pretrained(
-            name,
-            config=config,
-            dtype=torch.float32,
-            output_loading_info=True,
-            ignore_mismatched_sizes=True,
-            **_options(settings),
-        )
-    if random := sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]):
+    network, random, unexpected = _from_pretrained(name, config, auto, settings)
+    if random:
         raise CoherenceError(
             f"{name} has no trained {'language-model' if generates(config) else 'classification'} head: "
             f"its weights for {some(random, 3)} are missing or "
             "of another shape, and would be random. Use a checkpoint that was fine-tuned on the task"
         )
     warnings = []
-    if unused := sorted(k for k in report["unexpected_keys"] if not any(x in k for x in _HARMLESS_EXTRAS)):
+    if unused := sorted(k for k in unexpected if not any(x in k for x in _HARMLESS_EXTRAS)):
         warnings.append(
             f"{type(network).__name__} does not use these weights of {name}: {some(unused, 3)}. "
             "If it was trained with another architecture, the figures are not that model's"

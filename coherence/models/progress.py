@@ -10,12 +10,13 @@ _LOG_SECONDS = 30
 
 
 class Bar:
-    def __init__(self, total: int, quiet: bool) -> None:
+    def __init__(self, total: int, quiet: bool, verb: str = "Predicting") -> None:
+        self._verb = verb
         self._console = Console(stderr=True, quiet=quiet, highlight=False)
         self._progress = Progress(
             console=self._console, transient=True, disable=not self._console.is_terminal
         )
-        self._task = self._progress.add_task("Predicting", total=total)
+        self._task = self._progress.add_task(verb, total=total)
         self._logged = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -29,12 +30,16 @@ class Bar:
     def advance(self, spans: int, share: float) -> None:
         """A share of the cost of so many spans is done."""
         self._progress.advance(self._task, spans * share)
+        self._log()
+
+    def reach(self, done: float) -> None:
+        self._progress.update(self._task, completed=done)
+        self._log()
+
+    def _log(self) -> None:
         if self._progress.disable and time.monotonic() - self._logged > _LOG_SECONDS:
             self._logged = time.monotonic()
-            self.say(f"Predicting: {self._progress.tasks[0].percentage:.0f}%")
-
-    def reach(self, spans: int) -> None:
-        self._progress.update(self._task, completed=spans)
+            self.say(f"{self._verb}: {self._progress.tasks[0].percentage:.0f}%")
 
     def say(self, message: str) -> None:
-        self._console.print(message, markup=False)
+        self._console.print(message, markup=False, emoji=False, soft_wrap=True)

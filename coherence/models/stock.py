@@ -55,11 +55,14 @@ class Runner:
 
 class Classifier(Runner):
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
+        return self._logits(self.tensors(batch))
+
+    def tensors(self, batch: Sequence[Input]) -> dict[str, torch.Tensor]:
         ids = self._tensor([one.ids for one in batch])
         tensors = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
         if batch[0].types and "token_type_ids" in self.takes:
             tensors["token_type_ids"] = self._tensor([one.types for one in batch])
-        return self._logits(tensors)
+        return tensors
 
     def _logits(self, tensors: dict[str, torch.Tensor], **more: Any) -> torch.Tensor:
         if has_head(self.network.config, "ForMultipleChoice"):

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from coherence.errors import CoherenceError
 from coherence.models.base import Line, characters
+from coherence.schemas.settings import Settings
 
 T = TypeVar("T")
 
@@ -37,6 +38,19 @@ class Team:
             if isinstance(one, CoherenceError):
                 raise one
         return results
+
+
+class Lead:
+    """Work on shared files is done by the first process, while any others wait for its result."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._team = Team(settings.device) if settings.distributed else None
+        self.is_first = not (self._team and self._team.rank)
+
+    def __call__(self, work: Callable[[], T]) -> T:
+        if self._team is None:
+            return work()
+        return self._team.gather(lambda: [work()] if self.is_first else [])[0][0]
 
 
 def share_out(lines: dict[str, Line], processes: int) -> list[dict[str, Line]]:

@@ -11,11 +11,11 @@ from coherence.schemas.settings import Settings
 Interval = tuple[Probability, Probability]
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
     model_config = ConfigDict(extra="allow", frozen=True)
 
 
-class Intervals(_Part):
+class Intervals(Part):
     """95% bootstrap intervals over examples."""
 
     accuracy: Interval | None = None
@@ -23,7 +23,7 @@ class Intervals(_Part):
     lenient: Interval | None = None
 
 
-class Scores(_Part):
+class Scores(Part):
     """The three figures, as fractions, over a set of annotated examples. Null where one is undefined."""
 
     examples: int = Field(ge=0, description="The number of annotated examples.")
@@ -40,7 +40,7 @@ class Group(Scores):
     accuracy_all: Probability
 
 
-class Baseline(_Part):
+class Baseline(Part):
     """The highest value of each figure that an answer blind to the text reaches."""
 
     accuracy: Probability
@@ -49,7 +49,7 @@ class Baseline(_Part):
     rules: dict[str, str] = Field(description="By figure, the rule that reaches it.")
 
 
-class Failures(_Part):
+class Failures(Part):
     """Why examples are not strictly coherent. The last two kinds are among those with the full text right."""
 
     total: int
@@ -59,7 +59,7 @@ class Failures(_Part):
     both: int = Field(description="Examples counted in both of the last two kinds.")
 
 
-class Threshold(_Part):
+class Threshold(Part):
     """How ρ was set, for a choice task."""
 
     method: Literal["fixed", "cross-validated", "emnlp2021"]
@@ -87,7 +87,7 @@ class Figures(Scores):
     by: dict[str, dict[str, Group]] = Field(description="By field, `label` included, and then by value.")
 
 
-class Truncation(_Part):
+class Truncation(Part):
     """What a checkpoint's tokenizer did to the spans."""
 
     limit: int | None = Field(description="The most tokens that an input could have.")
@@ -95,7 +95,7 @@ class Truncation(_Part):
     longest: int = Field(ge=0, description="The tokens in the longest input, before any cut.")
 
 
-class Source(_Part):
+class Source(Part):
     """Where the predictions came from."""
 
     kind: Literal["checkpoint", "server", "predictions", "callable"]
@@ -115,7 +115,7 @@ class Source(_Part):
     warnings: list[str] = []
 
 
-class RunRecord(_Part):
+class RunRecord(Part):
     """A run's figures, and what is needed to repeat it."""
 
     version: Literal[1] = 1

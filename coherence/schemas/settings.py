@@ -21,17 +21,27 @@ from coherence.schemas.labels import read_classes, read_names
 DEFAULT_TEMPLATE = "Speaker{speaker}: {text}"
 
 
-def _split_commas(value: Any) -> Any:
+def split_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
+Names = Annotated[tuple[str, ...], BeforeValidator(split_commas)]
 
 
-class Settings(BaseModel):
-    """How the data is read, how the model is run, and how the figures are computed."""
-
+class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """From a user's options, with a mistake reported in their terms."""
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            raise CoherenceError("bad option " + "; ".join(explain(error))) from None
+
+
+class Settings(Options):
+    """How the data is read, how the model is run, and how the figures are computed."""
 
     ways: Literal[2, 3] | None = Field(None, description="Read entailment data as two-way or three-way.")
     data_labels: Annotated[Names, AfterValidator(read_classes)] | None = Field(
@@ -89,11 +99,3 @@ class Settings(BaseModel):
         if "@" in parts.netloc or parts.query:
             raise ValueError("is recorded in the run, so it takes no password or query; set OPENAI_API_KEY")
         return server.rstrip("/")
-
-    @classmethod
-    def of(cls, **options: Any) -> Self:
-        """Settings from a user's options, with a mistake reported in their terms."""
-        try:
-            return cls(**options)
-        except ValidationError as error:
-            raise CoherenceError("bad option " + "; ".join(explain(error))) from None

@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from coherence.data.named import cache_folder
-from coherence.errors import CoherenceError
+from coherence.errors import CoherenceError, warn
 from coherence.metrics import protocols
 from coherence.metrics.stated import GRID
 from coherence.models.base import Model, Question
 from coherence.models.cached import CachedModel
 from coherence.models.function import Function, FunctionModel
+from coherence.models.identity import stored_template
 from coherence.models.origins import CheckpointOrigin, ServerOrigin
 from coherence.models.prompts import server_prompt
 from coherence.schemas.settings import Settings
@@ -51,15 +52,28 @@ def question_of(dataset: Dataset) -> Question:
     return Question(dataset.examples[0].task, classes, thresholds, protocols.token_limit(settings))
 
 
-def model_for(model: str | Path | Function, question: Question, settings: Settings) -> Model:
-    return FunctionModel(model) if callable(model) else _cached(str(model), question, settings)
+def with_stored_template(name: str, settings: Settings) -> Settings:
+    """A checkpoint from `coherence train` names the template that it learnt. The user's own comes first."""
+    stored = stored_template(name, settings.revision)
+    if stored is None or stored == settings.template:
+        return settings
+    if "template" in settings.model_fields_set:
+        warn(f"--template overrides the one that {name} was trained with, {stored!r}")
+        return settings
+    return Settings.of(**settings.model_dump(exclude_unset=True), template=stored)
 
 
-def _cached(name: str, question: Question, settings: Settings) -> CachedModel:
+def model_for(
+    model: str | Path | Function, question: Question, settings: Settings, *, quiet: bool = False
+) -> Model:
+    return FunctionModel(model) if callable(model) else _cached(str(model), question, settings, quiet)
+
+
+def _cached(name: str, question: Question, settings: Settings, quiet: bool = False) -> CachedModel:
     origin = (ServerOrigin if settings.server else CheckpointOrigin)(name, question, settings)
     # Remote code can come from anywhere, so nothing identifies it.
     lasting = settings.cache and not settings.trust_remote_code
-    return CachedModel(origin, question, settings, cache_folder() if lasting else None)
+    return CachedModel(origin, question, settings, cache_folder() if lasting else None, quiet)
 
 
 def dry_run(name: str, dataset: Dataset) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """From data and a model to a run."""
 
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from coherence.schemas.settings import Settings
 from coherence.scoring.answers import ask, check_answers, from_file, select
 from coherence.scoring.cautions import cautions
 from coherence.scoring.dataset import Dataset
-from coherence.scoring.models import check_options, kind_of, model_for, question_of
+from coherence.scoring.models import check_options, kind_of, model_for, question_of, with_stored_template
 from coherence.scoring.run import Run, load_run
 
 _FOR_FIGURES = ("protocol", "threshold", "ways", "by", "seed")
@@ -50,7 +51,7 @@ def score(
         return Scorer(model, settings).score(dataset)
     check_options("predictions", dataset)
     _check(dataset, gives_probs=False)
-    return _finish(dataset, *from_file(Path(str(predictions)), dataset))
+    return finish(dataset, *from_file(Path(str(predictions)), dataset))
 
 
 class Scorer:
@@ -60,13 +61,20 @@ class Scorer:
         self.model, self.settings = model, settings
         self._loaded: dict[Question, Model] = {}
 
+    @cached_property
+    def _template(self) -> str:
+        return with_stored_template(str(self.model), self.settings).template
+
     def score(self, dataset: Dataset) -> Run:
         kind = kind_of(self.model, self.settings)
         check_options(kind, dataset)
         _check(dataset, gives_probs=kind == "checkpoint")
+        if kind == "checkpoint" and dataset.settings.template != self._template:
+            settings = dataset.settings.model_copy(update={"template": self._template})
+            dataset = Dataset(dataset.data, dataset.larger, settings)
         if (question := question_of(dataset)) not in self._loaded:
             self._loaded[question] = model_for(self.model, question, self.settings)
-        return _finish(dataset, *ask(self._loaded[question], dataset))
+        return finish(dataset, *ask(self._loaded[question], dataset))
 
 
 def rescore(run: Run | str | Path, **options: Any) -> Run:
@@ -87,7 +95,7 @@ def rescore(run: Run | str | Path, **options: Any) -> Run:
         raise CoherenceError("--seed also chose this run's sample of spans, so another needs the model again")
     answers = select(old.answers, dataset, "the run")
     check_answers(dataset, answers)
-    return _finish(dataset, answers, old.record.model)
+    return finish(dataset, answers, old.record.model)
 
 
 def _check(dataset: Dataset, *, gives_probs: bool) -> None:
@@ -98,7 +106,7 @@ def _check(dataset: Dataset, *, gives_probs: bool) -> None:
         group_by(labelled, field)
 
 
-def _finish(dataset: Dataset, answers: Answers, source: Source) -> Run:
+def finish(dataset: Dataset, answers: Answers, source: Source) -> Run:
     task, examples, settings = dataset.task, dataset.examples, dataset.settings
     answers = dataset.complete(answers)
     figures = compute_figures(task, examples, dataset.full_set, answers, settings, dataset.samples)

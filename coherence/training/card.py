@@ -1,0 +1,96 @@
+"""The model card of a trained folder."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+from coherence.reporting.numbers import interval, percent
+from coherence.schemas.training import TrainingRecord
+from coherence.scoring.run import Run
+from coherence.training.tables import Table, tables
+
+_METHODS = {
+    "invalidate": "Forced Invalidation (Al-Negheimish et al. 2023): it also saw shuffled copies.",
+    "spans": "Span supervision: it also learnt the label that the evidence gives each span.",
+}
+
+
+def _code(text: str) -> str:
+    """Users' text, which stays text."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {' '.join(text.splitlines())} {fence}"
+
+
+def _short(name: str) -> str:
+    """A card is published, so it names no folder of the machine that made it."""
+    return re.sub(r"^[^(]*[/\\]", "", name.rstrip("/\\"))
+
+
+def card(record: TrainingRecord, run: Run | None) -> str:
+    on_hub = not Path(record.base).exists()
+    front = {
+        "library_name": "transformers",
+        "tags": ["coherence", "multiple-choice" if record.task == "choice" else "text-classification"],
+        **({"base_model": record.base} if on_hub else {}),
+    }
+    parts = _paragraphs(record, record.base if on_hub else _short(record.base), run)
+    return f"---\n{yaml.safe_dump(front, sort_keys=False)}---\n\n" + "\n\n".join(parts) + "\n"
+
+
+def _paragraphs(record: TrainingRecord, base: str, run: Run | None) -> Iterator[str]:
+    kept = next(trial for trial in record.trials if trial.kept_in)
+    yield f"# {_code(base)}, fine-tuned on {_code(_short(record.splits['train'].name))}"
+    if record.recipe.folds:
+        yield (
+            f"A cross-validation in {record.recipe.folds} folds. This folder is a run, in which each example "
+            "is scored by a model that never saw it. The models are in `folds`."
+        )
+    else:
+        yield "```sh\ncoherence score DATA --model THIS_FOLDER\n```"
+    facts = [
+        f"Task: {record.task}.",
+        f"Base revision: {_code(record.base_revision)}.",
+        f"Head: {_code(kept.head)}.",
+        f"A turn is written as {_code(record.settings.template)}.",
+        *(
+            f"Data, {role}: {_code(_short(one.name))}, {one.examples:,} examples."
+            for role, one in record.splits.items()
+        ),
+        f"Trained in {kept.precision} on {kept.device}.",
+        *(text for name, text in _METHODS.items() if getattr(record.recipe, name)),
+    ]
+    if record.task == "entailment-2way" and "neutral" in kept.head:
+        facts.append(
+            "It was trained on two-way data, so read neutral and contradiction both as not entailed."
+        )
+    if record.settings.truncate:
+        facts.append(f"Long inputs were cut at {record.settings.max_length or 'the limit in'} tokens.")
+    yield "\n".join(f"- {fact}" for fact in facts)
+    for table in (*tables(record), *([_figures(run)] if run else [])):
+        yield f"{table.title}:"
+        rows = [table.headings, ["---"] * len(table.headings), *table.rows]
+        yield "\n".join(f"| {' | '.join(map(_cell, row))} |" for row in rows)
+    if run:
+        yield f"Signature: {_code(run.signature)}"
+    if record.warnings:
+        yield "Training gave warnings, which `training.json` lists."
+    yield "`training.json` has the options and each epoch's figures. Mind the base's and data's licences."
+
+
+def _cell(text: str) -> str:
+    is_plain = re.fullmatch(r"[A-Za-z\d ,.±%+/-]*|[\d., +-]*\[[\d., +-]*\]|<0.0001", text)
+    return text if is_plain else _code(text).replace("|", "\\|")
+
+
+def _figures(run: Run) -> Table:
+    figures = run.record.figures
+    rows = [
+        [name.capitalize(), percent(getattr(figures, name)), interval(getattr(figures.intervals, name))]
+        for name in ("accuracy", "strict", "lenient")
+        if figures.examples
+    ]
+    if figures.examples != figures.examples_all:
+        rows.append(["Accuracy, all labelled examples", percent(figures.accuracy_all), "-"])
+    return Table("Held-out figures", ["Figure", "%", "95% CI"], rows)

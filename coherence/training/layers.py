@@ -1,0 +1,72 @@
+"""One vector for each example from each layer of a frozen network."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import numpy as np
+import torch
+import transformers
+from numpy.typing import NDArray
+
+from coherence.errors import CoherenceError, count, warn
+from coherence.models import loading
+from coherence.models.batching import Batches, TooLargeError
+from coherence.models.devices import choose_device, default_batch_tokens
+from coherence.models.progress import Bar
+from coherence.models.stock import Classifier
+from coherence.models.tokens import Input
+from coherence.schemas.examples import Example
+from coherence.schemas.settings import Settings
+from coherence.scoring.models import with_stored_template
+from coherence.spans import task_for
+from coherence.spans.task import full_span
+from coherence.training.batches import reader_of
+
+Pooling: TypeAlias = Literal["mean", "first", "last"]
+_BLOCK = 256
+
+
+class _Layers(Classifier):
+    pooling: Pooling
+
+    def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
+        states = torch.stack(self.network(**self.tensors(batch), output_hidden_states=True).hidden_states, 1)
+        self.layers = states.shape[1]
+        pooled = (
+            states.mean(2) if self.pooling == "mean" else states[:, :, 0 if self.pooling == "first" else -1]
+        )
+        return pooled.flatten(1)
+
+
+def layer_vectors(
+    name: str, examples: Sequence[Example], pooling: Pooling, settings: Settings
+) -> NDArray[np.float32]:
+    """By layer, example and dimension. The input is the full text as in scoring; stories are averaged."""
+    device, template = choose_device(settings.device), with_stored_template(name, settings).template
+    config = loading.load_config(name, settings)
+    network = loading.load_body(name, config, transformers.AutoModel, settings)[0].eval().to(device)
+    tokenizer = loading.load_tokenizer(name, settings)
+    reader = reader_of(network, tokenizer, settings.max_length, may_cut=settings.truncate)
+    lines = task_for(examples).lines([(one, [full_span(one)]) for one in examples], template)
+    encoded = reader.encode(list(lines))
+    if cut := sum(reader.limit.exceeded_by(one.tokens) for one in encoded):
+        warn(f"--truncate cuts {count(cut, 'example')} at {reader.limit.tokens} tokens")
+    runner = _Layers(network.get_encoder() if config.is_encoder_decoder else network)
+    runner.pooling = pooling
+    batches = Batches(settings.batch_tokens or default_batch_tokens(device), per_token=False)
+    vectors = []
+    with Bar(len(examples), quiet=False, verb="Reading") as bar:
+        for start in range(0, len(encoded), _BLOCK):
+            block = encoded[start : start + _BLOCK]
+            try:
+                found = batches.logits(runner, block)
+            except TooLargeError:
+                raise CoherenceError("out of memory on one text; use --max-length with --truncate") from None
+            for one, own in zip(block, found, strict=True):
+                vectors.append(np.array(own, np.float32).reshape(len(one.inputs), runner.layers, -1).mean(0))
+            bar.reach(len(vectors))
+    if not np.isfinite(stacked := np.stack(vectors, axis=1)).all():
+        raise CoherenceError(
+            f"{name} gave NaN or infinite values, so no figure can be given; check its weights"
+        )
+    return stacked

@@ -1,0 +1,142 @@
+"""Give a base checkpoint the head that the data needs, and keep what its own head knows."""
+
+import copy
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+
+from coherence.errors import CoherenceError, some
+from coherence.models import loading
+from coherence.models.heads import output_names
+from coherence.models.identity import stored_fields
+from coherence.schemas.labels import (
+    CONTRADICTION,
+    ENTAILMENT,
+    INVALID,
+    NOT_ENTAILMENT,
+    THREE_WAY,
+    THREE_WAY_ONLY,
+    TWO_WAY,
+    label_key,
+)
+from coherence.schemas.settings import Settings
+from coherence.schemas.training import Recipe
+
+SCORE = "plausibility"
+"""The one output of a head for stories."""
+
+
+class Student(NamedTuple):
+    network: Any
+    tokenizer: Any
+    outputs: tuple[str, ...]
+    head: str
+    """What was kept, in words."""
+
+
+def prepare(base: str, classes: tuple[str, ...] | None, recipe: Recipe, settings: Settings) -> Student:
+    """`classes` are the data's, or None for stories."""
+    config = loading.load_config(base, settings)
+    known = () if recipe.new_head else _known_outputs(base, config, classes, settings)
+    # Scoring reads a three-way head on two-way data by its top class, as does the loss, so it stays whole.
+    stays_whole = classes == TWO_WAY and set(THREE_WAY) <= set(known)
+    outputs = (SCORE,) if classes is None else THREE_WAY if stays_whole else classes
+    outputs += (INVALID,) if recipe.invalidate and classes else ()
+    network, missing = _load(base, copy.deepcopy(config), outputs, settings)
+
+    last, mixes = _last_layer(network, len(outputs)), [_mix(output, known) for output in outputs]
+    with torch.no_grad():
+        torch.nn.init.normal_(last.weight, std=0.02)
+        if last.bias is not None:
+            last.bias.zero_()
+        source = loading.load_network(base, config, settings)[0] if any(map(any, mixes)) else None
+        if source is not None and _carry_hidden_layer(source, network, missing):
+            # The mean of the trained rows never has the top logit, so a new class changes no answer yet.
+            mean = torch.tensor([mix for mix in mixes if any(mix)]).mean(0)
+            matrix = torch.stack([torch.tensor(mix) if any(mix) else mean for mix in mixes])
+            for name, parameter in last.named_parameters():
+                parameter.copy_(matrix @ getattr(_last_layer(source, len(known)), name))
+            new = [output for output, mix in zip(outputs, mixes, strict=True) if not any(mix)]
+            head = f"made from the base's ({some(known)})" + (f", with {some(new)} added" if new else "")
+        else:
+            head = "new" + (f", as the base's is for {some(known)}" if known else "")
+    return Student(network, _tokenizer(base, network, settings), outputs, head)
+
+
+def _known_outputs(
+    base: str, config: Any, classes: tuple[str, ...] | None, settings: Settings
+) -> tuple[str, ...]:
+    """What the base's trained head answers, if it has one."""
+    if loading.has_head(config, "ForMultipleChoice"):
+        return (SCORE,)
+    if not loading.has_head(config, "ForSequenceClassification"):
+        if settings.labels:
+            raise CoherenceError(f"--labels names the outputs of a trained head, and {base} has none")
+        return ()
+    if config.num_labels == 1:
+        return (SCORE,)
+    names = output_names(base, config, settings.labels)
+    unnamed = all(re.fullmatch(r"LABEL_\d+", name) for name in names)
+    if unnamed and classes and set(map(label_key, classes)).isdisjoint(map(label_key, names)):
+        raise CoherenceError(
+            f"{base} calls its outputs {some(names)}, so what its head knows cannot be kept. Name them in "
+            f"order with --labels, in terms of {some(classes)}; or pass --new-head"
+        )
+    return names
+
+
+def _mix(output: str, known: Sequence[str]) -> list[float]:
+    """An output's first logit, as a weighted sum of the base's."""
+    weights = {label_key(output): 1.0}
+    if output == SCORE and SCORE not in known and ENTAILMENT in known:
+        weights = {ENTAILMENT: 1.0, CONTRADICTION: -1.0, NOT_ENTAILMENT: -1.0}
+    elif output in THREE_WAY_ONLY and NOT_ENTAILMENT in known:
+        weights = {NOT_ENTAILMENT: 1.0}
+    elif output == NOT_ENTAILMENT and NOT_ENTAILMENT not in known:
+        weights = dict.fromkeys(THREE_WAY_ONLY, 1.0)
+    return [weights.get(label_key(name), 0.0) for name in known]
+
+
+def _load(base: str, config: Any, outputs: Sequence[str], settings: Settings) -> tuple[Any, list[str]]:
+    """The network, and the weights that the base lacks."""
+    config.id2label, config.label2id = dict(enumerate(outputs)), {x: i for i, x in enumerate(outputs)}
+    config.problem_type = None
+    config.update(stored_fields(settings.template))
+    for_choice = outputs == (SCORE,) and type(config) in transformers.MODEL_FOR_MULTIPLE_CHOICE_MAPPING
+    auto = transformers.AutoModelForSequenceClassification
+    return loading.load_body(
+        base, config, transformers.AutoModelForMultipleChoice if for_choice else auto, settings
+    )
+
+
+def _last_layer(network: Any, outputs: int) -> Any:
+    linear = (module for module in network.modules() if isinstance(module, torch.nn.Linear))
+    return [module for module in linear if module.out_features == outputs][-1]
+
+
+def _carry_hidden_layer(source: Any, network: Any, missing: Sequence[str]) -> bool:
+    """Whether the head is trained up to its last layer."""
+    theirs, ours = source.state_dict(), dict(network.named_parameters())
+    last = list(_last_layer(network, network.config.num_labels).parameters())
+    for name, parameter in ours.items():
+        # RoBERTa's classifier holds the layer that its multiple-choice head takes from the pooler.
+        twin = re.sub(r".*\bpooler\.dense\.", "classifier.dense.", name)
+        if twin in theirs and twin not in ours:
+            parameter.copy_(theirs[twin])
+        elif name in missing and not any(parameter is one for one in last):
+            return False
+    return True
+
+
+def _tokenizer(base: str, network: Any, settings: Settings) -> Any:
+    tokenizer = loading.load_tokenizer(base, settings)
+    # A decoder's head reads the last token that is not padding, so it must be told which one pads.
+    if getattr(network.config, "pad_token_id", None) in (None, -1):
+        ids = (tokenizer.pad_token_id, tokenizer.eos_token_id, tokenizer.unk_token_id)
+        if (pad := next((one for one in ids if one is not None), None)) is None:
+            raise CoherenceError(f"the tokenizer of {base} has no pad, end or unknown token to pad with")
+        network.config.pad_token_id = pad
+    return tokenizer

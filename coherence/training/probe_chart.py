@@ -1,0 +1,69 @@
+"""A probe's accuracy by layer, as a table and as a plot."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from rich.console import RenderableType
+
+from coherence.audit.rates import Rate
+from coherence.errors import count, some
+from coherence.reporting.charts import Drawing
+from coherence.reporting.entries import printable
+from coherence.reporting.numbers import interval, percent, signed
+from coherence.reporting.terminal import listing
+from coherence.training.probe import Probe
+
+_HEADINGS = ("Layer", "Accuracy", "95% CI", "Over majority", "Shuffled labels", "95% CI")
+
+
+def on_terminal(probes: Sequence[Probe]) -> Iterator[RenderableType]:
+    for probe in probes:
+        values = some([f"{printable(value)} {number:,}" for value, number in probe.values.items()], 8)
+        yield f"{printable(probe.feature)}: {count(probe.majority.total, 'example')} ({values})"
+        yield f"Majority: {percent(probe.majority.value)} {interval(probe.majority.interval)}"
+        rows = (
+            [
+                str(one.layer),
+                *_cells(one.accuracy),
+                signed((one.accuracy.count - probe.majority.count) / probe.majority.total),
+                *_cells(one.control),
+            ]
+            for one in probe.layers
+        )
+        yield listing(_HEADINGS, rows, figures=True)
+        yield ""
+    yield "Layer 0 is the embeddings. The model may not use a feature, even if a probe can read it."
+
+
+def _cells(rate: Rate) -> tuple[str, str]:
+    return percent(rate.value), interval(rate.interval)
+
+
+def chart(probes: Sequence[Probe]) -> Drawing:
+    return partial(_chart, probes)
+
+
+def _chart(probes: Sequence[Probe], figure: Figure) -> None:
+    columns = min(len(probes), 2)
+    rows = -(-len(probes) // columns)
+    figure.set_size_inches(0.8 + 3.2 * columns + 0.8 * (columns == 1), 0.4 + 2.6 * rows)
+    for index, probe in enumerate(probes, start=1):
+        axes, layers = figure.add_subplot(rows, columns, index), [one.layer for one in probe.layers]
+        series = {
+            "Probe": ([one.accuracy for one in probe.layers], "#0072b2", "o"),
+            "Shuffled labels": ([one.control for one in probe.layers], "#d55e00", "s"),
+        }
+        for label, (rates, colour, marker) in series.items():
+            values = [100 * rate.count / rate.total for rate in rates]
+            low, high = ([100 * (rate.interval or (0, 1))[end] for rate in rates] for end in (0, 1))
+            axes.plot(layers, values, marker=marker, c=colour, ms=4, label=label, clip_on=False)
+            axes.fill_between(layers, low, high, color=colour, alpha=0.18, lw=0)
+        majority = 100 * probe.majority.count / probe.majority.total
+        axes.axhline(majority, c="black", ls="--", lw=1, label="Majority")
+        axes.set(title=printable(probe.feature), xlabel="Layer (0: embeddings)", ylabel="Accuracy (%)")
+        axes.set_ylim(0, 100)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.grid(axis="y")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)

@@ -1,0 +1,107 @@
+"""The examples that a model learns from and those it is judged on, and what they have in common."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+
+from coherence.audit.corpus import Corpus, cells_of, columns_of, spelt
+from coherence.audit.edits import chance
+from coherence.audit.fields import fields_of, text_of, texts_of
+from coherence.errors import CoherenceError, count, some
+from coherence.schemas.examples import Example, as_record
+from coherence.schemas.labels import label_key
+from coherence.schemas.settings import Settings
+from coherence.schemas.training import Split
+
+
+def settings_of(train: Corpus) -> Settings:
+    """Settings under which any part of the data, or other data, is read as the training data is."""
+    ways = len(train.classes) if train.examples[0].task == "entailment" else None
+    return train.settings.model_copy(update={"ways": ways})
+
+
+def describe(corpus: Corpus) -> Split:
+    digest = sha256()
+    for example in corpus.examples:
+        digest.update(json.dumps(as_record(example)).encode())
+    return Split(name=corpus.name, examples=len(corpus), digest=digest.hexdigest())
+
+
+def check_held_out(train: Corpus, other: Corpus) -> None:
+    ours, theirs = train.examples[0].task, other.examples[0].task
+    if ours != theirs:
+        raise CoherenceError(f"{train.name} is {ours} data, but {other.name} is {theirs} data")
+    known = set(map(label_key, train.classes))
+    if not train.is_choice and (new := [name for name in other.classes if label_key(name) not in known]):
+        raise CoherenceError(f"{other.name} has labels that {train.name} lacks: {some(new)}")
+
+
+def _plain(text: str) -> str:
+    return "".join(text.casefold().split())
+
+
+def _texts(example: Example) -> list[str]:
+    return sorted(_plain(" ".join(map(text_of, units))) for units in texts_of(example))
+
+
+def _whole(example: Example) -> tuple[str, ...]:
+    """Equal for two examples that differ only in letter case, spacing, speakers or the order of stories."""
+    asked = [text_of(own[0]) for name, own in fields_of(example).items() if name in ("hypothesis", "query")]
+    return (*_texts(example), *(() if example.task == "choice" else map(_plain, asked)))
+
+
+def _leaks(train: Sequence[Example], held_out: Sequence[Example]) -> tuple[list[str], list[str]]:
+    """The ids of the held-out examples that training has whole, and of the others whose text it has."""
+    wholes, texts = set(map(_whole, train)), {text for one in train for text in _texts(one)}
+    sharing = [one for one in held_out if not texts.isdisjoint(_texts(one))]
+    return (
+        [one.id for one in sharing if _whole(one) in wholes],
+        [one.id for one in sharing if _whole(one) not in wholes],
+    )
+
+
+def on_leaks(train: Sequence[Example], held_out: Sequence[Example], name: str) -> Iterator[str]:
+    return _on_leaks(*_leaks(train, held_out), name, "")
+
+
+def on_leaks_across(
+    examples: Sequence[Example], folds: Sequence[int], column: str | None, name: str
+) -> Iterator[str]:
+    leaked = [_leaks(*divide(examples, folds, fold)) for fold in sorted(set(folds))]
+    whole, text = ([one for own in kind for one in own] for kind in zip(*leaked, strict=True))
+    return _on_leaks(whole, text, name, "" if column else ". --group-by keeps related examples in one fold")
+
+
+def divide(
+    examples: Sequence[Example], folds: Sequence[int], fold: int
+) -> tuple[list[Example], list[Example]]:
+    """Those outside the fold, and those in it."""
+    pairs = list(zip(examples, folds, strict=True))
+    return [one for one, own in pairs if own != fold], [one for one, own in pairs if own == fold]
+
+
+def _on_leaks(whole: Sequence[str], text: Sequence[str], name: str, advice: str) -> Iterator[str]:
+    for ids, what in ((whole, "also in the training data"), (text, "with a text that training has too")):
+        if ids:
+            listed = some(list(map(repr, ids)), 3) + advice
+            yield f"{name} has {count(len(ids), 'example')} {what}, which flatters its figures: {listed}"
+
+
+def assign_folds(examples: Sequence[Example], number: int, column: str | None, seed: int) -> list[int]:
+    """Folds of near-equal size, from 0. A group, and all copies of one example, stay together."""
+    if column is None:
+        keys, what = ["\n".join(_whole(example)) for example in examples], "different example"
+    else:
+        column = spelt(column, columns_of(examples), "column", "the data")
+        keys, what = cells_of(examples, column), f"{column} value"
+        if lacking := [repr(one.id) for one, key in zip(examples, keys, strict=True) if not key]:
+            raise CoherenceError(f"--group-by {column}: it is empty in {some(lacking, 3)}")
+    sizes = Counter(keys)
+    if len(sizes) < number:
+        raise CoherenceError(f"{number} folds need {count(number, what)}, and the data has {len(sizes)}")
+    fold_of, filled = {}, [0] * number
+    for key in sorted(sizes, key=lambda key: (-sizes[key], chance(seed, key).random())):
+        fold_of[key] = filled.index(min(filled))
+        filled[fold_of[key]] += sizes[key]
+    return [fold_of[key] for key in keys]

@@ -1,0 +1,98 @@
+"""transformers' `Trainer`, with our loss, our judge of the dev set, and progress on stderr."""
+
+import inspect
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from coherence.errors import CoherenceError
+from coherence.models.progress import Bar
+from coherence.schemas.training import Epoch
+from coherence.training import batches
+
+SAVE_STEPS = 500
+"""Besides the end of each epoch."""
+
+
+class Trainer(transformers.Trainer):
+    judge: Callable[[Path], dict[str, float | None]]
+    """Gives the dev set's figures for a saved model."""
+
+    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> torch.Tensor:
+        """A part's activations are freed before the next, and devices share gradients after the last."""
+        step, (*others, last) = super().training_step, inputs["parts"]
+        with self.accelerator.no_sync(model):
+            losses = [step(model, part) for part in others]
+        return torch.stack([*losses, step(model, last)]).sum()
+
+    def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
+        network: Any = self.model
+        takes = inspect.signature(type(network).forward).parameters
+        tensors = {name: tensor for name, tensor in inputs["inputs"].items() if name in takes}
+        if type(network).__name__.endswith("ForMultipleChoice"):  # each story goes in as the only choice
+            tensors = {name: tensor.unsqueeze(1) for name, tensor in tensors.items()}
+        return batches.loss(model(**tensors).logits, inputs)
+
+    def evaluate(self, *_: Any, **__: Any) -> dict[str, float]:
+        folder = Path(str(self.args.output_dir)) / "judged"
+        self.save_model(str(folder))
+        self.accelerator.wait_for_everyone()
+        with torch.random.fork_rng():  # so that training goes the same way with any dev set, or none
+            figures = self.judge(folder)
+        metrics = {f"eval_{name}": value for name, value in figures.items() if value is not None}
+        metrics["eval_merit"] = Epoch.model_validate({"loss": 0, **figures}).merit or 0.0
+        self.log(metrics)
+        self.control.should_evaluate = False
+        return metrics
+
+
+def history(state: transformers.TrainerState) -> list[Epoch]:
+    steps: dict[float, dict[str, float]] = {}
+    for entry in state.log_history:
+        steps.setdefault(entry["step"], {}).update(entry)
+    return [
+        Epoch(loss=one["loss"], dev=one.get("eval_dev"), flagged=one.get("eval_flagged"))
+        for one in steps.values()
+        if "loss" in one
+    ]
+
+
+class Watcher(transformers.TrainerCallback):
+    def __init__(self, collator: batches.Collator, bar: Bar, report: Callable[[int, Epoch], None]) -> None:
+        self.collator, self.bar, self.report = collator, bar, report
+
+    def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.collator.epoch = int(state.epoch or 0)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.bar.reach(state.global_step / state.max_steps)
+        # The last step of an epoch is saved after it has been judged, or a kill would skip the judging.
+        control.should_save |= state.global_step % SAVE_STEPS == 0 and not state.epoch.is_integer()
+        if state.epoch.is_integer():
+            control.should_save = False
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, model: Any = None, **_: Any) -> None:
+        if not all(parameter.isfinite().all() for parameter in model.parameters()):
+            raise CoherenceError(
+                "training diverged: some weights are NaN or infinite. Lower --learning-rate, or pass "
+                "--precision fp32"
+            )
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if state.epoch.is_integer():
+            epochs = history(state)
+            self.report(len(epochs), epochs[-1])
+
+
+def drop_torn_checkpoints(folder: Path) -> None:
+    """A checkpoint's state is written last, so one that has none was cut short."""
+    for checkpoint in folder.glob("checkpoint-*"):
+        try:
+            json.loads((checkpoint / "trainer_state.json").read_bytes())
+        except (OSError, ValueError):
+            shutil.rmtree(checkpoint)

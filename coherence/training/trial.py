@@ -1,0 +1,185 @@
+"""Train one model from the base, or pick up where a killed process left it."""
+
+import math
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+from transformers.trainer_utils import get_last_checkpoint
+
+from coherence.data.files import writing
+from coherence.errors import CoherenceError, count
+from coherence.models.devices import choose_device, is_out_of_memory, reduced_precision
+from coherence.models.loading import quietly
+from coherence.models.progress import Bar
+from coherence.models.team import Lead
+from coherence.models.tokens import HeadReader
+from coherence.schemas.examples import Example
+from coherence.schemas.settings import Settings
+from coherence.schemas.training import Choices, Epoch, Recipe, Trial
+from coherence.spans.task import Task, full_span
+from coherence.training import network
+from coherence.training.batches import Collator, reader_of
+from coherence.training.judging import Judge
+from coherence.training.lessons import Teacher
+from coherence.training.trainer import Trainer, Watcher, drop_torn_checkpoints, history
+
+WARMUP, WEIGHT_DECAY = 0.06, 0.01
+_PRECISIONS = {torch.bfloat16: "bf16", torch.float16: "fp16", None: "fp32"}
+_NOT_THE_MODEL = shutil.ignore_patterns("*.pt", "*.pth", "training_args.bin", "trainer_state.json")
+_BLOCK = 4096
+
+
+class Variant(NamedTuple):
+    """The data of a trial: all of it, an ablation, or all but one fold."""
+
+    name: str
+    train: Sequence[Example]
+    dev: Sequence[Example]
+
+
+@dataclass(frozen=True)
+class Trials:
+    base: str
+    task: Task[Any]
+    recipe: Recipe
+    settings: Settings
+    work: Path
+    lead: Lead
+
+    def model_of(self, variant: str, choices: Choices) -> Path:
+        name = f"{choices.learning_rate!r}-{choices.batch_size}-{choices.seed}"
+        return self.work / variant / name / "model"
+
+    def check_lengths(self, examples: Sequence[Example]) -> int:
+        """Refuse now whatever would stop training later. Gives the number of texts that will be cut."""
+        reader, cut = self._reader(self._student(), may_cut=self.settings.truncate), 0
+        for start in range(0, len(examples), _BLOCK):
+            wanted = [(one, [full_span(one)]) for one in examples[start : start + _BLOCK]]
+            encoded = reader.encode(list(self.task.lines(wanted, self.settings.template)))
+            cut += sum(reader.limit.exceeded_by(one.tokens) for one in encoded)
+        return cut
+
+    def run(self, variant: Variant, choices: Choices) -> Trial:
+        model = self.model_of(variant.name, choices)
+        record, checkpoints = model.with_name("trial.json"), model.with_name("checkpoints")
+        if not self.lead(record.exists):
+            trial, best = self._train(variant, choices, checkpoints)
+
+            def keep() -> None:
+                shutil.copytree(best, model, ignore=_NOT_THE_MODEL, dirs_exist_ok=True)
+                with writing(record) as file:
+                    file.write(trial.model_dump_json())
+                shutil.rmtree(checkpoints)
+
+            self.lead(keep)
+        return self.lead(lambda: Trial.model_validate_json(record.read_bytes()))
+
+    def _student(self) -> network.Student:
+        return network.prepare(self.base, self.task.classes, self.recipe, self.settings)
+
+    def _reader(self, student: network.Student, *, may_cut: bool) -> HeadReader:
+        return reader_of(student.network, student.tokenizer, self.settings.max_length, may_cut=may_cut)
+
+    def _train(self, variant: Variant, choices: Choices, folder: Path) -> tuple[Trial, Path]:
+        """The trial, and the checkpoint of its best epoch."""
+        self.lead(partial(drop_torn_checkpoints, folder))
+        last = self.lead(lambda: get_last_checkpoint(folder) if folder.exists() else None)
+        transformers.set_seed(choices.seed)
+        student, arguments = self._student(), self._arguments(variant, choices, folder)
+        # A shuffled copy may have a few more tokens than its original, whose length has been checked.
+        reader = self._reader(student, may_cut=True)
+        tokens = self.settings.batch_tokens or (8192 if arguments.device.type == "cuda" else 1024)
+        teacher = Teacher(self.task, self.settings.template, self.recipe, choices.seed)
+        collator = Collator(student, teacher, reader, tokens)
+        with Bar(1, quiet=not self.lead.is_first, verb="Training") as bar, quietly():
+            bar.say(
+                f"{variant.name}: {count(len(variant.train), 'example')}, learning rate "
+                f"{choices.learning_rate:g}, batch {choices.batch_size}, seed {choices.seed}"
+                + (f"; resuming after step {last.rpartition('-')[2]}" if last else "")
+            )
+            trainer = Trainer(
+                student.network,
+                arguments,
+                collator,
+                variant.train,
+                variant.dev or None,
+                callbacks=[Watcher(collator, bar, lambda *about: bar.say(self._line(*about)))],
+            )
+            trainer.judge = lambda saved: Judge(saved, self.settings).on_dev(variant.dev, self.recipe)
+            trainer.remove_callback(transformers.PrinterCallback)
+            try:
+                trainer.train(resume_from_checkpoint=last)
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                raise CoherenceError(
+                    f"out of memory with {tokens:,} tokens at a time. Run the same command with a lower "
+                    "--batch-tokens: it resumes, and the steps stay the same"
+                ) from None
+        epochs, state = history(trainer.state), trainer.state
+        step = state.best_global_step or state.global_step
+        trial = Trial(
+            variant=variant.name,
+            choices=choices,
+            examples=len(variant.train),
+            epochs=epochs,
+            best_epoch=step * len(epochs) // state.global_step,
+            precision="bf16" if arguments.bf16 else "fp16" if arguments.fp16 else "fp32",
+            device=arguments.device.type,
+            head=student.head,
+        )
+        return trial, folder / f"checkpoint-{step}"
+
+    def _line(self, number: int, epoch: Epoch) -> str:
+        shares = {f"dev {self.recipe.select}": epoch.dev, "shuffles flagged": epoch.flagged}
+        figures = "".join(f", {name} {100 * x:.1f}" for name, x in shares.items() if x is not None)
+        return f"  epoch {number} of {self.recipe.epochs}: loss {epoch.loss:.3f}{figures}"
+
+    def _arguments(self, variant: Variant, choices: Choices, folder: Path) -> transformers.TrainingArguments:
+        device, precision = choose_device(self.settings.device), str(self.recipe.precision)
+        if device.index is not None:
+            raise CoherenceError(
+                f"training takes --device {device.type}; pick cards with CUDA_VISIBLE_DEVICES"
+            )
+        native = _PRECISIONS[reduced_precision(device)]
+        if precision == "auto":
+            precision = native
+        elif precision not in ("fp32", native) and not (precision == "fp16" and device.type == "cuda"):
+            raise CoherenceError(f"this {device.type} has no native {precision}; drop --precision")
+        arguments = transformers.TrainingArguments(
+            output_dir=str(folder.resolve()),
+            num_train_epochs=self.recipe.epochs,
+            learning_rate=choices.learning_rate,
+            warmup_steps=WARMUP,
+            weight_decay=WEIGHT_DECAY,
+            seed=choices.seed,
+            use_cpu=device.type == "cpu",
+            bf16=precision == "bf16",
+            fp16=precision == "fp16",
+            logging_strategy="epoch",
+            eval_strategy="epoch" if variant.dev else "no",
+            save_strategy="epoch",
+            save_total_limit=1,
+            metric_for_best_model="merit" if variant.dev else None,
+            greater_is_better=True,
+            remove_unused_columns=False,
+            dataloader_pin_memory=device.type == "cuda",
+            ddp_broadcast_buffers=False,  # processes make different numbers of forward passes in a step
+            ddp_timeout=7 * 24 * 3600,
+            disable_tqdm=True,
+            report_to="none",
+        )
+        devices = arguments.world_size * max(1, arguments.n_gpu)
+        if choices.batch_size % devices:
+            fitting = devices * math.ceil(choices.batch_size / devices)
+            raise CoherenceError(
+                f"{devices} devices cannot share --batch-size {choices.batch_size} evenly; use {fitting}"
+            )
+        arguments.per_device_train_batch_size = choices.batch_size // devices
+        return arguments

@@ -1,0 +1,32 @@
+from itertools import count
+
+import pytest
+
+from tests.models.conftest import one_thread, only_fp32  # noqa: F401
+from tests.support import write_lines
+from tests.training.support import QUICK, save_base
+
+
+@pytest.fixture(scope="session")
+def base(tmp_path_factory):
+    """An encoder with no head."""
+    return save_base(tmp_path_factory.mktemp("base"))
+
+
+@pytest.fixture
+def file(tmp_path):
+    numbers = count()
+    return lambda records: write_lines(tmp_path / f"data{next(numbers)}.jsonl", records)
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def train(cli, base, out):
+    def run(data, *options, model=base, out=out):
+        return cli("train", data, "--model", model, "--out", out, "--json", *QUICK, *options)
+
+    return run

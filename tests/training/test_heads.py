@@ -1,0 +1,125 @@
+"""What is kept of a base's head, and the loss on it."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+import coherence
+from coherence.audit.corpus import Corpus
+from coherence.schemas.settings import Settings
+from coherence.schemas.training import Recipe
+from coherence.training import batches, network
+from coherence.training.lessons import SPANS_A_STEP, Teacher, shuffled_copy
+from tests import tiny
+from tests.support import dialogue, stories
+from tests.training.support import entailments, reviews, save_base, tales
+
+STILL = ("--learning-rate", "1e-12", "--epochs", 1)
+SCRAMBLED = ("contradiction", "ENTAILMENT", "neutral")
+
+
+def nli(folder, architecture="roberta", labels=SCRAMBLED):
+    return save_base(
+        folder / "nli", architecture, "SequenceClassification", labels=labels, initializer_range=0.5
+    )
+
+
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "distilbert", "deberta-v2", "bart", "llama"])
+def test_an_nli_head_is_kept_whole_on_two_way_data_and_grown(train, file, out, tmp_path, architecture):
+    base, data = nli(tmp_path, architecture), file(entailments(8))
+    assert train(data, *STILL, "--invalidate", model=base).status == 0
+    before, after = (coherence.score(data, model).to_pandas() for model in (base, out))
+    assert list(after.top) == list(before.top)
+    columns = [f"p_{name}" for name in tiny.NLI]
+    kept = after[columns].div(1 - after.p_invalid, axis=0)
+    np.testing.assert_allclose(kept, before[columns], atol=1e-5)
+
+
+def test_a_two_way_head_on_three_way_data_keeps_its_entailments(train, file, out, tmp_path):
+    base, records = nli(tmp_path, labels=("not_entailment", "entailment")), entailments(12)
+    three_way = [one | {"label": one["label"].replace("not_entailment", "neutral")} for one in records]
+    assert train(file(three_way), *STILL, model=base).status == 0
+    before, after = (coherence.score(file(records), model).to_pandas() for model in (base, out))
+    np.testing.assert_allclose(
+        after.p_entailment / after.p_neutral, before.p_entailment / before.p_not_entailment, rtol=1e-4
+    )
+
+
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "deberta-v2"])
+def test_a_story_starts_with_the_logit_of_entailment_less_that_of_contradiction(tmp_path, architecture):
+    base, ids = nli(tmp_path, architecture), torch.tensor([[0, 9, 14, 20, 2]])
+    student = network.prepare(str(base), None, Recipe(), Settings())
+    logits = transformers.AutoModelForSequenceClassification.from_pretrained(base)(ids).logits[0]
+    assert type(student.network).__name__.endswith("ForMultipleChoice")
+    assert student.network(ids[None]).logits.item() == pytest.approx((logits[1] - logits[0]).item(), abs=1e-4)
+
+
+def test_unnamed_outputs_are_never_guessed(train, file, tmp_path):
+    base, data = nli(tmp_path, labels=("LABEL_0", "LABEL_1", "LABEL_2")), file(entailments(8))
+    assert "--labels" in train(data, model=base).err
+    named = train(data, *STILL, "--labels", ",".join(SCRAMBLED), model=base, out=tmp_path / "a").json
+    assert named["trials"][0]["head"].startswith("made from the base's")
+    assert (
+        train(data, *STILL, "--new-head", model=base, out=tmp_path / "b").json["trials"][0]["head"] == "new"
+    )
+
+
+def step(base, file, records, tokens=10_000, **options):
+    """The loss of one step, and the number of its parts."""
+    corpus, recipe = Corpus.read(str(file(records)), Settings()), Recipe(**options)
+    student = network.prepare(str(base), corpus.task.classes, recipe, Settings())
+    reader = batches.reader_of(student.network, student.tokenizer, None, may_cut=False)
+    collator = batches.Collator(student, Teacher(corpus.task, "{text}", recipe, 0), reader, tokens)
+    parts = collator(corpus.examples)["parts"]
+    return sum(batches.loss(student.network(**part["inputs"]).logits, part).item() for part in parts), len(
+        parts
+    )
+
+
+def test_the_loss_is_that_of_the_probabilities_that_scoring_gives(file, tmp_path):
+    base, records = nli(tmp_path), entailments(6)
+    frame = coherence.score(file(records), base).to_pandas()
+    other = frame[["p_neutral", "p_contradiction"]].max(axis=1)
+    losses = -np.log(
+        np.where(frame.gold == "entailment", frame.p_entailment, other) / (frame.p_entailment + other)
+    )
+    whole = (frame["first"] == 0) & (frame["last"] == 2)
+    assert step(base, file, records)[0] == pytest.approx(losses[whole].mean(), rel=1e-4)
+    expected = (losses[whole].mean() + losses[~whole].mean()) / 2
+    for tokens, least_parts in ((10_000, 1), (60, 10)):
+        loss, parts = step(base, file, records, tokens, spans=True)
+        assert loss == pytest.approx(expected, rel=1e-4)
+        assert parts >= least_parts
+
+
+def test_examples_with_different_numbers_of_stories_share_a_step(train, file, out):
+    records = tales(160)
+    for record in records[::2]:
+        record["stories"].append([record["stories"][0][0], "no no no.", record["stories"][0][2]])
+    assert train(file(records), "--epochs", 6).status == 0
+    assert coherence.score(file(records), out).accuracy > 0.95
+
+
+@pytest.mark.parametrize("size", [1, 3, 40])
+def test_an_example_weighs_one_however_long(file, size):
+    corpus = Corpus.read(str(file([dialogue(units=["Hi."] * size, evidence=[[0]])])), Settings())
+    lessons = list(Teacher(corpus.task, "{text}", Recipe(spans=True), 0).lessons(corpus.examples[0], 0))
+    assert sum(lesson.weight for lesson in lessons) == pytest.approx(1)
+    assert len(lessons) == min(size * (size + 1) // 2, SPANS_A_STEP + 1)
+    assert all((lesson.answer == "entailment") == (lesson.line["first"] == 0) for lesson in lessons)
+
+
+def test_a_copy_has_one_field_shuffled(file):
+    corpus, changed = Corpus.read(str(file(entailments(60))), Settings()), []
+    for example in corpus.examples:
+        copy = shuffled_copy(example, 0)
+        changed.append((copy.hypothesis != example.hypothesis, copy.units != example.units))
+        assert copy.label == "invalid"
+    assert set(changed) == {(True, False), (False, True)}
+    short = Corpus.read(str(file([reviews(1)[0] | {"units": ["Far too short."]}])), Settings())
+    assert shuffled_copy(short.examples[0], 0) is None
+    (tale,) = Corpus.read(str(file([stories()])), Settings()).examples
+    copy = shuffled_copy(tale, 0)
+    assert copy.stories[copy.label] == tale.stories[0]
+    assert copy.stories[1 - copy.label] not in tale.stories
