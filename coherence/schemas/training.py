@@ -83,6 +83,7 @@ class Trial(Part):
     best_epoch: int = Field(description="Counted from 1.")
     precision: str
     device: str
+    outputs: tuple[str, ...]
     head: str = Field(description="What was kept of the base's head.")
     kept_in: str | None = Field(None, description="The model's folder, within this one. Null: not kept.")
 

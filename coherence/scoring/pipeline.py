@@ -1,5 +1,6 @@
 """From data and a model to a run."""
 
+from copy import copy
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -70,8 +71,8 @@ class Scorer:
         check_options(kind, dataset)
         _check(dataset, gives_probs=kind == "checkpoint")
         if kind == "checkpoint" and dataset.settings.template != self._template:
-            settings = dataset.settings.model_copy(update={"template": self._template})
-            dataset = Dataset(dataset.data, dataset.larger, settings)
+            dataset = copy(dataset)  # the template changes the spans' text, and nothing else
+            dataset.settings = dataset.settings.model_copy(update={"template": self._template})
         if (question := question_of(dataset)) not in self._loaded:
             self._loaded[question] = model_for(self.model, question, self.settings)
         return finish(dataset, *ask(self._loaded[question], dataset))

@@ -7,6 +7,7 @@ from pathlib import Path
 import yaml
 
 from coherence.reporting.numbers import interval, percent
+from coherence.schemas.labels import NEUTRAL
 from coherence.schemas.training import TrainingRecord
 from coherence.scoring.run import Run
 from coherence.training.tables import Table, tables
@@ -52,6 +53,7 @@ def _paragraphs(record: TrainingRecord, base: str, run: Run | None) -> Iterator[
     facts = [
         f"Task: {record.task}.",
         f"Base revision: {_code(record.base_revision)}.",
+        f"Outputs: {', '.join(map(_code, kept.outputs))}.",
         f"Head: {_code(kept.head)}.",
         f"A turn is written as {_code(record.settings.template)}.",
         *(
@@ -61,12 +63,13 @@ def _paragraphs(record: TrainingRecord, base: str, run: Run | None) -> Iterator[
         f"Trained in {kept.precision} on {kept.device}.",
         *(text for name, text in _METHODS.items() if getattr(record.recipe, name)),
     ]
-    if record.task == "entailment-2way" and "neutral" in kept.head:
+    if record.task == "entailment-2way" and NEUTRAL in kept.outputs:
         facts.append(
             "It was trained on two-way data, so read neutral and contradiction both as not entailed."
         )
     if record.settings.truncate:
-        facts.append(f"Long inputs were cut at {record.settings.max_length or 'the limit in'} tokens.")
+        limit = f"{record.settings.max_length} tokens" if record.settings.max_length else "the model's limit"
+        facts.append(f"Longer inputs were cut at {limit}; `coherence score` cuts only with `--truncate`.")
     yield "\n".join(f"- {fact}" for fact in facts)
     for table in (*tables(record), *([_figures(run)] if run else [])):
         yield f"{table.title}:"

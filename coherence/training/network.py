@@ -19,11 +19,11 @@ from coherence.schemas.labels import (
     NOT_ENTAILMENT,
     THREE_WAY,
     THREE_WAY_ONLY,
-    TWO_WAY,
     label_key,
 )
 from coherence.schemas.settings import Settings
 from coherence.schemas.training import Recipe
+from coherence.spans.task import Task
 
 SCORE = "plausibility"
 """The one output of a head for stories."""
@@ -37,12 +37,11 @@ class Student(NamedTuple):
     """What was kept, in words."""
 
 
-def prepare(base: str, classes: tuple[str, ...] | None, recipe: Recipe, settings: Settings) -> Student:
-    """`classes` are the data's, or None for stories."""
-    config = loading.load_config(base, settings)
+def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> Student:
+    config, classes = loading.load_config(base, settings), task.classes
     known = () if recipe.new_head else _known_outputs(base, config, classes, settings)
     # Scoring reads a three-way head on two-way data by its top class, as does the loss, so it stays whole.
-    stays_whole = classes == TWO_WAY and set(THREE_WAY) <= set(known)
+    stays_whole = task.default == NOT_ENTAILMENT and set(THREE_WAY) <= set(known)
     outputs = (SCORE,) if classes is None else THREE_WAY if stays_whole else classes
     outputs += (INVALID,) if recipe.invalidate and classes else ()
     network, missing = _load(base, copy.deepcopy(config), outputs, settings)
@@ -96,7 +95,7 @@ def _mix(output: str, known: Sequence[str]) -> list[float]:
     elif output in THREE_WAY_ONLY and NOT_ENTAILMENT in known:
         weights = {NOT_ENTAILMENT: 1.0}
     elif output == NOT_ENTAILMENT and NOT_ENTAILMENT not in known:
-        weights = dict.fromkeys(THREE_WAY_ONLY, 1.0)
+        weights = dict.fromkeys(THREE_WAY_ONLY, 1 / max(1, len(THREE_WAY_ONLY.intersection(known))))
     return [weights.get(label_key(name), 0.0) for name in known]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import product
@@ -79,6 +80,9 @@ class _Study:
             if examples:
                 self._warn(*splits.on_leaks(self.train.examples, examples, self.data[role].name))
         plan = self._plan()
+        # Every trial loads the base again, and the hub's branch may move in between.
+        pinned = self.settings.model_copy(update={"revision": plan.base_revision})
+        self.trials = replace(self.trials, settings=pinned)
         if cut := self.trials.check_lengths([*self.train.examples, *self.dev, *self.test]):
             self._warn(f"--truncate cuts {count(cut, 'example')}, which may lose the evidence for the label")
         self.lead(lambda: self.folder.open(plan))

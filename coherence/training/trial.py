@@ -81,7 +81,7 @@ class Trials:
         return self.lead(lambda: Trial.model_validate_json(record.read_bytes()))
 
     def _student(self) -> network.Student:
-        return network.prepare(self.base, self.task.classes, self.recipe, self.settings)
+        return network.prepare(self.base, self.task, self.recipe, self.settings)
 
     def _reader(self, student: network.Student, *, may_cut: bool) -> HeadReader:
         return reader_of(student.network, student.tokenizer, self.settings.max_length, may_cut=may_cut)
@@ -132,6 +132,7 @@ class Trials:
             best_epoch=step * len(epochs) // state.global_step,
             precision="bf16" if arguments.bf16 else "fp16" if arguments.fp16 else "fp32",
             device=arguments.device.type,
+            outputs=student.outputs,
             head=student.head,
         )
         return trial, folder / f"checkpoint-{step}"

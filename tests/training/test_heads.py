@@ -9,6 +9,7 @@ import coherence
 from coherence.audit.corpus import Corpus
 from coherence.schemas.settings import Settings
 from coherence.schemas.training import Recipe
+from coherence.spans.choice import Choice
 from coherence.training import batches, network
 from coherence.training.lessons import SPANS_A_STEP, Teacher, shuffled_copy
 from tests import tiny
@@ -49,10 +50,20 @@ def test_a_two_way_head_on_three_way_data_keeps_its_entailments(train, file, out
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "deberta-v2"])
 def test_a_story_starts_with_the_logit_of_entailment_less_that_of_contradiction(tmp_path, architecture):
     base, ids = nli(tmp_path, architecture), torch.tensor([[0, 9, 14, 20, 2]])
-    student = network.prepare(str(base), None, Recipe(), Settings())
+    student = network.prepare(str(base), Choice(), Recipe(), Settings())
     logits = transformers.AutoModelForSequenceClassification.from_pretrained(base)(ids).logits[0]
     assert type(student.network).__name__.endswith("ForMultipleChoice")
     assert student.network(ids[None]).logits.item() == pytest.approx((logits[1] - logits[0]).item(), abs=1e-4)
+
+
+def test_classes_that_are_named_like_entailment_are_the_outputs(train, file, out, tmp_path):
+    names = {"Good": "entailment", "Bad": "not_entailment", "So-so": "not_entailment"}
+    data = file([one | {"label": names[one["label"]]} for one in reviews(9)])
+    assert train(data, *STILL, model=nli(tmp_path)).json["trials"][0]["outputs"] == [
+        "entailment",
+        "not_entailment",
+    ]
+    assert coherence.score(data, out).to_dict()["examples_all"] == 9
 
 
 def test_unnamed_outputs_are_never_guessed(train, file, tmp_path):
@@ -68,7 +79,7 @@ def test_unnamed_outputs_are_never_guessed(train, file, tmp_path):
 def step(base, file, records, tokens=10_000, **options):
     """The loss of one step, and the number of its parts."""
     corpus, recipe = Corpus.read(str(file(records)), Settings()), Recipe(**options)
-    student = network.prepare(str(base), corpus.task.classes, recipe, Settings())
+    student = network.prepare(str(base), corpus.task, recipe, Settings())
     reader = batches.reader_of(student.network, student.tokenizer, None, may_cut=False)
     collator = batches.Collator(student, Teacher(corpus.task, "{text}", recipe, 0), reader, tokens)
     parts = collator(corpus.examples)["parts"]
