@@ -35,6 +35,7 @@ _STYLE: dict[str, Any] = {
     "legend.frameon": False,
     "text.parse_math": False,  # a name may hold $
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "savefig.dpi": 200,
     "svg.fonttype": "none",
     "svg.hashsalt": "coherence",
 }

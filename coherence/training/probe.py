@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifierCV
 from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -23,6 +23,8 @@ from coherence.training import splits
 from coherence.training.layers import Pooling, layer_vectors
 
 MAX_EXAMPLES, MAX_VALUES = 20_000, 50
+_PENALTIES = np.logspace(-1, 6, 15)
+"""Chosen from by leave-one-out within the training folds, since no one value suits every width of layer."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,6 @@ def _accuracy(vectors: NDArray[np.float32], values: NDArray[np.str_], folds: Seq
         if len(set(values[seen])) == 1:
             guesses[unseen] = values[seen][0]
         else:
-            model = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=2000))
+            model = make_pipeline(StandardScaler(), RidgeClassifierCV(_PENALTIES))
             guesses[unseen] = model.fit(vectors[seen], values[seen]).predict(vectors[unseen])
     return Rate.among(guesses == values)

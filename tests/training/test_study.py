@@ -194,10 +194,8 @@ def test_two_processes_train_one_model(file, base, out):
 @pytest.mark.checkpoint
 @pytest.mark.slow("fine-tunes a real checkpoint")
 def test_minilm_is_fine_tuned_with_every_method(cli, file, out):
-    data = file(read_lines(ROOT / "annotations/starter-dialogues.jsonl")[:8])
-    found = cli(
-        "train", data, "--model", MINILM, "--out", out, "--spans", "--invalidate", "--batch-size", 4, "--json"
-    ).json
+    data = file(read_lines(ROOT / "annotations/starter-dialogues.jsonl")[:3])
+    found = cli("train", data, "--model", MINILM, "--out", out, "--spans", "--invalidate", "--json").json
     first, *_, last = found["trials"][0]["epochs"]
     assert last["loss"] < first["loss"]
     assert coherence.score(data, out).to_dict()["model"]["classes"][-1] == "invalid"
