@@ -74,7 +74,8 @@ def _tab_rows(head: str, body: list[str], widths: set[int]) -> list[Row] | None:
     """
     rows = [(number, line.split("\t")) for number, line in enumerate(body, start=1) if line.strip()]
     with_quotes = [cell for _, cells in rows for cell in cells if '"' in cell]
-    if head.startswith('"'):
+    filled = (cell.strip() for _, cells in rows for cell in cells if cell.strip())
+    if head.startswith('"') or all(map(_QUOTED.fullmatch, filled)):
         return None
     if all(len(cells) in widths for _, cells in rows):
         # A writer of CSV quotes every cell that holds a quote, and doubles the quotes inside.

@@ -98,11 +98,14 @@ def _if_object(place: Place, value: Any, problems: list[Problem]) -> Iterator[Re
 
 
 def respell(fields: Any, known: Collection[str]) -> Any:
-    """Read `Label` as `label`. Left as an unknown key, it would make the example unlabelled."""
+    """Read `Gold Label` as `gold_label`. Left as an unknown key, it would make the example unlabelled."""
     if not isinstance(fields, dict) or all(map(known.__contains__, fields)):
         return fields
     respelt = {}
     for key, value in fields.items():
-        ours = key.strip().casefold()
+        lower = key.strip().casefold()
+        ours = next(
+            (one for one in (lower, *(gap.join(lower.split()) for gap in ("_", ""))) if one in known), lower
+        )
         respelt[ours if ours in known and ours not in fields and ours not in respelt else key] = value
     return respelt

@@ -39,6 +39,18 @@ def test_cola_has_no_header(convert):
     ]
 
 
+@pytest.mark.parametrize("options", [(), ("--columns", "text=4,label=2")])
+@pytest.mark.parametrize("saved", ['"ab01"\t"1"\t""\t"She left."\n', "ab01\t1.0\t\tShe left.\n"])
+def test_a_table_with_no_header_reads_the_same_after_a_spreadsheet(convert, saved, options):
+    (one,), (clean,) = (convert(text, *options) for text in (saved, "ab01\t1\t\tShe left.\n"))
+    assert (one["units"], one["label"]) == (["She left."], clean["label"])
+
+
+def test_a_heading_may_have_spaces(convert):
+    (one,) = convert("Sentence1,Sentence2,Gold Label,Pair ID\nA b.,C d.,neutral,x\n")
+    assert one["label"] == "neutral"
+
+
 def test_arct_is_a_choice_between_warrants(convert):
     (one,) = convert(
         "#id\twarrant0\twarrant1\tcorrectLabelW0orW1\treason\tclaim\nx\tw0\tw1\t1\tbecause\tso\n"

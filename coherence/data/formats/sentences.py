@@ -8,10 +8,11 @@ from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.plain import ID_COLUMNS, name_rows
 from coherence.data.records import Record
 from coherence.errors import CoherenceError, some
+from coherence.schemas.labels import as_digits
 from coherence.schemas.settings import Settings
 
 _COLA = ["source", "acceptability", "mark", "sentence"]
-_COLA_ROW = re.compile(r'"?[\w.-]+"? *([\t,;|]) *"?[01]"? *\1 *"?[*?]*"? *\1.')
+_COLA_ROW = re.compile(r'"?[\w.-]+"? *([\t,;|]) *"?[01](?:\.0)?"? *\1 *"?[*?]*"? *\1.')
 _COLA_LABELS = {"0": "unacceptable", "1": "acceptable"}
 _KEYS = {*_COLA, "label", "id"}
 
@@ -42,7 +43,7 @@ def _check_columns(path: Path, records: list[Record]) -> None:
 def _convert(fields: Fields, settings: Settings) -> Fields:
     label = fields.pop("label", None)
     if "acceptability" in fields:
-        given = str(fields.pop("acceptability"))
+        given = as_digits(fields.pop("acceptability"))
         if (label := _COLA_LABELS.get(given)) is None:
             raise ValueError(f"acceptability: must be 0 or 1, not {given!r:.40}")
     example = {"task": "classification", "id": take(fields, "id"), "units": [take(fields, "sentence")]}
