@@ -26,7 +26,8 @@ PROTOCOLS = ("stated", "emnlp2021")
 class Setting(NamedTuple):
     base: str
     batch_size: int
-    learning_rate: float
+    learning_rate: float | str
+    """Or several, as a grid."""
 
 
 # From the names of the checkpoints in the authors' notebook, which trains 10 epochs on 128 tokens.
@@ -78,9 +79,9 @@ class Experiments:
             if rows[1:] and protocol == "stated":
                 coherence("compare", *rows)
 
-    def _on_ce(self, name: str, *options: object) -> Path:
+    def _on_ce(self, name: str, rates: float | str = 2e-5, *options: object) -> Path:
         shared = ("--dev", self.ce_dev, "--epochs", 4, "--truncate")
-        return self._train(name, self.ce_train, Setting(MINILM, 8, 2e-5), *shared, *options)
+        return self._train(name, self.ce_train, Setting(MINILM, 8, rates), *shared, *options)
 
     def _unannotated_art(self) -> Path:
         """The annotated item `val_N` is line N of the released validation set."""
@@ -94,12 +95,11 @@ class Experiments:
         self._tables(self.ce, {"base": MINILM, "ce": self._on_ce("ce")})
 
     def invalidate(self) -> None:
-        models = {"ce": self._on_ce("ce"), "ce-invalidate": self._on_ce("ce-invalidate", "--invalidate")}
-        self._tables(self.ce, dict(models))
+        plain, forced = self._on_ce("ce"), self._on_ce("ce-invalidate", "2e-5,8e-5", "--invalidate")
+        self._tables(self.ce, {"ce": plain, "ce-invalidate": forced})
         shuffles = [part for n in (1, 2, 3) for part in ("--only", f"shuffle-{n}")]
         for field in ((), ("--field", "premise"), ("--field", "hypothesis")):
-            coherence("audit", "model", self.ce, "--model", models["ce-invalidate"], *shuffles, *field)
-        coherence("audit", "model", self.ce, "--model", models["ce"], *shuffles)
+            coherence("audit", "model", self.ce, "--model", forced, *shuffles, *field)
 
     def spans(self) -> None:
         shared = (
