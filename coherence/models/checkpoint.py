@@ -125,7 +125,7 @@ class Checkpoint:
             warning = (
                 "reduced precision proved less exact than its sample, after some spans were kept; use --exact"
             )
-            self.source = self.source.model_copy(update={"warnings": [*self.source.warnings, warning]})
+            self.source = self.source.with_warnings([warning])
         yield from self._two_passes(spans)
 
     def _reply(self, line: Line, span: Encoded, logits: Logits, runner: Runner) -> Reply:

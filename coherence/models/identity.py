@@ -10,7 +10,8 @@ from coherence.errors import CoherenceError
 from coherence.models.cache import Cache, key_of
 
 TRAINING_RECORD = "training.json"
-_UNREAD = (".pt", ".pth", ".md", TRAINING_RECORD)
+TRAINED_ON = "trained-on.json"
+_UNREAD = (".pt", ".pth", ".md", TRAINING_RECORD, TRAINED_ON)
 """Optimiser states, model cards and records."""
 _SETTLED_NS = 2 * 10**9
 """A file system's clock is coarse: a file changed just now could change again under the same time."""

@@ -1,7 +1,8 @@
 """The record of a run: `run.json` in its folder, format version 1."""
 
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -113,6 +114,9 @@ class Source(Part):
     truncation: Truncation | None = Field(None, description="Null: unknown.")
     packages: dict[str, str] = Field({}, description="The versions of the packages that ran the model.")
     warnings: list[str] = []
+
+    def with_warnings(self, more: Iterable[str]) -> Self:
+        return self.model_copy(update={"warnings": [*self.warnings, *more]})
 
 
 class RunRecord(Part):

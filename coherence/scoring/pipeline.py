@@ -22,6 +22,7 @@ from coherence.scoring.cautions import cautions
 from coherence.scoring.dataset import Dataset
 from coherence.scoring.models import check_options, kind_of, model_for, question_of, with_stored_template
 from coherence.scoring.run import Run, load_run
+from coherence.scoring.trained_on import on_learnt
 
 _FOR_FIGURES = ("protocol", "threshold", "ways", "by", "seed")
 
@@ -73,9 +74,14 @@ class Scorer:
         if kind == "checkpoint" and dataset.settings.template != self._template:
             dataset = copy(dataset)  # the template changes the spans' text, and nothing else
             dataset.settings = dataset.settings.model_copy(update={"template": self._template})
+        learnt: list[str] = []
         if (question := question_of(dataset)) not in self._loaded:
             self._loaded[question] = model_for(self.model, question, self.settings)
-        return finish(dataset, *ask(self._loaded[question], dataset))
+            if kind == "checkpoint":  # said once: an audit goes on to changed copies of the same examples
+                asked = (example for example, _ in dataset.scored.values())
+                learnt += on_learnt(str(self.model), asked, "the scored data")
+        answers, source = ask(self._loaded[question], dataset)
+        return finish(dataset, answers, source.with_warnings(learnt))
 
 
 def rescore(run: Run | str | Path, **options: Any) -> Run:

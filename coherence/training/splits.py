@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from coherence.audit.corpus import Corpus, cells_of, columns_of, spelt
 from coherence.audit.edits import chance
-from coherence.audit.fields import fields_of, text_of, texts_of
+from coherence.data.likeness import bare_texts, bare_whole
 from coherence.errors import CoherenceError, count, some
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.labels import label_key
@@ -37,27 +37,13 @@ def check_held_out(train: Corpus, other: Corpus) -> None:
         raise CoherenceError(f"{other.name} has labels that {train.name} lacks: {some(new)}")
 
 
-def _plain(text: str) -> str:
-    return "".join(text.casefold().split())
-
-
-def _texts(example: Example) -> list[str]:
-    return sorted(_plain(" ".join(map(text_of, units))) for units in texts_of(example))
-
-
-def _whole(example: Example) -> tuple[str, ...]:
-    """Equal for two examples that differ only in letter case, spacing, speakers or the order of stories."""
-    asked = [text_of(own[0]) for name, own in fields_of(example).items() if name in ("hypothesis", "query")]
-    return (*_texts(example), *(() if example.task == "choice" else map(_plain, asked)))
-
-
 def _leaks(train: Sequence[Example], held_out: Sequence[Example]) -> tuple[list[str], list[str]]:
     """The ids of the held-out examples that training has whole, and of the others whose text it has."""
-    wholes, texts = set(map(_whole, train)), {text for one in train for text in _texts(one)}
-    sharing = [one for one in held_out if not texts.isdisjoint(_texts(one))]
+    wholes, texts = set(map(bare_whole, train)), {text for one in train for text in bare_texts(one)}
+    sharing = [one for one in held_out if not texts.isdisjoint(bare_texts(one))]
     return (
-        [one.id for one in sharing if _whole(one) in wholes],
-        [one.id for one in sharing if _whole(one) not in wholes],
+        [one.id for one in sharing if bare_whole(one) in wholes],
+        [one.id for one in sharing if bare_whole(one) not in wholes],
     )
 
 
@@ -91,7 +77,7 @@ def _on_leaks(whole: Sequence[str], text: Sequence[str], name: str, advice: str)
 def assign_folds(examples: Sequence[Example], number: int, column: str | None, seed: int) -> list[int]:
     """Folds of near-equal size, from 0. A group, and all copies of one example, stay together."""
     if column is None:
-        keys, what = ["\n".join(_whole(example)) for example in examples], "different example"
+        keys, what = [bare_whole(example) for example in examples], "different example"
     else:
         column = spelt(column, columns_of(examples), "column", "the data")
         keys, what = cells_of(examples, column), f"{column} value"

@@ -27,6 +27,7 @@ from coherence.schemas.training import Ablated, Choices, Plan, Recipe, Tested, T
 from coherence.scoring.dataset import Dataset, Named
 from coherence.scoring.pipeline import finish
 from coherence.scoring.run import Run
+from coherence.scoring.trained_on import on_learnt
 from coherence.spans.task import size_fault
 from coherence.training import ablations, splits
 from coherence.training.card import card
@@ -58,6 +59,8 @@ class _Study:
         self.dev, self.test = (self._held_out(role) for role in ("dev", "test"))
         self.done: list[Trial] = []
         self.warnings: list[str] = []
+        self.leaks: list[str] = []
+        """The warnings about the test set or the folds, which their runs repeat."""
 
     def _held_out(self, role: str) -> list[Example]:
         if role not in self.data:
@@ -76,9 +79,8 @@ class _Study:
             raise CoherenceError(fault)
         folds = self._folds() if self.recipe.folds else []
         planned = ablations.plan(self.train, self.dev, self.test or self.dev, self.recipe)
-        for role, examples in (("dev", self.dev), ("test", self.test)):
-            if examples:
-                self._warn(*splits.on_leaks(self.train.examples, examples, self.data[role].name))
+        self.leaks = [*self._on_leaks("test", self.test), *self._on_leaks_across(folds)]
+        self._warn(*self._on_leaks("dev", self.dev), *self.leaks)
         plan = self._plan()
         # Every trial loads the base again, and the hub's branch may move in between.
         pinned = self.settings.model_copy(update={"revision": plan.base_revision})
@@ -99,6 +101,17 @@ class _Study:
         )
         self.lead(lambda: self.folder.finish(record, card(record, run)))
         return record, run
+
+    def _on_leaks(self, role: str, examples: Sequence[Example]) -> Iterator[str]:
+        if examples:
+            yield from splits.on_leaks(self.train.examples, examples, self.data[role].name)
+            yield from on_learnt(self.base, examples, self.data[role].name)
+
+    def _on_leaks_across(self, folds: Sequence[int]) -> Iterator[str]:
+        if folds:
+            examples = self.train.examples
+            yield from splits.on_leaks_across(examples, folds, self.recipe.group_by, "the cross-validation")
+            yield from on_learnt(self.base, examples, self.train.name)
 
     def _faults(self) -> Iterator[str]:
         recipe, train = self.recipe, self.train
@@ -166,7 +179,7 @@ class _Study:
 
     def _save(self, corpus: Corpus, answers: Answers, source: Source, name: str) -> Run:
         dataset = Dataset(Named(corpus.name, corpus.examples), None, for_trained(self.settings))
-        run = finish(dataset, answers, source)
+        run = finish(dataset, answers, source.with_warnings(self.leaks))
         self.lead(lambda: run.save(self.folder.path / name, overwrite=True))
         return run
 
@@ -193,9 +206,7 @@ class _Study:
 
     def _folds(self) -> list[int]:
         examples, recipe = self.train.examples, self.recipe
-        folds = splits.assign_folds(examples, recipe.folds or 0, recipe.group_by, recipe.seeds[0])
-        self._warn(*splits.on_leaks_across(examples, folds, recipe.group_by, "the cross-validation"))
-        return folds
+        return splits.assign_folds(examples, recipe.folds or 0, recipe.group_by, recipe.seeds[0])
 
     def _cross_validate(self, folds: Sequence[int]) -> dict[str, Any]:
         answers: Answers = {}

@@ -22,6 +22,7 @@ from coherence.models.tokens import HeadReader
 from coherence.schemas.examples import Example
 from coherence.schemas.settings import Settings
 from coherence.schemas.training import Choices, Epoch, Recipe, Trial
+from coherence.scoring.trained_on import hashes_in, note_training
 from coherence.spans.task import Task, full_span
 from coherence.training import network
 from coherence.training.batches import Collator, reader_of
@@ -69,10 +70,12 @@ class Trials:
         model = self.model_of(variant.name, choices)
         record, checkpoints = model.with_name("trial.json"), model.with_name("checkpoints")
         if not self.lead(record.exists):
+            inherited = hashes_in(self.base)
             trial, best = self._train(variant, choices, checkpoints)
 
             def keep() -> None:
                 shutil.copytree(best, model, ignore=_NOT_THE_MODEL, dirs_exist_ok=True)
+                note_training(model, variant.train, inherited)
                 with writing(record) as file:
                     file.write(trial.model_dump_json())
                 shutil.rmtree(checkpoints)

@@ -29,7 +29,7 @@ def test_the_folder_is_a_plain_checkpoint_that_carries_its_template(train, cli, 
     assert train("starter-dialogues", "--epochs", 1, "--template", template).status == 0
     assert {path.name for path in out.iterdir()} == {
         *("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"),
-        *("README.md", "training.json"),
+        *("README.md", "training.json", "trained-on.json"),
     }
     assert transformers.pipeline("text-classification", str(out))("a0")[0]["label"].endswith("entailment")
     card = ModelCard.load(out / "README.md")
