@@ -194,7 +194,8 @@ def test_two_processes_train_one_model(file, base, out):
 @pytest.mark.checkpoint
 @pytest.mark.slow("fine-tunes a real checkpoint")
 def test_minilm_is_fine_tuned_with_every_method(cli, file, out):
-    data = file(read_lines(ROOT / "annotations/starter-dialogues.jsonl")[:3])
+    starter = sorted(read_lines(ROOT / "annotations/starter-dialogues.jsonl"), key=lambda one: one["label"])
+    data = file([*starter[:2], starter[-1]])
     found = cli("train", data, "--model", MINILM, "--out", out, "--spans", "--invalidate", "--json").json
     first, *_, last = found["trials"][0]["epochs"]
     assert last["loss"] < first["loss"]
