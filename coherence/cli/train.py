@@ -51,7 +51,7 @@ class _Recipe(NamedTuple):
         ),
     ] = None
     precision: Annotated[
-        str | None, in_panel(_SEARCH, "fp32, bf16 or fp16.", metavar="TYPE", show_default="16 bits if native")
+        str | None, in_panel(_SEARCH, "fp32, bf16 or fp16.", metavar="TYPE", show_default="16 bits if faster")
     ] = None
     new_head: Annotated[bool, in_panel(_SEARCH, "Discard the base's last layer.", "--new-head")] = False
     invalidate: Annotated[

@@ -30,13 +30,15 @@ def default_batch_tokens(device: torch.device) -> int:
 
 
 def reduced_precision(device: torch.device) -> torch.dtype | None:
-    """A 16-bit type that the hardware multiplies natively. Emulated, it is slower than fp32."""
+    """A 16-bit type that the hardware multiplies faster than fp32."""
     if device.type == "cuda":
         major, _ = torch.cuda.get_device_capability(device)
         return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else None
     if device.type == "cpu":
         has = torch.cpu.get_capabilities()
-        return torch.bfloat16 if has.get("avx512_bf16") or has.get("amx_bf16") else None
+        # Intel's AVX-512 bf16 is slower than its fp32, and a virtual machine may hide the AMX that is faster.
+        in_vectors = has.get("avx512_bf16") and "intel" not in str(has.get("cpu_name")).lower()
+        return torch.bfloat16 if in_vectors or has.get("amx_bf16") else None
     return None
 
 

@@ -155,7 +155,7 @@ class Trials:
         if precision == "auto":
             precision = native
         elif precision not in ("fp32", native) and not (precision == "fp16" and device.type == "cuda"):
-            raise CoherenceError(f"this {device.type} has no native {precision}; drop --precision")
+            raise CoherenceError(f"this {device.type} has no fast {precision}; drop --precision")
         arguments = transformers.TrainingArguments(
             output_dir=str(folder.resolve()),
             num_train_epochs=self.recipe.epochs,

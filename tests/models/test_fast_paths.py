@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import coherence
 from coherence.models import fast, packed
 from coherence.models.decisions import is_settled, probabilities
+from coherence.models.devices import reduced_precision
 from tests import tiny
 
 
@@ -96,3 +97,18 @@ def test_no_error_within_the_doubt_changes_a_settled_answer(seed):
         moved = [logit + rng.choice([0, 0.25]) for logit in logits]
         assert not is_settled(probabilities(logits), 0.25, [0.5]) or outcome(logits) == outcome(moved)
     assert is_settled([0.99, 0.01], 0.25, [0.5])
+
+
+@pytest.mark.parametrize(
+    ("name", "instructions", "expected"),
+    [
+        ("Intel Xeon", ["avx512_bf16"], None),
+        ("Intel Xeon", ["avx512_bf16", "amx_bf16"], torch.bfloat16),
+        ("AMD EPYC", ["avx512_bf16"], torch.bfloat16),
+        ("AMD EPYC", ["avx2"], None),
+    ],
+)
+def test_bf16_is_used_only_on_processors_where_it_is_faster(name, instructions, expected, monkeypatch):
+    has = {"cpu_name": name} | dict.fromkeys(instructions, True)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: has)
+    assert reduced_precision(torch.device("cpu")) == expected
