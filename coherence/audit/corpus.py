@@ -12,12 +12,12 @@ from typing import Self
 import numpy as np
 
 from coherence.audit import languages
-from coherence.audit.fields import fields_of, text_of
+from coherence.audit.fields import fields_of
 from coherence.audit.words import Counts, Words
 from coherence.data.examples import read_examples
 from coherence.errors import CoherenceError, count, some, warn
 from coherence.metrics.table import Bools, Floats
-from coherence.schemas.examples import ChoiceExample, Example
+from coherence.schemas.examples import ChoiceExample, Example, text_of
 from coherence.schemas.labels import Label, label_key
 from coherence.schemas.settings import Settings
 from coherence.spans import task_for

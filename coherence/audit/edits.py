@@ -9,9 +9,9 @@ import string
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from coherence.audit.fields import Units, fields_of, text_of, texts_of, with_fields, with_text, with_units
+from coherence.audit.fields import Units, fields_of, with_fields, with_text, with_units
 from coherence.audit.words import LETTER, tokens
-from coherence.schemas.examples import ChoiceExample, Example, Turn, speaker_and_text
+from coherence.schemas.examples import ChoiceExample, Example, Turn, speaker_and_text, text_of, texts_of
 
 NOTHING = "."
 """Stands for a field that is left out, since no text may be empty."""

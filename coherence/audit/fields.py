@@ -3,19 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from coherence.schemas.examples import (
-    ChoiceExample,
-    EntailmentExample,
-    Example,
-    Turn,
-    speaker_and_text,
-)
+from coherence.schemas.examples import ChoiceExample, EntailmentExample, Example, Turn, text_of, texts_of
 
 Units: TypeAlias = list[str | Turn]
-
-
-def text_of(unit: str | Turn) -> str:
-    return speaker_and_text(unit)[1]
 
 
 def with_text(unit: str | Turn, text: str) -> str | Turn:
@@ -48,11 +38,6 @@ def with_fields(example: Example, changed: dict[str, Units]) -> Example:
     for name, units in changed.items():
         update |= {"units": units} if name in ("premise", "text") else {name: text_of(units[0])}
     return example.model_copy(update=update)
-
-
-def texts_of(example: Example) -> list[Units]:
-    """The stories of a choice example, or the one text of any other."""
-    return example.stories if isinstance(example, ChoiceExample) else [example.units]
 
 
 def with_units(example: Example, order: Sequence[int]) -> Example:

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from coherence.audit.corpus import Corpus
-from coherence.audit.fields import fields_of, text_of, with_fields, with_text
+from coherence.audit.fields import fields_of, with_fields, with_text
 from coherence.audit.perturbations import unannotated
 from coherence.data.delimited import find_header, table_records
 from coherence.data.files import reading
 from coherence.data.records import Problem, refuse
 from coherence.errors import CoherenceError, count, some, warn
-from coherence.schemas.examples import Example
+from coherence.schemas.examples import Example, text_of
 
 _COLUMNS = ("original", "negated")
 

@@ -10,11 +10,11 @@ from pydantic import ValidationError
 
 from coherence.audit import edits, languages
 from coherence.audit.corpus import Corpus
-from coherence.audit.fields import fields_of, text_of, with_last_unit
+from coherence.audit.fields import fields_of, with_last_unit
 from coherence.audit.options import Options
 from coherence.data.examples import read_examples
 from coherence.errors import CoherenceError, count, some, warn
-from coherence.schemas.examples import ChoiceExample, Example, as_record
+from coherence.schemas.examples import ChoiceExample, Example, as_record, text_of
 from coherence.schemas.labels import label_key
 
 Family: TypeAlias = Literal["partial", "order", "content", "agreement"]

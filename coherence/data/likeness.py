@@ -1,6 +1,6 @@
 """Examples are alike if they differ only in letter case, spacing, speakers or the order of stories."""
 
-from coherence.schemas.examples import ChoiceExample, EntailmentExample, Example, speaker_and_text
+from coherence.schemas.examples import ChoiceExample, EntailmentExample, Example, text_of, texts_of
 
 
 def _plain(text: str) -> str:
@@ -8,9 +8,7 @@ def _plain(text: str) -> str:
 
 
 def bare_texts(example: Example) -> list[str]:
-    """The stories of a choice example, or the one text of any other."""
-    texts = example.stories if isinstance(example, ChoiceExample) else [example.units]
-    return sorted("".join(_plain(speaker_and_text(unit)[1]) for unit in units) for units in texts)
+    return sorted(_plain("".join(map(text_of, units))) for units in texts_of(example))
 
 
 def bare_whole(example: Example) -> str:

@@ -41,6 +41,10 @@ def speaker_and_text(unit: str | Turn) -> tuple[str | None, str]:
     return (None, unit) if isinstance(unit, str) else (unit.speaker, unit.text)
 
 
+def text_of(unit: str | Turn) -> str:
+    return speaker_and_text(unit)[1]
+
+
 def _check_evidence_shape(value: Any) -> Any:
     if isinstance(value, list):
         if value and all(isinstance(item, int) for item in value):
@@ -261,6 +265,11 @@ EXAMPLE_TYPES: dict[str, type[Example]] = {
     "choice": ChoiceExample,
     "classification": ClassificationExample,
 }
+
+
+def texts_of(example: Example) -> list[Units]:
+    """The stories of a choice example, or the one text of any other."""
+    return example.stories if isinstance(example, ChoiceExample) else [example.units]
 
 
 def as_record(example: Example) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any, Generic
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.results import COLUMNS
 from coherence.errors import CoherenceError
-from coherence.schemas.examples import ChoiceExample, EntailmentExample, Turn, speaker_and_text
+from coherence.schemas.examples import ChoiceExample, EntailmentExample, Turn, speaker_and_text, text_of
 from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, NOT_ENTAILMENT
 from coherence.spans.task import E, Task
 
@@ -145,7 +145,7 @@ class _Choice(Page[ChoiceExample]):
         ]
 
     def summary(self, example: ChoiceExample) -> str:
-        return speaker_and_text(example.stories[0][0])[1]
+        return text_of(example.stories[0][0])
 
 
 PAGES: dict[str, type[Page[Any]]] = {"entailment": _Entailment, "choice": _Choice}
