@@ -5,13 +5,15 @@ A command imports what it needs when it runs, so that `--help` stays quick.
 
 import io
 import logging
+import os
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from coherence import __version__
 from coherence.cli import agreement, audit, compare, files, report, score, studio, table, train
+from coherence.data.files import noting_ctrl_c, noting_inputs
 from coherence.errors import CoherenceError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -34,6 +36,16 @@ def _root(
     """Is a text classifier right for the right reason? Accuracy with strict and lenient coherence."""
 
 
+def _stop(message: str | None) -> NoReturn:
+    if message:
+        print(f"error: {message}", file=sys.stderr)
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python would try again as it exits, and print a traceback
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(1)
+
+
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Windows would pipe Δ, and users' text, in a code page
@@ -42,9 +54,16 @@ def main(arguments: list[str] | None = None) -> None:
     logger = logging.getLogger("coherence")
     logger.addHandler(handler)
     try:
-        app(arguments, prog_name="coherence")
+        with noting_inputs(), noting_ctrl_c():
+            try:
+                app(arguments, prog_name="coherence")
+            finally:
+                sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`
+        _stop(None)
+    except OSError as error:
+        _stop(f"{error.filename or 'cannot write the output'}: {error.strerror or error}")
     except CoherenceError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(1)
+        _stop(str(error))
     finally:
         logger.removeHandler(handler)

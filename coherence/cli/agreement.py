@@ -55,7 +55,7 @@ def merge(
     from coherence.studio.summaries import describe_merge
 
     merged = merge(read_examples(file), majority=majority, min_annotators=min_annotators)
-    with destination(output, file) as out:
+    with destination(output) as out:
         write_json_lines(out, merged.records)
     if json:
         print_json({**merged.ids, "relabelled": merged.relabelled})

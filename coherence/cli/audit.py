@@ -84,7 +84,7 @@ def rules(
         raise CoherenceError("--save writes mined rules, so it cannot go with --rules")
     cascade = _run(data, ["rules"], flags).cascade
     if save and cascade:
-        with destination(save, data, flags["train"]) as file:
+        with destination(save) as file:
             file.write(cascade.file.as_toml())
         note(f"Wrote {count(len(cascade.file.rules), 'rule')} to {save}")
 
@@ -129,7 +129,7 @@ def mirror(
 
     negations = mirroring.read_claims(claims)
     examples = mirroring.mirror(prepare(data, flags)[0], negations, claim)
-    with destination(output, data, claims) as file:
+    with destination(output) as file:
         write_json_lines(file, map(as_record, examples))
     note(f"Wrote {count(len(examples), 'example')}, half of them mirrored")
 
@@ -152,7 +152,7 @@ def perturb(
     from coherence.data.files import write_json_lines
 
     corpus, _, options = prepare(data, flags | {"only": names})
-    with destination(output, data, options.paraphrases) as file:
+    with destination(output) as file:
         written = write_json_lines(file, perturbed_records(corpus, options, share))
     note(f"Wrote {count(written, 'example')}, made from {len(corpus):,}")
 
@@ -190,7 +190,7 @@ def _run(data: str, parts: "Collection[Part]", flags: dict[str, Any], model: str
     found.warnings = heard
     try:  # a full disk must not cost the figures
         if page:
-            with destination(page, data) as file:
+            with destination(page) as file:
                 file.write(as_html(found))
             note(f"Wrote {page}")
     finally:

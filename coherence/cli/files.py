@@ -31,6 +31,7 @@ def register(app: typer.Typer) -> None:
 def validate(
     data: Data,
     json: Json = False,
+    max_spans: MaxSpans = None,
     data_labels: DataLabels = None,
     language: Language = None,
     columns: Columns = None,
@@ -40,7 +41,9 @@ def validate(
     from coherence.schemas.settings import Settings
     from coherence.scoring import validation
 
-    settings = Settings.of(**given(data_labels=data_labels, language=language, columns=columns))
+    settings = Settings.of(
+        **given(data_labels=data_labels, language=language, columns=columns, max_spans=max_spans)
+    )
     found = validation.validate(data, settings)
     if json:
         problems = [{p.place.kind: p.place.number, "id": p.id, "message": p.message} for p in found.problems]
@@ -69,7 +72,7 @@ def convert(
 
     settings = Settings.of(**given(data_labels=data_labels, language=language, columns=columns))
     examples = read_examples(data, settings)
-    with destination(output, data) as file:
+    with destination(output) as file:
         write_json_lines(file, map(as_record, examples))
     note(f"Wrote {describe(examples)}")
 
@@ -97,6 +100,6 @@ def spans(
     options = given(template=template, all_spans=all_spans, data_labels=data_labels, language=language)
     options |= given(max_spans=max_spans, window=window, seed=seed, ways=ways(two_way), columns=columns)
     dataset = Dataset.read(data, full_set, Settings.of(**options))
-    with destination(output, data, full_set) as file:
+    with destination(output) as file:
         written = write_json_lines(file, dataset.lines())
     note(f"Wrote {count(written, 'span')} of {describe(dataset.examples)}")

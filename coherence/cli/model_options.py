@@ -17,7 +17,7 @@ _checkpoint, _language, _server = (
 class _Flags(NamedTuple):
     labels: Annotated[
         str | None,
-        _checkpoint("Its outputs in order, such as contradiction,entailment,neutral.", metavar="NAMES"),
+        _checkpoint("The classes of its outputs, in the order of its model card.", metavar="NAMES"),
     ] = None
     truncate: Annotated[bool, _checkpoint("Cut texts that are too long for it.", "--truncate")] = False
     max_length: Annotated[int | None, _checkpoint("A limit in tokens, lower than its own.")] = None

@@ -25,7 +25,7 @@ DataLabels = Annotated[
     str | None,
     Option(
         metavar="NAMES",
-        help="The names of a plain file's labels 0, 1, ..., such as entailment,neutral,contradiction.",
+        help="The names of the file's labels 0, 1, ... in its own order; or pairs: SUPPORTS=entailment.",
         rich_help_panel=DATA_PANEL,
     ),
 ]

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from coherence.errors import CoherenceError
-
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
@@ -32,14 +30,13 @@ def show(parts: "Iterable[RenderableType]") -> None:
 
 
 @contextmanager
-def destination(path: Path | None, *inputs: str | Path | None) -> Iterator[TextIO]:
+def destination(path: Path | None) -> Iterator[TextIO]:
     """The file given with `-o`, written whole or not at all, or else stdout."""
-    from coherence.data.files import writing
+    from coherence.data.files import check_output, writing
 
     if path is None:
         yield sys.stdout
         return
-    if path.exists() and any(one and Path(one).exists() and path.samefile(one) for one in inputs):
-        raise CoherenceError(f"-o {path} would replace the input; choose another name")
+    check_output(path)
     with writing(path) as file:
         yield file

@@ -1,7 +1,8 @@
 """`table`."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from enum import StrEnum
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -61,27 +62,68 @@ def table(
         bool, Option("--caption", help="Print the caption alone, and change nothing.")
     ] = False,
     allow_mixed: AllowMixed = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Let -o replace a file that this command did not make.")
+    ] = False,
 ) -> None:
     """Add coherence columns to a LaTeX, Markdown, CSV or TSV table, or make a new one."""
-    from coherence.reporting.card import model_index
-    from coherence.reporting.entries import signature_marks
-    from coherence.reporting.tables import cells, extend, formats, fresh
+    from coherence.data.files import locked
 
     if file is None and (in_place or which or after):
         raise CoherenceError("--in-place, --table and --after need a TABLE to change")
     if sum(map(bool, (in_place, output, caption))) > 1:
         raise CoherenceError("give only one of -o, --in-place and --caption")
-    if format is Format.MODEL_INDEX or (format is None and output and output.suffix in (".yaml", ".yml")):
-        if file or (formats.by_suffix(output) and output and output.exists()):
-            raise CoherenceError("a model-index block replaces no file; print it, and paste it into the card")
-        return write_bytes(output, model_index(with_seeds(rows)).encode())
+    target = file if in_place else output
+    with locked(target) if target else nullcontext():
+        if format is Format.MODEL_INDEX or (format is None and output and output.suffix in (".yaml", ".yml")):
+            return _model_index(rows, file, output, overwrite)
+        return _table(
+            rows,
+            file,
+            target,
+            in_place,
+            which,
+            after,
+            format,
+            bold,
+            intervals,
+            caption,
+            allow_mixed,
+            overwrite,
+        )
 
-    source = None if file is None else _read(file, output)
+
+def _model_index(rows: list[str], file: Path | None, output: Path | None, overwrite: bool) -> None:
+    from coherence.reporting.card import model_index
+    from coherence.reporting.tables import formats, replacing
+
+    if file or (formats.by_suffix(output) and output and output.resolve().exists()):
+        raise CoherenceError("a model-index block replaces no file; print it, and paste it into the card")
+    _write(output, model_index(with_seeds(rows)), None if overwrite else replacing.is_model_index)
+
+
+def _table(
+    rows: list[str],
+    file: Path | None,
+    target: Path | None,
+    in_place: bool,
+    which: str | None,
+    after: str | None,
+    format: Format | None,
+    bold: bool,
+    intervals: bool,
+    caption: bool,
+    allow_mixed: bool,
+    overwrite: bool,
+) -> None:
+    from coherence.reporting.entries import signature_marks
+    from coherence.reporting.tables import cells, extend, formats, fresh, replacing
+
     entries = with_seeds(rows)
+    source = None if file is None else _read(file, None if in_place else target)
     options = cells.Options(bold, intervals, signature_marks(entries, allow_mixed))
-    name = format or formats.by_suffix(file or output)
+    name = format or formats.by_suffix(file or target)
     if source is None:
-        _check_replaceable(output)
         markup = formats.FORMATS[name or Format.MARKDOWN].markup
         text, done = markup.table(fresh.blocks(entries, markup, options)), None
     else:
@@ -94,34 +136,49 @@ def table(
     sentence = fresh.caption(entries, markup, options, with_accuracy=source is None)
     if caption:
         return print(sentence)
-    write_bytes(file if in_place else output, text.encode())
+
+    def may_replace(old: str) -> bool:
+        if in_place and old != source:
+            raise CoherenceError(f"{file} changed while it was being read; run the command again")
+        return (
+            in_place
+            or replacing.is_new_table(old)
+            or bool(source and replacing.is_extension(old, text, name))
+        )
+
+    _write(target, text, None if overwrite and not in_place else may_replace, in_place=in_place)
     return note("\n".join(filter(None, (done, f"Caption: {sentence}"))))
 
 
-def _check_replaceable(output: Path | None) -> None:
+def _write(
+    path: Path | None, text: str, may_replace: Callable[[str], bool] | None, in_place: bool = False
+) -> None:
     """Whoever forgets TABLE and writes `-o paper.tex` must not lose the paper."""
-    from coherence.data.files import reading
-    from coherence.reporting.tables.columns import TITLES
+    from coherence.data.files import writing
 
-    if output and output.is_file():
-        with reading(output) as opened:
-            head = "".join(islice(opened, 3))
-        if head and TITLES["strict"] not in head:
+    if path and may_replace and path.resolve().is_file():
+        old = path.resolve().read_bytes().decode(errors="replace")
+        if old and not may_replace(old):
             raise CoherenceError(
-                f"a new table would replace {output}; to add columns to it, run `coherence table {output} "
-                "--in-place` with your rows, or else choose another name"
+                f"-o would replace {path}, which is not a table that this command made. To add columns to "
+                f"it, run `coherence table {path} --in-place`; else choose another name, or pass --overwrite"
             )
+    if not (path and in_place):
+        return write_bytes(path, text.encode())
+    with writing(path) as file:
+        file.write(text)
+    return None
 
 
 def _read(file: Path, output: Path | None) -> str:
-    from coherence.data.files import reading
+    from coherence.data.files import is_same_file, reading
     from coherence.reporting.tables.formats import by_suffix
 
     if file.is_dir():
         raise CoherenceError(f"{file} is a folder, not a table; give a run as --row NAME=RUN")
     with reading(file) as opened:
         source: str = opened.buffer.read().decode()  # with its byte-order mark and its own line ends
-    if output and output.exists() and output.samefile(file):
+    if output and is_same_file(output, file):
         raise CoherenceError(f"-o {output} would replace the input; pass --in-place if you mean that")
     if len({by_suffix(file), by_suffix(output)} - {None}) > 1:
         raise CoherenceError(f"a table keeps its format, so -o needs a name that ends in {file.suffix}")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from coherence.data.records import Place, Problem, Record
+from coherence.errors import warn
 
 SEPARATORS = "\t,;|"
 HEADER_WITHIN = 50
@@ -78,9 +79,18 @@ def _tab_rows(head: str, body: list[str], widths: set[int]) -> list[Row] | None:
     if head.startswith('"') or all(map(_QUOTED.fullmatch, filled)):
         return None
     if all(len(cells) in widths for _, cells in rows):
-        # A writer of CSV quotes every cell that holds a quote, and doubles the quotes inside.
-        escaped = any('""' in cell[1:-1] for cell in with_quotes)
-        return None if escaped and all(map(_QUOTED.fullmatch, with_quotes)) else rows
+        if not with_quotes or not all(map(_QUOTED.fullmatch, with_quotes)):
+            return rows
+        # A writer of CSV quotes a cell that holds a quote, and doubles it. Excel also quotes for a comma.
+        plain = (cell for _, cells in rows for cell in cells if '"' not in cell)
+        as_excel = all("," in cell for cell in with_quotes) and not any("," in cell for cell in plain)
+        if as_excel or any('""' in cell[1:-1] for cell in with_quotes):
+            return None
+        warn(
+            f"the quotes around {with_quotes[0]!r:.40} could be the text's or the table's, and are read as "
+            "the text's; if they are the table's, save it as CSV"
+        )
+        return rows
     try:  # the rows are ragged: either quoted cells hold tabs or line breaks, or the file is faulty
         list(csv.reader(body, delimiter="\t", strict=True))
     except csv.Error:

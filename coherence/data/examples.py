@@ -72,7 +72,7 @@ def inspect(data: str | Path, settings: Settings) -> Inspection:
         raise CoherenceError(f"{data} holds no examples")
     form = _format_of(path, records, columns)
     records = [Record(place, respell(fields, form.keys)) for place, fields in records]
-    form.prepare(path, records)
+    form.prepare(path, records, settings)
 
     found = Inspection(form.name, problems=problems)
     first_seen: dict[str, Place] = {}

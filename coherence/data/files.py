@@ -1,26 +1,98 @@
 """Open files so that a failure names the file, and a write is whole or does not happen."""
 
 import json
+import os
 import shutil
+import signal
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from hashlib import sha256
 from pathlib import Path
+from tempfile import gettempdir
+from threading import Event, current_thread, main_thread
 from typing import Any, TextIO
 from uuid import uuid4
 
 from coherence.errors import CoherenceError
 
+_OTHER_FORMATS = {
+    ".xlsx": "a workbook",
+    ".xls": "a workbook",
+    ".ods": "a workbook",
+    ".parquet": "a Parquet file",
+    ".arrow": "an Arrow file",
+    **dict.fromkeys((".gz", ".bz2", ".xz", ".zst", ".zip"), "compressed"),
+}
+_inputs: ContextVar[list[Path]] = ContextVar("inputs")
+_interrupted = Event()
+
+
+@contextmanager
+def noting_inputs() -> Iterator[None]:
+    """Within this block, `check_output` knows every file that has been read."""
+    token = _inputs.set([])
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+@contextmanager
+def noting_ctrl_c() -> Iterator[None]:
+    """Within this block no file is replaced after a Ctrl-C, even if some library has swallowed it."""
+
+    def interrupt(*_: object) -> None:
+        _interrupted.set()
+        raise KeyboardInterrupt
+
+    if (
+        current_thread() is not main_thread()
+        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+    ):
+        yield
+        return
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        _interrupted.clear()
+
 
 @contextmanager
 def reading(path: Path) -> Iterator[TextIO]:
     """The file as UTF-8 text. Its lines end at CR and LF only, never at U+2028."""
+    _inputs.get([]).append(path)
     try:
         with path.open(encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError:
-        raise CoherenceError(f"{path} is not UTF-8 text; save it as UTF-8 JSONL, CSV or TSV") from None
+        kind = _OTHER_FORMATS.get(path.suffix.casefold(), "not UTF-8 text")
+        fix = "unpack it" if kind == "compressed" else "save it as UTF-8 JSONL, CSV or TSV"
+        raise CoherenceError(f"{path} is {kind}; {fix}") from None
     except OSError as error:
         raise CoherenceError(f"cannot read {path}: {error.strerror}") from None
+
+
+def is_same_file(one: Path, other: Path) -> bool:
+    """Resolved first, as `writing` does: `nosuch/../data` does not exist, and yet it is `data`."""
+    one, other = one.resolve(), other.resolve()
+    return one.exists() and other.exists() and one.samefile(other)
+
+
+def check_output(path: Path) -> None:
+    if any(is_same_file(path, source) for source in _inputs.get([])):
+        raise CoherenceError(f"-o {path} would replace the input; choose another name")
+
+
+def check_writable(path: Path) -> None:
+    """A rename would replace even a read-only file, and the superuser may write to any."""
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise CoherenceError(f"cannot write {path}: it is a folder or a device; give a file's name")
+    if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise CoherenceError(f"cannot write {path}: it is read-only")
 
 
 @contextmanager
@@ -28,13 +100,14 @@ def writing(path: Path) -> Iterator[TextIO]:
     """A file that takes the place of `path` only once the block has ended without an error."""
     target = path.resolve()
     draft = target.with_name(f".{uuid4().hex}.tmp")
-    if target.exists() and not target.is_file():
-        raise CoherenceError(f"cannot write {path}: it is a folder or a device; give a file's name")
     try:
+        check_writable(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 yield file
+            if _interrupted.is_set():
+                raise KeyboardInterrupt
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
@@ -42,6 +115,32 @@ def writing(path: Path) -> Iterator[TextIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise CoherenceError(f"cannot write {path}: {error.strerror}") from None
+
+
+def drafts_in(folder: Path) -> list[Path]:
+    """What `writing` leaves if its process is killed."""
+    return list(folder.glob(f".{'[0-9a-f]' * 32}.tmp"))
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Take turns with any other command that reads this file or folder in order to change it.
+
+    The lock lies in a temporary folder, so none is left among the user's files. It covers one user on
+    one machine.
+    """
+    from filelock import FileLock  # it imports asyncio, which `--help` should not wait for
+
+    name = sha256(os.fsencode(f"{Path.home()} {path.resolve()}")).hexdigest()[:32]
+    lock = FileLock(Path(gettempdir()) / f"coherence-{name}.lock")
+    try:
+        lock.acquire()
+    except OSError as error:
+        raise CoherenceError(f"cannot lock {lock.lock_file}, to write {path}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode

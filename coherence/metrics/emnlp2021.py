@@ -32,7 +32,7 @@ def check_applies(task: Task[Any], annotated: Sequence[Example]) -> None:
     for example in annotated:
         if isinstance(example, ChoiceExample) and not (
             (len(example.stories), example.size) == (2, 3)
-            and set(VISITED_STORY_SPANS) <= set(task.spans(example))
+            and all(span in task.spans(example) for span in VISITED_STORY_SPANS)
         ):
             raise CoherenceError(
                 "emnlp2021 is defined for two stories of three sentences that differ within both [0, 1] and "

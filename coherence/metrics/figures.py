@@ -59,7 +59,7 @@ def compute_figures(
     full_set: Sequence[Example] | None,
     answers: Answers,
     settings: Settings,
-    samples: Samples,
+    judged: Judged | None,
 ) -> Figures:
     """`full_set` is the set that `accuracy_all` is taken from, where that is not the data itself."""
     labelled = [example for example in examples if example.label is not None]
@@ -77,13 +77,13 @@ def compute_figures(
             "majority_all": _majority(everything),
         }
     values: dict[str, Bools | Floats] = {}
-    if judged := Judged.of(task, examples, answers, settings, samples):
+    if judged:
         table, verdict, values = judged.table, judged.verdict, judged.by_example()
         figures |= _scores(values, np.arange(len(table.examples)), settings.seed) | {
             "strict": verdict.strict,
             "lenient": verdict.lenient,
             "spans": len(table.gold),
-            "sampled": sum(example.id in samples for example in table.examples),
+            "sampled": int(np.count_nonzero(table.count(table.weight != 1))),
             "majority": _majority(table.examples),
             "threshold": verdict.threshold,
             "baseline": text_blind(table, settings),

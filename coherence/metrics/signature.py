@@ -9,10 +9,10 @@ from hashlib import sha256
 from typing import Any
 
 from coherence.metrics import protocols
-from coherence.schemas.examples import Example
+from coherence.schemas.examples import Example, texts_of
 from coherence.schemas.runs import Figures, Threshold, Truncation
 from coherence.schemas.settings import DEFAULT_TEMPLATE, Settings
-from coherence.spans.task import Task
+from coherence.spans.task import Task, render_unit
 
 METRIC_VERSION = 1
 """Goes up whenever the same predictions would give other figures."""
@@ -31,8 +31,8 @@ def signature(
         "protocol": settings.protocol,
         "task": task.name,
         "data": data_hash(task, examples, settings),
-        **({} if full_set is None else {"full-set": _digest(sorted(_questions(task, full_set)))[:12]}),
-        "template": "default" if settings.template == DEFAULT_TEMPLATE else _digest(settings.template)[:8],
+        **({} if full_set is None else {"full-set": full_set_hash(task, full_set)}),
+        "template": template_part([*examples, *(full_set or ())], settings.template),
         "rho": _rho(figures.threshold),
         "truncation": applied_truncation(truncation, settings),
         **({"window": f"{settings.window}-less-{figures.left_out}"} if windows_applied else {}),
@@ -40,6 +40,20 @@ def signature(
         "metric": METRIC_VERSION,
     }
     return "|".join(f"{name}:{value}" for name, value in parts.items())
+
+
+def template_part(examples: Sequence[Example], template: str) -> str:
+    """`default` wherever the spans read as they do under the default, as on data with no speakers."""
+    units = (unit for example in examples for text in texts_of(example) for unit in text)
+    if template == DEFAULT_TEMPLATE or all(
+        render_unit(unit, template) == render_unit(unit, DEFAULT_TEMPLATE) for unit in units
+    ):
+        return "default"
+    return _digest(template)[:8]
+
+
+def with_parts(line: str, parts: dict[str, str]) -> str:
+    return "|".join(f"{name}:{value}" for name, value in (parse(line) | parts).items())
 
 
 def parse(line: str) -> dict[str, str]:
@@ -55,7 +69,7 @@ def data_hash(task: Task[Any], examples: Sequence[Example], settings: Settings) 
     """
     annotated = [
         _digest(
-            [task.content(one), one.label, canonical_evidence(one.evidence), None if task.classes else one.id]
+            [_text(task, one), one.label, canonical_evidence(one.evidence), None if task.classes else one.id]
         )
         for one in examples
         if one.annotated
@@ -65,8 +79,16 @@ def data_hash(task: Task[Any], examples: Sequence[Example], settings: Settings) 
     return _digest([annotated, sorted(_questions(task, [one for one in examples if not one.annotated]))])[:12]
 
 
+def full_set_hash(task: Task[Any], full_set: Sequence[Example]) -> str:
+    return _digest(sorted(_questions(task, full_set)))[:12]
+
+
+def _text(task: Task[Any], example: Example) -> Any:
+    return task.content(example) if example.separator else [task.content(example), example.separator]
+
+
 def _questions(task: Task[Any], examples: Sequence[Example]) -> list[str]:
-    return [_digest([task.content(one), one.label]) for one in examples if one.label is not None]
+    return [_digest([_text(task, one), one.label]) for one in examples if one.label is not None]
 
 
 def canonical_evidence(evidence: list[list[int]] | None) -> list[tuple[int, ...]]:

@@ -44,7 +44,7 @@ class SpanTable:
 
     @classmethod
     def build(cls, task: Task[Any], annotated: Sequence[Example], answers: Answers, samples: Samples) -> Self:
-        scored = [samples.get(example.id) or Scored(task.spans(example)) for example in annotated]
+        scored = [samples.get(example.id) or Scored(task.spans(example).listed) for example in annotated]
         spans = [one.spans for one in scored]
         pairs = list(zip(annotated, spans, strict=True))
         given = [answers[example.id][span] for example, own in pairs for span in own]

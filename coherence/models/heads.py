@@ -42,10 +42,10 @@ def entailment_classes(
             raise CoherenceError(f"--labels: {error}") from None
         warnings = _check_given(name, configured, given, known is not None)
     elif known is None:
-        example = "contradiction,entailment,neutral" if len(configured) > 2 else "not_entailment,entailment"
         raise CoherenceError(
-            f"{name} calls its outputs {some(configured)}, which does not say which is entailment. Name them "
-            f"in order with --labels, in the form --labels {example}; the model's card should give the order"
+            f"{name} calls its outputs {some(configured)}, which does not say which is entailment. Look up "
+            "their order on the model's card, and name them in that order with --labels NAME0,NAME1,... "
+            "The names are entailment and not_entailment; or contradiction, entailment and neutral"
         )
     else:
         _check_agreement(name, config)

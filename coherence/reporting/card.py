@@ -14,6 +14,7 @@ _METRICS = {
     "strict": ("strict_coherence", "Strict Coherence"),
     "lenient": ("lenient_coherence", "Lenient Coherence"),
 }
+METRIC_TYPES = frozenset(kind for kind, _ in _METRICS.values())
 _QUALIFIERS = {"≤": " (upper bound)", "≈": " (estimate)", "": ""}
 
 

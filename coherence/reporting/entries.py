@@ -29,6 +29,8 @@ class Scored(Protocol):
     def record(self) -> RunRecord: ...
 
     @property
+    def comparable_signature(self) -> str: ...
+    @property
     def answers(self) -> Answers: ...
 
     @property
@@ -50,10 +52,10 @@ class Entry:
 
     def __post_init__(self) -> None:
         for other in self.runs[1:]:
-            if other.record.signature != self.signature:
+            if other.comparable_signature != self.signature:
                 raise CoherenceError(
                     f"the runs named {self.name!r} cannot be averaged: they differ in "
-                    f"{differences(self.signature, other.record.signature)}. Give them different names"
+                    f"{differences(self.signature, other.comparable_signature)}. Give them different names"
                 )
 
     @property
@@ -62,7 +64,7 @@ class Entry:
 
     @property
     def signature(self) -> str:
-        return self.run.record.signature
+        return self.run.comparable_signature
 
     def estimate(self, figure: str) -> Estimate | None:
         values = [getattr(run.record.figures, figure) for run in self.runs]

@@ -26,6 +26,7 @@ from coherence.reporting.outcomes import (
 from coherence.reporting.terminal import listing
 from coherence.schemas.examples import Example, speaker_and_text
 from coherence.schemas.predictions import Span
+from coherence.spans.task import MAX_UNITS
 
 ABSENT = "-"
 _STYLES = {
@@ -49,8 +50,9 @@ def span_map(entry: Entry, name: str, *, every_span: bool) -> Iterator[Renderabl
     yield f"{printable(example.id)}: {verdict}"
     yield from _text(example)
     yield ""
-    yield from _map(example.size, {span: Outcome(outcomes.spans[row]) for span, row in rows.items()})
-    yield ""
+    if example.size <= MAX_UNITS:  # a longer text has only a sample of its spans
+        yield from _map(example.size, {span: Outcome(outcomes.spans[row]) for span, row in rows.items()})
+        yield ""
     listed = {
         span: row
         for span, row in rows.items()

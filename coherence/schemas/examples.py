@@ -3,9 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SerializeAsAny, Tag, model_validator
 
 from coherence.schemas.fields import Index, Name, Text
 from coherence.schemas.labels import (
@@ -17,6 +17,9 @@ from coherence.schemas.labels import (
     label_key,
     spell,
 )
+
+SEPARATOR_KEY = "unit_separator"
+"""Where an example has it as `""`, its units are joined with no space, as Chinese and Japanese are."""
 
 
 class _KeepsUnknownKeys(BaseModel):
@@ -30,10 +33,8 @@ class Turn(_KeepsUnknownKeys):
     text: Text
 
 
-Unit = Annotated[
-    Annotated[Text, Tag("<text>")] | Annotated[Turn, Tag("<turn>")],
-    Discriminator(lambda value: "<turn>" if isinstance(value, dict | Turn) else "<text>"),
-]
+# pydantic swallows a Ctrl-C that arrives while it calls a `Discriminator`, or tries a union's serialisers.
+Unit = SerializeAsAny[Annotated[Text, Tag("<text>")] | Annotated[Turn, Tag("<object>")]]
 Units = Annotated[list[Unit], Field(min_length=1)]
 
 
@@ -59,10 +60,15 @@ def _read_entailment_label(value: Any) -> Any:
         return None
     if as_digits(value).isdecimal():
         raise ValueError(
-            f"is the number {value}, and datasets number their labels differently; write its name, or name "
-            "the labels from 0 upwards, as in --data-labels entailment,neutral,contradiction"
+            f"is the number {value}, and datasets number their labels differently; look up this one's order, "
+            "and name its labels from 0 upwards with --data-labels NAME0,NAME1,..."
         )
-    return spell(value) if isinstance(value, str) else value
+    if (name := spell(str(value))) not in get_args(EntailmentLabel):
+        raise ValueError(
+            f"must be entailment, not_entailment, neutral or contradiction (found {value!r:.40}); say what "
+            "yours stand for with --data-labels YOURS=OURS,..."
+        )
+    return name
 
 
 def _read_class(value: Any) -> Any:
@@ -135,6 +141,10 @@ class _Example(_KeepsUnknownKeys):
     @property
     def annotated(self) -> bool:
         return self.label is not None and self.evidence is not None
+
+    @property
+    def separator(self) -> str:
+        return "" if (self.model_extra or {}).get(SEPARATOR_KEY) == "" else " "
 
     def _text_faults(self) -> Iterator[str]:
         return iter(())

@@ -32,6 +32,8 @@ def explain(error: ValidationError) -> list[str]:
     """One short line for each fault, led by where it is: `units[2].text: is empty`."""
     lines = []
     for fault in error.errors(include_url=False):
+        if _is_of_another_branch(fault["loc"], fault["input"], fault["type"]):
+            continue
         # A step in angle brackets is the tag of a union's branch, which means nothing to a user.
         steps = [f"[{s}]" if isinstance(s, int) else f".{s}" for s in fault["loc"] if str(s)[:1] != "<"]
         where = "".join(steps).lstrip(".")
@@ -43,3 +45,10 @@ def explain(error: ValidationError) -> list[str]:
             message = f"{fault['msg'][0].lower()}{fault['msg'][1:]} (found {fault['input']!r:.60})"
         lines += [f"{where}: {line}" if where else line for line in message.splitlines()]
     return lines
+
+
+def _is_of_another_branch(place: tuple[int | str, ...], given: Any, kind: str) -> bool:
+    """A union reports the faults of all its branches. Only the one for a value of this type is of use."""
+    if not place or not str(place[-1]).startswith("<") or not kind.endswith("_type"):
+        return False
+    return place[-1] == "<object>" or isinstance(given, dict)

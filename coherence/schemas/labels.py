@@ -40,9 +40,11 @@ def spell(name: str) -> str:
     return key if key in CLASSES else name
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096, typed=True)
 def label_key(name: Label) -> str:
     """Equal for two ways of writing one class: letter case, spacing and leading zeros make no difference."""
+    if name is None:
+        return ""  # no class has this key, whereas one may be called "None"
     key = spell(str(name)).strip().casefold()
     return str(int(as_digits(key))) if as_digits(key).isdecimal() else key
 

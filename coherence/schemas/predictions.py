@@ -1,8 +1,9 @@
 """A model's answer on one span, format version 1."""
 
+import math
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
-from pydantic import BaseModel, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import BaseModel, Field, Strict, Tag, field_validator, model_validator
 
 from coherence.schemas.fields import Index, Name, Probability
 from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY, Label, label_key, read_names, spell
@@ -40,9 +41,10 @@ class Answer(NamedTuple):
 Answers: TypeAlias = dict[str, dict[Span, Answer]]
 """By example id, then by span."""
 
+# Strict, or pydantic would ask Python whether a list is a mapping, and swallow a Ctrl-C meanwhile.
+_ByClass = Annotated[dict[str, Probability], Strict(), Tag("<object>")]
 _AnyProbs = Annotated[
-    Annotated[dict[str, Probability], Tag("<object>")] | Annotated[list[Probability], Tag("<list>")],
-    Discriminator(lambda value: "<object>" if isinstance(value, dict) else "<list>"),
+    _ByClass | Annotated[list[Probability], Tag("<list>")], Field(union_mode="left_to_right")
 ]
 
 
@@ -63,6 +65,8 @@ class Prediction(BaseModel):
             return int(label) if label.isdecimal() else spell(label)
         if label is None or type(label) is int or (isinstance(label, float) and label.is_integer()):
             return label
+        if isinstance(label, bool | float) and math.isfinite(label):
+            return str(label)  # as in the data
         raise ValueError(f"must be a class, a story's index or null, not {label!r:.60}")
 
     @field_validator("probs")

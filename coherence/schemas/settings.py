@@ -16,7 +16,7 @@ from pydantic import (
 
 from coherence.errors import CoherenceError
 from coherence.schemas.fields import Probability, Text, explain
-from coherence.schemas.labels import read_classes, read_names
+from coherence.schemas.labels import read_classes, read_names, spell
 
 DEFAULT_TEMPLATE = "Speaker{speaker}: {text}"
 
@@ -26,6 +26,21 @@ def split_commas(value: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(split_commas)]
+
+
+def _as_pairs(value: Any) -> Any:
+    return [f"{given}={name}" for given, name in value.items()] if isinstance(value, dict) else value
+
+
+def _read_data_labels(entries: tuple[str, ...]) -> tuple[str, ...]:
+    if not any("=" in entry for entry in entries):
+        return read_classes(entries)
+    pairs = [[side.strip() for side in entry.rsplit("=", 1)] for entry in entries]
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise ValueError("takes either names in order, or pairs such as SUPPORTS=entailment, and not both")
+    read_names(tuple(given for given, _ in pairs))
+    read_classes(tuple({spell(name): None for _, name in pairs}))
+    return tuple(f"{given}={spell(name)}" for given, name in pairs)
 
 
 class Options(BaseModel):
@@ -44,8 +59,10 @@ class Settings(Options):
     """How the data is read, how the model is run, and how the figures are computed."""
 
     ways: Literal[2, 3] | None = Field(None, description="Read entailment data as two-way or three-way.")
-    data_labels: Annotated[Names, AfterValidator(read_classes)] | None = Field(
-        None, description="The names of a plain file's labels 0, 1, ..."
+    data_labels: Annotated[Names, AfterValidator(_read_data_labels), BeforeValidator(_as_pairs)] | None = (
+        Field(
+            None, description="The names of a file's labels 0, 1, ...; or pairs such as SUPPORTS=entailment."
+        )
     )
     columns: str | None = Field(None, description="What the columns of any other table hold.")
     language: str = Field("en", description="The language in which a plain file's premises are split.")

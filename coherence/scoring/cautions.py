@@ -1,5 +1,6 @@
 """What a reader of the figures must be told. The run records these warnings."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from coherence.errors import count, some
@@ -9,11 +10,15 @@ from coherence.metrics.stated import GRID
 from coherence.schemas.runs import Figures, Source
 from coherence.scoring.dataset import Dataset
 
+_SKEWED = 0.2
+"""The total variation distance between the labels of the annotated examples and those of all."""
+
 
 def cautions(dataset: Dataset, source: Source, figures: Figures) -> list[str]:
     return [
         *source.warnings,
         *_on_data(dataset, figures),
+        *_on_annotated(dataset),
         *_on_truncation(dataset, source),
         *_on_reuse(dataset, source),
     ]
@@ -46,6 +51,27 @@ def _on_data(dataset: Dataset, figures: Figures) -> Iterator[str]:
                 f"{dataset.larger.name} lacks {count(len(absent), 'annotated example')}, or has another "
                 f"text or label there: {some(absent, 3)}. Check that it is the set they were drawn from"
             )
+
+
+def _on_annotated(dataset: Dataset) -> Iterator[str]:
+    """Whether the annotated examples can say anything about the data."""
+    if not (annotated := dataset.annotated):
+        return
+    if all(example.size == 1 for example in annotated):
+        yield (
+            "every annotated example has one unit, so coherence is only accuracy again; "
+            "`coherence convert` shows how the texts were split"
+        )
+    labelled = dataset.full_set or [example for example in dataset.examples if example.label is not None]
+    ours, theirs = (Counter(example.label for example in own) for own in (annotated, labelled))
+    shares = {label: (ours[label] / len(annotated), theirs[label] / len(labelled)) for label in ours | theirs}
+    if sum(abs(part - whole) for part, whole in shares.values()) / 2 >= _SKEWED:
+        label, (part, whole) = max(shares.items(), key=lambda item: item[1][1] - item[1][0])
+        yield (
+            f"the label {label} has {part:.0%} of the annotated examples and {whole:.0%} of all, so "
+            "coherence does not speak for the whole data. An example that needs no evidence counts only if "
+            "its evidence is []"
+        )
 
 
 def _on_reuse(dataset: Dataset, source: Source) -> Iterator[str]:

@@ -11,10 +11,14 @@ from coherence.schemas.predictions import Answers, Span
 from coherence.schemas.settings import Settings
 from coherence.spans import task_for
 from coherence.spans.sampling import Scored, sample
-from coherence.spans.task import full_span
-from coherence.spans.windows import Windows, combine
+from coherence.spans.task import full_span, size_fault
+from coherence.spans.windows import Windows
 
 Wanted: TypeAlias = dict[str, tuple[Example, Sequence[Span]]]
+
+
+def too_many_spans(example: Example, spans: int, max_spans: int | None) -> str | None:
+    return size_fault(example, min(spans, max_spans or spans), "Score a sample with --max-spans, split it")
 
 
 class Named(NamedTuple):
@@ -29,6 +33,7 @@ class Dataset:
         self.data, self.larger, self.settings = data, full_set, settings
         self.task = task_for([*data.examples, *self._more_classes()], settings.ways, settings.labels or ())
         self.examples: list[Example] = [self.task.adapt(example) for example in data.examples]
+        self._unanswerable: set[Any] = set()
         self.left_out: list[str] = []
         """The ids of the examples whose evidence fits in no window."""
         if settings.window:
@@ -38,7 +43,7 @@ class Dataset:
         self.samples: dict[str, Scored] = {}
         self.scored = self._scored()
         """By id, each example that needs answers, and on which spans."""
-        self.pieces: dict[str, dict[Span, list[Span]]] = {}
+        self.windowed: dict[str, tuple[Windows, list[Span]]] = {}
         """By id, the spans that are answered from windows."""
         self.wanted = self._in_windows(settings.window) if settings.window else self.scored
         """By id, each example that the model is asked about, and on which spans."""
@@ -58,10 +63,8 @@ class Dataset:
     def complete(self, answers: Answers) -> Answers:
         """Add to the model's answers those on the spans that were read in windows."""
         whole = dict(answers)
-        for name, spans in self.pieces.items():
-            example, own = self.scored[name][0], answers[name]
-            combined = {s: combine(self.task, example, [own[p] for p in parts]) for s, parts in spans.items()}
-            whole[name] = own | combined
+        for name, (windows, spans) in self.windowed.items():
+            whole[name] = answers[name] | windows.combine(self.task, spans, answers[name])
         return whole
 
     def _more_classes(self) -> Sequence[Example]:
@@ -74,7 +77,9 @@ class Dataset:
         if not any(fits.values()):
             raise CoherenceError(f"no example's evidence fits in a window of {words} words; widen --window")
         self.left_out = [name for name, fit in fits.items() if not fit]
+        unanswerable = {self.task.content(example) for example in self.examples if not fits[example.id]}
         self.examples = [example for example in self.examples if fits[example.id]]
+        self._unanswerable = unanswerable - set(map(self.task.content, self.examples))
 
     def _join(self, larger: Named) -> list[Example]:
         """The labelled examples of the larger set, under the ids by which their predictions are found.
@@ -98,6 +103,8 @@ class Dataset:
         renamed = []
         for example in labelled:
             name, own = example.id, self.task.content(example)
+            if own in self._unanswerable:
+                continue
             if content.get(name) != own:
                 name = by_content.get(own, f"full-set:{name}" if name in content else name)
             renamed.append(self.task.adapt(example).model_copy(update={"id": name}))
@@ -107,21 +114,22 @@ class Dataset:
         """The spans of an annotated example, the full text of one with a label alone, else none."""
         if not (example.annotated or self.settings.all_spans):
             return [] if example.label is None else [full_span(example)]
-        spans = self.task.spans(example)
-        if limit := self.settings.max_spans:
-            scored = sample(example, spans, limit, self.settings.seed, self.task.content(example))
-            if scored.weights:
-                self.samples[example.id] = scored
+        spans, limit = self.task.spans(example), self.settings.max_spans
+        if fault := too_many_spans(example, len(spans), limit):
+            raise CoherenceError(f"example {example.id!r} {fault}")
+        if limit and (
+            scored := sample(example, spans, limit, self.settings.seed, self.task.content(example))
+        ):
+            self.samples[example.id] = scored
             return scored.spans
-        return spans
+        return spans.listed
 
     def _in_windows(self, words: int) -> Wanted:
         wanted: Wanted = {}
         for name, (example, spans) in self.scored.items():
             windows = Windows(example, words)
-            pieces = {span: windows.pieces(span) for span in spans}
-            self.pieces[name] = {span: parts for span, parts in pieces.items() if parts != [span]}
-            wanted[name] = example, sorted({part for parts in pieces.values() for part in parts})
+            self.windowed[name] = windows, [span for span in spans if not windows.fits(span)]
+            wanted[name] = example, windows.pieces_of_all(spans)
         return wanted
 
     def _scored(self) -> Wanted:

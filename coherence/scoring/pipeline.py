@@ -9,7 +9,7 @@ from typing import Any
 from coherence import __version__
 from coherence.errors import CoherenceError, warn
 from coherence.metrics import protocols
-from coherence.metrics.figures import compute_figures
+from coherence.metrics.figures import Judged, compute_figures
 from coherence.metrics.groups import group_by
 from coherence.metrics.signature import signature
 from coherence.models.base import Model, Question
@@ -116,8 +116,9 @@ def _check(dataset: Dataset, *, gives_probs: bool) -> None:
 def finish(dataset: Dataset, answers: Answers, source: Source) -> Run:
     task, examples, settings = dataset.task, dataset.examples, dataset.settings
     answers = dataset.complete(answers)
-    figures = compute_figures(task, examples, dataset.full_set, answers, settings, dataset.samples)
-    windowed = sum(map(len, dataset.pieces.values()))
+    judged = Judged.of(task, examples, answers, settings, dataset.samples)
+    figures = compute_figures(task, examples, dataset.full_set, answers, settings, judged)
+    windowed = sum(len(spans) for _, spans in dataset.windowed.values())
     figures = figures.model_copy(update={"windowed": windowed, "left_out": len(dataset.left_out)})
     record = RunRecord(
         created=datetime.now(UTC),

@@ -1,28 +1,27 @@
 """Choice between stories: on a span without the conflict, the right answer is to be undecided."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any
 
 from coherence.errors import CoherenceError
 from coherence.schemas.examples import ChoiceExample, speaker_and_text
 from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answer, Span
-from coherence.spans.task import Task, every_span, render
+from coherence.spans.ranges import SpanRanges, spans_around
+from coherence.spans.task import Task, render
 
 
 class Choice(Task[ChoiceExample]):
     name = "choice"
     default = None
 
-    def spans(self, example: ChoiceExample) -> Sequence[Span]:
+    def spans(self, example: ChoiceExample) -> SpanRanges:
         """A span in which the stories read the same asks nothing, so it does not count."""
         differs = (units.count(units[0]) < len(units) for units in zip(*example.readings(), strict=True))
-        before = list(accumulate(differs, initial=0))
-        return [span for span in every_span(example) if before[span.last + 1] > before[span.first]]
+        return spans_around(((i, i) for i, differ in enumerate(differs) if differ), example.size)
 
     def text(self, example: ChoiceExample, span: Span, template: str) -> dict[str, Any]:
-        return {"stories": [render(story, span, template) for story in example.stories]}
+        return {"stories": [render(story, span, template, example.separator) for story in example.stories]}
 
     def content(self, example: ChoiceExample) -> Any:
         return tuple(tuple(map(speaker_and_text, story)) for story in example.stories)

@@ -1,13 +1,14 @@
 """Any other labelling of a text, such as sentiment. A span without evidence counts if there is a default."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from coherence.errors import CoherenceError, some
 from coherence.schemas.examples import ClassificationExample, speaker_and_text
 from coherence.schemas.labels import INVALID, Label, label_key
 from coherence.schemas.predictions import Answer, Span
-from coherence.spans.task import Task, every_span, full_span, holds_evidence, render
+from coherence.spans.ranges import SpanRanges, every_span, spans_around
+from coherence.spans.task import Task, extents_of, full_span, render
 
 
 class Classification(Task[ClassificationExample]):
@@ -25,22 +26,17 @@ class Classification(Task[ClassificationExample]):
     def default_of(self, example: ClassificationExample) -> Label:
         return example.default_label
 
-    def spans(self, example: ClassificationExample) -> Sequence[Span]:
+    def spans(self, example: ClassificationExample) -> SpanRanges:
         if example.default_label is not None or not example.annotated:
-            return every_span(example)
-        if not example.evidence:
-            return [full_span(example)]
-        spans = every_span(example)
-        return [
-            span for span, held in zip(spans, holds_evidence(spans, example.evidence), strict=True) if held
-        ]
+            return every_span(example.size)
+        return spans_around(extents_of(example.evidence or ()) or [full_span(example)], example.size)
 
-    def gold(self, example: ClassificationExample, spans: Sequence[Span]) -> list[Label]:
-        return super().gold(example, spans) if example.evidence else [example.label] * len(spans)
+    def gold(self, example: ClassificationExample, spans: Iterable[Span]) -> list[Label]:
+        return super().gold(example, spans) if example.evidence else [example.label for _ in spans]
 
     def text(self, example: ClassificationExample, span: Span, template: str) -> dict[str, Any]:
         query = {} if example.query is None else {"query": example.query}
-        return {"text": render(example.units, span, template), **query}
+        return {"text": render(example.units, span, template, example.separator), **query}
 
     def content(self, example: ClassificationExample) -> Any:
         default = example.default_label and label_key(example.default_label)
@@ -49,6 +45,8 @@ class Classification(Task[ClassificationExample]):
     def check(self, example: ClassificationExample, answer: Answer) -> None:
         if isinstance(answer.probs, list):
             raise ValueError(f"probs must name their classes, which are {some(self.classes)}")
+        if answer.label is None:
+            raise ValueError(f"label null means undecided between stories; give one of {some(self.classes)}")
         if answer.probs is not None:
             if lacking := self._in_data.difference(map(label_key, answer.probs)):
                 raise ValueError(f"probs lack the data's class {self._spelling[min(lacking)]!r}")

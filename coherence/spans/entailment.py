@@ -17,15 +17,19 @@ from coherence.schemas.labels import (
     read_classes,
 )
 from coherence.schemas.predictions import Answer, Span
-from coherence.spans.task import Task, every_span, render
+from coherence.spans.ranges import SpanRanges, every_span
+from coherence.spans.task import Task, render
 
 
 class _Entailment(Task[EntailmentExample]):
-    def spans(self, example: EntailmentExample) -> Sequence[Span]:
-        return every_span(example)
+    def spans(self, example: EntailmentExample) -> SpanRanges:
+        return every_span(example.size)
 
     def text(self, example: EntailmentExample, span: Span, template: str) -> dict[str, Any]:
-        return {"premise": render(example.units, span, template), "hypothesis": example.hypothesis}
+        return {
+            "premise": render(example.units, span, template, example.separator),
+            "hypothesis": example.hypothesis,
+        }
 
     def content(self, example: EntailmentExample) -> Any:
         return tuple(map(speaker_and_text, example.units)), example.hypothesis

@@ -1,6 +1,7 @@
 """Score a seeded sample of a long example's spans, in place of all n(n+1)/2."""
 
 import json
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from itertools import count
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from coherence.schemas.examples import Example
 from coherence.schemas.predictions import Span
+from coherence.spans.ranges import SpanRanges
 
 
 class Scored(NamedTuple):
@@ -22,21 +24,22 @@ Samples: TypeAlias = Mapping[str, Scored]
 """By id, for the examples of which only a sample is scored."""
 
 
-def sample(example: Example, spans: Sequence[Span], limit: int, seed: int, content: Any) -> Scored:
+def sample(example: Example, spans: SpanRanges, limit: int, seed: int, content: Any) -> Scored | None:
     """The full text, the spans at the edge of the evidence, and a simple random sample of the rest.
 
     At least one is drawn, even past the limit: if some span had no chance, the estimate would be biased.
+    None where that would be every span.
     """
     if len(spans) <= limit:
-        return Scored(spans)
-    certain = set(_edges(example))
-    rest = [span for span in spans if span not in certain]
-    weights = dict.fromkeys(certain.intersection(spans), 1.0)
-    size = max(1, limit - len(weights))
-    if size >= len(rest):
-        return Scored(spans)
-    drawn = _draw(len(rest), size, json.dumps([seed, content]))
-    weights |= {rest[index]: len(rest) / size for index in drawn}
+        return None
+    weights = {span: 1.0 for span in _edges(example) if span in spans}
+    certain = sorted(map(spans.index, weights))
+    size, rest = max(1, limit - len(certain)), len(spans) - len(certain)
+    if size >= rest:
+        return None
+    others_before = [index - rank for rank, index in enumerate(certain)]
+    for drawn in _draw(rest, size, json.dumps([seed, content])):
+        weights[spans[drawn + bisect_right(others_before, drawn)]] = rest / size
     chosen = sorted(weights)
     return Scored(chosen, [weights[span] for span in chosen])
 

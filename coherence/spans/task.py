@@ -2,59 +2,57 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
-from coherence.errors import CoherenceError
 from coherence.schemas.examples import Example, Turn, speaker_and_text
 from coherence.schemas.labels import Label
 from coherence.schemas.predictions import Answer, Span
+from coherence.spans.ranges import SpanRanges, every_span
 
 MAX_UNITS = 500
+MAX_SPANS = MAX_UNITS * (MAX_UNITS + 1) // 2
+"""The most that are scored of one example."""
 
 E = TypeVar("E", bound=Example)
 
 
-def size_fault(example: Example) -> str | None:
-    """Why the example's spans cannot be listed, if they cannot."""
-    n = example.size
-    if n <= MAX_UNITS:
+def size_fault(example: Example, spans: int | None = None, fix: str = "Split it") -> str | None:
+    """Why so many of the example's spans, or else all, cannot be scored. None if they can."""
+    spans = len(every_span(example.size)) if spans is None else spans
+    if spans <= MAX_SPANS:
         return None
     return (
-        f"has {n:,} units, which make {n * (n + 1) // 2:,} spans; the limit is {MAX_UNITS} units "
-        f"({MAX_UNITS * (MAX_UNITS + 1) // 2:,} spans) an example. Split it, or use larger units"
+        f"has {example.size:,} units, which make {spans:,} spans; the limit is {MAX_UNITS} units "
+        f"({MAX_SPANS:,} spans) an example. {fix}, or use larger units"
     )
-
-
-@lru_cache(maxsize=64)
-def _spans_of_size(size: int) -> tuple[Span, ...]:
-    return tuple(Span(first, last) for first in range(size) for last in range(first, size))
-
-
-def every_span(example: Example) -> tuple[Span, ...]:
-    """All n(n+1)/2 spans, by `first` and then by `last`."""
-    if fault := size_fault(example):
-        raise CoherenceError(f"example {example.id!r} {fault}")
-    return _spans_of_size(example.size)
 
 
 def full_span(example: Example) -> Span:
     return Span(0, example.size - 1)
 
 
+def extents_of(evidence: Sequence[Sequence[int]]) -> list[tuple[int, int]]:
+    return [(min(alternative), max(alternative)) for alternative in evidence]
+
+
 def holds_evidence(spans: Iterable[Span], evidence: Sequence[Sequence[int]]) -> list[bool]:
     """For each span, whether it holds every unit of some alternative."""
-    extents = [(min(alternative), max(alternative)) for alternative in evidence]
+    extents = extents_of(evidence)
     return [any(first <= low and high <= last for low, high in extents) for first, last in spans]
 
 
-def render(units: Sequence[str | Turn], span: Span, template: str) -> str:
-    """A span's text. A unit with no speaker stands bare if the template asks for one."""
-    parts = []
-    for speaker, text in map(speaker_and_text, units[span.first : span.last + 1]):
-        bare = speaker is None and "{speaker}" in template
-        parts.append(text if bare else template.format(speaker=speaker, text=text))
-    return " ".join(parts)
+def render_unit(unit: str | Turn, template: str) -> str:
+    """A unit with no speaker stands bare if the template asks for one."""
+    speaker, text = speaker_and_text(unit)
+    return (
+        text if speaker is None and "{speaker}" in template else template.format(speaker=speaker, text=text)
+    )
+
+
+def render(units: Sequence[str | Turn], span: Span, template: str, separator: str) -> str:
+    """A span's text."""
+    parts = [render_unit(unit, template) for unit in units[span.first : span.last + 1]]
+    return separator.join(parts) if separator else "".join(parts).rstrip()
 
 
 class Task(ABC, Generic[E]):
@@ -67,7 +65,7 @@ class Task(ABC, Generic[E]):
     """The labels, where a task has a fixed set. None where the model picks one of the example's texts."""
 
     @abstractmethod
-    def spans(self, example: E) -> Sequence[Span]:
+    def spans(self, example: E) -> SpanRanges:
         """The spans that count, by `first` and then by `last`."""
 
     @abstractmethod
@@ -98,7 +96,7 @@ class Task(ABC, Generic[E]):
         """`default`, for a task in which an example may have its own."""
         return self.default
 
-    def gold(self, example: E, spans: Sequence[Span]) -> list[Label]:
+    def gold(self, example: E, spans: Iterable[Span]) -> list[Label]:
         """The right answer on each span of an annotated example."""
         held = holds_evidence(spans, example.evidence or [])
         default = self.default_of(example)

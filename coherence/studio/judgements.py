@@ -9,7 +9,7 @@ from coherence.errors import CoherenceError, some, warn
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import DEFAULT_LABELS, Label
 from coherence.spans import task_for
-from coherence.spans.task import Task
+from coherence.spans.task import Task, size_fault
 
 
 class Judgement(NamedTuple):
@@ -33,6 +33,9 @@ def task_to_compare(examples: Sequence[Example]) -> Task[Any]:
     if (name := examples[0].task) not in ("entailment", "choice"):
         # Which of its spans count depends on the evidence, so two annotators would label different spans.
         raise CoherenceError(f"annotations of {name} data cannot be compared, only of entailment and choice")
+    for example in examples:
+        if example.annotations and (fault := size_fault(example)):
+            raise CoherenceError(f"example {example.id!r} {fault}")
     task = task_for(examples)
     stale = [
         repr(example.id)

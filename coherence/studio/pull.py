@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from coherence.data.examples import inspect
-from coherence.data.files import write_json_lines, writing
+from coherence.data.files import locked, write_json_lines, writing
 from coherence.data.formats import native
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.export import Harvest, from_task, harvest
@@ -32,15 +32,17 @@ def pull(client: Client, project: int, path: Path) -> Pulled:
     if not found.records:
         raise CoherenceError(f"project {project} has no tasks that `coherence studio push` made")
     # Read after the download, which takes a while, so that an edit saved meanwhile is kept.
-    records, cautions = combine(_already_in(path), found, path)
-    with writing(path) as file:
-        write_json_lines(file, records)
+    with locked(path):
+        records, cautions = combine(_already_in(path), found, path)
+        with writing(path) as file:
+            write_json_lines(file, records)
     for caution in (*found.cautions(client.link(project)), *cautions):
         warn(caution)
     return Pulled(found, records)
 
 
 def _already_in(path: Path) -> list[Example]:
+    path = path.resolve()  # as it is written
     if not path.is_file() or not path.stat().st_size:
         return []
     try:

@@ -19,7 +19,8 @@ _FREE = {"device", "batch_tokens", "distributed"}
 
 class Folder:
     def __init__(self, path: Path) -> None:
-        self.path, self.work = path, path / "unfinished"
+        self.path = path.resolve() if ".." in path.parts else path  # `nosuch/../model` is `model`
+        self.work = self.path / "unfinished"
         self._plan = self.work / "plan.json"
         self._lock = FileLock(self.work / "lock", timeout=0)
 
@@ -39,6 +40,7 @@ class Folder:
             self._lock.acquire()
         except Timeout:
             raise CoherenceError(f"another process is training in {self.path}") from None
+        self.check()  # another process may have finished here meanwhile
         # With no checkpoint there is nothing to lose, so a command that was refused can be put right.
         if self._plan.exists() and any(self.work.rglob("config.json")):
             self._check_plan(plan)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from coherence.audit.perturbations import unannotated
-from coherence.metrics.figures import compute_figures
+from coherence.metrics.figures import Judged
 from coherence.metrics.table import Bools
 from coherence.models.base import Model, Question
 from coherence.schemas.examples import Example
@@ -65,6 +65,6 @@ class Judge:
             figure = float(self.right(examples).mean())
         else:
             dataset, answers, _ = self.ask(examples)
-            figures = compute_figures(dataset.task, dataset.examples, None, answers, dataset.settings, {})
-            figure = getattr(figures, recipe.select)
+            judged = Judged.of(dataset.task, dataset.examples, answers, dataset.settings, {})
+            figure = getattr(judged and judged.verdict, recipe.select)
         return {"dev": figure, "flagged": self.flagged(examples) if recipe.invalidate else None}

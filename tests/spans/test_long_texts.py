@@ -10,7 +10,7 @@ from coherence import CoherenceError
 from coherence.metrics.signature import parse
 from coherence.schemas.examples import EntailmentExample
 from coherence.schemas.predictions import Span
-from coherence.spans.task import every_span
+from coherence.spans.ranges import every_span
 from coherence.spans.windows import Windows
 from tests.support import by_span, dialogue, oracle, read_lines, stories, write_lines
 
@@ -94,7 +94,7 @@ def test_pieces_fit_cover_their_span_and_keep_what_a_window_holds(seed):
     rng = Random(seed)
     lengths, words = [rng.randint(1, 8) for _ in range(rng.randint(1, 12))], rng.randint(1, 20)
     placed = windows(lengths, words)
-    for span in every_span(placed.example):
+    for span in every_span(placed.example.size):
         pieces = [set(range(first, last + 1)) for first, last in placed.pieces(span)]
         assert all(len(piece) == 1 or sum(lengths[i] for i in piece) <= words for piece in pieces)
         assert set().union(*pieces) == set(range(span.first, span.last + 1))

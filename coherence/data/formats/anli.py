@@ -12,7 +12,7 @@ from coherence.schemas.settings import Settings
 _SENTENCES = ("obs1", "hyp1", "hyp2", "obs2")
 
 
-def _add_labels(path: Path, records: list[Record]) -> None:
+def _add_labels(path: Path, records: list[Record], settings: Settings) -> None:
     if any("label" in record.fields for record in records):
         return
     labels_path = path.with_name(f"{path.stem}-labels.lst")

@@ -12,7 +12,7 @@ _TEXTS = ("reason", "warrant0", "warrant1", "claim")
 _LABEL = "correctlabelw0orw1"
 
 
-def _name_rows(path: Path, records: list[Record]) -> None:
+def _name_rows(path: Path, records: list[Record], settings: Settings) -> None:
     for _, fields in records:
         if "#id" in fields and "id" not in fields:
             fields["id"] = fields.pop("#id")

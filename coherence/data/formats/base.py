@@ -23,7 +23,7 @@ class Format:
     """The keys that it gives a meaning to, in whatever letter case they come."""
     convert: Callable[[Fields, Settings], Fields]
     """A record as one of our examples. Raises ValueError."""
-    prepare: Callable[[Path, list[Record]], None] = lambda path, records: None
+    prepare: Callable[[Path, list[Record], Settings], None] = lambda path, records, settings: None
     """Adds to the records what only the whole file can tell."""
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from coherence.data import cells
 from coherence.data.formats import plain
 from coherence.data.formats.base import Fields, Format, with_rest
 from coherence.data.records import Record
@@ -49,7 +50,8 @@ class Columns:
             raise CoherenceError(f"--columns: no task takes just {some(sorted(roles), 9)}; {_USAGE}")
         if len(self.stories) == 1 or len(set(map(len, self.stories))) > 1:
             raise CoherenceError("--columns needs two or more stories, with as many columns in each")
-        self.task = fitting[0]
+        self.given, self.task = given, fitting[0]
+        (self._label,) = self.roles.get("label") or self.roles.get("label_from_1") or ["label"]
         self.used = {name for names in (*self.roles.values(), *self.stories) for name in names}
 
     @property
@@ -63,7 +65,7 @@ class Columns:
     def format(self) -> Format:
         return Format("--columns", [], self.used | _COMMON, self._convert, self._prepare)
 
-    def _prepare(self, path: Path, records: list[Record]) -> None:
+    def _prepare(self, path: Path, records: list[Record], settings: Settings) -> None:
         if "id" in self.roles:
             (column,) = self.roles["id"]
             for _, fields in records:
@@ -71,6 +73,16 @@ class Columns:
                     fields["source_id"] = fields["id"]
                 fields["id"] = fields.get(column)
         plain.name_rows(records)
+        evidence = next(iter(self.roles.get("evidence", ())), None)
+        if evidence and self.task == "entailment":
+            labels = [
+                cells.named_label(fields.get(self._label), settings.data_labels) for _, fields in records
+            ]
+            cells.fill_blank_evidence(records, evidence, labels)
+        if texts := self.roles.get("premise") or self.roles.get("text"):
+            cells.split_texts(path, records, texts, evidence, settings.language)
+        if not {"label", "label_from_1"} & self.roles.keys():
+            plain.warn_of_unread_labels(path, records, self._label, self.given)
         if self.numbered and "label" in self.roles and len(records) > 1:
             first, *others = (fields.get(self.roles["label"][0]) for _, fields in records)
             if first not in others:
@@ -82,29 +94,24 @@ class Columns:
         def cell(column: str) -> Any:
             if column not in fields:
                 raise ValueError(f"{column}: is missing")
-            return fields[column]
+            return cells.one_text(column, fields[column])
 
-        def units(role: str) -> list[Any]:
-            cells = ((column, cell(column)) for column in self.roles[role])
-            return [unit for name, text in cells for unit in plain.sentences(text, settings.language, name)]
-
-        (column,) = self.roles.get("label") or self.roles.get("label_from_1") or ["label"]
-        label, example = fields.get(column), {"task": self.task, "id": fields.get("id")}
+        label, example = fields.get(self._label), {"task": self.task, "id": fields.get("id")}
         if self.task == "choice":
             example["stories"] = [list(map(cell, story)) for story in self.stories]
             example["unit_names"] = self._unit_names()
             label = self._story(label)
         elif self.task == "entailment":
-            example |= {"units": units("premise"), "hypothesis": cell(self.roles["hypothesis"][0])}
-            label = plain.named_label(label, settings.data_labels)
+            example |= {**cells.take_units(fields), "hypothesis": cell(self.roles["hypothesis"][0])}
+            label = cells.checked_label(label, settings.data_labels)
         else:
-            example["units"] = units("text")
+            example |= cells.take_units(fields)
             if "query" in self.roles:
                 example["query"] = cell(self.roles["query"][0]) or None
-            label = plain.whole_number(label) or label
+            label = cells.whole_number(label) or label
         if "evidence" in self.roles:
-            example["evidence"] = plain.read_evidence(fields.get(self.roles["evidence"][0]))
-        rest = {key: value for key, value in fields.items() if key not in self.used | {"id", column}}
+            example["evidence"] = cells.read_evidence(fields.get(self.roles["evidence"][0]))
+        rest = {key: value for key, value in fields.items() if key not in self.used | {"id", self._label}}
         return with_rest(example | {"label": label}, rest)
 
     def _story(self, label: Any) -> int | None:
@@ -113,7 +120,7 @@ class Columns:
         first, letters = int("label_from_1" in self.roles), list(string.ascii_lowercase[: len(self.stories)])
         if _key(str(label)) in letters:
             return letters.index(_key(str(label)))
-        number = plain.whole_number(label)
+        number = cells.whole_number(label)
         if number is None or not 0 <= int(number) - first < len(self.stories):
             fix = "" if first else "; if they are counted from 1, write label_from_1= in --columns"
             raise ValueError(

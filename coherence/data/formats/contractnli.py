@@ -41,7 +41,7 @@ class _Release(BaseModel):
     labels: dict[str, _Hypothesis]
 
 
-def _one_record_per_pair(path: Path, records: list[Record]) -> None:
+def _one_record_per_pair(path: Path, records: list[Record], settings: Settings) -> None:
     try:
         releases = [_Release.model_validate(record.fields) for record in records]
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""ERASER (DeYoung et al. 2020): `val.jsonl`, with its documents in `docs/` beside it, a sentence a line."""
+"""ERASER (DeYoung et al. 2020): `val.jsonl`, with `docs/` or `docs.jsonl` beside it, a sentence a line."""
 
 from bisect import bisect_right
 from functools import cache
@@ -11,7 +11,8 @@ from pydantic import BaseModel, TypeAdapter
 from coherence.data.files import reading
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.documents import units_and_evidence
-from coherence.data.records import Record
+from coherence.data.records import Problem, Record, json_lines, refuse
+from coherence.errors import CoherenceError
 from coherence.schemas.fields import Index, Name
 from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL
 from coherence.schemas.settings import Settings
@@ -31,18 +32,38 @@ class _Passage(BaseModel):
 _GROUPS = TypeAdapter(list[list[_Passage]])
 
 
-def _find_documents(path: Path, records: list[Record]) -> None:
-    folder = path.parent / "docs"
+def _find_documents(path: Path, records: list[Record], settings: Settings) -> None:
+    folder, listing = path.parent / "docs", path.parent / "docs.jsonl"
+    if folder.is_dir() and listing.exists():
+        raise CoherenceError(f"both {folder} and {listing} could hold the documents; move one away")
+    listed = _read_listing(listing) if listing.exists() else None
 
     @cache
     def sentences(name: str) -> list[str]:
-        if Path(name).name != name or not (folder / name).is_file():
-            raise ValueError(f"its document {name!r} is not in {folder}")
-        with reading(folder / name) as file:
-            return [line for line in map(str.strip, file) if line]
+        if listed is not None and name in listed:
+            text = listed[name]
+        elif listed is None and Path(name).name == name and (folder / name).is_file():
+            with reading(folder / name) as file:
+                text = file.read()
+        else:
+            raise ValueError(f"its document {name!r} is not in {folder if listed is None else listing}")
+        return [line for line in map(str.strip, text.split("\n")) if line]
 
     for record in records:
         record.fields[_OPEN] = sentences
+
+
+def _read_listing(path: Path) -> dict[str, str]:
+    problems: list[Problem] = []
+    documents = {}
+    with reading(path) as file:
+        for place, fields in json_lines(file, problems):
+            if "docid" in fields and isinstance(fields.get("document"), str):
+                documents[str(fields["docid"])] = fields["document"]
+            else:
+                problems.append(Problem(place, "needs a docid and a document"))
+    refuse(path, problems)
+    return documents
 
 
 def _sentences_of(passage: _Passage, sentences: list[str]) -> range:

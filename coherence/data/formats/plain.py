@@ -3,18 +3,18 @@
 SuperGLUE's CB and RTE, TERRa, the CommitmentBank features, HANS, SNLI and GLUE's MNLI and RTE are all this.
 """
 
+import re
 from pathlib import Path
-from typing import Any
-from unicodedata import east_asian_width
 
-import sentencex
-from pydantic_core import from_json
-
+from coherence.data import cells
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.records import Record
+from coherence.errors import warn
+from coherence.schemas.labels import CLASSES, spell
 from coherence.schemas.settings import Settings
 
 _ALIASES = {"premise": "sentence1", "hypothesis": "sentence2", "label": "gold_label"}
+_LABEL_COLUMN = re.compile("label|gold|class|answer|target|verdict|relation", re.IGNORECASE)
 ID_COLUMNS = ("idx", "index", "pairid", "uid")
 """Those of SuperGLUE, GLUE, HANS and CommitmentBank."""
 
@@ -30,68 +30,39 @@ def name_rows(records: list[Record]) -> None:
         fields["id"] = name
 
 
-def _name_columns(path: Path, records: list[Record]) -> None:
-    """Take SNLI's column names for ours."""
+def _prepare(path: Path, records: list[Record], settings: Settings) -> None:
     for _, fields in records:
-        for key, alias in _ALIASES.items():
+        for key, alias in _ALIASES.items():  # SNLI's names
             if key not in fields and alias in fields:
                 fields[key] = fields.pop(alias)
     name_rows(records)
+    labels = [cells.named_label(fields.get("label"), settings.data_labels) for _, fields in records]
+    cells.fill_blank_evidence(records, "evidence", labels)
+    cells.split_texts(path, records, ["premise"], "evidence", settings.language)
+    warn_of_unread_labels(path, records, "label", "premise=premise,hypothesis=hypothesis")
 
 
-def sentences(text: Any, language: str, column: str = "premise") -> list[Any]:
-    """Units are joined by a space, so a text is cut only where it has one, or its script uses none."""
-    if isinstance(text, list):
-        return text
-    if not isinstance(text, str) or not text.strip():
-        raise ValueError(f"{column}: must be some text, not {text!r:.40}")
-    units: list[str] = []
-    end = 0
-    for piece in filter(None, map(str.strip, sentencex.segment(language, text))):
-        if units and text.startswith(piece, end) and east_asian_width(piece[0]) not in "WF":
-            units[-1] += piece
-        else:
-            units.append(piece)
-        end = text.find(piece, end) + len(piece)
-    return units
-
-
-def whole_number(value: Any) -> str | None:
-    """A spreadsheet may have saved 1 as 1.0."""
-    number = str(value).strip().removesuffix(".0")
-    return number if number.isdecimal() else None
-
-
-def named_label(value: Any, names: tuple[str, ...] | None) -> Any:
-    if names is None or (number := whole_number(value)) is None:
-        return value
-    if int(number) >= len(names):
-        raise ValueError(f"label: is {number}, but --data-labels names only 0 to {len(names) - 1}")
-    return names[int(number)]
-
-
-def read_evidence(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    try:
-        return from_json(value) if value.strip() else None
-    except ValueError:
-        raise ValueError(
-            f"evidence: must be sentence indices such as [[0, 2]], not {value!r:.40}; "
-            "if the column holds something else, rename it"
-        ) from None
+def warn_of_unread_labels(path: Path, records: list[Record], column: str, roles: str) -> None:
+    """Where there is no column of labels, name the one that seems to be meant."""
+    if any(column in fields for _, fields in records):
+        return
+    for key, value in records[0].fields.items() if records else ():
+        if _LABEL_COLUMN.search(key) or (isinstance(value, str) and spell(value) in CLASSES):
+            warn(f"{path} is read without labels; if {key!r} holds them, pass --columns {roles},label={key}")
+            return
 
 
 def _convert(fields: Fields, settings: Settings) -> Fields:
     example = {
         "task": "entailment",
         "id": take(fields, "id"),
-        "units": sentences(take(fields, "premise"), settings.language),
-        "hypothesis": take(fields, "hypothesis"),
-        "label": named_label(fields.pop("label", None), settings.data_labels),
+        **cells.take_units(fields),
+        "hypothesis": cells.one_text("hypothesis", take(fields, "hypothesis")),
+        "label": cells.checked_label(fields.pop("label", None), settings.data_labels),
     }
+    del fields["premise"]
     if "evidence" in fields:
-        example["evidence"] = read_evidence(fields.pop("evidence"))
+        example["evidence"] = cells.read_evidence(fields.pop("evidence"))
     return with_rest(example, fields)
 
 
@@ -100,5 +71,5 @@ FORMAT = Format(
     [{"premise", "hypothesis"}, {"sentence1", "sentence2"}],
     {*_ALIASES, *_ALIASES.values(), "id", "idx", "evidence"},
     _convert,
-    _name_columns,
+    _prepare,
 )

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from coherence.data.cells import one_text
 from coherence.data.delimited import HEADER_WITHIN, Header
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.plain import ID_COLUMNS, name_rows
@@ -30,7 +31,7 @@ def cola_header(text: str) -> Header | None:
     return Header(next(whole, first), separator, _COLA)
 
 
-def _check_columns(path: Path, records: list[Record]) -> None:
+def _check_columns(path: Path, records: list[Record], settings: Settings) -> None:
     """Another column could be half of the input, as QNLI's question is."""
     if others := [key for key in records[0].fields if key.casefold() not in {*_KEYS, *ID_COLUMNS}]:
         raise CoherenceError(
@@ -46,7 +47,8 @@ def _convert(fields: Fields, settings: Settings) -> Fields:
         given = as_digits(fields.pop("acceptability"))
         if (label := _COLA_LABELS.get(given)) is None:
             raise ValueError(f"acceptability: must be 0 or 1, not {given!r:.40}")
-    example = {"task": "classification", "id": take(fields, "id"), "units": [take(fields, "sentence")]}
+    sentence = one_text("sentence", take(fields, "sentence"))
+    example = {"task": "classification", "id": take(fields, "id"), "units": [sentence]}
     return with_rest(example | {"label": label}, fields)
 
 

@@ -1,25 +1,41 @@
 """Which column holds accuracy, where the coherence columns are, and where new ones go."""
 
+import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from coherence.errors import CoherenceError, some
-from coherence.reporting.tables.grid import Addition, Grid, Row
+from coherence.reporting.tables.grid import Addition, Grid, Row, read_number
 from coherence.reporting.tables.rows import loosely
 
 TITLES = {"strict": "Strict Coherence", "lenient": "Lenient Coherence"}
 END = "end"
+_COHERENCE = {"coherence", "coh", "coher"}
+_OUR_WORDS = {*TITLES, *_COHERENCE, "δ", "delta", "percent", "pct", "score", "in"}
+_DELTA = re.compile(r"\(([-+\u2212]?)([\d.,]+)\)")
 
 
 def names_accuracy(heading: str) -> bool:
     return bool(re.search(r"(?<![a-z])(?:acc(?![a-z])|accurac)", heading, re.IGNORECASE))
 
 
-def _figure_in(heading: str) -> str | None:
-    """`Strict` alone may be another metric, whose figures must not be overwritten."""
-    words = heading.casefold()
-    return next((figure for figure in TITLES if figure in words and re.search(r"\bcoh|_coh", words)), None)
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.casefold()))
+
+
+def figure_in(grid: Grid, column: int) -> str | None:
+    """The coherence that a heading names. `Strict` alone, or `Cohen's kappa (strict)`, is another metric."""
+    words = _words(grid.heading(column))
+    named = [figure for figure in TITLES if figure in words]
+    return named[0] if len(named) == 1 and not words.isdisjoint(_COHERENCE) else None
+
+
+def _other_words(grid: Grid, column: int) -> set[str]:
+    """What else its heading says, such as a dataset's name, `human` or `topic`."""
+    cells = (_words(cell.text) for cell in grid.above(column).values())
+    return set().union(*(words for words in cells if words & {*TITLES, *_COHERENCE})) - _OUR_WORDS
 
 
 class Place(NamedTuple):
@@ -27,43 +43,101 @@ class Place(NamedTuple):
     after: int
     """The column that new ones follow."""
     existing: dict[str, int]
-    """By figure, the columns that the table already has."""
+    """By figure, the columns that the table already has for these runs."""
+    others: list[int]
+    """The coherence columns that are not for these runs."""
 
 
-def locate(grid: Grid, after: str | None, agrees: Callable[[int], bool]) -> Place:
-    """`agrees` says whether a column holds the runs' accuracies, which settles a choice among several."""
-    ours = {c: figure for c in range(grid.columns) if (figure := _figure_in(grid.heading(c)))}
-    others = [column for column in range(grid.columns) if column not in ours]
+def locate(grid: Grid, after: str | None, agreeing: Sequence[int]) -> Place:
+    """`agreeing` are the columns that hold the runs' accuracies, which settles a choice among several."""
+    coherence = {column: figure for column in range(grid.columns) if (figure := figure_in(grid, column))}
+    others = [column for column in range(grid.columns) if column not in coherence]
     accuracies = [column for column in others[1:] if names_accuracy(grid.heading(column))]
+    agreeing = [column for column in agreeing if column not in coherence]
     accuracy: int | None
     if after is not None and after.casefold() != END:
         anchor = _named(grid, after, others)
-        accuracy = max((c for c in accuracies if c <= anchor), default=min(accuracies, default=anchor))
+        accuracy = _accuracy_for(anchor, accuracies, agreeing, coherence)
+        ours, agreeing = _following(grid, anchor, accuracies, coherence), [*agreeing, accuracy]
     else:
-        accuracy = _choose(grid, accuracies, agrees, must=after is None)
+        accuracy = _choose(grid, accuracies, agreeing, must=after is None)
         anchor = others[-1] if after or accuracy is None else accuracy
         # Under a heading such as Accuracy over Dev and Test, the new columns would read as accuracies.
         anchor = max([anchor, *(c.last for c in grid.above(anchor).values() if names_accuracy(c.text))])
-
-    if len(accuracies) > 1 or (after and after.casefold() != END and not accuracies):
-        # The table may have a pair for each dataset, and only the pair in this place is ours.
-        stop = next((c for c in accuracies or others if c > anchor), grid.columns)
-        ours = {column: figure for column, figure in ours.items() if anchor < column < stop}
-    existing = {figure: column for column, figure in ours.items()}
+        ours = list(coherence)
+        if len(accuracies) > 1:  # the table may have a pair for each dataset
+            ours = _up_to_the_next(anchor, accuracies, coherence)
+    dataset = _words(grid.heading(anchor if accuracy is None else accuracy)) | _words(grid.heading(anchor))
+    ours = [column for column in ours if _other_words(grid, column) <= dataset]
+    existing = {coherence[column]: column for column in ours}
     if len(existing) < len(ours):
         raise CoherenceError(
             f"the table has several sets of coherence columns; say with --after which column the right set "
             f"follows: {_listed(grid, others)}"
         )
+    if (sources := _computed_from(grid, ours)) and agreeing and set(sources).isdisjoint(agreeing):
+        raise CoherenceError(
+            f"the Δ in the coherence columns is from the accuracy in {_listed(grid, sources)}, and these "
+            f"runs belong to {_listed(grid, sorted(set(agreeing)))}. Give each dataset its own columns, "
+            "directly after its accuracy, with --after; or clear these columns"
+        )
     if existing:
         anchor = existing["strict"] if "strict" in existing else existing["lenient"] - 1
-    return Place(accuracy, anchor, existing)
+    return Place(accuracy, anchor, existing, [column for column in coherence if column not in ours])
 
 
-def _choose(grid: Grid, accuracies: list[int], agrees: Callable[[int], bool], *, must: bool) -> int | None:
+def _accuracy_for(
+    anchor: int, accuracies: Sequence[int], agreeing: Sequence[int], coherence: Collection[int]
+) -> int:
+    """The accuracy that goes with `--after`. One that has its own coherence columns is another dataset's."""
+    start = max((column for column in coherence if column < anchor), default=0)
+    before = [column for column in accuracies if start < column <= anchor]
+    if anchor in agreeing and not set(before) & set(agreeing):
+        return anchor
+    if before:
+        return before[-1]
+    return min(accuracies if accuracies and not start else agreeing, default=anchor)
+
+
+def _up_to_the_next(anchor: int, accuracies: Sequence[int], coherence: Collection[int]) -> list[int]:
+    stop = next((column for column in accuracies if column > anchor), math.inf)
+    return [column for column in coherence if anchor < column < stop]
+
+
+def _following(grid: Grid, anchor: int, accuracies: Sequence[int], coherence: Collection[int]) -> list[int]:
+    """The coherence columns next to `--after`; or further on, if a shared heading or their Δ says so."""
+    if adjacent := list(takewhile(coherence.__contains__, range(anchor + 1, grid.columns))):
+        return adjacent
+    further = _up_to_the_next(anchor, accuracies, coherence)
+    if sources := _computed_from(grid, further):
+        return further if anchor in sources else []
+    groups = {cell for cell in grid.above(anchor).values() if not names_accuracy(cell.text)}
+    return [column for column in further if groups & set(grid.above(column).values())]
+
+
+def _computed_from(grid: Grid, coherence: Sequence[int]) -> list[int]:
+    """The columns whose figures are the coherence minus its Δ, in every row that has both."""
+    implied = []
+    for column in coherence:
+        for index, cell in grid.column(column).items():
+            if cell.number and (found := _DELTA.search(cell.text)) and (size := read_number(found[2])):
+                delta = size.value if found[1] in ("", "+") else -size.value
+                implied.append((index, cell.number.value - delta, 10**-cell.number.decimals))
+
+    def holds(column: int) -> bool:
+        cells = grid.column(column)
+        both = [(n, value, error) for i, value, error in implied if i in cells and (n := cells[i].number)]
+        return bool(both) and all(
+            abs(n.value - value) <= error + 0.5 / 10**n.decimals for n, value, error in both
+        )
+
+    return [column for column in range(1, grid.columns) if column not in coherence and holds(column)]
+
+
+def _choose(grid: Grid, accuracies: list[int], agreeing: Sequence[int], *, must: bool) -> int | None:
     if len(accuracies) < 2:
         return next(iter(accuracies), None)
-    if len(agreeing := list(filter(agrees, accuracies))) == 1:
+    if len(agreeing := [column for column in accuracies if column in agreeing]) == 1:
         return agreeing[0]
     shared = set.intersection(*(set(grid.above(column).values()) for column in accuracies))
     if must and not any(names_accuracy(cell.text) for cell in shared):
@@ -75,9 +149,11 @@ def _choose(grid: Grid, accuracies: list[int], agrees: Callable[[int], bool], *,
 
 
 def _named(grid: Grid, name: str, columns: Sequence[int]) -> int:
-    key = loosely(name)
-    found = [column for column in columns if key == loosely(grid.heading(column))]
-    found = found or [c for c in columns if key in [loosely(cell.text) for cell in grid.above(c).values()]]
+    def key(heading: str) -> str:
+        return loosely(re.sub("[%↑↓]", "", heading))
+
+    found = [column for column in columns if key(name) == key(grid.heading(column))]
+    found = found or [c for c in columns if key(name) in [key(cell.text) for cell in grid.above(c).values()]]
     if name.isdecimal():
         found = [column for column in columns if column == int(name) - 1] or found
     if len(found) != 1:
@@ -98,7 +174,7 @@ def plan(
     own = {index: cell for index, cell in grid.above(after).items() if cell.width == 1}
     named = [index for index, cell in own.items() if names_accuracy(cell.text)]
     level = max(named or own, default=grid.header - 1)
-    levels = grid.heading_rows()
+    levels = grid.heading_rows
     addition = Addition(after, count, {}, set())
     for index, row in enumerate(grid.rows):
         cell = row.at(after)
@@ -119,9 +195,17 @@ def plan(
             )
         ):
             addition.grown.add(index)
+        elif index in levels and levels[index] < level and cell.width == 1 and _repeats_groups(row):
+            addition.cells[index] = [grid.raw(cell).removeprefix('"').removesuffix('"')] * count
         else:
             addition.cells[index] = ["" if index in levels or row.is_caption else dash] * count
     return addition
+
+
+def _repeats_groups(row: Row) -> bool:
+    """Whether a row of headings names each group above every one of its columns: `dev,dev,test,test`."""
+    texts = [cell.text for cell in row.cells[1:] if cell.width == 1]
+    return any(one == other != "" for one, other in pairwise(texts))
 
 
 def _heads(first: int, place: Place) -> bool:

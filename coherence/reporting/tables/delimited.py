@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import mode
 
 from coherence.errors import CoherenceError
@@ -104,5 +105,6 @@ def _header(rows: list[Row]) -> int | None:
 
 
 def _groups_columns(row: Row, columns: int) -> bool:
-    """Whether a row above the header is part of it, as `,CE,,ART,` is."""
-    return len(row.cells) == columns > 2 and not row.is_caption and not all(row.texts)
+    """Whether a row above the header is part of it, as `,CE,,ART,` and `split,dev,dev,test,test` are."""
+    grouped = not all(row.texts) or any(one == other for one, other in pairwise(row.texts))
+    return len(row.cells) == columns > 2 and not row.is_caption and grouped

@@ -42,13 +42,9 @@ def choose(grids: Sequence[Grid], wanted: str | None, names: Sequence[str]) -> G
 
 
 def _listed(shown: Sequence[Grid], grids: Sequence[Grid]) -> str:
+    numbers = {id(grid): str(number) for number, grid in enumerate(grids, start=1)}
     return some(
-        [
-            " ".join([str(number), *map(repr, grid.labels), f"(line {grid.rows[0].line})"])
-            for number, grid in enumerate(grids, start=1)
-            if any(grid is one for one in shown)
-        ],
-        30,
+        [" ".join([numbers[id(g)], *map(repr, g.labels), f"(line {g.rows[0].line})"]) for g in shown], 30
     )
 
 
@@ -57,17 +53,15 @@ def extend(grid: Grid, entries: Sequence[Entry], options: Options, after: str | 
     rows = named_rows(grid)
     by_row = _assign(rows, entries)
 
-    def agrees(column: int) -> bool:
-        return bool(grid.column(column)) and not any(_disagreements(grid, column, by_row, or_empty=True))
-
-    place = columns.locate(grid, after, agrees)
-    habits = Habits.of(grid, place.accuracy)
+    agreeing = [c for c in range(1, grid.columns) if not any(_disagreements(grid, c, by_row, or_empty=True))]
+    place = columns.locate(grid, after, agreeing)
+    habits = _habits(grid, place, by_row, agreeing)
     writer = Writer(grid.markup, habits, options, dash_of(grid))
     addition = None
     if missing := [figure for figure in TITLES if figure not in place.existing]:
         bests = {figure: writer.best(entries, figure) for figure in missing}
         cells = {i: [writer.cell(entry, f, bests[f]) for f in missing] for i, entry in by_row.items()}
-        percent = place.accuracy is not None and "%" in grid.heading(place.accuracy)
+        percent = place.accuracy is not None and "%" in grid.heading(place.accuracy) and not habits.fraction
         headings = [grid.markup.heading(TITLES[figure], percent=percent) for figure in missing]
         addition = columns.plan(grid, place, headings, cells, writer.dash)
     source = apply(grid.source, grid.edits(_updates(grid, place, by_row, writer), addition))
@@ -75,6 +69,9 @@ def extend(grid: Grid, entries: Sequence[Entry], options: Options, after: str | 
     if place.accuracy is not None:
         for message in _disagreements(grid, place.accuracy, by_row):
             warn(f"{message}; Δ is taken from the run's")
+    if missing and place.others and after is None:
+        headings = [repr(grid.heading(column)) for column in place.others]
+        warn(f"left {some(headings)} as they stood, since they seem to be of other data or another metric")
     kept = {index for column in place.existing.values() for index in _kept(grid, column, by_row)}
     if names := [str(row) for row in rows if row.index in kept]:
         warn(f"kept the coherence of {some(names)} as it stood; check that it has the same signature")
@@ -84,6 +81,18 @@ def extend(grid: Grid, entries: Sequence[Entry], options: Options, after: str | 
     if place.accuracy is None:
         done += ". No heading says accuracy, so none was checked against the runs; --after names its column"
     return Extended(source, done)
+
+
+def _habits(grid: Grid, place: Place, by_row: Mapping[int, Entry], agreeing: Sequence[int]) -> Habits:
+    """The scale of a coherence column that is already there comes first: its heading's, or its figures'."""
+    habits = Habits.for_coherence(grid, place.accuracy, agreeing)
+    for column in place.existing.values():
+        if _kept(grid, column, by_row):
+            own = Habits.of(grid, column)
+            return habits if own.fraction == habits.fraction else own
+        if "%" in grid.heading(column) and habits.fraction:
+            return habits.as_percent()
+    return habits
 
 
 def _assign(rows: Sequence[Named], entries: Sequence[Entry]) -> dict[int, Entry]:
@@ -133,7 +142,7 @@ def _updates(
     for figure, column in place.existing.items():
         rivals = {i: c for i, c in _kept(grid, column, by_row).items() if not _is_marked(grid, c)}
         best = writer.best(by_row.values(), figure, (c.number.value for c in rivals.values() if c.number))
-        for index, row in grid.body().items():
+        for index, row in grid.body.items():
             cell = row.at(column)
             if index in by_row:
                 if cell and cell.width > 1:

@@ -10,14 +10,20 @@ from coherence.reporting.tables.columns import TITLES
 from coherence.reporting.tables.habits import Habits
 from coherence.reporting.tables.markup import Markup
 
+MAJORITY, TEXT_BLIND = "Majority", "Text-blind"
+
+
+def headings(markup: Markup) -> list[str]:
+    coherence = (markup.heading(title, percent=True) for title in TITLES.values())
+    return ["Model", markup.symbols("Accuracy (%)"), *coherence]
+
 
 def blocks(entries: Sequence[Entry], markup: Markup, options: Options) -> list[list[list[str]]]:
     """The headings, the baselines and the systems."""
     writer = Writer(markup, Habits(), options, markup.dash)
-    coherence = (markup.heading(title, percent=True) for title in TITLES.values())
     bests = {figure: writer.best(entries, figure) for figure in FIGURES}
     return [
-        [["Model", markup.symbols("Accuracy (%)"), *coherence]],
+        [headings(markup)],
         _baselines(usual(entries, options), writer),
         [[markup.escape(one.name), *(writer.cell(one, f, bests[f]) for f in FIGURES)] for one in entries],
     ]
@@ -34,9 +40,9 @@ def _baselines(entry: Entry, writer: Writer) -> list[list[str]]:
 
     figures = entry.run.record.figures
     on_all = f" ({written(figures.majority_all)})" if has_larger_set(entry) else ""
-    rows = [["Majority", written(figures.majority) + on_all, writer.dash, writer.dash]]
+    rows = [[MAJORITY, written(figures.majority) + on_all, writer.dash, writer.dash]]
     if figures.baseline:
-        rows.append(["Text-blind", *(written(getattr(figures.baseline, f), f) for f in FIGURES)])
+        rows.append([TEXT_BLIND, *(written(getattr(figures.baseline, f), f) for f in FIGURES)])
     return rows
 
 

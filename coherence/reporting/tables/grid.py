@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from coherence.reporting.tables.markup import Markup
@@ -68,7 +69,7 @@ class Cell:
     def last(self) -> int:
         return self.column + self.width - 1
 
-    @property
+    @cached_property
     def number(self) -> Number | None:
         return read_number(self.text)
 
@@ -88,11 +89,11 @@ class Row:
             return self.cells[column]
         return next((cell for cell in self.cells if cell.column <= column <= cell.last), None)
 
-    @property
+    @cached_property
     def texts(self) -> list[str]:
         return [cell.text for cell in self.cells]
 
-    @property
+    @cached_property
     def is_caption(self) -> bool:
         """A spacer, a section's title or a note: nothing stands beyond its first cell."""
         return not any(self.texts[1:])
@@ -121,19 +122,20 @@ class Grid(ABC):
     columns: int
     labels: list[str] = field(default_factory=list, kw_only=True)
 
+    @cached_property
     def heading_rows(self) -> dict[int, int]:
         """For each row of headings, repeats on later pages included, which row of the header it is."""
         known = {tuple(row.texts): i for i, row in enumerate(self.rows[: self.header])}
         repeats = {i: known[key] for i, row in enumerate(self.rows) if (key := tuple(row.texts)) in known}
         return repeats | {i: i for i in range(self.header)}
 
+    @cached_property
     def body(self) -> dict[int, Row]:
-        headings = self.heading_rows()
-        return {i: row for i, row in enumerate(self.rows) if i not in headings}
+        return {i: row for i, row in enumerate(self.rows) if i not in self.heading_rows}
 
     def column(self, column: int) -> dict[int, Cell]:
         """By row, the cells below the header that lie in this column alone."""
-        cells = ((i, row.at(column)) for i, row in self.body().items())
+        cells = ((i, row.at(column)) for i, row in self.body.items())
         return {i: cell for i, cell in cells if cell and cell.width == 1}
 
     def above(self, column: int) -> dict[int, Cell]:

@@ -1,11 +1,15 @@
 """How a table writes its figures."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import mode
 from typing import Self
 
+from coherence.reporting.tables.columns import names_accuracy
 from coherence.reporting.tables.grid import DASH, Cell, Grid
+
+_SCORE = re.compile(r"\b(?:f-?1|em|auc|precision|recall)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -20,17 +24,13 @@ class Habits:
     """$78.5$, in LaTeX."""
 
     @classmethod
-    def of(cls, grid: Grid, accuracy: int | None) -> Self:
-        """Those of the accuracy column, or else of the last column whose numbers could be scores."""
-        columns = [_numbers(grid, column) for column in reversed(range(1, grid.columns))]
-        scores = [cells for cells in columns if _could_be_scores(cells)]
-        own = [] if accuracy is None else _numbers(grid, accuracy)
-        cells = own or next(iter(scores), [])
+    def of(cls, grid: Grid, column: int) -> Self:
+        cells = _numbers(grid, column)
         numbers = [cell.number for cell in cells if cell.number]
         if not numbers:
             return cls()
         signed = any(number.percent for number in numbers)
-        in_percent = signed or "%" in grid.heading(cells[0].column)
+        in_percent = signed or "%" in grid.heading(column)
         habits = cls(
             # A spreadsheet drops the zeros at the end, so the longest shows what was meant.
             decimals=min(max(number.decimals for number in numbers), 6),
@@ -40,11 +40,26 @@ class Habits:
             bare=any(number.bare for number in numbers),
             math=mode(grid.raw(cell).startswith("$") for cell in cells),
         )
-        if habits.decimals == 0:
-            commas = (cell.number and cell.number.comma for column in scores for cell in column)
-            habits = replace(habits, comma=any(commas))
         # One decimal of a fraction would hide every difference.
         return replace(habits, decimals=max(habits.decimals, 2)) if habits.fraction else habits
+
+    @classmethod
+    def for_coherence(cls, grid: Grid, accuracy: int | None, agreeing: Sequence[int]) -> Self:
+        """Those of the accuracy. A column that is not known for a score sets no scale: it may be a loss."""
+        scores = [column for column in range(1, grid.columns) if _could_be_scores(_numbers(grid, column))]
+        known = [column for column in scores if _SCORE.search(grid.heading(column))]
+        known += [column for column in scores if column in agreeing]
+        if accuracy is not None and (accuracy in agreeing or names_accuracy(grid.heading(accuracy))):
+            known += [accuracy] if _numbers(grid, accuracy) else []
+        if not known:
+            return cls.of(grid, scores[-1]).as_percent() if scores else cls()
+        habits = cls.of(grid, known[-1])
+        if habits.decimals == 0:
+            return replace(habits, comma=any(cls.of(grid, column).comma for column in scores))
+        return habits
+
+    def as_percent(self) -> Self:
+        return type(self)(comma=self.comma, math=self.math)
 
     @property
     def scale(self) -> int:
@@ -73,5 +88,5 @@ def _could_be_scores(cells: Sequence[Cell]) -> bool:
 
 def dash_of(grid: Grid) -> str:
     """The dash that the table already uses for a missing figure."""
-    written = (grid.raw(cell) for row in grid.body().values() for cell in row.cells[1:])
+    written = (grid.raw(cell) for row in grid.body.values() for cell in row.cells[1:])
     return next(filter(DASH.fullmatch, written), grid.markup.dash)

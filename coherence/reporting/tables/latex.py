@@ -110,7 +110,7 @@ def find(source: str) -> list[Grid]:
     """Every table of two or more columns. One of a single column only stacks lines in a cell."""
     code = tex.without_comments(source)
     (environments, unclosed), defined = _environments(code), tex.definitions(code)
-    floats = [one for one in environments if _FLOAT.search(one.name)]
+    labels = _labels(code, environments)
     grids: list[Grid] = []
     for table in environments:
         if table.name not in _TABULARS:
@@ -122,7 +122,7 @@ def find(source: str) -> list[Grid]:
         if any(len(row.cells) > 1 for row in rows):
             columns = max(row.cells[-1].last for row in rows) + 1  # those in use; people often declare more
             shape = source, rows, _header(rows, rules), columns, code, arguments[-1], rules
-            grids.append(LatexGrid(*shape, reader.counts, reader.faults, labels=_labels(code, table, floats)))
+            grids.append(LatexGrid(*shape, reader.counts, reader.faults, labels=labels[table]))
     for name in _TABULARS:
         if not grids and (starts := unclosed.get(name)):
             raise CoherenceError(f"the {name} on line {tex.line_of(code, starts[0])} has no \\end{{{name}}}")
@@ -140,15 +140,25 @@ def _environments(code: str) -> tuple[list[_Environment], dict[str, list[int]]]:
     return sorted(closed, key=lambda environment: environment.start), opened
 
 
-def _labels(code: str, table: _Environment, floats: Sequence[_Environment]) -> list[str]:
-    """The labels of the floats around a table, but not those of another subtable in the same float."""
-
-    def around(start: int) -> list[_Environment]:
-        return [one for one in floats if one.start <= start <= one.end]
-
-    own = around(table.start)
-    found = _LABEL.finditer(code, own[0].start, own[0].end) if own else ()
-    return [label[1].strip() for label in found if set(around(label.start())) <= set(own)]
+def _labels(code: str, environments: Sequence[_Environment]) -> dict[_Environment, list[str]]:
+    """By environment, the labels of the floats around it, but not those of another subtable beside it."""
+    own: dict[_Environment, list[str]] = {one: [] for one in environments if _FLOAT.search(one.name)}
+    labels = [_Environment(found[1].strip(), found.start(), found.end()) for found in _LABEL.finditer(code)]
+    floats_around: dict[_Environment, list[_Environment]] = {}
+    around: list[_Environment] = []
+    for item, is_label in sorted(
+        [*((one, False) for one in environments), *((one, True) for one in labels)],
+        key=lambda pair: (pair[0].start, pair[1]),
+    ):
+        around = [one for one in around if item.start <= one.end] + [item] * (not is_label and item in own)
+        if not is_label:
+            floats_around[item] = around
+        elif around:
+            own[around[-1]].append(item.name)
+    return {
+        one: [label for outer in floats[::-1] for label in own[outer]]
+        for one, floats in floats_around.items()
+    }
 
 
 def _header(rows: Sequence[Row], rules: Sequence[_Rule]) -> int:
@@ -172,7 +182,7 @@ def _header(rows: Sequence[Row], rules: Sequence[_Rule]) -> int:
 class _Reader:
     """Splits a table's body at the & and \\\\ that are its own, and not a nested group's."""
 
-    def __init__(self, code: str, defined: Mapping[str, str]) -> None:
+    def __init__(self, code: str, defined: Mapping[str, tex.Macro]) -> None:
         self.code, self.defined = code, defined
         self.rows: list[Row] = []
         self.rules: list[_Rule] = []
@@ -180,9 +190,8 @@ class _Reader:
         self.faults: list[str] = []
 
     def read(self, at: int, end: int) -> None:
-        line, counted = 1, 0
         while (at := self._read_rules(at)) < end:
-            line, counted = line + tex.line_of(self.code[counted:at], at - counted) - 1, at
+            line = tex.line_of(self.code, at)
             cells, at = self._read_row(at, end)
             self.rows.append(Row(cells, line))
 

@@ -9,16 +9,39 @@ from itertools import dropwhile, takewhile
 from coherence.errors import CoherenceError, some
 from coherence.reporting.tables.grid import DASH, Grid
 
-_CITATION = re.compile(r"\s*(?:\([^()]*(?:et al|\b(?:19|20)\d\d)[^()]*\)|\[[\d,\s]+\])")
+_YEAR = r"(?:19|20)\d\d[a-z]?"
+_AUTHOR = r"[A-Z][\w'-]+(?: et al\.?,?| (?:and|&) [A-Z][\w'-]+,?|,)"
+_CITATION = re.compile(rf"[(\[]{_AUTHOR} {_YEAR}(?:; {_AUTHOR} {_YEAR})*[)\]]|(?<=et al\.) ?\({_YEAR}\)")
+_TOKEN = re.compile(
+    r"""(?:(?<![\w.])\.)?\d+(?:[.,]\d+)*    # a number
+    | (?<![^\s(\[])[-\u2212](?=\s*\w)       # a minus, as in "BERT - context"
+    | [^\s\-\u2010-\u2015_.,:;/()\[\]{}"*†‡§¶]""",
+    re.VERBOSE,
+)
+
+
+_BLANK = re.compile(
+    r"(?:[\s~{}$]|&#?\w+;|<[^<>]*>|\\[ ,;:!]"
+    r"|\\(?:q?quad|hfill|null|strut|empty|relax|mbox|text[a-z]{2})\b"
+    r"|\\(?:[hv]?phantom|[hv]space\*?|cellcolor)\{[^{}]*+\})*+"
+)
 
 
 def loosely(name: str) -> str:
-    """`BERT-base` and `bert_base` are one name. `1.3B` and `13B` are not, nor `BERT + X` and `BERT X`."""
-    folded = unicodedata.normalize("NFKC", _CITATION.sub("", name)).casefold()
-    return "".join(re.findall(r"[^\W_]|\+|(?<=\d)[.,](?=\d)|(?<!\S)[-\u2212](?=\s)", folded))
+    """The name without letter case, spacing, punctuation between words, and footnote marks.
+
+    `BERT-base` is `bert_base`, and `GPT-2` is `GPT2`. But `Gemma-2-7B` is not `Gemma-27B`, nor `k<5` `k>5`.
+    """
+    return " ".join(_TOKEN.findall(unicodedata.normalize("NFKC", name).casefold())).replace("\u2212", "-")
 
 
-_READINGS: tuple[Callable[[str], str], ...] = (lambda name: " ".join(name.split()), loosely)
+def _spaced(name: str) -> str:
+    return " ".join(name.split())
+
+
+def _uncited(name: str) -> str:
+    """Only a citation with an author: `(2048 tokens)` and `[128]` may be all that tells two systems apart."""
+    return loosely(_CITATION.sub("", name))
 
 
 @dataclass(frozen=True)
@@ -49,7 +72,7 @@ def named_rows(grid: Grid) -> list[Named]:
     names = [_names_in(grid, column, is_group=column != columns[-1]) for column in columns]
     named: list[Named] = []
     section = ""
-    for index, row in grid.body().items():
+    for index, row in grid.body.items():
         first = row.cells[0]
         path = [own[index] for own in names if own.get(index)]
         if row.is_caption and first.text:
@@ -75,12 +98,12 @@ def _names_in(grid: Grid, column: int, *, is_group: bool) -> dict[int, str]:
     """By row. A cell that spans rows names them all, as a group's name does the empty cells below it."""
     names: dict[int, str] = {}
     above = ""
-    for index, row in grid.body().items():
+    for index, row in grid.body.items():
         cell = row.at(column)
         if cell is None or cell.column != column or DASH.fullmatch(cell.text):
             continue
         # A name that is a command defined in another file can only be given as it is written.
-        if name := cell.text or grid.raw(cell).strip('"{}'):
+        if name := cell.text or ("" if _BLANK.fullmatch(raw := grid.raw(cell)) else raw.strip('"{}')):
             spanned = range(index, index + cell.height, 1 if cell.height > 0 else -1)
             names |= dict.fromkeys((index, *spanned), name)
             above = name if cell.height == 1 and not row.is_caption else ""
@@ -91,12 +114,18 @@ def _names_in(grid: Grid, column: int, *, is_group: bool) -> dict[int, str]:
 
 def matches(rows: Sequence[Named], name: str) -> list[Named]:
     """The rows with exactly this name, or failing that with one that is spelled alike. Never a part of it."""
-    for read in _READINGS:
-        if (key := read(name)) and (found := [row for row in rows if key in map(read, row.names())]):
-            return found
-        if read is _READINGS[0] and re.fullmatch(r"#\d+", name):
-            return [row for row in rows if row.number == int(name[1:])]
-    return []
+
+    def having(key: str, read: Callable[[str], str]) -> list[Named]:
+        return [row for row in rows if key and key in map(read, row.names())]
+
+    if found := having(_spaced(name), _spaced):
+        return found
+    if re.fullmatch(r"#\d+", name):
+        return [row for row in rows if row.number == int(name[1:])]
+    # A citation may be absent on either side, but two citations must be the same.
+    return (
+        having(loosely(name), loosely) or having(loosely(name), _uncited) or having(_uncited(name), loosely)
+    )
 
 
 def find_row(rows: Sequence[Named], name: str) -> Named:

@@ -1,8 +1,10 @@
 """The little of TeX's syntax that it takes to find a table's cells and read them."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from pylatexenc.latex2text import LatexNodes2Text
@@ -23,7 +25,13 @@ _HIDDEN = re.compile(
 _BRACKET = re.compile(r"\\.|[{}\[\]()]", re.DOTALL)
 _SPACE = re.compile(r"\s*")
 _COMMAND = re.compile(r"\\([a-zA-Z]+)\*?|\\.", re.DOTALL)
-_DEFINITION = re.compile(r"\\(?:(?:new|renew|provide)command\*?|def)\s*\{?\\([a-zA-Z]+)\}?\s*(?=\{)")
+_DEFINITION = re.compile(
+    r"""\\(?:(?:new|renew|provide)command\*?|DeclareRobustCommand\*?|[gex]?def)\s*\{?\\(?P<name>[a-zA-Z]+)\}?\s*
+    (?:(?P<parameters>(?:\#\d)+) | \[(?P<count>\d)\]\s*(?:\[(?P<default>[^\[\]]*)\])?)?\s*(?=\{)""",
+    re.VERBOSE,
+)
+_ALIAS = re.compile(r"\\let\s*\\([a-zA-Z]+)\s*=?\s*(\\[a-zA-Z]+)")
+_LONGEST_CELL = 10_000
 _CLOSING = {"{": "}", "[": "]", "(": ")"}
 
 _UNREAD = (
@@ -58,8 +66,13 @@ def without_comments(source: str) -> str:
     return _HIDDEN.sub(blank, source)
 
 
+@lru_cache(maxsize=1)
+def _line_starts(code: str) -> list[int]:
+    return [found.end() for found in LINE_END.finditer(code)]
+
+
 def line_of(code: str, offset: int) -> int:
-    return len(LINE_END.findall(code, 0, offset)) + 1
+    return bisect_right(_line_starts(code), offset) + 1
 
 
 def skip_space(code: str, at: int) -> int:
@@ -97,17 +110,52 @@ def arguments(code: str, at: int, count: int) -> tuple[list[Group], int]:
     return found, at
 
 
-def definitions(code: str) -> dict[str, str]:
-    r"""The document's own commands that take no argument, such as `\newcommand{\ours}{Our model}`."""
-    bodies = ((found[1], group(code, found.end())) for found in _DEFINITION.finditer(code))
-    return {name: code[body.start : body.end] for name, body in bodies if body}
+class Macro(NamedTuple):
+    body: str
+    parameters: int = 0
+    default: str | None = None
+    """Of a first parameter that is optional."""
 
 
-def plain(code: str, defined: Mapping[str, str]) -> str:
+def definitions(code: str) -> dict[str, Macro]:
+    r"""The document's own commands, such as `\newcommand{\ours}{Our model}` or `\def\b#1{\textbf{#1}}`."""
+    macros = {name: Macro(other + " ") for name, other in _ALIAS.findall(code)}
+    for found in _DEFINITION.finditer(code):
+        if body := group(code, found.end()):
+            parameters = int(found["count"] or (found["parameters"] or "").count("#"))
+            macros[found["name"]] = Macro(code[body.start : body.end], parameters, found["default"])
+    return macros
+
+
+def _expanded(code: str, defined: Mapping[str, Macro]) -> str:
+    parts, at = [], 0
+    while found := _COMMAND.search(code, at):
+        if (macro := defined.get(found[1])) is None:
+            parts.append(code[at : found.end()])
+            at = found.end()
+            continue
+        given, end = list[str](), found.end()
+        if macro.default is not None:
+            optional = group(code, end, "[")
+            given, end = ([code[slice(*optional)]], optional.end + 1) if optional else ([macro.default], end)
+        places, end = arguments(code, end, macro.parameters - len(given))
+        values = {
+            f"#{number}": text for number, text in enumerate([*given, *(code[slice(*p)] for p in places)], 1)
+        }
+        parts += [
+            code[at : found.start()],
+            *(values.get(part, part) for part in re.split(r"(#\d)", macro.body)),
+        ]
+        at = end
+    return "".join([*parts, code[at:]])
+
+
+def plain(code: str, defined: Mapping[str, Macro]) -> str:
     """What a cell says, without its markup, citations and footnote marks."""
     if re.search(r"[\\{$~]|--", code):
         for _ in range(3):  # a definition may use another
-            code = _COMMAND.sub(lambda found: defined.get(found[1], found[0]), code)
+            with suppress(CoherenceError):  # an argument is never closed
+                code = _expanded(code, defined) if len(code) < _LONGEST_CELL else code
         code = re.sub(r"\\(?:begin\{tabular\}(?:\[.\])?\{(?:[^{}]|\{[^{}]*\})*\}|end\{tabular\})", " ", code)
         code = re.sub(r"\^(?:\{[^{}\d]*\}|\\[a-zA-Z]+|\*)", "", _without_unread(code))
         with suppress(LookupError):  # pylatexenc's answer to a command that lacks an argument

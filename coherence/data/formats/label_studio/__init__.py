@@ -8,6 +8,7 @@ from coherence.data.formats.label_studio.parcel import KEY
 from coherence.data.formats.label_studio.results import COLUMNS, LABEL, NOTE
 from coherence.data.records import Record
 from coherence.errors import CoherenceError, count, warn
+from coherence.schemas.settings import Settings
 
 
 def _read(path: Path, record: Record) -> Exported:
@@ -23,7 +24,7 @@ def _read(path: Path, record: Record) -> Exported:
     raise CoherenceError(f"{path}, {record.place}: {reason}; export the project again")
 
 
-def _gather(path: Path, records: list[Record]) -> None:
+def _gather(path: Path, records: list[Record], settings: Settings) -> None:
     """Turn the records, one for each task or annotation, into one for each example."""
     tasks = [_read(path, record) for record in records]
     found = harvest(tasks)
