@@ -16,7 +16,7 @@ from coherence.errors import CoherenceError
 if TYPE_CHECKING:
     from coherence.scoring import Run, load_run, rescore, score
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["CoherenceError", "Run", "load_run", "rescore", "score"]
 
 

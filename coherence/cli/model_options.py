@@ -1,5 +1,6 @@
 """The options of a model, for every command that runs one."""
 
+import json
 import logging
 import os
 from collections.abc import Callable
@@ -44,6 +45,20 @@ class _Flags(NamedTuple):
     )
     concurrency: Annotated[int | None, _server("The most requests at a time.", show_default="8")] = None
     answer_tokens: Annotated[int | None, _server("The most tokens in an answer.", show_default="16")] = None
+    timeout: Annotated[float | None, _server("Seconds to wait for an answer.", show_default="120")] = None
+    parameter: Annotated[
+        list[str] | None,
+        _server(
+            "Send this too, as in reasoning_effort=low; null drops one of ours. Repeatable.",
+            metavar="NAME=JSON",
+        ),
+    ] = None
+    api_key_env: Annotated[
+        str | None,
+        _server(
+            "The variable that holds its key; '' sends none.", metavar="NAME", show_default="OPENAI_API_KEY"
+        ),
+    ] = None
 
 
 takes_model_options = takes(_Flags)
@@ -74,4 +89,17 @@ def model_settings(flags: dict[str, Any]) -> dict[str, Any]:
     if len(words) < len(pairs):
         raise CoherenceError("--label-word takes CLASS=WORD, once for each class, as in entailment=True")
     positive = {"cache": not flags.pop("no_cache"), "chat": not flags.pop("no_chat")}
-    return given(**flags, **positive, label_words=words or None)
+    parameters = dict(map(_parameter, flags.pop("parameter") or ()))
+    return given(**flags, **positive, label_words=words or None, parameters=parameters or None)
+
+
+def _parameter(pair: str) -> tuple[str, Any]:
+    name, equals, value = map(str.strip, pair.partition("="))
+    if not (name and equals):
+        raise CoherenceError("--parameter takes NAME=JSON, as in seed=1 or reasoning_effort=low")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        if value.startswith(("{", "[")):
+            raise CoherenceError(f"--parameter {name}: its value is not JSON") from None
+        return name, value

@@ -63,13 +63,15 @@ class Reply(NamedTuple):
     """How far the difference of two logits may be from its value in fp32."""
     notes: Sequence[str] = ()
     """Warnings, each of which reads well before "in 3 spans"."""
+    cacheable: bool = True
 
 
 class Engine(Protocol):
     """A checkpoint or a server: it costs time or money, so `CachedModel` stands before it."""
 
-    source: Source
-    """The limit of its `truncation` is the model's own."""
+    @property
+    def source(self) -> Source:
+        """The limit of its `truncation` is the model's own."""
 
     def answer(self, lines: Sequence[Line]) -> Iterator[dict[int, Reply]]:
         """Replies by the index of their line, a few seconds' worth at a time."""

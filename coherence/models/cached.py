@@ -18,6 +18,8 @@ from coherence.models.team import Team, share_out
 from coherence.schemas.runs import Source
 from coherence.schemas.settings import Settings
 
+KEY_VERSION = 2
+"""Goes up whenever a stored reply could be one that this code would not give."""
 CHUNK_LINES, CHUNK_CHARACTERS = 32_768, 64 * 2**20
 
 
@@ -100,7 +102,9 @@ class CachedModel:
 
     def _look_up(self, lines: dict[str, Line], cache: Cache) -> dict[str, Reply]:
         if not self._identity:
-            self._identity = key_of(self.origin.identify(cache), self.question.task, self.question.classes)
+            self._identity = key_of(
+                KEY_VERSION, self.origin.identify(cache), self.question.task, self.question.classes
+            )
             if stored := cache.get([self._identity]):
                 self._source = Source.model_validate(stored[self._identity])
         if self._source is None:
@@ -127,19 +131,27 @@ class CachedModel:
         if texts:
             if self._engine is None:
                 self._engine = self.origin.start(cache, team.device if team else self.settings.device)
-            self._source = self._engine.source
-            cache.put({self._identity: self._source.model_dump(mode="json")})
+            self._remember(self._engine.source, cache)
             asked, limit = [lines[text] for text in texts], self._limit()
             cost = sum(map(characters, asked))
             for done in self._engine.answer(asked):
+                kept = {i: reply for i, reply in done.items() if reply.cacheable}
                 cache.put(
-                    {self._key(texts[i], limit.exceeded_by(one.tokens)): one for i, one in done.items()}
+                    {self._key(texts[i], limit.exceeded_by(one.tokens)): one for i, one in kept.items()}
                 )
+                self._remember(self._engine.source, cache)
                 replies |= {texts[i]: reply for i, reply in done.items()}
                 advance(sum(characters(asked[i]) for i in done) / cost)
-            self._source = self._engine.source  # by now it knows which fast paths it took
-            cache.put({self._identity: self._source.model_dump(mode="json")})
+            self._remember(self._engine.source, cache)
         return _Part(replies, len(texts), self._identity, self._source)
+
+    def _remember(self, source: Source, cache: Cache) -> None:
+        """An earlier run's warnings stay, since they are about replies that are still in the cache."""
+        earlier = self._source.warnings if self._source else []
+        source = source.model_copy(update={"warnings": list(dict.fromkeys([*earlier, *source.warnings]))})
+        if source != self._source:
+            self._source = source
+            cache.put({self._identity: source.model_dump(mode="json")})
 
 
 def _chunks(lines: Iterable[Line]) -> Iterator[tuple[list[str], dict[str, Line]]]:

@@ -1,14 +1,29 @@
-"""Read a class, or a story's number, from a chat server's reply."""
+"""Read a class, or a story's number, from a chat server's reply. A reply that could mean two has neither."""
 
 import math
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 MIN_MASS = 0.01
 """Below this, the label words' probabilities are noise: the model is about to say something else."""
-_THINKING = re.compile(r"\A.*</think>", re.DOTALL)
-_LEAD = re.compile(r"[\W_]*(?:(?:the\s+)?answer(?:\s+is)?\b[\W_]*)?(?:story\b\W*(?=\d))?", re.IGNORECASE)
+
+_THOUGHT_TAG = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
+_THOUGHT_ENDS = re.compile(rf".*(?:</{_THOUGHT_TAG}>|\[/THINK\]|<\|channel\|>final<\|message\|>)", re.DOTALL)
+_THOUGHT_STARTS = re.compile(rf"<{_THOUGHT_TAG}>|\[THINK\]|<\|channel\|>analysis")
+
+_MARKUP = r"(?:[^\w?]|_|\\(?:text|textbf|mathrm)\b)*?"
+_SENTENCE_START = r"(?:^|(?<=[.!?:>])|\b(?:so|thus|therefore|hence)\b)"
+_FINAL = rf"(?:\\boxed|<answer>|{_SENTENCE_START}[\W_]{{0,20}}(?:(?:the|my) )?final[ _]answer(?: is)?)"
+_ANSWER = rf"{_SENTENCE_START}[\W_]{{0,20}}(?:(?:the|my) )?(?:correct )?answer(?: is)?"
+_CLOSED = (
+    r"(?=[ \t*_\"'`)\]}$\u201d]*(?:$|[.,;!<(}\u2013\u2014\u3002\uff0c]|-+\s|:(?<!\d:))"
+    r"| +(?:because|since|it\b|(?:story )?is (?:the )?(?:more|most) plausible))"
+    r"(?![.,]\d)(?!(?<=\d)[.)] \w.*\n\d[.)] )"
+)
+"""What follows a word that is the answer, and not the start of a phrase such as "No way to tell"."""
+
 _SHORTEST_PREFIX = 3
 
 
@@ -16,45 +31,78 @@ class Position(NamedTuple):
     """One generated token, and the log-probabilities of the likeliest tokens there."""
 
     token: str
-    top: Sequence[tuple[str, float]]
+    top: Sequence[tuple[str, float | None]]
 
 
-def parse(text: str, words: Sequence[str]) -> int | None:
-    """The index of the word that the reply starts with. One found further on could mean anything."""
-    text = _THINKING.sub("", text).strip()
-    lead = _LEAD.match(text)
-    by_length = sorted(enumerate(words), key=lambda pair: -len(pair[1]))
-    for rest in (text, text[lead.end() if lead else 0 :]):
-        for index, word in by_length:
-            if found := re.match(rf"{re.escape(word)}(?![^\W_])", rest, re.IGNORECASE):
-                others = "|".join(map(re.escape, words))
-                hedged = re.match(
-                    rf"\s*(?:or\s|and\s|/)\s*(?:{others})\b", rest[found.end() :], re.IGNORECASE
-                )
-                return None if hedged else index
-    return None
+class Found(NamedTuple):
+    """Which word a reply gives, and where that word starts in it."""
+
+    word: int
+    start: int
 
 
-def probabilities(positions: Sequence[Position], words: Sequence[str]) -> list[float] | None:
-    """Each word's share at the first token that is not mere markup, or None if they cannot be told there."""
-    first = next((one for one in positions if any(map(str.isalnum, one.token))), None)
-    keys = [word.casefold() for word in words]
-    mass = [0.0] * len(words)
-    for token, logprob in first.top if first else ():
-        if not (piece := token.strip().lstrip("*_\"'▁Ġ").casefold()):
+def parse(text: str, words: Sequence[str]) -> Found | None:
+    """The word that the reply gives as its answer, after any thinking.
+
+    One that is marked as final comes first, as in `\\boxed{Yes}`. Otherwise a word counts where it opens the
+    reply, follows "The answer is" or has the last line, and only if no other word stands alone in the reply.
+    """
+    start = thought.end() if (thought := _THOUGHT_ENDS.match(text)) else 0
+    if _THOUGHT_STARTS.search(text, start):
+        return None
+    reply = text[start:].rstrip()
+    by_length = sorted(range(len(words)), key=lambda index: -len(words[index]))
+    word = "|".join(f"(?P<w{index}>{re.escape(words[index])})" for index in by_length)
+
+    def find(lead: str, follows: str = _CLOSED) -> list[Found]:
+        pattern = rf"{lead}(?:story\s*(?=\d))?(?<![^\W_])(?:{word})(?![^\W_]){follows}"
+        matches = re.finditer(pattern, reply, re.IGNORECASE | re.MULTILINE)
+        return [Found(int(str(m.lastgroup)[1:]), start + m.start(str(m.lastgroup))) for m in matches]
+
+    given = rivals = find(_FINAL + _MARKUP)
+    if not given:
+        given = [*find(_ANSWER + _MARKUP), *find(rf"\A{_MARKUP}"), *find(r"^[^\w\n]*?", r"(?=[^\w?]*\Z)")]
+        rivals = [*given, *find(r"(?:(?<=[.!?,;/\n])|\b(?:and|or|so|but)\b)[ \t*_\"']*")]
+    return given[0] if given and len({found.word for found in rivals}) == 1 else None
+
+
+def probabilities(
+    text: str, found: Found, positions: Sequence[Position], words: Sequence[str]
+) -> list[float] | None:
+    """Each word's share at the token that holds the answer, or None if they cannot be told there."""
+    position = _holding(text, found.start, positions)
+    if position is None:
+        return None
+    keys, mass = [word.casefold() for word in words], [0.0] * len(words)
+    for token, logprob in position.top:
+        piece = re.sub(r"^[\W_]+", "", _as_text(token)).strip().casefold()
+        whole = [i for i, key in enumerate(keys) if key == piece.rstrip(".,!*")]
+        starting = [i for i, key in enumerate(keys) if piece and key.startswith(piece)] or whole
+        if not starting:
             continue
-        starting = [i for i, key in enumerate(keys) if key.startswith(piece)]
+        if logprob is None or math.isnan(logprob):
+            return None
         if len(starting) > 1 and math.exp(logprob) >= MIN_MASS:
             return None  # two words start with this token, so only the whole reply can tell them apart
-        if len(starting) == 1:
-            generated = (
-                first is not None and token == first.token and parse(_text(positions), words) == starting[0]
-            )
-            if piece == keys[starting[0]] or len(piece) >= _SHORTEST_PREFIX or generated:
-                mass[starting[0]] += math.exp(logprob)
-    total = sum(mass)
-    return [one / total for one in mass] if total >= MIN_MASS else None
+        if len(starting) == 1 and (whole or len(piece) >= _SHORTEST_PREFIX or token == position.token):
+            mass[starting[0]] += math.exp(min(logprob, 0))
+    tie = mass[found.word] == max(mass) and mass.index(max(mass)) != found.word  # it would go to the first
+    return None if mass[found.word] < MIN_MASS or tie else [share / sum(mass) for share in mass]
 
 
-def _text(positions: Sequence[Position]) -> str:
-    return "".join(one.token for one in positions)
+def _holding(text: str, offset: int, positions: Sequence[Position]) -> Position | None:
+    """The token at this place in the reply. The tokens may also hold thinking that the reply leaves out."""
+    tokens = ["".join(_as_text(position.token).split()) for position in positions]
+    generated, before, reply = "".join(tokens), "".join(text[:offset].split()), "".join(text.split())
+    start = generated.rfind(reply)
+    if start < 0 and not reply.startswith(generated):
+        return None
+    place = max(start, 0) + len(before)
+    return next(
+        (p for p, end in zip(positions, accumulate(map(len, tokens)), strict=True) if end > place), None
+    )
+
+
+def _as_text(token: str) -> str:
+    """Some servers give a token as the vocabulary spells it."""
+    return token.translate({0x2581: " ", 0x120: " ", 0x10A: "\n"})

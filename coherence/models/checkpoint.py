@@ -12,6 +12,7 @@ from coherence.models.batching import Batches, TooLargeError
 from coherence.models.chat_replies import MIN_MASS
 from coherence.models.decisions import Logits, gap, is_settled, probabilities
 from coherence.models.devices import choose_device, default_batch_tokens, is_out_of_memory
+from coherence.models.identity import reason
 from coherence.models.kinds import kind_of
 from coherence.models.limits import Limit
 from coherence.models.origins import PACKAGES
@@ -88,11 +89,18 @@ class Checkpoint:
                 }
             self.blocks_done += 1
         except TooLargeError as error:
+            if self.paths.reduced:
+                self.paths = self.paths.without_reduced("it ran out of memory")
+                self._record_paths()
+                yield from self._answer_block(lines, spans)
+                return
             line = next(line for line, span in zip(lines, spans, strict=True) if error.input in span.inputs)
             raise CoherenceError(
                 f"out of memory on {name_of(line)} alone ({error.input.size:,} tokens); "
                 "use another --device, --window, or --max-length with --truncate"
             ) from None
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
+            raise CoherenceError(f"transformers cannot run {self.name}: {reason(error)}") from error
 
     def _tune(self, spans: Sequence[Encoded]) -> None:
         if self.tuned or len(spans) < fast.MIN_SPANS:
@@ -100,8 +108,16 @@ class Checkpoint:
         # Windows are ranked by their confidence, so any error in it could change an answer.
         thresholds = None if self.settings.window else self.question.thresholds
         self.paths, self.tuned = fast.choose(self.paths.precise, spans, self.batches, thresholds), True
-        failed = "".join(f" ({name} failed its check)" for name in self.paths.failed)
-        self.source = self.source.model_copy(update={"path": self.paths.precise.name + failed})
+        self._record_paths()
+
+    def _record_paths(self) -> None:
+        tried = list(self.paths.tried)
+        failed = (
+            f" ({path.name} failed its check)" for path in tried if path.dropped and path.dtype == "float32"
+        )
+        self.source = self.source.model_copy(
+            update={"path": self.paths.precise.name + "".join(failed), "paths": tried}
+        )
 
     def _two_passes(self, spans: Sequence[Encoded]) -> Iterator[dict[int, tuple[Logits, Runner]]]:
         """Reduced precision, where there is one; then fp32 for the spans that it leaves in doubt."""
@@ -120,7 +136,8 @@ class Checkpoint:
         else:
             return
         # The sample understated the error, so nothing in reduced precision can be relied on.
-        self.paths = self.paths._replace(reduced=None)
+        self.paths = self.paths.without_reduced("the second pass found an error above that of its sample")
+        self._record_paths()
         if self.blocks_done:
             warning = (
                 "reduced precision proved less exact than its sample, after some spans were kept; use --exact"

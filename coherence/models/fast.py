@@ -1,4 +1,4 @@
-"""Choose the fast paths for a network and a device, and hold each to the stock forward pass on a sample."""
+"""Choose the fast paths for a network and a device, and hold each to the stock forward pass."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -8,18 +8,22 @@ import numpy as np
 import torch
 
 from coherence.models import packed
-from coherence.models.batching import Batches
+from coherence.models.batching import Batches, TooLargeError
 from coherence.models.copies import copy_of, suits_onednn
 from coherence.models.decisions import Logits, gap, is_settled, probabilities
-from coherence.models.devices import reduced_precision
+from coherence.models.devices import is_out_of_memory, reduced_precision
+from coherence.models.identity import reason
 from coherence.models.prefixes import SharedPrefixes
 from coherence.models.stock import Causal, Classifier, Runner
-from coherence.models.tokens import Encoded
+from coherence.models.tokens import Encoded, Input
+from coherence.schemas.runs import PathTried
 
 MIN_SPANS = 32
 """On fewer, checking a fast path costs more than it saves."""
 TOLERANCE = 1e-3
 """In logits. Sums in another order differ by about 1e-5; a wrong mask or position, by far more."""
+LEAK_TOLERANCE = 1e-5
+"""Two batches of one shape do their sums in one order, so an input's neighbours should change nothing."""
 MIN_DOUBT, MAX_DOUBT, SAFETY = 0.25, 2.0, 4
 _CHECKED, _CALIBRATED = 3, 32
 _MOST_UNSETTLED = 0.4
@@ -30,35 +34,53 @@ class Paths(NamedTuple):
     reduced: Runner | None = None
     doubt: float = 0.0
     """How far a difference of two logits from `reduced` is taken to be from its value in fp32."""
-    failed: Sequence[str] = ()
+    tried: Sequence[PathTried] = ()
+
+    def without_reduced(self, why: str) -> "Paths":
+        *others, last = self.tried
+        return Paths(self.precise, tried=[*others, last.model_copy(update={"dropped": why})])
+
+
+class _DroppedError(Exception):
+    """Why a path is not taken."""
 
 
 def choose(
     stock: Runner, spans: Sequence[Encoded], batches: Batches, thresholds: Sequence[float] | None
 ) -> Paths:
     """`thresholds` is None where reduced precision may not be used."""
+    tried: list[PathTried] = []
+
+    def first_to_pass(dtype: torch.dtype, check: Callable[[Runner], float]) -> tuple[Runner | None, float]:
+        failed = {path.name for path in tried if path.dropped}
+        for name, make in _candidates(stock, dtype):
+            if name in failed:
+                continue
+            budget, dropped = batches.tokens, None
+            try:
+                runner = make()
+                runner.name = name
+                result = check(runner)
+            except Exception as error:  # an architecture or a release that does not fit may fail in any way
+                batches.tokens, dropped = budget, _why(error)
+            tried.append(PathTried(name=name, dtype=str(dtype).removeprefix("torch."), dropped=dropped))
+            if dropped is None:
+                return runner, result
+        return None, 0.0
+
     sample = _spread(spans, _CHECKED)
-    expected, failed = batches.logits(stock, sample), []
-    precise = stock
-    for name, make in _candidates(stock, torch.float32):
-        runner, error = _try(make, sample, expected, batches)
-        if runner and error <= TOLERANCE:
-            precise = runner
-            precise.name = name
-            break
-        failed.append(name)
+    check = partial(_check, stock, sample, batches.logits(stock, sample), batches)
+    precise = first_to_pass(torch.float32, check)[0] or stock
     if thresholds is None or (dtype := reduced_precision(stock.device)) is None:
-        return Paths(precise, failed=failed)
+        return Paths(precise, tried=tried)
     sample = _spread(spans, _CALIBRATED)
     expected = batches.logits(precise, sample)
-    for name, make in _candidates(stock, dtype):
-        runner, error = (None, 0.0) if name in failed else _try(make, sample, expected, batches)
-        if runner and (doubt := max(MIN_DOUBT, SAFETY * error)) <= MAX_DOUBT:
-            unsettled = [not is_settled(probabilities(logits), doubt, thresholds) for logits in expected]
-            if np.mean(unsettled) <= _MOST_UNSETTLED:  # beyond that, two passes cost more than one
-                return Paths(precise, runner, doubt, failed)
-            break
-    return Paths(precise, failed=failed)
+    reduced, doubt = first_to_pass(dtype, partial(_calibrate, precise, sample, expected, batches))
+    paths = Paths(precise, reduced, doubt, tried)
+    unsettled = np.mean([not is_settled(probabilities(logits), doubt, thresholds) for logits in expected])
+    if reduced and unsettled > _MOST_UNSETTLED:
+        return paths.without_reduced(f"{unsettled:.0%} of its sample would need fp32 too, which is slower")
+    return paths
 
 
 def _candidates(stock: Runner, dtype: torch.dtype) -> Iterator[tuple[str, Callable[[], Runner]]]:
@@ -75,18 +97,48 @@ def _candidates(stock: Runner, dtype: torch.dtype) -> Iterator[tuple[str, Callab
         yield "oneDNN" if dtype == torch.float32 else "reduced precision", lambda: type(stock)(twin())
 
 
-def _try(
-    make: Callable[[], Runner], sample: Sequence[Encoded], expected: Sequence[Logits], batches: Batches
-) -> tuple[Runner | None, float]:
-    try:
-        runner = make()
-        errors = [gap(*pair) for pair in zip(batches.logits(runner, sample), expected, strict=True)]
-    except Exception:  # an architecture or a release that does not fit the path may fail in any way
-        return None, 0.0
+def _why(error: Exception) -> str:
+    if isinstance(error, TooLargeError) or is_out_of_memory(error):
+        return "it ran out of memory"
+    return str(error) if isinstance(error, _DroppedError) else f"{type(error).__name__}: {reason(error):.200}"
+
+
+def _check(
+    stock: Runner, sample: Sequence[Encoded], expected: Sequence[Logits], batches: Batches, runner: Runner
+) -> float:
+    """In fp32: the stock logits on the sample, and on a batch that is built to use the path."""
+    errors = [gap(*pair) for pair in zip(batches.logits(runner, sample), expected, strict=True)]
+    if probes := runner.probes([one for span in sample for one in span.inputs]):
+        with torch.inference_mode():
+            alone = torch.cat([stock([one]) for one in probes[0]])
+        errors.append((_check_isolation(runner, probes) - alone).abs().max().item())
+    if not (error := float(np.max(errors))) <= TOLERANCE:
+        raise _DroppedError(f"its logits differ from the stock pass's by {error:.2g}")
+    return error
+
+
+@torch.inference_mode()
+def _check_isolation(runner: Runner, probes: Sequence[Sequence[Input]]) -> torch.Tensor:
+    """The scores of the first batch. Recurrent and convolutional layers take no mask, and fail here."""
+    first, second = map(runner, probes)
+    if not (leak := (first[-1] - second[-1]).abs().max().item()) <= LEAK_TOLERANCE:
+        raise _DroppedError(f"an input's logits change by {leak:.2g} with the others in its batch")
+    return first
+
+
+def _calibrate(
+    precise: Runner, sample: Sequence[Encoded], expected: Sequence[Logits], batches: Batches, runner: Runner
+) -> float:
+    """In reduced precision: the doubt."""
+    if runner.name != precise.name and (probes := runner.probes([one for s in sample for one in s.inputs])):
+        _check_isolation(runner, probes)
+    errors = [gap(*pair) for pair in zip(batches.logits(runner, sample), expected, strict=True)]
     finite = [error for error in errors if np.isfinite(error)]
-    # Reduced precision may overflow on some spans, which the second pass then takes.
-    enough = len(errors) if runner.dtype == "float32" else len(errors) / 2
-    return (runner, max(finite)) if len(finite) >= enough else (None, 0.0)
+    if 2 * len(finite) < len(errors):  # the second pass can take a few
+        raise _DroppedError("it overflows on most spans")
+    if (doubt := max(MIN_DOUBT, SAFETY * max(finite))) > MAX_DOUBT:
+        raise _DroppedError(f"its logits differ from fp32's by {max(finite):.2g}")
+    return doubt
 
 
 def _spread(spans: Sequence[Encoded], size: int) -> list[Encoded]:

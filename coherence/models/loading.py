@@ -1,6 +1,6 @@
 """Load a Hugging Face checkpoint, and refuse one that transformers would silently fill in."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,7 +9,8 @@ import transformers
 from transformers.utils import logging as hub_logging
 
 from coherence.errors import CoherenceError, some
-from coherence.models.identity import reason
+from coherence.models import adapters
+from coherence.models.identity import Adapter, adapter_of, login_hint, reason
 from coherence.schemas.settings import Settings
 
 _NO_LIMIT = 10**6
@@ -44,22 +45,33 @@ def _loading(name: str) -> Iterator[None]:
     try:
         with quietly():
             yield
+    except CoherenceError:
+        raise
     except Exception as error:  # the hub, safetensors, tokenizers and torch each raise their own kinds
         if "trust_remote_code" in str(error):
             raise CoherenceError(
                 f"{name} needs to run code of its own. Read that code, then pass --trust-remote-code"
             ) from None
-        raise CoherenceError(f"cannot load the model {name}: {reason(error)}") from error
+        raise CoherenceError(f"cannot load the model {name}: {reason(error)}{login_hint(error)}") from error
 
 
-def _options(settings: Settings) -> dict[str, Any]:
+def _place(name: str, settings: Settings, has_own: Callable[[Adapter], bool]) -> tuple[str, dict[str, Any]]:
+    """Where `from_pretrained` finds a part: in the checkpoint, or in an adapter's base."""
+    adapter = adapter_of(name, settings.revision)
+    revision = settings.revision
+    if adapter and not has_own(adapter):
+        name, revision = adapter.base, adapter.base_revision
     # Left as None, trust_remote_code makes transformers ask on the terminal.
-    return {"revision": settings.revision, "trust_remote_code": settings.trust_remote_code}
+    return name, {"revision": revision, "trust_remote_code": settings.trust_remote_code}
 
 
 def load_config(name: str, settings: Settings) -> Any:
     with _loading(name):
-        return transformers.AutoConfig.from_pretrained(name, **_options(settings))
+        place, options = _place(name, settings, lambda adapter: adapter.has_config)
+        config = transformers.AutoConfig.from_pretrained(place, **options)
+        if adapter := adapter_of(name, settings.revision):
+            adapters.fit_config(config, adapter)
+        return config
 
 
 def has_head(config: Any, kind: str) -> bool:
@@ -76,21 +88,31 @@ def _from_pretrained(
 ) -> tuple[Any, list[str], list[str]]:
     """The network, the names of its weights that are random, and those of the checkpoint that are unused."""
     with _loading(name):
+        place, options = _place(name, settings, lambda adapter: False)
+        if adapter := adapter_of(name, settings.revision):
+            # If transformers found the adapter, it would no longer report the base's missing weights.
+            options["adapter_kwargs"] = {"subfolder": "no-adapter"}
         # Without a dtype, transformers 5 takes the checkpoint's, and half precision changes labels.
         network, report = auto.from_pretrained(
-            name,
+            place,
             config=config,
             dtype=torch.float32,
             output_loading_info=True,
             ignore_mismatched_sizes=True,
-            **_options(settings),
+            **options,
         )
-    random = sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])])
+        random = sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])])
+        if adapter:
+            network, random = adapters.merged(network, adapter, random)
     return network, random, list(report["unexpected_keys"])
 
 
 def load_body(name: str, config: Any, auto: Any, settings: Settings) -> tuple[Any, list[str]]:
     """A network in fp32 whose head and pooler may be random, and the names of the weights that are."""
+    if adapter_of(name, settings.revision):
+        raise CoherenceError(
+            f"{name} has an adapter; merge it into its base with peft's merge_and_unload, and save that"
+        )
     network, random, _ = _from_pretrained(name, config, auto, settings)
     prefix = "" if network.base_model is network else f"{network.base_model_prefix}."
     if lacking := [key for key in random if key.startswith(prefix) and "pooler" not in key]:
@@ -120,7 +142,8 @@ def load_network(name: str, config: Any, settings: Settings) -> tuple[Any, list[
             f"its weights for {some(random, 3)} are missing or "
             "of another shape, and would be random. Use a checkpoint that was fine-tuned on the task"
         )
-    warnings = []
+    adapter = adapter_of(name, settings.revision)
+    warnings = adapters.warnings_of(adapter, config, bool(settings.labels)) if adapter else []
     if unused := sorted(k for k in unexpected if not any(x in k for x in _HARMLESS_EXTRAS)):
         warnings.append(
             f"{type(network).__name__} does not use these weights of {name}: {some(unused, 3)}. "
@@ -134,7 +157,8 @@ def load_network(name: str, config: Any, settings: Settings) -> tuple[Any, list[
 
 def load_tokenizer(name: str, settings: Settings) -> Any:
     with _loading(name):
-        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, **_options(settings))
+        place, options = _place(name, settings, lambda adapter: adapter.has_tokenizer)
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(place, **options)
     # With no files to read, transformers builds a tokenizer that knows only its special tokens.
     if len(tokenizer) <= len(set(tokenizer.all_special_ids)) + 1:
         raise CoherenceError(f"{name} has no tokenizer files; save the tokenizer beside the model")

@@ -1,6 +1,6 @@
 """Checkpoints and servers before they are started: what identifies their replies in the cache."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from coherence import __version__
 from coherence.errors import CoherenceError
 from coherence.models.base import Engine, Question
 from coherence.models.cache import Cache
-from coherence.models.identity import identity
+from coherence.models.identity import adapter_of, identity
 from coherence.models.prompts import DEFAULTS, server_prompt
 from coherence.schemas.settings import Settings
 
@@ -23,11 +23,24 @@ class CheckpointOrigin:
     question: Question
     settings: Settings
     revision: str = ""
+    base: dict[str, str] = field(default_factory=dict)
 
     def identify(self, cache: Cache) -> Any:
         self.revision = identity(self.name, self.settings.revision, cache)
+        if (adapter := adapter_of(self.name, self.revision)) is not None:
+            self.base = {
+                "base": adapter.base,
+                "base_revision": identity(adapter.base, adapter.base_revision, cache),
+            }
         options = self.settings.model_dump(mode="json", include=_CHECKPOINT_OPTIONS)
-        return self.revision, options, DEFAULTS, __version__, [version(package) for package in PACKAGES]
+        return (
+            self.revision,
+            self.base.get("base_revision"),
+            options,
+            DEFAULTS,
+            __version__,
+            [version(package) for package in PACKAGES],
+        )
 
     def start(self, cache: Cache, device: str | None) -> Engine:
         from coherence.models.checkpoint import Checkpoint  # torch takes seconds to import
@@ -36,6 +49,7 @@ class CheckpointOrigin:
         engine = Checkpoint(self.name, self.question, settings)
         if Path(self.name).is_dir() and identity(self.name, None, cache) != self.revision:
             raise CoherenceError(f"{self.name} changed while it was being read; wait until it is fully saved")
+        engine.source = engine.source.model_copy(update=self.base)
         return engine
 
 
@@ -47,7 +61,15 @@ class ServerOrigin:
 
     def identify(self, cache: Cache) -> Any:
         settings, prompt = self.settings, server_prompt(self.question, self.settings)
-        return settings.server, self.name, settings.revision, prompt, settings.answer_tokens, __version__
+        return (
+            settings.server,
+            self.name,
+            settings.revision,
+            prompt,
+            settings.answer_tokens,
+            settings.parameters,
+            __version__,
+        )
 
     def start(self, cache: Cache, device: str | None) -> Engine:
         try:

@@ -101,6 +101,12 @@ class Packed(Classifier):
     def cost(self, one: Input, previous: Input) -> float:
         return one.size
 
+    def probes(self, inputs: Sequence[Input]) -> list[list[Input]]:
+        last = min(inputs, key=lambda one: one.size)
+        other = Input(last.ids[:-1], last.types[:-1]) if last.size > 1 else last
+        backwards = other._replace(ids=other.ids[::-1])
+        return [[other, other, last], [backwards, backwards, last]]
+
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
         lengths = [len(one.ids) for one in batch]
         bounds = [0, *accumulate(lengths)]

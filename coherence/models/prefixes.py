@@ -5,6 +5,7 @@ is built from whole tokenised inputs, so tokens that merge across a unit's bound
 """
 
 from collections.abc import Sequence
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,15 @@ class SharedPrefixes(Causal):
     def budget(self, tokens: int) -> int:
         """Attention costs the square of a tree's size."""
         return min(tokens, 2048 if self.device.type == "cuda" else 640, self.longest)
+
+    def probes(self, inputs: Sequence[Input]) -> list[list[Input]]:
+        """Trees in which a short branch comes straight after a long one, where a leak shows most."""
+        tokens = list(islice(cycle(dict.fromkeys(t for one in inputs for t in one.ids + one.targets[0])), 32))
+        size = max(1, min(8, (self.longest - 4) // 2))
+        trunk, branch = tuple(tokens[:size]), tuple(tokens[size : 2 * size])
+        targets = tuple((token,) for token in tokens[-4:])
+        last = Input((*trunk, tokens[2 * size]), targets=targets)
+        return [[Input(trunk + other, targets=targets), last] for other in (branch, branch[::-1])]
 
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
         if batch[0].size >= self.longest:

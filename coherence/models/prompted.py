@@ -1,9 +1,13 @@
 """Turn spans into a language model's inputs: a prompt and its label words, or a story to be scored."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from itertools import permutations
 from typing import Any
+
+from jinja2 import TemplateError
 
 from coherence.errors import CoherenceError, some
 from coherence.models.base import Line, name_of
@@ -12,7 +16,10 @@ from coherence.models.prompts import DEFAULTS, Prompt, story_prompt
 from coherence.models.tokens import Encoded, Input, Reader, Tokens, shared_length
 from coherence.schemas.settings import Settings
 
-_MESSAGE = "COHERENCE_MESSAGE"
+_MESSAGE, _ANSWER = "COHERENCE_MESSAGE", "COHERENCE_ANSWER"
+_THOUGHT_MARK = re.compile(
+    r"[<\[]?[^\s<>\[\]]*(?:think|thought|reasoning|analysis)[^\s<>\[\]]*[>\]]?", re.IGNORECASE
+)
 _FIXED_DAY = datetime(2025, 1, 1)
 """Some chat templates print today's date, and a figure must not depend on it."""
 
@@ -150,13 +157,32 @@ def _leading_tokens(tokenizer: Any) -> Tokens:
 
 def _chat_frame(tokenizer: Any) -> str:
     """The chat template around one message, up to where the answer starts, as a format string."""
-    frame: str = tokenizer.apply_chat_template(
-        [{"role": "user", "content": _MESSAGE}],
-        tokenize=False,
-        add_generation_prompt=True,
-        enable_thinking=False,
-        strftime_now=_FIXED_DAY.strftime,
-    )
+    question = {"role": "user", "content": _MESSAGE}
+    options = {"tokenize": False, "enable_thinking": False, "strftime_now": _FIXED_DAY.strftime}
+    frame: str = tokenizer.apply_chat_template([question], add_generation_prompt=True, **options)
     if frame.count(_MESSAGE) != 1:
         raise CoherenceError("this model's chat template does not show a plain message; pass --no-chat")
-    return frame.replace("{", "{{").replace("}", "}}")
+    with suppress(TemplateError):
+        # Some models write more before an answer, such as the name of a channel or an empty thought.
+        whole = tokenizer.apply_chat_template(
+            [question, {"role": "assistant", "content": _ANSWER}], **options
+        )
+        before, answer, _ = whole.partition(_ANSWER)
+        if answer and before.startswith(frame) and before[len(frame) :].strip():
+            frame = before
+    return (frame + _end_of_thought(frame.partition(_MESSAGE)[2])).replace("{", "{{").replace("}", "}}")
+
+
+def _end_of_thought(start: str) -> str:
+    """What closes a block of thinking that the template leaves open. In it, a label word is no answer."""
+    marks = list(_THOUGHT_MARK.finditer(start))
+    if not marks or re.search(r"/|end|no_?think", marks[-1][0], re.IGNORECASE):
+        return ""
+    if tag := re.fullmatch(r"([<\[])([\w:]+[>\]])", marks[-1][0]):
+        return "\n" * (not start.endswith("\n")) + f"{tag[1]}/{tag[2]}\n\n"
+    if re.sub(r"<\|message\|>|\s", "", start[marks[-1].end() :]):
+        return ""  # some other mark follows, which ends it
+    raise CoherenceError(
+        f"this model's chat template ends inside its thinking ({marks[-1][0]}), where a label word is no "
+        "answer; pass --no-chat, or put the model behind a --server"
+    )

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from coherence.errors import CoherenceError
 from coherence.models.devices import to_device
 from coherence.models.loading import has_head
 from coherence.models.tokens import Input, Tokens
@@ -42,6 +43,13 @@ class Runner:
     def budget(self, tokens: int) -> int:
         """The most tokens in one batch, given the device's."""
         return tokens
+
+    def probes(self, inputs: Sequence[Input]) -> list[list[Input]]:
+        """For a path that joins inputs: two batches of one shape that end with the same input.
+
+        They are run as they are, since a sample of real spans may never share a batch.
+        """
+        return []
 
     def _tensor(self, values: Any) -> torch.Tensor:
         return to_device(values, self.device)
@@ -97,11 +105,24 @@ class Causal(Runner):
 
 
 class SequenceToSequence(Runner):
+    def __init__(self, network: Any) -> None:
+        super().__init__(network)
+        configs = (network.config, network.generation_config)
+        starts = [getattr(config, "decoder_start_token_id", None) for config in configs]
+        # As in `generate`. T5Gemma names only its decoder's first token.
+        starts += [
+            network.generation_config.bos_token_id,
+            getattr(getattr(network.config, "decoder", None), "bos_token_id", None),
+        ]
+        if (start := next((token for token in starts if token is not None), None)) is None:
+            raise CoherenceError("the model's configuration names no decoder_start_token_id; add it there")
+        self.start: int = start
+
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
         encoded = self.network.get_encoder()(input_ids=self._tensor([one.ids for one in batch]))
         targets = [(source, target) for source, one in enumerate(batch) for target in one.targets]
         length = max(len(target) for _, target in targets)
-        start = self.network.config.decoder_start_token_id
+        start = self.start
         rows: dict[tuple[int, Tokens], int] = {}
         picks = []
         for slot, (source, target) in enumerate(targets):

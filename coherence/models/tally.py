@@ -19,11 +19,13 @@ class Tally:
     dtypes: set[str] = field(default_factory=set)
     notes: Counter[str] = field(default_factory=Counter)
     unparsed: int = 0
+    bare_labels: int = 0
 
     def add(self, reply: Reply, classes: list[str] | None) -> None:
         if reply.probs is None:
             self.answers.append(Answer(reply.label))
             self.unparsed += reply.label == INVALID
+            self.bare_labels += reply.label not in (INVALID, None)
         else:
             probs = dict(zip(classes, reply.probs, strict=True)) if classes else reply.probs
             self.answers.append(Answer.from_probs(probs))
@@ -37,6 +39,8 @@ class Tally:
         cut = sum(spans for length, spans in self.lengths.items() if limit.exceeded_by(length))
         truncation = Truncation(limit=limit.tokens, cut=cut, longest=max(self.lengths))
         notes = [f"{note} in {count(spans, 'span')}" for note, spans in self.notes.items()]
+        if self.bare_labels and any(answer.probs for answer in self.answers):
+            notes.append(f"the answer came with no probabilities in {count(self.bare_labels, 'span')}")
         return source.model_copy(
             update={
                 "dtype": "+".join(sorted(self.dtypes)) or None,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -96,12 +96,22 @@ class Truncation(Part):
     longest: int = Field(ge=0, description="The tokens in the longest input, before any cut.")
 
 
+class PathTried(Part):
+    """A fast path, in one precision."""
+
+    name: str
+    dtype: str
+    dropped: str | None = Field(None, description="Why it was not used. Null: it was.")
+
+
 class Source(Part):
     """Where the predictions came from."""
 
     kind: Literal["checkpoint", "server", "predictions", "callable"]
     name: str
     revision: str | None = Field(None, description="The hub's commit, or a SHA-256 of the local files.")
+    base: str | None = Field(None, description="For an adapter, the checkpoint that it was applied to.")
+    base_revision: str | None = None
     classes: list[str] | None = None
     prompt: str | None = Field(None, description="A language model's prompt, with its chat template.")
     label_words: dict[str, str] | None = None
@@ -109,6 +119,8 @@ class Source(Part):
     dtype: str | None = Field(None, description="Two types joined by + where there was a second pass.")
     settled_at: float | None = Field(None, description="A fixed ρ near which the second pass also looked.")
     path: str | None = Field(None, description="stock, or the fast path that was taken.")
+    paths: list[PathTried] = Field([], description="Every fast path that was tried, in order.")
+    parameters: dict[str, Any] | None = Field(None, description="What a server was sent with each prompt.")
     computed: int | None = Field(None, description="Spans given to the model. The rest were reused.")
     unparsed: int = Field(0, description="A server's answers that could not be parsed, which are wrong.")
     truncation: Truncation | None = Field(None, description="Null: unknown.")

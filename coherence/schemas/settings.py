@@ -10,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     ValidationError,
     field_validator,
 )
@@ -91,6 +92,15 @@ class Settings(Options):
     server: str | None = Field(None, description="The address of an OpenAI-compatible server.")
     concurrency: int = Field(8, ge=1, le=256, description="The most requests to a server at a time.")
     answer_tokens: int = Field(16, ge=1, description="The most tokens in a server's answer.")
+    timeout: float = Field(
+        120, gt=0, allow_inf_nan=False, description="Seconds to wait for a server's answer."
+    )
+    parameters: dict[str, JsonValue] | None = Field(
+        None, description="More fields for each request to a server. Null leaves out one of ours."
+    )
+    api_key_env: str | None = Field(
+        None, description="The variable that holds a server's key. Null: OPENAI_API_KEY. Empty: no key."
+    )
 
     protocol: Literal["stated", "emnlp2021"] = "stated"
     threshold: Probability | None = Field(None, description="A fixed ρ for choice. Null: cross-validated.")
@@ -116,3 +126,10 @@ class Settings(Options):
         if "@" in parts.netloc or parts.query:
             raise ValueError("is recorded in the run, so it takes no password or query; set OPENAI_API_KEY")
         return server.rstrip("/")
+
+    @field_validator("parameters")
+    @classmethod
+    def _check_parameters(cls, parameters: dict[str, JsonValue] | None) -> dict[str, JsonValue] | None:
+        if fixed := {"model", "messages", "stream", "n"}.intersection(parameters or ()):
+            raise ValueError(f"cannot set {min(fixed)}")
+        return parameters

@@ -24,6 +24,7 @@ _APPLIES_TO = {
     "prompt": {"checkpoint", "server"},
     "label_words": {"checkpoint", "server"},
     "server": {"server"},
+    "parameters": {"server"},
 }
 """Options that would change a figure, and so may not be passed over in silence."""
 _BYTES_PER_TOKEN = 4
@@ -41,7 +42,9 @@ def check_options(kind: str, dataset: Dataset) -> None:
     for name, kinds in _APPLIES_TO.items():
         names_classes = name == "labels" and dataset.task.name == "classification"
         if getattr(dataset.settings, name) and kind not in kinds and not names_classes:
-            flag = "--" + name.replace("_", "-").removesuffix("s" if name == "label_words" else "")
+            flag = "--" + name.replace("_", "-").removesuffix(
+                "s" if name in ("label_words", "parameters") else ""
+            )
             raise CoherenceError(f"{flag} applies only to a {' or '.join(sorted(kinds))} given with --model")
 
 

@@ -10,8 +10,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from safetensors import SafetensorError
-
 from coherence import __version__
 from coherence.audit.corpus import Corpus
 from coherence.errors import CoherenceError, count, warn
@@ -43,7 +41,7 @@ def train(base: str, data: dict[str, Corpus], recipe: Recipe, out: Path) -> tupl
     try:
         with closing(study.folder):
             return study.run()
-    except (OSError, SafetensorError) as error:
+    except OSError as error:
         raise CoherenceError(
             f"cannot write in {out}: {reason(error)}. Once it can be, the same command resumes"
         ) from error

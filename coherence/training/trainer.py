@@ -3,7 +3,8 @@
 import inspect
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,24 @@ import torch
 import transformers
 
 from coherence.errors import CoherenceError
+from coherence.models.identity import reason
 from coherence.models.progress import Bar
 from coherence.schemas.training import Epoch
 from coherence.training import batches
 
 SAVE_STEPS = 500
 """Besides the end of each epoch."""
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """On a full disk torch, safetensors and tokenizers each raise a kind of their own."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        raise OSError(f"saving failed, as it does on a full disk ({reason(error)})") from error
 
 
 class Trainer(transformers.Trainer):
@@ -37,6 +50,14 @@ class Trainer(transformers.Trainer):
         if type(network).__name__.endswith("ForMultipleChoice"):  # each story goes in as the only choice
             tensors = {name: tensor.unsqueeze(1) for name, tensor in tensors.items()}
         return batches.loss(model(**tensors).logits, inputs)
+
+    def save_model(self, *arguments: Any, **options: Any) -> None:
+        with _as_os_error():
+            super().save_model(*arguments, **options)
+
+    def _save_checkpoint(self, *arguments: Any, **options: Any) -> None:
+        with _as_os_error():
+            super()._save_checkpoint(*arguments, **options)
 
     def evaluate(self, *_: Any, **__: Any) -> dict[str, float]:
         folder = Path(str(self.args.output_dir)) / "judged"

@@ -13,8 +13,9 @@ import transformers
 from transformers.trainer_utils import get_last_checkpoint
 
 from coherence.data.files import writing
-from coherence.errors import CoherenceError, count
+from coherence.errors import CoherenceError, count, warn
 from coherence.models.devices import choose_device, is_out_of_memory, reduced_precision
+from coherence.models.identity import reason
 from coherence.models.loading import quietly
 from coherence.models.progress import Bar
 from coherence.models.team import Lead
@@ -94,7 +95,8 @@ class Trials:
         self.lead(partial(drop_torn_checkpoints, folder))
         last = self.lead(lambda: get_last_checkpoint(folder) if folder.exists() else None)
         transformers.set_seed(choices.seed)
-        student, arguments = self._student(), self._arguments(variant, choices, folder)
+        student = self._student()
+        arguments = self._arguments(variant, choices, folder, student)
         # A shuffled copy may have a few more tokens than its original, whose length has been checked.
         reader = self._reader(student, may_cut=True)
         tokens = self.settings.batch_tokens or (8192 if arguments.device.type == "cuda" else 1024)
@@ -145,7 +147,9 @@ class Trials:
         figures = "".join(f", {name} {100 * x:.1f}" for name, x in shares.items() if x is not None)
         return f"  epoch {number} of {self.recipe.epochs}: loss {epoch.loss:.3f}{figures}"
 
-    def _arguments(self, variant: Variant, choices: Choices, folder: Path) -> transformers.TrainingArguments:
+    def _arguments(
+        self, variant: Variant, choices: Choices, folder: Path, student: network.Student
+    ) -> transformers.TrainingArguments:
         device, precision = choose_device(self.settings.device), str(self.recipe.precision)
         if device.index is not None:
             raise CoherenceError(
@@ -156,6 +160,13 @@ class Trials:
             precision = native
         elif precision not in ("fp32", native) and not (precision == "fp16" and device.type == "cuda"):
             raise CoherenceError(f"this {device.type} has no fast {precision}; drop --precision")
+        if precision != "fp32" and (fault := _autocast_fault(student.network, device, precision)):
+            if self.recipe.precision != "auto":
+                raise CoherenceError(
+                    f"{self.base} cannot run in {precision} ({fault}); pass --precision fp32"
+                )
+            warn(f"{self.base} cannot run in {precision} ({fault}), so it is trained in fp32")
+            precision = "fp32"
         arguments = transformers.TrainingArguments(
             output_dir=str(folder.resolve()),
             num_train_epochs=self.recipe.epochs,
@@ -187,3 +198,16 @@ class Trials:
             )
         arguments.per_device_train_batch_size = choices.batch_size // devices
         return arguments
+
+
+def _autocast_fault(model: Any, device: torch.device, precision: str) -> str | None:
+    """DeBERTa v1 fills its 16-bit attention scores with fp32's lowest number, which overflows."""
+    dtype = next(dtype for dtype, name in _PRECISIONS.items() if name == precision)
+    ids = torch.full((1, 4), model.config.get_text_config().vocab_size // 2, device=device)
+    try:
+        with torch.no_grad(), torch.random.fork_rng(), torch.autocast(device.type, dtype):
+            body = model.to(device).base_model
+            (body.get_encoder() if model.config.is_encoder_decoder else body)(input_ids=ids)
+    except RuntimeError as error:
+        return None if is_out_of_memory(error) else reason(error)
+    return None

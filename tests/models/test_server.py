@@ -3,6 +3,7 @@ import math
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from threading import Barrier
@@ -34,12 +35,17 @@ def server():
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             state.requests.append(request)
+            state.headers = self.headers
             status, body = state.answer(request["messages"][0]["content"], request)
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Retry-After-Ms", "1")
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
+            with suppress(ConnectionError):  # the client may have given up
+                self.end_headers()
+                self.wfile.write(json.dumps(body).encode())
+
+        def log_message(self, *_):
+            pass
 
     with serving(Handler) as state.url:
         yield state
@@ -155,14 +161,12 @@ def test_a_password_in_the_address_is_refused_unprinted(data, cli):
     ],
 )
 def test_parsing(text, index):
-    assert parse(text, ["Yes", "No"]) == index
+    assert getattr(parse(text, ["Yes", "No"]), "word", None) == index
 
 
 def test_words_that_start_with_the_same_token_are_told_by_the_whole_reply():
-    assert (
-        probabilities([Position("very", [("very", -0.1), ("bad", -3)])], ["very good", "very bad", "bad"])
-        is None
-    )
+    words, position = ["very good", "very bad", "bad"], Position("very", [("very", -0.1), ("bad", -3)])
+    assert probabilities("very bad", parse("very bad", words), [position], words) is None
 
 
 @pytest.mark.checkpoint
