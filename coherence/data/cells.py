@@ -17,6 +17,7 @@ from coherence.schemas.labels import DEFAULT_LABELS, as_digits, is_unlabelled, l
 _LIST = re.compile(r"""(?:array\(|c(?=\())?\s*[\[(]\s*(?:np\.str_\(|u)?['"{].*[\])]""", re.DOTALL)
 _SPLIT = "\0units"
 """A key that no file has, under which a record holds its units."""
+_AS_A_LIST = 'to choose the units, write a cell as a list, ["First.", "Second."]'
 _STRING = r"""u?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _GAP_BETWEEN_ITEMS = re.compile(rf"""({_STRING}|\}})(\s+(?=u?['"{{]))?""", re.DOTALL)
 
@@ -61,12 +62,14 @@ def split_texts(
         if has_indices and (counted := _split_for_indices(cells, language)) != fields[_SPLIT]:
             fields[_SPLIT] = counted
             differing.append(repr(str(fields.get("id"))))
-    if differing:
+    splits = [fields[_SPLIT] for _, fields in records]
+    if has_indices and all(isinstance(split, dict) and len(split["units"]) == 1 for split in splits):
+        warn(f"every text of {path} is read as one unit, so coherence is only accuracy again; {_AS_A_LIST}")
+    elif differing:
         warn(
             f"{path} has evidence indices, so it keeps the splitting of release 0.1, under which they were "
             f"counted. Without them, {count(len(differing), 'text')} would be split or joined otherwise: "
-            f"{some(differing, 3)}. `coherence convert` shows the units; to choose your own, write a cell "
-            'as a list, ["First.", "Second."]'
+            f"{some(differing, 3)}. `coherence convert` shows the units; {_AS_A_LIST}"
         )
 
 

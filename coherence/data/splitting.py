@@ -13,17 +13,17 @@ _TURN_ON_A_LINE = re.compile(rf"^[ \t]*{_NAME} ?{_COLON}", re.MULTILINE)
 _TURN_WITHIN_A_LINE = re.compile(
     rf"(?<!\S)(?:[Ss]peaker ?\w+|(?<![Ss]peaker )[A-Z]){_COLON}|(?:^|(?<=[.!?] ))[A-Z][a-z]+{_COLON}"
 )
-_MARK = re.compile(r"""["()\[\]]|(?<!\w)['\u2018\u2019`]|['\u2018\u2019`](?!\w)""")
+# A quote, or the bracket of a smiley.
+_MARK = re.compile(r"""["]|(?<=[:;])[()]|(?<=[:;]-)[()]|(?<!\w)['\u2018\u2019`]|['\u2018\u2019`](?!\w)""")
 _PAIRS = [
     re.compile(pattern)
     for pattern in (
         r'(?<![\w"])"(?=\S)[^"]*(?<=\S)"(?!\w)',
         # An apostrophe can end any word, so a single quote closes only beside punctuation.
         r"(?<!\w)['\u2018](?=[^\s\d])(?:[^'\u2018\u2019]|(?<=\w)['\u2019](?=\w))*(?<=[.,!?\u2026])['\u2019](?!\w)",
-        r"(?<![:;-])\([^()]*(?<![:;-])\)",
-        r"\[[^\[\]]*\]",
     )
 ]
+_ENCLOSED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\u201c[^\u201d]*\u201d|\u00ab[^\u00bb]*\u00bb")
 _ENDS_IN_FULL_WIDTH_STOP = re.compile(rf"{_FULL_WIDTH_STOP}\W*$")
 
 
@@ -71,7 +71,7 @@ def _masked(text: str) -> str:
     pairs = [found.span() for pattern in _PAIRS for found in pattern.finditer(text)]
     kept = {at for start, end in pairs if end - start < len(text) for at in (start, end - 1)}
     text = _MARK.sub(lambda mark: mark[0] if mark.start() in kept else " ", text)
-    if text[0] in "\u201c\u00ab" and re.fullmatch(".[^\u201d\u00bb]*[\u201d\u00bb]", text, re.DOTALL):
+    if _ENCLOSED.fullmatch(text):
         text = f" {text[1:-1]} "
     return re.sub(rf"(?<={_FULL_WIDTH_STOP})[0-9A-Za-z]", "\u5b57", text)
 

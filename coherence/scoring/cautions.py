@@ -57,11 +57,6 @@ def _on_annotated(dataset: Dataset) -> Iterator[str]:
     """Whether the annotated examples can say anything about the data."""
     if not (annotated := dataset.annotated):
         return
-    if all(example.size == 1 for example in annotated):
-        yield (
-            "every annotated example has one unit, so coherence is only accuracy again; "
-            "`coherence convert` shows how the texts were split"
-        )
     labelled = dataset.full_set or [example for example in dataset.examples if example.label is not None]
     ours, theirs = (Counter(example.label for example in own) for own in (annotated, labelled))
     shares = {label: (ours[label] / len(annotated), theirs[label] / len(labelled)) for label in ours | theirs}

@@ -143,9 +143,11 @@ def test_in_a_partly_annotated_table_blanks_do_not_count_and_the_skew_is_a_warni
     assert "not_entailment has 0% of the annotated examples and 40% of all" in result["warnings"][0]
 
 
-def test_texts_of_one_unit_are_a_warning():
-    run = coherence.score(save(["It rained", "Wet.", "entailment", "[[0]]"]), by_span({}, "entailment"))
-    assert "coherence is only accuracy again" in run.to_dict()["warnings"][0]
+def test_texts_of_one_unit_are_a_warning(cli):
+    assert (
+        "only accuracy again"
+        in cli("validate", save(["it rained we left", "So.", "entailment", "[[0]]"])).err
+    )
 
 
 def review(id, label, default):
