@@ -1,8 +1,7 @@
 """Is a text classifier right for the right reason?
 
->>> import coherence
->>> run = coherence.score("starter-dialogues", model="cross-encoder/nli-MiniLM2-L6-H768")
->>> run.accuracy, run.strict, run.lenient
+    run = coherence.score("starter-dialogues", model="cross-encoder/nli-MiniLM2-L6-H768")
+    print(run.accuracy, run.strict, run.lenient)
 
 The method is Storks and Chai's, "Beyond the Tip of the Iceberg: Assessing Coherence of Text
 Classifiers" (Findings of EMNLP 2021).
@@ -14,14 +13,63 @@ from typing import TYPE_CHECKING, Any
 from coherence.errors import CoherenceError
 
 if TYPE_CHECKING:
-    from coherence.scoring import Run, load_run, rescore, score
+    from coherence.api.annotation import agreement, merge
+    from coherence.api.auditing import audit, mirror, perturb
+    from coherence.api.files import convert, read, spans, validate
+    from coherence.api.publishing import compare, report, show, table
+    from coherence.api.scoring import Run, dry_run, load_run, rescore, score
+    from coherence.api.studio import pull, push, start, status, stop
+    from coherence.api.training import probe, train
+    from coherence.data.dataset import Dataset
 
 __version__ = "0.2.0"
-__all__ = ["CoherenceError", "Run", "load_run", "rescore", "score"]
+_MODULES = {
+    "annotation": ("agreement", "merge"),
+    "auditing": ("audit", "mirror", "perturb"),
+    "files": ("Dataset", "convert", "read", "spans", "validate"),
+    "publishing": ("compare", "report", "show", "table"),
+    "scoring": ("Run", "dry_run", "load_run", "rescore", "score"),
+    "studio": ("pull", "push", "start", "status", "stop"),
+    "training": ("probe", "train"),
+}
+__all__ = [
+    "CoherenceError",
+    "Dataset",
+    "Run",
+    "agreement",
+    "audit",
+    "compare",
+    "convert",
+    "dry_run",
+    "load_run",
+    "merge",
+    "mirror",
+    "perturb",
+    "probe",
+    "pull",
+    "push",
+    "read",
+    "report",
+    "rescore",
+    "score",
+    "show",
+    "spans",
+    "start",
+    "status",
+    "stop",
+    "table",
+    "train",
+    "validate",
+]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `coherence --help` pays for neither numpy nor pydantic.
-    if name in __all__:
-        return getattr(import_module("coherence.scoring"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"coherence.api.{module}"), name)
     raise AttributeError(f"module 'coherence' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,7 +1,9 @@
-"""How the user hears of a mistake or a doubt."""
+"""How the user hears of a mistake, a warning or progress."""
 
 import logging
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 
 class CoherenceError(Exception):
@@ -13,6 +15,28 @@ def warn(message: str) -> None:
     logging.getLogger("coherence").warning(message)
 
 
+@contextmanager
+def collecting_warnings(*, silently: bool = False) -> Iterator[list[str]]:
+    """Collect the block's warnings. `silently` keeps them from the user, and from any outer block."""
+    messages: list[str] = []
+
+    def collect(record: logging.LogRecord) -> bool:
+        messages.append(record.getMessage())
+        return not silently
+
+    logger = logging.getLogger("coherence")
+    logger.filters.insert(0, collect)
+    try:
+        yield messages
+    finally:
+        logger.removeFilter(collect)
+
+
+def note(message: str) -> None:
+    """Progress, on stderr."""
+    print(message, file=sys.stderr)
+
+
 def count(number: int, noun: str) -> str:
     """`count(1119, "span")` is "1,119 spans"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -22,3 +46,12 @@ def some(items: Sequence[str], limit: int = 5) -> str:
     """The first few of a list, for a message that must stay short."""
     rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
     return ", ".join(items[:limit]) + rest
+
+
+def find_name(name: str, names: Iterable[str], what: str, data: str) -> str:
+    """The one of `names` that the user means, in whatever letter case they wrote it."""
+    known = list(names)
+    alike = [other for other in known if other.casefold() == name.strip().casefold()]
+    if name not in known and len(alike) != 1:
+        raise CoherenceError(f"{data} has no {what} {name!r}; it has {some(known, 30) or 'none'}")
+    return name if name in known else alike[0]

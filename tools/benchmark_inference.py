@@ -20,18 +20,17 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-from coherence.models.base import Line
-from coherence.models.devices import choose_device, reduced_precision
+import coherence
+from coherence.models.huggingface.devices import choose_device, reduced_precision
 from coherence.schemas.labels import THREE_WAY
-from coherence.schemas.settings import Settings
-from coherence.scoring.dataset import Dataset
+from coherence.schemas.predictions import Request, Span
 from tools.contenders import CONTENDERS, ON_CPU_ONLY, ON_GPU
 from tools.measure import machine, measure
 
 LAYERS, WIDTH = 24, 1024
 
 
-def random_large(folder: Path, spans: int) -> tuple[list[Line], float]:
+def random_large(folder: Path, spans: int) -> tuple[list[dict[str, Any]], float]:
     """RoBERTa-large with random weights, spans of about CE's lengths, and their matrix products in FLOP."""
     words = [f"w{number}" for number in range(50_000)]
     vocabulary = {word: index for index, word in enumerate(["<s>", "<pad>", "</s>", "<unk>", *words])}
@@ -72,9 +71,18 @@ def matrix_rate(device: torch.device) -> float:
 
 
 def run_one(contender: str, model: str, spans: Path) -> None:
-    lines, predict = json.loads(spans.read_text()), CONTENDERS[contender](model)
+    predict = CONTENDERS[contender](model)
+    requests = [
+        Request(
+            line["id"],
+            Span(line["first"], line["last"]),
+            (line["premise"],),
+            {"hypothesis": line["hypothesis"]},
+        )
+        for line in json.loads(spans.read_text())
+    ]
     start = time.perf_counter()
-    top = predict(lines)
+    top = predict(requests)
     seconds = time.perf_counter() - start
     print(json.dumps({"seconds": seconds, "top": top, "gpu": ON_GPU and torch.cuda.max_memory_allocated()}))
 
@@ -117,8 +125,7 @@ def main() -> None:
         if options.random_large:
             (lines, work), model = random_large(Path(folder), options.random_large), folder
         else:
-            dataset = Dataset.read(options.data, None, Settings())
-            lines, work, model = list(dataset.lines()), 0.0, options.model
+            lines, work, model = list(coherence.spans(options.data)), 0.0, options.model
         print(f"{torch.cuda.get_device_name() if ON_GPU else machine()}; {len(lines):,} spans\n")
         (spans := Path(folder) / "spans.json").write_text(json.dumps(lines))
         best = compare(names, model, spans, options.rounds)

@@ -10,10 +10,11 @@ from tempfile import TemporaryDirectory
 
 import transformers
 
+from coherence.data.dataset import Dataset
 from coherence.data.examples import read_examples
 from coherence.schemas.examples import as_record
 from coherence.schemas.settings import Settings
-from coherence.scoring.dataset import Dataset, Named
+from coherence.scoring.plan import SpanPlan
 from tools.benchmark_scoring import write_dialogues
 from tools.contenders import checkpoint, in_fp32, top_classes
 from tools.measure import machine, measure
@@ -34,7 +35,7 @@ def cache(data: str, folder: Path) -> None:
 
 def prefixes(data: str, folder: Path) -> None:
     examples = [example for example in read_examples(data) if example.size >= 4]
-    lines = list(Dataset(Named(data, examples), None, Settings()).lines())
+    lines = list(SpanPlan(Dataset.of(data, examples, Settings())).requests())
     results = []
     for exact in (True, False):
         engine = checkpoint(SMOLLM, exact=exact)

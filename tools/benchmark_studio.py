@@ -19,10 +19,10 @@ from tempfile import TemporaryDirectory
 from coherence.data.examples import read_examples
 from coherence.data.files import write_json_lines, writing
 from coherence.schemas.examples import as_record
-from coherence.spans import task_for
 from coherence.studio import server
-from coherence.studio.pages import page_type
+from coherence.studio.pages import page_for
 from coherence.studio.tasks import Presentation, wanted
+from coherence.tasks import task_for
 
 SDK = """
 import json, os, sys
@@ -52,7 +52,7 @@ def prepare(folder: Path, size: int) -> None:
     examples = [starter[n % len(starter)].model_copy(update={"id": str(n)}) for n in range(size)]
     with writing(folder / "ours") as file:
         write_json_lines(file, map(as_record, examples))
-    page = page_type("entailment")(task_for(examples))
+    page = page_for(task_for(examples))
     tasks = [wanted(one, Presentation(page, "annotation", False, {})).for_import() for one in examples]
     (folder / "same").write_text(json.dumps({"config": page.config(), "tasks": tasks}))
     plain = [{"data": as_record(one)} for one in examples]
@@ -84,7 +84,7 @@ def main() -> None:
         prepare(folder, options.tasks)
         os.environ["COHERENCE_STUDIO_HOME"] = str(folder / "studio")
         try:
-            running = server.start(None, lambda line: print(line, file=sys.stderr))
+            running = server.start(None)
             os.environ.update(LABEL_STUDIO_URL=running.url, LABEL_STUDIO_API_KEY=running.token)
             for repeat in range(options.repeats):
                 # Each takes its turn at going first, since the database grows.

@@ -12,25 +12,25 @@ import numpy as np
 import torch
 import transformers
 
-from coherence.models.base import Line, Question
-from coherence.models.checkpoint import Checkpoint
-from coherence.schemas.labels import TWO_WAY
+from coherence.models.base import TaskSpec
+from coherence.models.huggingface.checkpoint import Checkpoint
+from coherence.schemas.predictions import Request
 from coherence.schemas.settings import Settings
-from tools import int8
+from coherence.tasks.entailment import TwoWay
 
-Predict = Callable[[Sequence[Line]], list[int]]
+Predict = Callable[[Sequence[Request]], list[int]]
 """The index of each span's top class."""
 ON_GPU = torch.cuda.is_available()
 BATCH_TOKENS = 1024
 
 
 def checkpoint(name: str, **options: Any) -> Checkpoint:
-    return Checkpoint(name, Question("entailment", TWO_WAY), Settings(**options))
+    return Checkpoint(name, TaskSpec(TwoWay()), Settings(**options))
 
 
-def top_classes(engine: Checkpoint, lines: Sequence[Line]) -> list[int]:
-    replies = {index: reply for done in engine.answer(lines) for index, reply in done.items()}
-    return [int(np.argmax(replies[index].probs or [])) for index in range(len(lines))]
+def top_classes(engine: Checkpoint, requests: Sequence[Request]) -> list[int]:
+    replies = {index: reply for done in engine.answer(requests) for index, reply in done.items()}
+    return [int(np.argmax(replies[index].probs or [])) for index in range(len(requests))]
 
 
 def ours(name: str, **options: Any) -> Predict:
@@ -39,25 +39,15 @@ def ours(name: str, **options: Any) -> Predict:
 
 def in_fp32() -> Any:
     """A context in which the fast paths act as on a processor with no 16-bit instructions."""
-    return patch("coherence.models.fast.reduced_precision", return_value=None)
+    return patch("coherence.models.huggingface.fast.selection.reduced_precision", return_value=None)
 
 
 def ours_in_fp32(name: str) -> Predict:
     engine = checkpoint(name)
 
-    def predict(lines: Sequence[Line]) -> list[int]:
+    def predict(requests: Sequence[Request]) -> list[int]:
         with in_fp32():
-            return top_classes(engine, lines)
-
-    return predict
-
-
-def ours_in_int8(name: str) -> Predict:
-    engine = checkpoint(name, device="cpu")
-
-    def predict(lines: Sequence[Line]) -> list[int]:
-        int8.install(engine, lines)
-        return top_classes(engine, lines)
+            return top_classes(engine, requests)
 
     return predict
 
@@ -66,8 +56,8 @@ def pipeline(name: str) -> Predict:
     classify = transformers.pipeline("text-classification", name, dtype=torch.float32)
     index: Any = classify.model.config.label2id
 
-    def predict(lines: Sequence[Line]) -> list[int]:
-        pairs: Any = [{"text": line["premise"], "text_pair": line["hypothesis"]} for line in lines]
+    def predict(requests: Sequence[Request]) -> list[int]:
+        pairs: Any = [{"text": text, "text_pair": other} for text, other in _pairs(requests)]
         return [index[one["label"]] for one in classify(pairs)]
 
     return predict
@@ -77,7 +67,7 @@ def cross_encoder(name: str, dtype: torch.dtype = torch.float32, **options: Any)
     from sentence_transformers import CrossEncoder
 
     model = CrossEncoder(name, model_kwargs={"dtype": dtype})
-    return lambda lines: list(model.predict(_pairs(lines), **options).argmax(axis=1).tolist())
+    return lambda requests: list(model.predict(_pairs(requests), **options).argmax(axis=1).tolist())
 
 
 def onnx_runtime(name: str) -> Predict:
@@ -100,8 +90,8 @@ def open_vino(name: str) -> Predict:
     return partial(_unpadded, name, lambda inputs: model(inputs)[0])
 
 
-def _pairs(lines: Sequence[Line]) -> list[tuple[str, str]]:
-    return [(line["premise"], line["hypothesis"]) for line in lines]
+def _pairs(requests: Sequence[Request]) -> list[tuple[str, str]]:
+    return [(request.texts[0], request.questions["hypothesis"]) for request in requests]
 
 
 def _export(name: str, folder: str) -> str:
@@ -117,11 +107,11 @@ def _tokenise(name: str, pairs: Sequence[tuple[str, str]], **options: Any) -> An
     return _tokenizer(name)(*map(list, zip(*pairs, strict=True)), return_attention_mask=False, **options)
 
 
-def _unpadded(name: str, run: Callable[[dict[str, Any]], Any], lines: Sequence[Line]) -> list[int]:
+def _unpadded(name: str, run: Callable[[dict[str, Any]], Any], requests: Sequence[Request]) -> list[int]:
     """Batches of one length, so that these runtimes waste nothing on padding either."""
-    encoded = _tokenise(name, _pairs(lines))
+    encoded = _tokenise(name, _pairs(requests))
     lengths = np.array([len(ids) for ids in encoded["input_ids"]])
-    top = np.zeros(len(lines), dtype=int)
+    top = np.zeros(len(requests), dtype=int)
     for length in np.unique(lengths):
         alike = np.flatnonzero(lengths == length)
         for batch in np.array_split(alike, min(len(alike), -(-len(alike) * length // BATCH_TOKENS))):
@@ -144,6 +134,5 @@ CONTENDERS: dict[str, Callable[[str], Predict]] = {
     "pipeline, defaults": pipeline,
     "ONNX Runtime": onnx_runtime,
     "OpenVINO": open_vino,
-    "coherence, calibrated int8": ours_in_int8,
 }
-ON_CPU_ONLY = ("ONNX Runtime", "OpenVINO", "coherence, calibrated int8")
+ON_CPU_ONLY = ("ONNX Runtime", "OpenVINO")

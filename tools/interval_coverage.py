@@ -11,10 +11,10 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from coherence.cli.publishing import one_by_one
-from coherence.metrics.intervals import bootstrap
-from coherence.metrics.table import Floats
+from coherence.api.runs import one_by_one
 from coherence.reporting.entries import paired_values
+from coherence.schemas.arrays import Floats
+from coherence.stats.intervals import bootstrap
 
 
 def coverage(population: Floats, examples: int, trials: int, seed: int) -> float:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import typer
 from playwright.sync_api import Page, sync_playwright
 
-from coherence.cli.report import report
+import coherence
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
 WIDTH = 1120
@@ -29,7 +29,7 @@ def capture(page: Page, name: str, first: str, last: str) -> None:
 def main(runs: list[str], search: str = "marathon", first: int = 1, last: int = 4) -> None:
     """`search` picks the example, and `first` and `last` the span that is pointed at."""
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
-        report(runs, file := Path(folder) / "report.html")
+        coherence.report(runs, output=(file := Path(folder) / "report.html"))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": WIDTH, "height": 900}, device_scale_factor=1.5)
         page.goto(file.as_uri())

@@ -6,19 +6,18 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from coherence.schemas.examples import (
-    ChoiceAnnotation,
-    ClassificationAnnotation,
-    EntailmentAnnotation,
-    Example,
-)
 from coherence.schemas.predictions import Prediction
 from coherence.schemas.runs import RunRecord
 from coherence.schemas.training import TrainingRecord
+from coherence.tasks.choice import ChoiceAnnotation, ChoiceExample
+from coherence.tasks.classification import ClassificationAnnotation, ClassificationExample
+from coherence.tasks.entailment import EntailmentAnnotation, EntailmentExample
 
 FOLDER = Path(__file__).parents[1] / "schemas"
 MODELS: dict[str, Any] = {
-    "example": Annotated[Example, Field(discriminator="task")],
+    "example": Annotated[
+        EntailmentExample | ChoiceExample | ClassificationExample, Field(discriminator="task")
+    ],
     "annotation": EntailmentAnnotation | ChoiceAnnotation | ClassificationAnnotation,
     "prediction": Prediction,
     "run": RunRecord,

@@ -1,6 +1,6 @@
-"""The command line: one thin module for each group of commands.
+"""The command line: it parses flags, calls a public function, and prints the result.
 
-A command imports what it needs when it runs, so that `--help` stays quick.
+Nothing heavy is imported until a command runs, so that `--help` stays quick.
 """
 
 import io
@@ -12,12 +12,15 @@ from typing import Annotated, NoReturn
 import typer
 
 from coherence import __version__
-from coherence.cli import agreement, audit, compare, files, report, score, studio, table, train
+from coherence.cli import agreement, audit, files, publishing, score, studio, train
+from coherence.cli.commands import CommandGroup
 from coherence.data.files import noting_ctrl_c, noting_inputs
 from coherence.errors import CoherenceError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for group in (score, audit, train, table, compare, report, files, studio, agreement):
+app = typer.Typer(
+    cls=CommandGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+for group in (score, audit, train, publishing, files, studio, agreement):
     group.register(app)
 
 

@@ -1,13 +1,14 @@
 """`agreement` and `merge`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+import coherence
+from coherence.cli.commands import add
 from coherence.cli.options import Json
-from coherence.cli.output import destination, print_json, show
+from coherence.cli.output import print_result
 
 File = Annotated[
     str, Argument(metavar="FILE", help="Examples with annotations: from `studio pull`, or an export.")
@@ -15,23 +16,14 @@ File = Annotated[
 
 
 def register(app: Typer) -> None:
-    for command in (agreement, merge):
-        app.command(rich_help_panel="Annotate")(command)
+    add(app, "Annotate", agreement, merge)
 
 
 def agreement(
     file: File, json: Json = False, seed: Annotated[int, Option(min=0, help="Seeds the bootstrap.")] = 0
 ) -> None:
     """Measure how far annotators agree, and the coherence that they reach against each other."""
-    from coherence.data.examples import read_examples
-    from coherence.studio.agreement import agreement
-    from coherence.studio.summaries import describe_agreement
-
-    found = agreement(read_examples(file), seed)
-    if json:
-        print_json(found)
-    else:
-        show(describe_agreement(found))
+    print_result(coherence.agreement(file, seed=seed), json)
 
 
 def merge(
@@ -49,15 +41,4 @@ def merge(
     json: Json = False,
 ) -> None:
     """Turn the span labels that annotators agree on into each example's label and evidence."""
-    from coherence.data.examples import read_examples
-    from coherence.data.files import write_json_lines
-    from coherence.studio.merge import merge
-    from coherence.studio.summaries import describe_merge
-
-    merged = merge(read_examples(file), majority=majority, min_annotators=min_annotators)
-    with destination(output) as out:
-        write_json_lines(out, merged.records)
-    if json:
-        print_json({**merged.ids, "relabelled": merged.relabelled})
-    else:
-        show(describe_merge(merged, shlex.quote(str(output))))
+    print_result(coherence.merge(file, output, majority=majority, min_annotators=min_annotators), json)

@@ -1,29 +1,97 @@
 """`audit` and its parts."""
 
-import logging
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Argument, Option, Typer
-from typer.core import TyperGroup
 
-from coherence.cli import audit_options as kinds
-from coherence.cli.audit_options import Reading, Reporting, Training, prepare
-from coherence.cli.model_options import takes_model_options
-from coherence.cli.options import Data, Output, takes
-from coherence.cli.output import destination, note, print_json, show
-from coherence.errors import CoherenceError, count
+import coherence
+from coherence.cli import options
+from coherence.cli.commands import Command, CommandGroup, add
+from coherence.cli.model_options import ModelFlags
+from coherence.cli.options import Data, Many, Output, in_panel, keywords, takes
+from coherence.cli.output import printing_afterwards, write_records
+from coherence.errors import CoherenceError, count, note
 
 if TYPE_CHECKING:
-    from coherence.audit.pipeline import Audit, Part
+    from coherence.auditing.result import AuditResult
 
-_MODEL = Option(metavar="NAME_OR_FOLDER", help="A checkpoint, or a server's model.")
-_OF_A_MODEL = (kinds.Editing, kinds.Choosing, kinds.Grouping, kinds.Asking)
+_DATA, _CUES, _RULES, _MODEL = options.DATA_PANEL, "Cues", "Rules", "Perturbations and groups"
+_MODEL_OPTION = Option(metavar="NAME_OR_FOLDER", help="A checkpoint, or a server's model.")
 
 
-class _AllByDefault(TyperGroup):
+class _ReportFlags(NamedTuple):
+    json: options.Json = False
+    page: Annotated[Path | None, Option("--output", "-o", metavar="FILE.html", help="Write a report.")] = None
+
+
+class _TrainFlags(NamedTuple):
+    train: Annotated[str | None, Option(metavar="FILE", help="The training split, to learn from.")] = None
+    train_where: Annotated[
+        Many, in_panel(_DATA, "--where for the training split.", metavar="COLUMN=VALUE")
+    ] = None
+
+
+class _CueFlags(NamedTuple):
+    top: Annotated[
+        int | None, in_panel(_CUES, "So many for each field and label.", metavar="N", min=1, max=1000)
+    ] = None
+    weak: Annotated[bool, in_panel(_CUES, "Also list those that could be chance.", "--weak")] = False
+    cues: Annotated[Many, in_panel(_CUES, "Report this one too. Repeatable.", "--cue", metavar="WORDS")] = (
+        None
+    )
+
+
+class _RuleFlags(NamedTuple):
+    rules: Annotated[
+        Path | None, in_panel(_RULES, "Your own, instead of mined ones.", metavar="FILE.toml")
+    ] = None
+    mine: Annotated[
+        Many,
+        in_panel(
+            _RULES, "Mine only this of the data's other columns. Repeatable.", "--column", metavar="NAME"
+        ),
+    ] = None
+
+
+class _EditFlags(NamedTuple):
+    field: Annotated[str | None, in_panel(_MODEL, "Shuffle or replace words only here.", metavar="NAME")] = (
+        None
+    )
+    sentence: Annotated[str | None, in_panel(_MODEL, "The unrelated sentence to add.", metavar="TEXT")] = None
+    paraphrases: Annotated[
+        str | None, in_panel(_MODEL, "The examples in other words, under the same ids.", metavar="FILE")
+    ] = None
+
+
+class _OnlyFlags(NamedTuple):
+    only: Annotated[
+        Many,
+        in_panel(
+            _MODEL, "A perturbation, or partial, order, content or agreement. Repeatable.", metavar="NAME"
+        ),
+    ] = None
+
+
+class _GroupFlags(NamedTuple):
+    by: Annotated[Many, in_panel(_MODEL, "Also group by this column. Repeatable.", metavar="COLUMN")] = None
+    threshold: options.Threshold = None
+    max_spans: options.MaxSpans = None
+
+
+class _SampleFlags(NamedTuple):
+    sample: Annotated[int | None, in_panel(_MODEL, "Ask the model about N examples.", metavar="N", min=1)] = (
+        None
+    )
+    template: options.Template = None
+    window: options.Window = None
+
+
+_READING = (options.RowFlags, options.FileFlags)
+_OF_A_MODEL = (_EditFlags, _OnlyFlags, _GroupFlags, _SampleFlags)
+
+
+class _AllByDefault(CommandGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         named = not args or args[0] in (*self.commands, "--help")
         return super().parse_args(ctx, args if named else ["all", *args])
@@ -37,43 +105,33 @@ def register(app: Typer) -> None:
         help="Find the shortcuts in a dataset, and whether a model takes them.\n\n"
         "`coherence audit DATA` runs all that applies; `coherence audit all --help` lists its options.",
     )
-    group.command("all")(everything)
-    panels = {
-        "The dataset": (baselines, cues, rules, bag),
-        "A model": (model, groups),
-        "Write data": (mirror, perturb),
-    }
-    for panel, commands in panels.items():
-        for command in commands:
-            group.command(rich_help_panel=panel)(command)
+    group.command("all", cls=Command)(everything)
+    add(group, "The dataset", baselines, cues, rules, bag)
+    add(group, "A model", model, groups)
+    add(group, "Write data", mirror, perturb)
     app.add_typer(group, name="audit", rich_help_panel="Score")
 
 
-@takes_model_options
-@takes(Training, Reporting, Reading, kinds.Listing, kinds.Ruling, *_OF_A_MODEL)
-def everything(data: Data, model: Annotated[str | None, _MODEL] = None, **flags: Any) -> None:
+@takes(ModelFlags)
+@takes(_TrainFlags, _ReportFlags, *_READING, _CueFlags, _RuleFlags, *_OF_A_MODEL)
+def everything(data: Data, model: Annotated[str | None, _MODEL_OPTION] = None, **flags: Any) -> None:
     """Run every part that applies. This is what `coherence audit DATA` does."""
-    from coherence.audit.pipeline import ON_DATA, ON_MODEL
-
-    idle = [name for kind in _OF_A_MODEL for name in kind._fields if flags[name] not in (None, [])]
-    if model is None and idle:
-        raise CoherenceError(f"--{idle[0].replace('_', '-')} needs --model")
-    _run(data, ON_DATA + (ON_MODEL if model else ()), flags | {"top": flags["top"] or 3}, model)
+    _run(data, None, flags, model)
 
 
-@takes(Training, Reporting, Reading)
+@takes(_TrainFlags, _ReportFlags, *_READING)
 def baselines(data: Data, **flags: Any) -> None:
     """Score the majority label and random answers."""
-    _run(data, ["baselines"], flags)
+    _run(data, "baselines", flags)
 
 
-@takes(Training, Reporting, Reading, kinds.Listing)
+@takes(_TrainFlags, _ReportFlags, *_READING, _CueFlags)
 def cues(data: Data, **flags: Any) -> None:
     """Find the words and phrases that give the label away."""
-    _run(data, ["cues"], flags)
+    _run(data, "cues", flags)
 
 
-@takes(Training, Reporting, Reading, kinds.Ruling)
+@takes(_TrainFlags, _ReportFlags, *_READING, _RuleFlags)
 def rules(
     data: Data,
     save: Annotated[Path | None, Option(metavar="FILE.toml", help="Write the mined rules here.")] = None,
@@ -82,34 +140,33 @@ def rules(
     """Judge your own rules, or mine some, on length, words, overlap and columns."""
     if save and flags["rules"]:
         raise CoherenceError("--save writes mined rules, so it cannot go with --rules")
-    cascade = _run(data, ["rules"], flags).cascade
-    if save and cascade:
-        with destination(save) as file:
-            file.write(cascade.file.as_toml())
-        note(f"Wrote {count(len(cascade.file.rules), 'rule')} to {save}")
+    result = _run(data, "rules", flags)
+    if save and result.cascade:
+        result.save_rules(save)
+        note(f"Wrote {count(len(result.cascade.file.rules), 'rule')} to {save}")
 
 
-@takes(Training, Reporting, Reading)
+@takes(_TrainFlags, _ReportFlags, *_READING)
 def bag(data: Data, **flags: Any) -> None:
     """Train a bag of words on each field alone, such as the hypothesis."""
-    _run(data, ["bag"], flags)
+    _run(data, "bag", flags)
 
 
-@takes_model_options
-@takes(Reporting, Reading, kinds.Choosing, kinds.Editing, kinds.Asking)
-def model(data: Data, model: Annotated[str, _MODEL], **flags: Any) -> None:
+@takes(ModelFlags)
+@takes(_ReportFlags, *_READING, _OnlyFlags, _EditFlags, _SampleFlags)
+def model(data: Data, model: Annotated[str, _MODEL_OPTION], **flags: Any) -> None:
     """Ask a model about partial, shuffled, reworded and padded inputs."""
-    _run(data, ["perturbations"], flags, model)
+    _run(data, "perturbations", flags, model)
 
 
-@takes_model_options
-@takes(Training, Reporting, Reading, kinds.Ruling, kinds.Grouping, kinds.Asking)
-def groups(data: Data, model: Annotated[str, _MODEL], **flags: Any) -> None:
+@takes(ModelFlags)
+@takes(_TrainFlags, _ReportFlags, *_READING, _RuleFlags, _GroupFlags, _SampleFlags)
+def groups(data: Data, model: Annotated[str, _MODEL_OPTION], **flags: Any) -> None:
     """Score a model where the rules hold and where they mislead, and by HANS heuristic."""
-    _run(data, ["groups"], flags, model)
+    _run(data, "groups", flags, model)
 
 
-@takes(Reading)
+@takes(*_READING)
 def mirror(
     data: Data,
     claims: Annotated[
@@ -123,18 +180,10 @@ def mirror(
     **flags: Any,
 ) -> None:
     """Add each choice example again, with its claim negated and its label flipped."""
-    from coherence.audit import mirror as mirroring
-    from coherence.data.files import write_json_lines
-    from coherence.schemas.examples import as_record
-
-    negations = mirroring.read_claims(claims)
-    examples = mirroring.mirror(prepare(data, flags)[0], negations, claim)
-    with destination(output) as file:
-        write_json_lines(file, map(as_record, examples))
-    note(f"Wrote {count(len(examples), 'example')}, half of them mirrored")
+    write_records(coherence.mirror(data, claims, field=claim, **keywords(flags)), output)
 
 
-@takes(Reading, kinds.Editing)
+@takes(*_READING, _EditFlags)
 def perturb(
     data: Data,
     names: Annotated[
@@ -148,54 +197,18 @@ def perturb(
     **flags: Any,
 ) -> None:
     """Write perturbed copies of the data, for training."""
-    from coherence.audit.perturbations import perturbed_records
-    from coherence.data.files import write_json_lines
-
-    corpus, _, options = prepare(data, flags | {"only": names})
-    with destination(output) as file:
-        written = write_json_lines(file, perturbed_records(corpus, options, share))
-    note(f"Wrote {count(written, 'example')}, made from {len(corpus):,}")
+    write_records(coherence.perturb(data, names, share=share, **keywords(flags)), output)
 
 
-@contextmanager
-def _noting_warnings() -> Iterator[list[str]]:
-    heard: list[str] = []
+def _run(data: str, part: Any, flags: dict[str, Any], model: str | None = None) -> "AuditResult":
+    from coherence.auditing.result import check_page_name
 
-    def hear(record: logging.LogRecord) -> bool:
-        heard.append(record.getMessage())
-        return False
-
-    # A handler, since the logger's own filters would hear the warnings that are held back too.
-    handler, logger = logging.Handler(), logging.getLogger("coherence")
-    handler.addFilter(hear)
-    logger.addHandler(handler)
-    try:
-        yield heard
-    finally:
-        logger.removeHandler(handler)
-
-
-def _run(data: str, parts: "Collection[Part]", flags: dict[str, Any], model: str | None = None) -> "Audit":
-    from coherence.audit.display import as_html, on_terminal
-    from coherence.audit.findings import findings
-    from coherence.audit.pipeline import audit
-
-    flags = dict(flags)
     json, page = flags.pop("json"), flags.pop("page")
-    if page and page.suffix.casefold() not in (".html", ".htm"):
-        raise CoherenceError(f"-o {page} must end in .html; --json prints the figures")
-    with _noting_warnings() as heard:
-        corpus, train, options = prepare(data, flags)
-        found = audit(corpus, parts, options, train, model, note)
-    found.warnings = heard
-    try:  # a full disk must not cost the figures
+    if page:
+        check_page_name(page)
+    result = coherence.audit(data, model, parts=part, **keywords(flags))
+    with printing_afterwards(result, json):
         if page:
-            with destination(page) as file:
-                file.write(as_html(found))
+            result.save(page)
             note(f"Wrote {page}")
-    finally:
-        if json:
-            print_json({"findings": findings(found), **found.to_dict()})
-        else:
-            show(on_terminal(found))
-    return found
+    return result

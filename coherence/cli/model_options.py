@@ -1,21 +1,18 @@
 """The options of a model, for every command that runs one."""
 
-import json
 import logging
 import os
-from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, NamedTuple
 
-from coherence.cli.options import C, given, in_panel, takes
-from coherence.errors import CoherenceError
+from coherence.cli.options import in_panel
 
 _checkpoint, _language, _server = (
     partial(in_panel, panel) for panel in ("Running a checkpoint", "Language models", "Servers")
 )
 
 
-class _Flags(NamedTuple):
+class ModelFlags(NamedTuple):
     labels: Annotated[
         str | None,
         _checkpoint("The classes of its outputs, in the order of its model card.", metavar="NAMES"),
@@ -30,7 +27,7 @@ class _Flags(NamedTuple):
     trust_remote_code: Annotated[bool, _checkpoint("Run code that comes with it.", "--trust-remote-code")] = (
         False
     )
-    exact: Annotated[bool, _checkpoint("Use only the stock forward pass, in fp32.", "--exact")] = False
+    exact: Annotated[bool, _checkpoint("Use only the eager forward pass, in fp32.", "--exact")] = False
     no_cache: Annotated[bool, _checkpoint("Neither reuse nor store predictions.", "--no-cache")] = False
     prompt: Annotated[
         str | None, _language("With {premise} and {hypothesis}, or {text} and {query}.", metavar="TEXT")
@@ -61,45 +58,15 @@ class _Flags(NamedTuple):
     ] = None
 
 
-takes_model_options = takes(_Flags)
-"""`model_settings(flags)` reads them."""
 LOADING = ("truncate", "max_length", "device", "batch_tokens", "revision", "trust_remote_code")
-
-
-def takes_only(*names: str) -> Callable[[C], C]:
-    """Some of the options, which are fields of `Settings` as they are."""
-    return takes(_Flags, only=names)
+"""The flags that training and probing take too."""
 
 
 def join_launch(chosen: dict[str, Any]) -> bool:
-    """Under `torchrun` or `accelerate launch`, share the work. The first process speaks for all."""
+    """Under `torchrun` or `accelerate launch`, share the work. True for the process that prints."""
     if "RANK" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
         return True
     chosen["distributed"] = True
     if os.environ["RANK"] != "0":
         logging.getLogger("coherence").setLevel(logging.ERROR)
     return os.environ["RANK"] == "0"
-
-
-def model_settings(flags: dict[str, Any]) -> dict[str, Any]:
-    """The flags as fields of `Settings`."""
-    flags = dict(flags)
-    pairs = [pair.partition("=") for pair in flags.pop("label_word") or ()]
-    words = {name.strip(): word.strip() for name, equals, word in pairs if equals}
-    if len(words) < len(pairs):
-        raise CoherenceError("--label-word takes CLASS=WORD, once for each class, as in entailment=True")
-    positive = {"cache": not flags.pop("no_cache"), "chat": not flags.pop("no_chat")}
-    parameters = dict(map(_parameter, flags.pop("parameter") or ()))
-    return given(**flags, **positive, label_words=words or None, parameters=parameters or None)
-
-
-def _parameter(pair: str) -> tuple[str, Any]:
-    name, equals, value = map(str.strip, pair.partition("="))
-    if not (name and equals):
-        raise CoherenceError("--parameter takes NAME=JSON, as in seed=1 or reasoning_effort=low")
-    try:
-        return name, json.loads(value)
-    except ValueError:
-        if value.startswith(("{", "[")):
-            raise CoherenceError(f"--parameter {name}: its value is not JSON") from None
-        return name, value

@@ -1,11 +1,14 @@
 """Arguments and options that several commands share."""
 
 import inspect
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from typer import Argument, Option
+
+from coherence.errors import CoherenceError
 
 C = TypeVar("C", bound=Callable[..., None])
 DATA_PANEL = "Reading the data"
@@ -41,7 +44,7 @@ Language = Annotated[
     str | None,
     Option(
         metavar="CODE",
-        help="The language in which a plain file's premises are split into sentences.",
+        help="For splitting sentences, and for an audit's lemmas and function words.",
         show_default="en",
         rich_help_panel=DATA_PANEL,
     ),
@@ -86,6 +89,38 @@ TwoWay = Annotated[
 ]
 
 
+Many = list[str] | None
+Threshold = Annotated[
+    float | None,
+    Option(metavar="R", help="Fix ρ for stories instead of cross-validating it.", rich_help_panel="Figures"),
+]
+
+
+class FileFlags(NamedTuple):
+    columns: Columns = None
+    data_labels: DataLabels = None
+    language: Language = None
+
+
+class SpanFlags(NamedTuple):
+    template: Template = None
+    all_spans: AllSpans = False
+    full_set: FullSet = None
+    two_way: TwoWay = None
+    max_spans: MaxSpans = None
+    window: Window = None
+    seed: Seed = None
+
+
+class RowFlags(NamedTuple):
+    where: Annotated[
+        Many,
+        Option(metavar="COLUMN=VALUE", help="Take only these rows. Repeatable.", rich_help_panel=DATA_PANEL),
+    ] = None
+    two_way: TwoWay = None
+    seed: Seed = None
+
+
 def in_panel(panel: str, help: str, *names: str, **more: Any) -> Any:
     return Option(*names, help=help, rich_help_panel=panel, **more)
 
@@ -93,7 +128,7 @@ def in_panel(panel: str, help: str, *names: str, **more: Any) -> Any:
 def takes(*kinds: type, only: Sequence[str] = ()) -> Callable[[C], C]:
     """Add the fields of these named tuples as options to a command that ends with `**flags`."""
 
-    def add(command: C) -> C:
+    def with_flags(command: C) -> C:
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
         for kind in kinds:
             fields = inspect.signature(kind).parameters.values()
@@ -102,13 +137,33 @@ def takes(*kinds: type, only: Sequence[str] = ()) -> Callable[[C], C]:
         command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
         return command
 
-    return add
+    return with_flags
 
 
-def given(**options: Any) -> dict[str, Any]:
-    """The options that the user set. The defaults of the rest are in `Settings`."""
-    return {name: value for name, value in options.items() if value is not None}
+def keywords(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that the user gave, as keyword arguments of the public functions, which have the defaults."""
+    given = {name: value for name, value in flags.items() if value not in (None, [], ())}
+    if "two_way" in given:
+        given["ways"] = 2 if given.pop("two_way") else 3
+    for name in ("cache", "chat"):
+        if given.pop(f"no_{name}", False):
+            given[name] = False
+    if pairs := [pair.partition("=") for pair in given.pop("label_word", ())]:
+        given["label_words"] = {name.strip(): word.strip() for name, equals, word in pairs if equals}
+        if len(given["label_words"]) < len(pairs):
+            raise CoherenceError("--label-word takes CLASS=WORD, once for each class, as in entailment=True")
+    if "parameter" in given:
+        given["parameters"] = dict(map(_parameter, given.pop("parameter")))
+    return given
 
 
-def ways(two_way: bool | None) -> int | None:
-    return None if two_way is None else 2 if two_way else 3
+def _parameter(pair: str) -> tuple[str, Any]:
+    name, equals, value = map(str.strip, pair.partition("="))
+    if not (name and equals):
+        raise CoherenceError("--parameter takes NAME=JSON, as in seed=1 or reasoning_effort=low")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        if value.startswith(("{", "[")):
+            raise CoherenceError(f"--parameter {name}: its value is not JSON") from None
+        return name, value

@@ -5,38 +5,47 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
+
+from coherence.errors import count, note
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
-
-
-def note(message: str) -> None:
-    print(message, file=sys.stderr)
+    from coherence.api.files import Records
+    from coherence.reporting.display import Block, Result
 
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, ensure_ascii=False, allow_nan=False))
 
 
-def show(parts: "Iterable[RenderableType]") -> None:
-    """Print lines and tables. A line is never read as markup, and never broken, so that it can be copied."""
-    from rich.console import Console
+def print_blocks(blocks: "Iterable[Block]") -> None:
+    from coherence.reporting.display import show
 
-    width = None if sys.stdout.isatty() else 10_000
-    console = Console(markup=False, emoji=False, highlight=False, width=width)
-    for part in parts:
-        console.print(part, soft_wrap=isinstance(part, str))
+    show(blocks, sys.stdout)
+
+
+def print_result(result: "Result", as_json: bool) -> None:
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_blocks(result.blocks())
 
 
 @contextmanager
-def destination(path: Path | None) -> Iterator[TextIO]:
-    """The file given with `-o`, written whole or not at all, or else stdout."""
-    from coherence.data.files import check_output, writing
+def printing_afterwards(result: "Result", as_json: bool) -> Iterator[None]:
+    """Print after the block has saved the result, even if saving fails: the figures must not be lost."""
+    try:
+        yield
+    finally:
+        print_result(result, as_json)
+
+
+def write_records(records: "Records", path: Path | None) -> None:
+    from coherence.data.files import output_file
 
     if path is None:
-        yield sys.stdout
-        return
-    check_output(path)
-    with writing(path) as file:
-        yield file
+        written = records.write(sys.stdout)
+    else:
+        with output_file(path) as file:
+            written = records.write(file)
+    note(f"Wrote {count(written, records.noun)}{records.source}")

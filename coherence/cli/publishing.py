@@ -1,21 +1,19 @@
-"""What `table`, `compare` and `report` share: runs given as `RUN` or `NAME=RUN`, and exact output."""
+"""`table`, `compare`, `report` and `show`."""
 
-from collections import Counter
-from collections.abc import Sequence
-from glob import glob
+import sys
+from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
-from coherence.cli.output import destination
-from coherence.errors import CoherenceError
+import coherence
+from coherence.cli.commands import add
+from coherence.cli.options import Json, Output
+from coherence.cli.output import print_blocks, print_json, print_result
+from coherence.errors import CoherenceError, note
 
-if TYPE_CHECKING:
-    from coherence.reporting.entries import Entry
-
-PANEL = "Publish and inspect"
-
+LISTED = 10
 Runs = Annotated[
     list[str],
     Argument(metavar="RUN...", help="Folders saved by `coherence score --out`, each as RUN or NAME=RUN."),
@@ -25,57 +23,113 @@ AllowMixed = Annotated[
 ]
 
 
-def _split(argument: str) -> tuple[str | None, list[Path]]:
-    """Names and folders may both hold `=`, so the split is the one that leaves a folder."""
-    cuts = [-1, *(i for i, char in enumerate(argument) if char == "=")]
-    for cut in cuts:
-        name, path = argument[: max(cut, 0)].strip(), Path(argument[cut + 1 :].strip()).expanduser()
-        found = [path] if path.exists() else sorted(map(Path, glob(str(path))))  # noqa: PTH207
-        if argument[cut + 1 :].strip() and (folders := [one for one in found if one.is_dir()]):
-            return name or None, folders
-    raise CoherenceError(
-        f"{argument!r} names no run's folder; write RUN or NAME=RUN, where `coherence score --out` saved RUN"
+class TableFormat(StrEnum):
+    LATEX = "latex"
+    MARKDOWN = "markdown"
+    CSV = "csv"
+    TSV = "tsv"
+    MODEL_INDEX = "model-index"
+
+
+def register(app: Typer) -> None:
+    add(app, "Publish and inspect", table, compare, report, show)
+
+
+def table(
+    rows: Annotated[
+        list[str],
+        Option("--row", metavar="NAME=RUN", help="A row and its run. Repeat a name to average its seeds."),
+    ],
+    file: Annotated[
+        Path | None,
+        Argument(metavar="[TABLE]", help="A table, paper or README. Without it, a new table is made."),
+    ] = None,
+    output: Output = None,
+    in_place: Annotated[bool, Option("--in-place", help="Change TABLE itself.")] = False,
+    which: Annotated[
+        str | None,
+        Option(
+            "--table", metavar="LABEL", help="Which table: its \\label, the heading above it, or its number."
+        ),
+    ] = None,
+    after: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="A heading, a number or `end`.", show_default="the accuracy column"),
+    ] = None,
+    format: Annotated[
+        TableFormat | None,
+        Option(
+            metavar="NAME",
+            case_sensitive=False,
+            help="latex, markdown, csv, tsv, or model-index for a Hugging Face model card.",
+            show_default="by the file's name, else markdown",
+        ),
+    ] = None,
+    bold: Annotated[bool, Option("--bold", help="Bold the best figure of each column.")] = False,
+    intervals: Annotated[bool, Option("--intervals", help="Add 95% intervals.")] = False,
+    caption: Annotated[
+        bool, Option("--caption", help="Print the caption alone, and change nothing.")
+    ] = False,
+    allow_mixed: AllowMixed = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Let -o replace a file that this command did not make.")
+    ] = False,
+) -> None:
+    """Add coherence columns to a LaTeX, Markdown, CSV or TSV table, or make a new one."""
+    if caption and (in_place or output):
+        raise CoherenceError("give only one of -o, --in-place and --caption")
+    where: dict[str, Any] = {"output": output, "in_place": in_place, "overwrite": overwrite}
+    style: dict[str, Any] = {"format": format, "bold": bold, "intervals": intervals}
+    result = coherence.table(
+        file, rows=rows, label=which, after=after, allow_mixed=allow_mixed, **where, **style
     )
+    if caption and result.caption:
+        print(result.caption)
+        return
+    if not (output or in_place):
+        sys.stdout.buffer.write(result.text.encode())  # as text, Windows would rewrite the line ends
+        sys.stdout.buffer.flush()
+    for line in filter(None, (result.change, result.caption and f"Caption: {result.caption}")):
+        note(line)
 
 
-def _named(arguments: Sequence[str]) -> list[tuple[str, Path]]:
-    """A run with no name takes its folder's, or its path where two folders have the same."""
-    given = [(name, folder) for name, folders in map(_split, arguments) for folder in folders]
-    short = Counter(path.name for path in {folder.resolve() for name, folder in given if name is None})
-    return [
-        (name or (own if short[own := folder.resolve().name] == 1 else str(folder)), folder)
-        for name, folder in given
-    ]
+def compare(
+    runs: Runs,
+    json: Json = False,
+    every: Annotated[
+        bool, Option("--all", help=f"List every changed example, not the first {LISTED}.")
+    ] = False,
+    seed: Annotated[int, Option(min=0, help="Seeds the bootstrap and the permutation test.")] = 0,
+    allow_mixed: AllowMixed = False,
+) -> None:
+    """Test whether two or more runs differ, and list the examples that changed."""
+    comparison = coherence.compare(runs, seed=seed, allow_mixed=allow_mixed)
+    if json:
+        print_json(comparison.to_dict())
+    else:
+        print_blocks(comparison.blocks(None if every else LISTED))
 
 
-def with_seeds(arguments: Sequence[str]) -> "list[Entry]":
-    """The runs that share a name are seeds of one system."""
-    from coherence.reporting.entries import Entry
-    from coherence.scoring import load_run
-
-    seeds: dict[str, list[Path]] = {}
-    for name, folder in _named(arguments):
-        if any(map(folder.samefile, seeds.setdefault(name, []))):
-            raise CoherenceError(f"{folder} is given twice as {name!r}, and would count as two seeds")
-        seeds[name].append(folder)
-    return [Entry(name, [load_run(folder) for folder in folders]) for name, folders in seeds.items()]
-
-
-def one_by_one(arguments: Sequence[str]) -> "list[Entry]":
-    """Each run by itself. A name that comes again is numbered."""
-    from coherence.reporting.entries import Entry
-    from coherence.scoring import load_run
-
-    seen: Counter[str] = Counter()
-    entries = []
-    for name, folder in _named(arguments):
-        seen[name] += 1
-        entries.append(Entry(name if seen[name] == 1 else f"{name} ({seen[name]})", [load_run(folder)]))
-    return entries
+def report(
+    runs: Runs,
+    page: Annotated[Path | None, Option("--output", "-o", metavar="FILE.html", help="The report.")] = None,
+    chart: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the main chart, as .pdf or .svg, for a paper.")
+    ] = None,
+    allow_mixed: AllowMixed = False,
+) -> None:
+    """Write one HTML file with the figures, charts and every example's span map."""
+    if page is None and chart is None:
+        raise CoherenceError("say where to write: -o report.html, --chart chart.pdf, or both")
+    note(str(coherence.report(runs, output=page, chart=chart, allow_mixed=allow_mixed)))
 
 
-def write_bytes(path: Path | None, content: bytes) -> None:
-    """To the file or stdout. As text, Windows would rewrite the line ends."""
-    with destination(path) as file:
-        file.buffer.write(content)
-        file.buffer.flush()
+def show(
+    run: Annotated[Path, Argument(metavar="RUN", help="A folder saved by `coherence score --out`.")],
+    id: Annotated[str, Argument(metavar="ID", help="The id of an annotated example.")],
+    every: Annotated[
+        bool, Option("--all", help="List every span's answer, not only the wrong ones.")
+    ] = False,
+) -> None:
+    """Draw one example's span map."""
+    print_result(coherence.show(run, id, every_span=every), as_json=False)

@@ -23,9 +23,9 @@ from coherence.data.records import (
     respell,
 )
 from coherence.errors import CoherenceError, count, some
-from coherence.schemas.examples import EXAMPLE_TYPES, Example
-from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY
+from coherence.schemas.examples import Example
 from coherence.schemas.settings import Settings
+from coherence.tasks import parse_example
 
 _ARRAY = re.compile(r"\s*\[\s*\{")
 
@@ -57,10 +57,13 @@ def census(examples: Sequence[Example]) -> dict[str, int]:
     }
 
 
+def describe_census(examples: Sequence[Example]) -> str:
+    return ", ".join(f"{n:,} {kind.replace('_', ' ')}" for kind, n in census(examples).items() if n)
+
+
 def describe(examples: Sequence[Example]) -> str:
     """For instance, "3 choice examples (2 annotated, 1 unlabelled)"."""
-    kinds = [f"{n:,} {kind.replace('_', ' ')}" for kind, n in census(examples).items() if n]
-    return f"{count(len(examples), f'{examples[0].task} example')} ({', '.join(kinds)})"
+    return f"{count(len(examples), f'{examples[0].task} example')} ({describe_census(examples)})"
 
 
 def inspect(data: str | Path, settings: Settings) -> Inspection:
@@ -79,7 +82,7 @@ def inspect(data: str | Path, settings: Settings) -> Inspection:
     for record in records:
         try:
             record = Record(record.place, form.convert(dict(record.fields), settings))
-            found.examples.append(_validate(record))
+            found.examples.append(parse_example(record.fields))
             found.places.append(record.place)
         except ValueError as error:
             problems += problems_of(record, error)
@@ -147,28 +150,15 @@ def _unknown_format(path: Path, clue: str) -> CoherenceError:
     )
 
 
-def _validate(record: Record) -> Example:
-    task = record.fields.get("task")
-    name = task.strip().casefold() if isinstance(task, str) else ""
-    if name not in EXAMPLE_TYPES:
-        found = "is missing" if task is None else f"is {task!r:.40}"
-        raise ValueError(f"task: {found}; it must be {' or '.join(EXAMPLE_TYPES)}")
-    return EXAMPLE_TYPES[name].model_validate(record.fields | {"task": name})
-
-
 def _mixtures(found: Inspection) -> list[Problem]:
     """A file holds one task and one set of labels. The examples of the rarer kind are the problems."""
     tasks: dict[str, list[int]] = {}
     label_sets: dict[str, list[int]] = {}
     for index, example in enumerate(found.examples):
         tasks.setdefault(f"the task {example.task}", []).append(index)
-        if example.task != "entailment":
-            continue
-        labels = {example.label, *(one.label for one in example.annotations or ())}
-        if NOT_ENTAILMENT in labels:
-            label_sets.setdefault("a two-way label (not_entailment)", []).append(index)
-        if labels & THREE_WAY_ONLY:
-            label_sets.setdefault("a three-way label (neutral, contradiction)", []).append(index)
+        for name in example.label_sets():
+            label_sets.setdefault(name, []).append(index)
+
     problems = []
     for kinds in filter(None, (tasks, label_sets)):
         usual = max(kinds, key=lambda kind: len(kinds[kind]))

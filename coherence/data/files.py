@@ -5,7 +5,7 @@ import os
 import shutil
 import signal
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from hashlib import sha256
 from pathlib import Path
@@ -30,8 +30,8 @@ _interrupted = Event()
 
 @contextmanager
 def noting_inputs() -> Iterator[None]:
-    """Within this block, `check_output` knows every file that has been read."""
-    token = _inputs.set([])
+    """Within this block, `output_file` knows every file that has been read."""
+    token = _inputs.set(_inputs.get([]))
     try:
         yield
     finally:
@@ -81,9 +81,11 @@ def is_same_file(one: Path, other: Path) -> bool:
     return one.exists() and other.exists() and one.samefile(other)
 
 
-def check_output(path: Path) -> None:
-    if any(is_same_file(path, source) for source in _inputs.get([])):
+def output_file(path: str | Path) -> AbstractContextManager[TextIO]:
+    """`writing`, for a file that the user names with `-o`."""
+    if any(is_same_file(Path(path), source) for source in _inputs.get([])):
         raise CoherenceError(f"-o {path} would replace the input; choose another name")
+    return writing(Path(path))
 
 
 def check_writable(path: Path) -> None:
@@ -147,14 +149,15 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 _LINE_BREAKS = "\x85\u2028\u2029"
 
 
-def write_json_lines(file: TextIO, records: Iterable[dict[str, Any]]) -> int:
-    """Write one record a line, and return how many."""
-    written = 0
-    for record in records:
-        line = _encode(record)
-        for char in _LINE_BREAKS:  # legal in JSON, but str.splitlines and some editors break lines there
-            line = line.replace(char, f"\\u{ord(char):04x}")
-        file.write(line + "\n")
-        written += 1
+def _dumps(record: Any) -> str:
+    line = _encode(record)
+    for char in _LINE_BREAKS:  # legal in JSON, but str.splitlines and some editors break lines there
+        line = line.replace(char, f"\\u{ord(char):04x}")
+    return line
+
+
+def write_json_lines(file: TextIO, records: Iterable[dict[str, Any]]) -> None:
+    import jsonlines  # not at the top, as `--help` imports this module
+
+    jsonlines.Writer(file, dumps=_dumps).write_all(records)
     file.flush()
-    return written

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jsonlines
 from pydantic import ValidationError
 from pydantic_core import from_json
 
@@ -53,14 +54,24 @@ def refuse(path: Path | str, problems: list[Problem], more: str = "") -> None:
 
 
 def json_lines(lines: Iterable[str], problems: list[Problem]) -> Iterator[Record]:
-    for number, line in enumerate(lines, start=1):
-        # Joining files with `cat` leaves their byte-order marks at the start of inner lines.
-        if not (line := line.removeprefix("\ufeff").strip()):
-            continue
+    """Each line's object. A faulty line is added to `problems`, and the reading goes on."""
+    number = 0
+
+    def filled() -> Iterator[str]:
+        nonlocal number
+        for number, line in enumerate(lines, start=1):  # noqa: B007
+            # Joining files with `cat` leaves their byte-order marks at the start of inner lines.
+            if line := line.removeprefix("\ufeff").strip():
+                yield line
+
+    reader = jsonlines.Reader(filled(), loads=from_json)
+    while True:
         try:
-            value = from_json(line)
-        except ValueError as error:
-            reason = str(error).replace("line 1 column", "column")
+            value = reader.read(allow_none=True)
+        except EOFError:
+            return
+        except jsonlines.InvalidLineError as error:
+            reason = str(error.__cause__).replace("line 1 column", "column")
             problems.append(Problem(Place(number), f"is not JSON ({reason}); write one object a line"))
         else:
             yield from _if_object(Place(number), value, problems)

@@ -1,123 +1,28 @@
 """The text-blind baseline: how far each figure goes without reading a word."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
-from fractions import Fraction
-from itertools import product
-from typing import TypeAlias
 
 import numpy as np
 
-from coherence.metrics import definitions, emnlp2021, protocols
-from coherence.metrics.table import Labels, SpanTable
-from coherence.metrics.verdict import mean
-from coherence.schemas.labels import Label
+from coherence.metrics import definitions, protocols
+from coherence.metrics.span_table import SpanTable
 from coherence.schemas.runs import Baseline
 from coherence.schemas.settings import Settings
-
-Position: TypeAlias = tuple[int, int, int]
-"""The number of units in the text, then a span's first and last."""
-Rule: TypeAlias = dict[Position, Label]
-"""An answer for each position. Any other gets undecided."""
-_Pattern: TypeAlias = tuple[tuple[Position, Label], ...]
-
-SEARCH_STEPS = 20_000
+from coherence.stats.intervals import mean
 
 
 def text_blind(table: SpanTable, settings: Settings) -> Baseline:
     best: dict[str, tuple[float, str]] = {}
-    for description, answers in _candidates(table, settings):
+    for description, answers in table.task.blind_answers(table.positions, table.gold, settings.protocol):
         blind = replace(table, top=answers, margin=np.full(len(answers), np.inf))
-        verdict = protocols.judge(blind, settings)
+        coherence = protocols.evaluate(blind, settings)
         accuracy = mean(definitions.accuracy(blind))
-        for name, value in (("accuracy", accuracy), ("strict", verdict.strict), ("lenient", verdict.lenient)):
+        for name, value in (
+            ("accuracy", accuracy),
+            ("strict", coherence.strict),
+            ("lenient", coherence.lenient),
+        ):
             if name not in best or value > best[name][0]:
                 best[name] = value, description
     values = {name: value for name, (value, _) in best.items()}
     return Baseline(**values, rules={name: rule for name, (_, rule) in best.items()})
-
-
-def _candidates(table: SpanTable, settings: Settings) -> Iterator[tuple[str, Labels]]:
-    if table.task.classes:
-        for label in table.task.classes:
-            yield f"always {label}", np.full(len(table.gold), label, dtype=object)
-        return
-    sizes = np.array([example.size for example in table.examples])[table.example]
-    distinct, position_of_row = np.unique(
-        np.column_stack([sizes, table.first, table.last]), axis=0, return_inverse=True
-    )
-    positions: list[Position] = [tuple(position) for position in distinct.tolist()]
-    rules: list[Rule]
-    if settings.protocol == "emnlp2021":  # three positions, so every rule can be tried
-        visited = [(3, first, last) for first, last in emnlp2021.VISITED_STORY_SPANS]
-        rules = [dict(zip(visited, answers, strict=True)) for answers in product((None, 0, 1), repeat=3)]
-    else:
-        rows = [(positions[i], gold) for i, gold in zip(position_of_row.tolist(), table.gold, strict=True)]
-        patterns = Counter(tuple(rows[own]) for own in table.rows_by_example())
-        rules = [_best_for_strict(patterns), _best_for_lenient(patterns), _best_for_accuracy(patterns)]
-    for rule in rules:
-        yield _describe(rule), np.array([rule.get(p) for p in positions], dtype=object)[position_of_row]
-
-
-def _best_for_accuracy(patterns: Counter[_Pattern]) -> Rule:
-    votes: defaultdict[Position, Counter[Label]] = defaultdict(Counter)
-    for pattern, examples in patterns.items():
-        for (size, first, last), gold in pattern:
-            if last - first + 1 == size:
-                votes[size, first, last][gold] += examples
-    return {position: max(sorted(own, key=str), key=own.__getitem__) for position, own in votes.items()}
-
-
-def _best_for_lenient(patterns: Counter[_Pattern]) -> Rule:
-    """Positions are independent here: each takes the answer that earns the largest share."""
-    votes: defaultdict[Position, defaultdict[Label, Fraction]] = defaultdict(lambda: defaultdict(Fraction))
-    for pattern, examples in patterns.items():
-        share = Fraction(examples, len(pattern))
-        for position, gold in pattern:
-            votes[position][gold] += share
-    return {position: max(sorted(own, key=str), key=own.__getitem__) for position, own in votes.items()}
-
-
-def _best_for_strict(patterns: Counter[_Pattern]) -> Rule:
-    """The rule that gets the most examples wholly right."""
-    layouts: defaultdict[int, defaultdict[tuple[Position, ...], list[tuple[int, Rule]]]]
-    layouts = defaultdict(lambda: defaultdict(list))
-    for pattern, examples in sorted(patterns.items(), key=lambda item: (-item[1], str(item[0]))):
-        rule = dict(pattern)
-        layouts[pattern[0][0][0]][tuple(rule)].append((examples, rule))
-    return {p: a for by_size in layouts.values() for p, a in _search(list(by_size.values())).items()}
-
-
-def _search(layouts: list[list[tuple[int, Rule]]]) -> Rule:
-    """Branch and bound over the gold patterns of stories of one length, the commonest first.
-
-    Examples with the same scored spans form a layout, and a rule can match one pattern of each. Where all the
-    stories differ at the same units there is one layout, and the first step finds the answer.
-    """
-    ceiling = np.cumsum([0, *(layout[0][0] for layout in reversed(layouts))])[::-1]
-    best_score, best = 0, Rule()
-    stack: list[tuple[int, int, Rule, Rule]] = [(0, 0, {}, {})]
-    for _ in range(SEARCH_STEPS):
-        if not stack:
-            break
-        depth, score, rule, pattern = stack.pop()
-        if score + ceiling[depth] <= best_score or any(rule.get(p, a) != a for p, a in pattern.items()):
-            continue
-        rule = rule | pattern
-        if score > best_score:
-            best_score, best = score, rule
-        if depth < len(layouts):
-            options = [(0, {}), *reversed(layouts[depth])]
-            stack += [(depth + 1, score + examples, rule, option) for examples, option in options]
-    return best
-
-
-def _describe(rule: Rule) -> str:
-    several_sizes = len({size for size, _, _ in rule}) > 1
-    spans: defaultdict[Label, list[str]] = defaultdict(list)
-    for (size, first, last), answer in sorted(rule.items()):
-        if answer is not None:
-            spans[answer].append(f"[{first},{last}]" + (f" of {size}" if several_sizes else ""))
-    parts = [f"story {answer} on {', '.join(own)}" for answer, own in spans.items()]
-    return "; ".join([*parts, "else undecided"]) if parts else "always undecided"

@@ -3,13 +3,13 @@
 Each function gives one value per example. A figure is the mean of those values.
 """
 
-from coherence.metrics.table import Bools, Floats, SpanTable
+from coherence.metrics.span_table import SpanTable
+from coherence.schemas.arrays import Bools, Floats
 
 
 def accuracy(table: SpanTable) -> Bools:
     """Whether the full text gets the right top class. No threshold applies."""
-    right: Bools = table.top[table.full] == table.gold[table.full]
-    return right
+    return table.task.is_correct(table.top[table.full], table.gold[table.full])
 
 
 def strict(table: SpanTable, right: Bools) -> Bools:

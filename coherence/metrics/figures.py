@@ -9,25 +9,26 @@ import numpy as np
 
 from coherence.metrics import definitions, protocols
 from coherence.metrics.baseline import text_blind
+from coherence.metrics.coherence import Coherence, Detail
 from coherence.metrics.groups import group_by
-from coherence.metrics.intervals import bootstrap
-from coherence.metrics.table import Bools, Floats, Ints, SpanTable
-from coherence.metrics.verdict import Detail, Verdict, mean
+from coherence.metrics.span_table import Samples, SpanTable
+from coherence.schemas.arrays import Bools, Floats, Ints
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answers
-from coherence.schemas.runs import Failures, Figures, Group, Intervals
+from coherence.schemas.runs import Failures, Figures, GroupScores, Intervals
 from coherence.schemas.settings import Settings
-from coherence.spans.sampling import Samples
-from coherence.spans.task import Task, full_span
+from coherence.stats.intervals import bootstrap, mean
+from coherence.tasks.base import Task
+from coherence.tasks.spans import full_span
 
 
 @dataclass(frozen=True)
-class Judged:
+class Evaluation:
     """The annotated examples under a protocol: what figures, paired tests and reports are drawn from."""
 
     table: SpanTable
-    verdict: Verdict
+    coherence: Coherence
 
     @classmethod
     def of(
@@ -43,12 +44,12 @@ class Judged:
         if not annotated:
             return None
         table = SpanTable.build(task, annotated, answers, samples)
-        return cls(table, protocols.judge(table, settings))
+        return cls(table, protocols.evaluate(table, settings))
 
     def by_example(self) -> dict[str, Bools | Floats]:
         """Each example's value of each figure that is an average of independent examples."""
         values: dict[str, Bools | Floats] = {"accuracy": definitions.accuracy(self.table)}
-        if detail := self.verdict.detail:
+        if detail := self.coherence.detail:
             values |= {"strict": detail.strict, "lenient": detail.lenient}
         return values
 
@@ -59,7 +60,7 @@ def compute_figures(
     full_set: Sequence[Example] | None,
     answers: Answers,
     settings: Settings,
-    judged: Judged | None,
+    evaluation: Evaluation | None,
 ) -> Figures:
     """`full_set` is the set that `accuracy_all` is taken from, where that is not the data itself."""
     labelled = [example for example in examples if example.label is not None]
@@ -73,27 +74,28 @@ def compute_figures(
     }
     if everything:
         figures |= {
-            "accuracy_all": mean(_full_text_right(task, everything, answers)),
+            "accuracy_all": mean(full_text_right(task, everything, answers)),
             "majority_all": _majority(everything),
         }
     values: dict[str, Bools | Floats] = {}
-    if judged:
-        table, verdict, values = judged.table, judged.verdict, judged.by_example()
+    if evaluation:
+        table, coherence, values = evaluation.table, evaluation.coherence, evaluation.by_example()
         figures |= _scores(values, np.arange(len(table.examples)), settings.seed) | {
-            "strict": verdict.strict,
-            "lenient": verdict.lenient,
+            "strict": coherence.strict,
+            "lenient": coherence.lenient,
             "spans": len(table.gold),
             "sampled": int(np.count_nonzero(table.count(table.weight != 1))),
             "majority": _majority(table.examples),
-            "threshold": verdict.threshold,
+            "threshold": coherence.threshold,
             "baseline": text_blind(table, settings),
-            "failures": verdict.detail and _failures(table, verdict.detail),
+            "failures": coherence.detail and _failures(table, coherence.detail),
         }
     return Figures(**figures, by=_breakdowns(task, labelled, answers, values, settings))
 
 
-def _full_text_right(task: Task[Any], labelled: Sequence[Example], answers: Answers) -> Bools:
-    return np.array([task.top_class(answers[one.id][full_span(one)]) == one.label for one in labelled])
+def full_text_right(task: Task[Any], labelled: Sequence[Example], answers: Answers) -> Bools:
+    top = [task.top_class(answers[example.id][full_span(example)]) for example in labelled]
+    return task.is_correct(np.array(top, dtype=object), np.array([e.label for e in labelled], dtype=object))
 
 
 def _majority(labelled: Sequence[Example]) -> float:
@@ -115,16 +117,16 @@ def _breakdowns(
     answers: Answers,
     values: dict[str, Bools | Floats],
     settings: Settings,
-) -> dict[str, dict[str, Group]]:
+) -> dict[str, dict[str, GroupScores]]:
     if not labelled:
         return {}
-    right = _full_text_right(task, labelled, answers)
+    right = full_text_right(task, labelled, answers)
     annotated = np.array([example.annotated for example in labelled])
     rank_among_annotated = np.cumsum(annotated) - 1
 
-    def group(members: list[int]) -> Group:
+    def group(members: list[int]) -> GroupScores:
         scores = _scores(values, rank_among_annotated[members][annotated[members]], settings.seed)
-        return Group(**scores, examples_all=len(members), accuracy_all=mean(right[members]))
+        return GroupScores(**scores, examples_all=len(members), accuracy_all=mean(right[members]))
 
     return {
         field: {value: group(members) for value, members in group_by(labelled, field).items()}
@@ -134,7 +136,7 @@ def _breakdowns(
 
 def _failures(table: SpanTable, detail: Detail) -> Failures:
     accurate = definitions.accuracy(table)
-    wrong = (detail.answers != table.gold) & detail.counted
+    wrong = ~table.is_correct(detail.answers) & detail.counted
     without_evidence = accurate & (table.count(wrong & ~table.holds) > 0)
     missed = accurate & (table.count(wrong & table.holds) > 0)
     return Failures(

@@ -5,17 +5,17 @@ from typing import Any
 
 from coherence.errors import CoherenceError
 from coherence.metrics import emnlp2021, stated
-from coherence.metrics.table import SpanTable
-from coherence.metrics.verdict import Verdict
+from coherence.metrics.coherence import Coherence
+from coherence.metrics.span_table import SpanTable
 from coherence.schemas.examples import Example
 from coherence.schemas.settings import Settings
-from coherence.spans.task import Task
+from coherence.tasks.base import Task
 
 
-def judge(table: SpanTable, settings: Settings) -> Verdict:
+def evaluate(table: SpanTable, settings: Settings) -> Coherence:
     if settings.protocol == "emnlp2021":
-        return emnlp2021.judge(table)
-    return stated.judge(table, settings.threshold)
+        return emnlp2021.evaluate(table)
+    return stated.evaluate(table, settings.threshold)
 
 
 def token_limit(settings: Settings) -> int | None:
@@ -25,13 +25,14 @@ def token_limit(settings: Settings) -> int | None:
 
 def check(task: Task[Any], annotated: Sequence[Example], settings: Settings, *, gives_probs: bool) -> None:
     """Refuse what the protocol cannot score, before any time is spent on a model."""
-    if settings.threshold is not None and task.classes:
+    if settings.threshold is not None and not task.output.takes_threshold:
         raise CoherenceError("--threshold applies to choice data; other tasks are read by their top class")
     if settings.protocol == "emnlp2021":
         if settings.threshold is not None:
             raise CoherenceError("emnlp2021 searches for its own threshold; drop --threshold, or use stated")
         if settings.max_spans or settings.window:
             raise CoherenceError("emnlp2021 has neither --max-spans nor --window; use --protocol stated")
-        emnlp2021.check_applies(task, annotated)
-    elif gives_probs and not task.classes and settings.threshold is None:
+        if fault := task.emnlp2021_fault(annotated):
+            raise CoherenceError(f"emnlp2021 {fault}")
+    elif gives_probs and task.output.takes_threshold and settings.threshold is None:
         stated.check_can_cross_validate(len(annotated))

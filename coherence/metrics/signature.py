@@ -9,10 +9,11 @@ from hashlib import sha256
 from typing import Any
 
 from coherence.metrics import protocols
-from coherence.schemas.examples import Example, texts_of
+from coherence.schemas.examples import Example
 from coherence.schemas.runs import Figures, Threshold, Truncation
 from coherence.schemas.settings import DEFAULT_TEMPLATE, Settings
-from coherence.spans.task import Task, render_unit
+from coherence.tasks.base import Task
+from coherence.tasks.spans import render_unit
 
 METRIC_VERSION = 1
 """Goes up whenever the same predictions would give other figures."""
@@ -44,7 +45,7 @@ def signature(
 
 def template_part(examples: Sequence[Example], template: str) -> str:
     """`default` wherever the spans read as they do under the default, as on data with no speakers."""
-    units = (unit for example in examples for text in texts_of(example) for unit in text)
+    units = (unit for example in examples for text in example.texts for unit in text)
     if template == DEFAULT_TEMPLATE or all(
         render_unit(unit, template) == render_unit(unit, DEFAULT_TEMPLATE) for unit in units
     ):
@@ -67,16 +68,16 @@ def data_hash(task: Task[Any], examples: Sequence[Example], settings: Settings) 
     That is the text, label and evidence of the labelled examples. For annotated choice examples it is also
     their ids, which set the folds, and under `emnlp2021` their order.
     """
+    has_folds = task.output.takes_threshold
     annotated = [
-        _digest(
-            [_text(task, one), one.label, canonical_evidence(one.evidence), None if task.classes else one.id]
-        )
-        for one in examples
-        if one.annotated
+        _digest([_text(task, e), e.label, canonical_evidence(e.evidence), e.id if has_folds else None])
+        for e in examples
+        if e.annotated
     ]
-    if task.classes or settings.protocol != "emnlp2021":
+    if not (has_folds and settings.protocol == "emnlp2021"):
         annotated.sort()
-    return _digest([annotated, sorted(_questions(task, [one for one in examples if not one.annotated]))])[:12]
+    others = [example for example in examples if not example.annotated]
+    return _digest([annotated, sorted(_questions(task, others))])[:12]
 
 
 def full_set_hash(task: Task[Any], full_set: Sequence[Example]) -> str:

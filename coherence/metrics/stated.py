@@ -1,36 +1,36 @@
 """The `stated` protocol: the definitions as they stand, with ρ fixed or cross-validated."""
 
-from collections.abc import Sequence
-from hashlib import sha256
-
 import numpy as np
 
 from coherence.errors import CoherenceError
 from coherence.metrics import definitions
-from coherence.metrics.table import Floats, Ints, SpanTable
-from coherence.metrics.verdict import Detail, Verdict, mean
+from coherence.metrics.coherence import Coherence, Detail
+from coherence.metrics.span_table import SpanTable
+from coherence.schemas.arrays import Floats, Ints
 from coherence.schemas.runs import Threshold
+from coherence.stats.folds import hashed_folds
+from coherence.stats.intervals import mean
 
 GRID = tuple(step / 20 for step in range(1, 21))
 FOLDS = 5
 MIN_EXAMPLES = 10
 
 
-def judge(table: SpanTable, threshold: float | None) -> Verdict:
+def evaluate(table: SpanTable, threshold: float | None) -> Coherence:
     if not table.takes_threshold:
-        return Verdict.of(at_threshold(table, 0.0))
+        return Coherence.of(at_threshold(table, 0.0))
     if threshold is not None:
-        return Verdict.of(at_threshold(table, threshold), Threshold(method="fixed", values=[threshold]))
+        return Coherence.of(at_threshold(table, threshold), Threshold(method="fixed", values=[threshold]))
     check_can_cross_validate(len(table.examples))
-    fold = folds([example.id for example in table.examples])
+    fold = hashed_folds([example.id for example in table.examples], FOLDS)
     rhos = _cross_validate(table, fold)
     detail = at_threshold(table, np.array(rhos)[fold][table.example])
-    return Verdict.of(detail, Threshold(method="cross-validated", values=rhos))
+    return Coherence.of(detail, Threshold(method="cross-validated", values=rhos))
 
 
 def at_threshold(table: SpanTable, rho: float | Floats) -> Detail:
     answers = table.answers(rho)
-    right = answers == table.gold
+    right = table.is_correct(answers)
     return Detail(
         definitions.strict(table, right), definitions.lenient(table, right), answers, np.ones_like(right)
     )
@@ -42,12 +42,6 @@ def check_can_cross_validate(annotated: int) -> None:
             f"cross-validating the threshold ρ needs {MIN_EXAMPLES} annotated examples, and the data has "
             f"{annotated}; fix it with --threshold, such as --threshold 0.5"
         )
-
-
-def folds(ids: Sequence[str]) -> Ints:
-    """An example's fold is the rank of its id's SHA-256, mod 5, so the file's order plays no part."""
-    by_hash = np.argsort([sha256(name.encode()).hexdigest() for name in ids])
-    return np.argsort(by_hash) % FOLDS
 
 
 def _cross_validate(table: SpanTable, fold: Ints) -> list[float]:

@@ -1,1 +1,1 @@
-"""Texts in, probabilities out, behind the protocol in `base.py`. The home of torch for inference."""
+"""Requests in, predictions out, behind the protocols in `base.py`."""

@@ -1,77 +1,63 @@
-"""What scoring needs of a model."""
+"""What scoring needs of a model, and what the cache needs of a checkpoint or a server."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
+from coherence.models.cache.store import Cache
 from coherence.schemas.labels import Label
-from coherence.schemas.predictions import Answer
+from coherence.schemas.predictions import Answer, Request
 from coherence.schemas.runs import Source
-
-Line: TypeAlias = dict[str, Any]
-"""One span as `coherence spans` writes it: id, first, last, and its texts."""
-PLACE = ("id", "first", "last")
-
-
-def name_of(line: Line) -> str:
-    return f"example {line['id']!r}, span [{line['first']}, {line['last']}]"
-
-
-def texts_of(line: Line) -> list[str]:
-    return line.get("stories") or [text for key, text in line.items() if key not in PLACE]
-
-
-def characters(line: Line) -> int:
-    return sum(map(len, texts_of(line)))
+from coherence.tasks.base import Task
 
 
 @dataclass(frozen=True)
-class Question:
+class TaskSpec:
     """What the data and the protocol ask of a model."""
 
-    task: str
-    classes: tuple[str, ...] | None
-    """None for choice."""
+    task: Task[Any]
     thresholds: tuple[float, ...] = ()
-    """The values of ρ at which a choice may be read."""
+    """The values of ρ at which its answers may be read."""
     cut_at: int | None = None
     """The protocol's own limit in tokens."""
 
 
-@dataclass(frozen=True)
-class Output:
-    answers: list[Answer]
-    """One for each line, in order."""
-    source: Source
-
-
 class Model(Protocol):
-    def predict(self, lines: Iterable[Line], total: int) -> Output: ...
+    def predict(self, requests: Iterable[Request], total: int) -> tuple[list[Answer], Source]:
+        """An answer to each request, in order, and what the run records about the model."""
 
 
 class Reply(NamedTuple):
-    """An engine's answer on one span, with what decides whether a later run may reuse it."""
+    """A backend's answer on one span, with what decides whether a later run may reuse it."""
 
     probs: list[float] | None
-    """In the order of the engine's classes, or of the stories."""
+    """In the order of the backend's classes, or of the example's options."""
     label: Label = None
     """Where there are no probabilities."""
     tokens: int = 0
     """The length of the input before any cut."""
     dtype: str | None = None
-    doubt: float = 0.0
+    error_bound: float = 0.0
     """How far the difference of two logits may be from its value in fp32."""
     notes: Sequence[str] = ()
-    """Warnings, each of which reads well before "in 3 spans"."""
+    """Warnings. The run adds the number of spans, as in "... in 3 spans"."""
     cacheable: bool = True
 
 
-class Engine(Protocol):
-    """A checkpoint or a server: it costs time or money, so `CachedModel` stands before it."""
+class Backend(Protocol):
+    """A checkpoint or a server. It costs time or money, so `CachedModel` makes it into a `Model`."""
+
+    name: str
+
+    def identify(self, cache: Cache) -> Any:
+        """Everything about the backend and its options that can change a reply, as JSON."""
+
+    def start(self, cache: Cache, device: str | None) -> None:
+        """Load or connect. A run that finds everything in the cache never calls this."""
 
     @property
     def source(self) -> Source:
-        """The limit of its `truncation` is the model's own."""
+        """Once started. The limit of its `truncation` is the model's own."""
 
-    def answer(self, lines: Sequence[Line]) -> Iterator[dict[int, Reply]]:
-        """Replies by the index of their line, a few seconds' worth at a time."""
+    def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
+        """Replies by the index of their request, a few seconds' worth at a time."""

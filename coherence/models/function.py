@@ -6,23 +6,22 @@ from typing import Any, TypeAlias
 from pydantic import ValidationError
 
 from coherence.errors import CoherenceError, count
-from coherence.models.base import PLACE, Line, Output, name_of
 from coherence.schemas.fields import explain
-from coherence.schemas.predictions import Answer, Prediction
+from coherence.schemas.predictions import Answer, Prediction, Request
 from coherence.schemas.runs import Source
+from coherence.tasks.base import Task
 
-Function: TypeAlias = Callable[[list[Line]], Iterable[Any]]
-"""Takes every span at once, and returns a label or probabilities for each."""
+Function: TypeAlias = Callable[[list[dict[str, Any]]], Iterable[Any]]
+"""Takes all the lines of `coherence spans`, and returns a label or probabilities for each."""
 
 
 class FunctionModel:
-    def __init__(self, function: Function) -> None:
-        self.function = function
+    def __init__(self, function: Function, task: Task[Any]) -> None:
+        self.function, self.task = function, task
 
-    def predict(self, lines: Iterable[Line], total: int) -> Output:
-        asked = list(lines)
-        # Copies, so that a function which sorts or edits its argument cannot garble the messages below.
-        returned = self.function([dict(line) for line in asked])
+    def predict(self, requests: Iterable[Request], total: int) -> tuple[list[Answer], Source]:
+        asked = list(requests)
+        returned = self.function([self.task.line(request) for request in asked])
         if not isinstance(returned, Iterable) or isinstance(returned, str | Mapping):
             raise CoherenceError(
                 f"the model returned {returned!r:.60}; it takes a list of spans and must return a list"
@@ -32,12 +31,12 @@ class FunctionModel:
             raise CoherenceError(
                 f"the model returned {count(len(results), 'answer')} for {count(len(asked), 'span')}"
             )
-        answers = [_answer(line, result) for line, result in zip(asked, results, strict=True)]
+        answers = [_answer(request, result) for request, result in zip(asked, results, strict=True)]
         name = getattr(self.function, "__qualname__", type(self.function).__qualname__)
-        return Output(answers, Source(kind="callable", name=name))
+        return answers, Source(kind="callable", name=name)
 
 
-def _answer(line: Line, result: Any) -> Answer:
+def _answer(request: Request, result: Any) -> Answer:
     if hasattr(result, "tolist"):  # numpy and torch
         result = result.tolist()
     given: Mapping[str, Any]
@@ -45,10 +44,10 @@ def _answer(line: Line, result: Any) -> Answer:
         given = result if "label" in result or "probs" in result else {"probs": dict(result)}
     else:
         given = {"probs" if isinstance(result, Sequence) and not isinstance(result, str) else "label": result}
-    place = {key: line[key] for key in PLACE}
+    place = {"id": request.id, **request.span._asdict()}
     if any(given.get(key, value) != value for key, value in place.items()):
-        raise CoherenceError(f"the model's answer on {name_of(line)} names another span; keep their order")
+        raise CoherenceError(f"the model's answer on {request} names another span; keep their order")
     try:
         return Prediction.model_validate({**given, **place}).answer()
     except ValidationError as error:
-        raise CoherenceError(f"the model's answer on {name_of(line)}: {explain(error)[0]}") from None
+        raise CoherenceError(f"the model's answer on {request}: {explain(error)[0]}") from None

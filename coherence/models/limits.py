@@ -3,7 +3,8 @@
 from typing import NamedTuple, Self
 
 from coherence.errors import CoherenceError
-from coherence.models.base import Line, Question, name_of
+from coherence.models.base import TaskSpec
+from coherence.schemas.predictions import Request
 from coherence.schemas.settings import Settings
 
 
@@ -14,22 +15,22 @@ class Limit(NamedTuple):
     """Whether the command offers `--window`."""
 
     @classmethod
-    def of(cls, own: int | None, question: Question, settings: Settings) -> Self:
+    def of(cls, own: int | None, spec: TaskSpec, settings: Settings) -> Self:
         """The lowest of the model's own limit, the user's and the protocol's."""
-        tokens = min(filter(None, (own, settings.max_length, question.cut_at)), default=None)
-        return cls(tokens, settings.truncate or tokens == question.cut_at)
+        tokens = min(filter(None, (own, settings.max_length, spec.cut_at)), default=None)
+        return cls(tokens, settings.truncate or tokens == spec.cut_at)
 
     def exceeded_by(self, length: int) -> bool:
         return self.tokens is not None and length > self.tokens
 
-    def cut_for(self, line: Line, length: int) -> int | None:
+    def cut_for(self, request: Request, length: int) -> int | None:
         """The length to cut this input to, or None if it fits."""
         if not self.exceeded_by(length):
             return None
         if not self.may_cut:
             windows = " read long spans in windows with --window WORDS (about half the limit),"
             raise CoherenceError(
-                f"{name_of(line)} is too long: it has {length:,} tokens, and the limit is {self.tokens:,}. "
+                f"{request} is too long: it has {length:,} tokens, and the limit is {self.tokens:,}. "
                 f"Use a model that takes more,{windows * self.has_windows} or pass --truncate to cut the text"
             )
         return self.tokens

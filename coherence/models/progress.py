@@ -9,7 +9,7 @@ from rich.progress import Progress
 _LOG_SECONDS = 30
 
 
-class Bar:
+class ProgressBar:
     def __init__(self, total: int, quiet: bool, verb: str = "Predicting") -> None:
         self._verb = verb
         self._console = Console(stderr=True, quiet=quiet, highlight=False)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from coherence.metrics import stated
-from coherence.metrics.figures import Judged
-from coherence.metrics.verdict import mean
+from coherence.metrics.figures import Evaluation
+from coherence.stats.intervals import mean
 
 MAX_BINS = 8
 
@@ -18,13 +18,13 @@ class Bin(NamedTuple):
     figures: dict[str, float]
 
 
-def by_length(judged: Judged) -> list[Bin]:
+def by_length(evaluation: Evaluation) -> list[Bin]:
     """A bin for each length, or where there are many lengths, bins of about equally many examples."""
-    sizes = np.array([example.size for example in judged.table.examples])
+    sizes = np.array([example.size for example in evaluation.table.examples])
     tops = np.unique(sizes)
     if len(tops) > MAX_BINS:
         tops = np.unique(np.quantile(sizes, np.arange(1, MAX_BINS + 1) / MAX_BINS, method="inverted_cdf"))
-    place, values = np.searchsorted(tops, sizes), judged.by_example()
+    place, values = np.searchsorted(tops, sizes), evaluation.by_example()
     bins = []
     for index, top in enumerate(tops):
         members = place == index
@@ -35,9 +35,9 @@ def by_length(judged: Judged) -> list[Bin]:
     return bins
 
 
-def by_threshold(judged: Judged) -> dict[float, dict[str, float]]:
+def by_threshold(evaluation: Evaluation) -> dict[float, dict[str, float]]:
     """Coherence by the stated definitions, at each fixed ρ. Empty where the answers take no threshold."""
-    if not judged.table.takes_threshold:
+    if not evaluation.table.takes_threshold:
         return {}
-    details = {rho: stated.at_threshold(judged.table, rho) for rho in stated.GRID}
+    details = {rho: stated.at_threshold(evaluation.table, rho) for rho in stated.GRID}
     return {rho: {"strict": mean(one.strict), "lenient": mean(one.lenient)} for rho, one in details.items()}

@@ -38,7 +38,7 @@ def model_index(entries: Sequence[Entry]) -> str:
         raise CoherenceError(f"{entry.name!r} has no example with annotated evidence, so it has no coherence")
     name = PurePath(data_name(record)).stem
     result = {
-        "task": {"type": "multiple-choice" if record.task == "choice" else "text-classification"},
+        "task": {"type": entry.run.plan.task.hub_tag},
         "dataset": {"type": name, "name": name},
         "metrics": metrics,
     }

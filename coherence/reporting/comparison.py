@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coherence.errors import CoherenceError
-from coherence.metrics import paired
-from coherence.metrics.intervals import bootstrap
-from coherence.metrics.table import Floats
-from coherence.reporting.entries import FIGURES, Entry, judged_of, paired_values
+from coherence.reporting.entries import FIGURES, Entry, evaluation_of, paired_values
+from coherence.schemas.arrays import Floats
+from coherence.stats import paired
+from coherence.stats.intervals import bootstrap
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Pair:
         }
 
 
-def compare(entries: Sequence[Entry], seed: int = 0) -> list[Pair]:
+def compare_pairs(entries: Sequence[Entry], seed: int = 0) -> list[Pair]:
     """Every pair of runs. Each figure's p-values are corrected for the number of pairs."""
     if len(entries) < 2:
         raise CoherenceError("a comparison needs two or more runs")
@@ -79,7 +79,7 @@ def _pair(a: Entry, b: Entry, seed: int, alpha: float) -> Pair:
         first, second = (getattr(entry.run.record.figures, figure) for entry in (a, b))
         plain = Difference(first, second, second - first)
         figures[figure] = _tested(plain, gaps[figure], figure, seed, alpha) if figure in gaps else plain
-    examples = judged_of(a).table.examples
+    examples = evaluation_of(a).table.examples
     weights = np.abs([gaps[figure] for figure in ("strict", "accuracy", "lenient") if figure in gaps])
     changed = [
         Change(

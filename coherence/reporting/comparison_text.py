@@ -1,15 +1,17 @@
 """A comparison in words and rows, for the terminal and the report."""
 
 from collections.abc import Iterator, Sequence
-
-from rich.console import RenderableType
-from rich.table import Table
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
 
 from coherence.errors import count
 from coherence.reporting.comparison import Change, Pair
-from coherence.reporting.entries import SAMPLED_NOTE, printable, qualifier, sampled
-from coherence.reporting.numbers import NONE, percent, signed
-from coherence.reporting.terminal import listing
+from coherence.reporting.display import Block, Result, Table, frame, printable
+from coherence.reporting.entries import SAMPLED_NOTE, qualifier, sampled
+from coherence.reporting.numbers import NONE, p_value, percent, signed
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 HEADINGS = ("", "A", "B", "B - A", "95% CI", "p", "Up/down", "To annotate")
 
@@ -24,16 +26,12 @@ def rows(pair: Pair) -> list[list[str]]:
             qualifier(pair.b.signature, figure) + percent(one.b),
             signed(one.difference) + "†" * marked,
             f"[{', '.join(map(signed, one.interval))}]" if one.interval else NONE,
-            _p_value(one.p),
+            p_value(one.p),
             NONE if one.better is None else f"{one.better:,}/{one.worse:,}",
             NONE if one.more_examples is None else f"{one.more_examples:,}",
         ]
         for figure, one in pair.figures.items()
     ]
-
-
-def _p_value(p: float | None) -> str:
-    return NONE if p is None else "<0.0001" if p < 0.0001 else f"{p:.4f}"
 
 
 def notes(pairs: Sequence[Pair]) -> Iterator[str]:
@@ -50,14 +48,39 @@ def notes(pairs: Sequence[Pair]) -> Iterator[str]:
         yield "† The signatures differ, so the difference may not be the models'."
 
 
-def on_terminal(pairs: Sequence[Pair], limit: int | None) -> Iterator[RenderableType]:
+@dataclass(repr=False)
+class Comparison(Result):
+    """The result of `compare`."""
+
+    pairs: Sequence[Pair]
+
+    def to_dict(self) -> dict[str, Any]:
+        return (
+            self.pairs[0].to_dict()
+            if len(self.pairs) == 1
+            else {"pairs": [pair.to_dict() for pair in self.pairs]}
+        )
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row for each figure of each pair."""
+        return frame(
+            {"run_a": pair.a.name, "run_b": pair.b.name, "figure": figure, **asdict(difference)}
+            for pair in self.pairs
+            for figure, difference in pair.figures.items()
+        )
+
+    def blocks(self, limit: int | None = 10) -> Iterator[Block]:
+        return _blocks(self.pairs, limit)
+
+
+def _blocks(pairs: Sequence[Pair], limit: int | None) -> Iterator[Block]:
     """`limit` is the most changed examples to list for a pair."""
     for pair in pairs:
         yield f"A: {printable(pair.a.name)}"
         yield f"B: {printable(pair.b.name)}"
         yield f"{count(pair.examples, 'annotated example')}, {len(pair.changed):,} changed"
         yield ""
-        yield listing(HEADINGS, rows(pair), figures=True)
+        yield Table(HEADINGS, rows(pair))
         yield ""
         if listed := pair.changed[:limit]:
             yield _changes(listed)
@@ -74,5 +97,5 @@ def _changes(changes: Sequence[Change]) -> Table:
         words = [percent(v) if figure == "lenient" else "right" if v else "wrong" for v in (a, b)]
         return words[0] if a == b else " → ".join(words)
 
-    cells = ([one.id, *(written(figure, *both) for figure, both in one.values.items())] for one in changes)
-    return listing(["Changed example", *map(str.capitalize, changes[0].values)], cells)
+    cells = [[one.id, *(written(figure, *both) for figure, both in one.values.items())] for one in changes]
+    return Table(["Changed example", *map(str.capitalize, changes[0].values)], cells, figures=False)

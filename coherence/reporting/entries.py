@@ -5,36 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from statistics import fmean, stdev
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from coherence.errors import CoherenceError, warn
-from coherence.metrics.figures import Judged
-from coherence.metrics.intervals import bootstrap
-from coherence.metrics.paired import pair_up
+from coherence.metrics.figures import Evaluation
+from coherence.metrics.pairing import pair_up
 from coherence.metrics.signature import parse
-from coherence.metrics.table import Floats, Ints
-from coherence.schemas.predictions import Answers
+from coherence.schemas.arrays import Floats, Ints
 from coherence.schemas.runs import RunRecord
+from coherence.scoring.run import Run
+from coherence.stats.intervals import bootstrap
 
 FIGURES = ("accuracy", "strict", "lenient")
 _MARKS = "†‡§¶"
-
-
-class Scored(Protocol):
-    """What reporting needs of a run."""
-
-    @property
-    def record(self) -> RunRecord: ...
-
-    @property
-    def comparable_signature(self) -> str: ...
-    @property
-    def answers(self) -> Answers: ...
-
-    @property
-    def judged(self) -> Judged | None: ...
 
 
 class Estimate(NamedTuple):
@@ -48,7 +33,7 @@ class Entry:
     """One run, or several seeds of one system."""
 
     name: str
-    runs: Sequence[Scored]
+    runs: Sequence[Run]
 
     def __post_init__(self) -> None:
         for other in self.runs[1:]:
@@ -59,7 +44,7 @@ class Entry:
                 )
 
     @property
-    def run(self) -> Scored:
+    def run(self) -> Run:
         return self.runs[0]
 
     @property
@@ -116,19 +101,19 @@ def signature_marks(entries: Sequence[Entry], allow_mixed: bool) -> dict[str, st
     return {usual: ""} | {line: _MARKS[i % 4] * (1 + i // 4) for i, line in enumerate(others)}
 
 
-def judged_of(entry: Entry) -> Judged:
-    if entry.run.judged is None:
+def evaluation_of(entry: Entry) -> Evaluation:
+    if entry.run.evaluation is None:
         raise CoherenceError(f"{entry.name!r} has no example with annotated evidence")
-    return entry.run.judged
+    return entry.run.evaluation
 
 
 def partners(entries: Sequence[Entry]) -> list[Ints]:
     """For each entry, where it has each annotated example of the first."""
     first, *others = entries
-    table = judged_of(first).table
-    found = [np.arange(len(table.examples))]
+    table = evaluation_of(first).table
+    found: list[Ints] = [np.arange(len(table.examples))]
     for entry in others:
-        if (partner := pair_up(table, judged_of(entry).table)) is None:
+        if (partner := pair_up(table, evaluation_of(entry).table)) is None:
             raise CoherenceError(
                 f"{first.name!r} and {entry.name!r} do not hold the same annotated examples, with the same "
                 "labels and evidence, so they cannot be paired. Score both on one file"
@@ -140,7 +125,7 @@ def partners(entries: Sequence[Entry]) -> list[Ints]:
 def paired_values(entries: Sequence[Entry]) -> list[dict[str, Floats]]:
     """For each entry, its values by figure and example, in the first entry's order."""
     return [
-        {figure: own[partner].astype(np.float64) for figure, own in judged_of(entry).by_example().items()}
+        {figure: own[partner].astype(np.float64) for figure, own in evaluation_of(entry).by_example().items()}
         for entry, partner in zip(entries, partners(entries), strict=True)
     ]
 
@@ -156,8 +141,6 @@ def model_name(record: RunRecord) -> str:
     return path.name if record.model.kind == "predictions" or path.is_absolute() else record.model.name
 
 
-def printable(text: str) -> str:
-    """Users' text on one line, with nothing in it that a terminal or a file format would act on."""
-    line = " ".join(text.split())
-    # Persian and emoji need the two joiners, which `isprintable` counts out.
-    return "".join(c if c.isprintable() or c in "\u200c\u200d" else repr(c)[1:-1] for c in line)
+def has_larger_set(record: RunRecord) -> bool:
+    """Whether accuracy is also known on more examples than the annotated ones."""
+    return record.full_set is not None or record.figures.examples_all != record.figures.examples

@@ -1,5 +1,7 @@
 """Figures in the form of the 2021 paper."""
 
+from coherence.stats.rates import Rate, Statistic
+
 NONE = "-"
 HEADINGS = ("Accuracy (%)", "Strict Coherence (Δ; %)", "Lenient Coherence (Δ; %)")
 
@@ -28,3 +30,15 @@ def with_all(value: float | None, on_all: float | None, differs: bool) -> str:
 
 def interval(bounds: tuple[float, float] | None) -> str:
     return NONE if bounds is None else f"[{percent(bounds[0])}, {percent(bounds[1])}]"
+
+
+def p_value(p: float | None) -> str:
+    return NONE if p is None else "<0.0001" if p < 0.0001 else f"{p:.4f}"
+
+
+def statistic_parts(statistic: Statistic) -> tuple[str, str, str]:
+    """The value, the count and the interval."""
+    if statistic.value is None:
+        return NONE, "", ""
+    counted = f"{round(statistic.count, 1):,.10g}/{statistic.total:,}" if isinstance(statistic, Rate) else ""
+    return percent(statistic.value), counted, interval(statistic.interval) if statistic.interval else ""

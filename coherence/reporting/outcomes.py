@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from heapq import nlargest
-from typing import NamedTuple
 
 import numpy as np
 
-from coherence.metrics.figures import Judged
-from coherence.metrics.table import Labels
-from coherence.reporting.entries import SAMPLED_NOTE, Entry, judged_of, sampled
-from coherence.schemas.examples import Example, Turn
+from coherence.metrics.figures import Evaluation
+from coherence.reporting.entries import SAMPLED_NOTE, Entry, evaluation_of, sampled
+from coherence.schemas.arrays import Labels
+from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
 from coherence.schemas.predictions import Probs
 
@@ -61,7 +60,7 @@ MAX_CLASSES = 6
 
 def caveats(entry: Entry) -> Iterator[str]:
     """What a reader of the run's maps must know."""
-    if judged_of(entry).verdict.detail is None:
+    if evaluation_of(entry).coherence.detail is None:
         yield (
             "Under emnlp2021 the coherence of choice data is no average of examples, so no span has an "
             "outcome. `coherence rescore RUN --protocol stated` gives them."
@@ -82,13 +81,13 @@ class Outcomes:
     """By example."""
 
 
-def outcomes_of(judged: Judged) -> Outcomes:
-    table, detail = judged.table, judged.verdict.detail
-    accurate = judged.by_example()["accuracy"].astype(bool)
+def outcomes_of(evaluation: Evaluation) -> Outcomes:
+    table, detail = evaluation.table, evaluation.coherence.detail
+    accurate = evaluation.by_example()["accuracy"].astype(bool)
     if detail is None:
         kinds = [Kind.UNJUDGED if right else Kind.WRONG for right in accurate]
         return Outcomes(Outcome.UNCOUNTED * len(table.gold), table.top, kinds)
-    right = detail.answers == table.gold
+    right = table.is_correct(detail.answers)
     signs = np.select(
         [~detail.counted, right & table.holds, right, table.holds],
         [Outcome.UNCOUNTED, Outcome.FOUND, Outcome.WITHHELD, Outcome.MISSED],
@@ -103,19 +102,9 @@ def outcomes_of(judged: Judged) -> Outcomes:
     return Outcomes("".join(signs.tolist()), detail.answers, list(map(Kind, named.tolist())))
 
 
-class Reading(NamedTuple):
-    """An example as a person reads it."""
-
-    texts: list[list[str | Turn]]
-    """Its units; or, where there are stories, those of each."""
-    question: tuple[str, str] | None
+def question_of(example: Example) -> tuple[str, str] | None:
     """Such as its hypothesis, with that word."""
-
-
-def reading_of(example: Example) -> Reading:
-    fields = {name: getattr(example, name) for name in type(example).model_fields}
-    asked = [(name.capitalize(), fields[name]) for name in ("hypothesis", "query") if fields.get(name)]
-    return Reading(fields.get("stories") or [fields["units"]], next(iter(asked), None))
+    return next(((name.capitalize(), text) for name, text in example.questions.items()), None)
 
 
 def label_name(label: Label) -> str:

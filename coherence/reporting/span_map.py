@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
+from typing import Any
 
-from rich.console import RenderableType
-from rich.table import Table
+import numpy as np
 from rich.text import Text
 
 from coherence.errors import CoherenceError, some
-from coherence.metrics.table import SpanTable
-from coherence.reporting.entries import Entry, judged_of, printable, qualifier
+from coherence.metrics.span_table import SpanTable
+from coherence.reporting.display import Block, Result, Table, printable
+from coherence.reporting.entries import Entry, evaluation_of, qualifier
 from coherence.reporting.numbers import percent
 from coherence.reporting.outcomes import (
     KINDS,
@@ -21,12 +22,11 @@ from coherence.reporting.outcomes import (
     label_name,
     named_probs,
     outcomes_of,
-    reading_of,
+    question_of,
 )
-from coherence.reporting.terminal import listing
 from coherence.schemas.examples import Example, speaker_and_text
 from coherence.schemas.predictions import Span
-from coherence.spans.task import MAX_UNITS
+from coherence.tasks.spans import MAX_UNITS
 
 ABSENT = "-"
 _STYLES = {
@@ -38,16 +38,41 @@ _STYLES = {
 _LISTED = 20
 
 
-def span_map(entry: Entry, name: str, *, every_span: bool) -> Iterator[RenderableType]:
-    judged = judged_of(entry)
-    table, outcomes, index = judged.table, outcomes_of(judged), _find(entry, judged.table, name)
+class SpanMap(Result):
+    """The result of `show`."""
+
+    def __init__(self, entry: Entry, name: str, every_span: bool) -> None:
+        self._blocks = list(_span_map(entry, name, every_span=every_span))
+        evaluation = evaluation_of(entry)
+        table, outcomes, index = (
+            evaluation.table,
+            outcomes_of(evaluation),
+            _find(entry, evaluation.table, name),
+        )
+        spans = [
+            {"first": int(table.first[row]), "last": int(table.last[row]), "gold": table.gold[row]}
+            | {"prediction": outcomes.answers[row], "outcome": OUTCOMES[Outcome(outcomes.spans[row])]}
+            for row in np.flatnonzero(table.example == index)
+        ]
+        self._values = {"id": name, "kind": str(outcomes.kinds[index]), "spans": spans}
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._values
+
+    def blocks(self) -> list[Block]:
+        return self._blocks
+
+
+def _span_map(entry: Entry, name: str, *, every_span: bool) -> Iterator[Block]:
+    evaluation = evaluation_of(entry)
+    table, outcomes, index = evaluation.table, outcomes_of(evaluation), _find(entry, evaluation.table, name)
     example, own = table.examples[index], table.rows_by_example()[index]
     rows = {Span(int(table.first[row]), int(table.last[row])): row for row in range(own.start, own.stop)}
 
-    verdict = KINDS[outcomes.kinds[index]]
-    if (shares := judged.by_example().get("lenient")) is not None:
-        verdict += f"; lenient {qualifier(entry.signature, 'lenient')}{percent(shares[index])}"
-    yield f"{printable(example.id)}: {verdict}"
+    summary = KINDS[outcomes.kinds[index]]
+    if (shares := evaluation.by_example().get("lenient")) is not None:
+        summary += f"; lenient {qualifier(entry.signature, 'lenient')}{percent(shares[index])}"
+    yield f"{printable(example.id)}: {summary}"
     yield from _text(example)
     yield ""
     if example.size <= MAX_UNITS:  # a longer text has only a sample of its spans
@@ -76,22 +101,21 @@ def _find(entry: Entry, table: SpanTable, name: str) -> int:
     raise CoherenceError(f"{entry.name!r} has no annotated example {name!r}; {hint}")
 
 
-def _text(example: Example) -> Iterator[RenderableType]:
-    reading = reading_of(example)
+def _text(example: Example) -> Iterator[Block]:
     evidence = {unit for alternative in example.evidence or () for unit in alternative}
-    for number, units in enumerate(reading.texts):
-        yield f"\nStory {number}" if len(reading.texts) > 1 else ""
+    for number, units in enumerate(example.texts):
+        yield f"\nStory {number}" if len(example.texts) > 1 else ""
         for i, (speaker, text) in enumerate(map(speaker_and_text, units)):
             line = printable(f"{speaker}: {text}" if speaker else text)
             yield f"{'*' if i in evidence else ' '} {i:>{len(str(example.size - 1))}}  {line}"
     yield ""
-    if reading.question:
-        yield printable(": ".join(reading.question))
+    if question := question_of(example):
+        yield printable(": ".join(question))
     alternatives = " or ".join(" + ".join(map(str, one)) for one in example.evidence or ())
     yield f"Label: {printable(label_name(example.label))}; evidence (*): {alternatives or 'none needed'}"
 
 
-def _map(size: int, outcomes: dict[Span, Outcome]) -> Iterator[RenderableType]:
+def _map(size: int, outcomes: dict[Span, Outcome]) -> Iterator[Block]:
     width = len(str(size - 1)) + 2
 
     def sign(outcome: Outcome | None, width: int) -> Text:
@@ -110,17 +134,17 @@ def _map(size: int, outcomes: dict[Span, Outcome]) -> Iterator[RenderableType]:
 
 
 def _answers(
-    entry: Entry, example: Example, table: SpanTable, seen: Outcomes, rows: dict[Span, int]
+    entry: Entry, example: Example, table: SpanTable, outcomes: Outcomes, rows: dict[Span, int]
 ) -> Table:
     lines = []
     for span, row in rows.items():
         probs = named_probs(entry.run.answers[example.id][span].probs)
         cells = (
             f"{span} full" if table.full[row] else str(span),
-            seen.spans[row],
+            outcomes.spans[row],
             label_name(table.gold[row]),
-            label_name(seen.answers[row]),
+            label_name(outcomes.answers[row]),
             ", ".join(f"{name} {p:.2f}" for name, p in probs.items()) or ABSENT,
         )
         lines.append(cells)
-    return listing(("Span", "", "Gold", "Answer", "Probabilities"), lines)
+    return Table(("Span", "", "Gold", "Answer", "Probabilities"), lines, figures=False)

@@ -2,20 +2,14 @@
 
 from collections.abc import Iterator
 
-from rich import box
-from rich.console import RenderableType
-from rich.table import Table
-from rich.text import Text
-
 from coherence.errors import count
-from coherence.reporting.entries import SAMPLED_NOTE, qualifier
+from coherence.reporting.display import Block, Table
+from coherence.reporting.entries import FIGURES, SAMPLED_NOTE, has_larger_set, qualifier
 from coherence.reporting.numbers import HEADINGS, interval, percent, with_all, with_delta
-from coherence.schemas.runs import Failures, Figures, Group, RunRecord, Scores, Threshold
-
-_BARS = box.Box("    \n  | \n -+ \n  | \n -+ \n -+ \n  | \n    \n", ascii=True)
+from coherence.schemas.runs import Failures, Figures, GroupScores, RunRecord, Scores, Threshold
 
 
-def summary(record: RunRecord) -> Iterator[RenderableType]:
+def summary(record: RunRecord) -> Iterator[Block]:
     figures = record.figures
     yield f"Model: {record.model.name}"
     yield f"Data: {record.data}"
@@ -38,33 +32,17 @@ def _counts(figures: Figures) -> str:
     return f"{counts}, {figures.unlabelled:,} unlabelled" if figures.unlabelled else counts
 
 
-def _table(corner: str, headings: tuple[str, ...]) -> Table:
-    table = Table(box=_BARS, show_edge=False, pad_edge=False)
-    table.add_column(Text(corner), overflow="fold")
-    for heading in headings:
-        table.add_column(heading, justify="right", overflow="fold")
-    return table
-
-
 def _headline(record: RunRecord) -> Table:
-    figures = record.figures
-    table = _table("", HEADINGS)
-    differs = _has_larger_set(record)
-    table.add_row(
-        "Model",
-        with_all(figures.accuracy, figures.accuracy_all, differs),
-        *_coherence(figures, record),
-        style="bold",
-    )
+    figures, differs = record.figures, has_larger_set(record)
+    rows = [
+        ["Model", with_all(figures.accuracy, figures.accuracy_all, differs), *_coherence(figures, record)]
+    ]
     if figures.examples:
-        bounds = figures.intervals
-        table.add_row(
-            "95% CI", *(Text(interval(b)) for b in (bounds.accuracy, bounds.strict, bounds.lenient))
-        )
-    table.add_row("Majority", with_all(figures.majority, figures.majority_all, differs))
+        rows.append(["95% CI", *(interval(getattr(figures.intervals, figure)) for figure in FIGURES)])
+    rows.append(["Majority", with_all(figures.majority, figures.majority_all, differs), "", ""])
     if blind := figures.baseline:
-        table.add_row("Text-blind", percent(blind.accuracy), percent(blind.strict), percent(blind.lenient))
-    return table
+        rows.append(["Text-blind", *(percent(getattr(blind, figure)) for figure in FIGURES)])
+    return Table(["", *HEADINGS], rows, ruled=True, bold_first_row=True)
 
 
 def _coherence(scores: Scores, record: RunRecord) -> list[str]:
@@ -72,21 +50,20 @@ def _coherence(scores: Scores, record: RunRecord) -> list[str]:
     return [qualifier(record.signature, name) + with_delta(x, scores.accuracy) for name, x in figures.items()]
 
 
-def _has_larger_set(record: RunRecord) -> bool:
-    return record.full_set is not None or record.figures.examples_all != record.figures.examples
-
-
-def _breakdown(field: str, groups: dict[str, Group], record: RunRecord) -> Table:
-    table = _table(f"By {field}", ("Examples", "Accuracy", "Strict (Δ)", "Lenient (Δ)"))
+def _breakdown(field: str, groups: dict[str, GroupScores], record: RunRecord) -> Table:
+    rows = []
     for value, group in groups.items():
         differs = group.examples_all != group.examples
-        table.add_row(
-            Text(value if value.isprintable() else repr(value)),
-            f"{group.examples:,}" + (f" ({group.examples_all:,})" if differs else ""),
-            with_all(group.accuracy, group.accuracy_all, differs),
-            *_coherence(group, record),
+        examples = f"{group.examples:,}" + (f" ({group.examples_all:,})" if differs else "")
+        rows.append(
+            [
+                value,
+                examples,
+                with_all(group.accuracy, group.accuracy_all, differs),
+                *_coherence(group, record),
+            ]
         )
-    return table
+    return Table([f"By {field}", "Examples", "Accuracy", "Strict (Δ)", "Lenient (Δ)"], rows, ruled=True)
 
 
 def _failures(failures: Failures, examples: int) -> Iterator[str]:
@@ -107,7 +84,7 @@ def _failures(failures: Failures, examples: int) -> Iterator[str]:
 
 def _notes(record: RunRecord) -> Iterator[str]:
     figures, truncation = record.figures, record.model.truncation
-    if _has_larger_set(record) and figures.examples_all:
+    if has_larger_set(record) and figures.examples_all:
         source = f" of {record.full_set}" if record.full_set else ""
         yield f"Accuracy in brackets: all {count(figures.examples_all, 'labelled example')}{source}"
     if figures.threshold:

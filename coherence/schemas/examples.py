@@ -1,22 +1,12 @@
-"""Examples and their annotations, format version 1."""
+"""What the examples of every task share, format version 1. Each task's own keys are in `tasks/`."""
 
-import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SerializeAsAny, Tag, model_validator
 
 from coherence.schemas.fields import Index, Name, Text
-from coherence.schemas.labels import (
-    DEFAULT_LABELS,
-    INVALID,
-    EntailmentLabel,
-    as_digits,
-    is_unlabelled,
-    label_key,
-    spell,
-)
 
 SEPARATOR_KEY = "unit_separator"
 """Where an example has it as `""`, its units are joined with no space, as Chinese and Japanese are."""
@@ -46,6 +36,10 @@ def text_of(unit: str | Turn) -> str:
     return speaker_and_text(unit)[1]
 
 
+def with_text(unit: str | Turn, text: str) -> str | Turn:
+    return text if isinstance(unit, str) else unit.model_copy(update={"text": text})
+
+
 def _check_evidence_shape(value: Any) -> Any:
     if isinstance(value, list):
         if value and all(isinstance(item, int) for item in value):
@@ -55,88 +49,86 @@ def _check_evidence_shape(value: Any) -> Any:
     return value
 
 
-def _read_entailment_label(value: Any) -> Any:
-    if is_unlabelled(value):
-        return None
-    if as_digits(value).isdecimal():
-        raise ValueError(
-            f"is the number {value}, and datasets number their labels differently; look up this one's order, "
-            "and name its labels from 0 upwards with --data-labels NAME0,NAME1,..."
-        )
-    if (name := spell(str(value))) not in get_args(EntailmentLabel):
-        raise ValueError(
-            f"must be entailment, not_entailment, neutral or contradiction (found {value!r:.40}); say what "
-            "yours stand for with --data-labels YOURS=OURS,..."
-        )
-    return name
-
-
-def _read_class(value: Any) -> Any:
-    if is_unlabelled(value):
-        return None
-    if label_key(str(value)) == INVALID:
-        raise ValueError("cannot be invalid, which stands for an answer that is always wrong; rename it")
-    if isinstance(value, int | float):
-        return as_digits(value) if math.isfinite(value) else None
-    return value.strip() if isinstance(value, str) else value
-
-
 Evidence = Annotated[
     list[Annotated[list[Index], Field(min_length=1)]] | None,
     BeforeValidator(_check_evidence_shape),
     Field(description="Alternatives, each a set of unit indices that is enough alone. Null: not annotated."),
 ]
-GoldEntailment = Annotated[EntailmentLabel | None, BeforeValidator(_read_entailment_label)]
-GoldClass = Annotated[
-    str | None, BeforeValidator(_read_class, json_schema_input_type=str | int | bool | None)
-]
-GoldChoice = Annotated[
-    Index | None,
-    BeforeValidator(lambda value: None if is_unlabelled(value) else value),
-    Field(description="The index of the plausible story."),
-]
 
 
-class _Annotation(_KeepsUnknownKeys):
+class Annotation(_KeepsUnknownKeys):
+    """One annotator's own judgement."""
+
     annotator: Name
     label: Any = None
     evidence: Evidence = None
     note: str | None = None
 
 
-class EntailmentAnnotation(_Annotation):
-    """One annotator's own judgement of an entailment example."""
+class Example(_KeepsUnknownKeys):
+    """One or more texts of equally many units, with a label and its evidence."""
 
-    label: GoldEntailment = None
-
-
-class ChoiceAnnotation(_Annotation):
-    """One annotator's own judgement of a choice example."""
-
-    label: GoldChoice = None
-
-
-class ClassificationAnnotation(_Annotation):
-    """One annotator's own judgement of a classification example."""
-
-    label: GoldClass = None
-
-
-class _Example(_KeepsUnknownKeys):
     version: Literal[1] = 1
     task: str
     id: Name
     label: Any = None
     evidence: Evidence = None
-    annotations: Sequence[_Annotation] | None = None
+    annotations: Sequence[Annotation] | None = None
+
+    text_name: ClassVar[str] = "text"
+    """What a span's text is called in prompts, rules and `coherence spans`."""
+    question_names: ClassVar[tuple[str, ...]] = ()
+    """The keys whose texts go with every span, such as a hypothesis."""
+    fields_are_units: ClassVar[bool] = False
+
+    @property
+    def texts(self) -> list[Units]:
+        raise NotImplementedError
+
+    def with_texts(self, texts: Sequence[Units]) -> Self:
+        raise NotImplementedError
+
+    def fields(self) -> dict[str, list[Units]]:
+        """The input's named parts, such as premise and hypothesis. Each has a list of units per text."""
+        raise NotImplementedError
+
+    def with_fields(self, changed: Mapping[str, list[Units]]) -> Self:
+        raise NotImplementedError
+
+    def with_only(self, fields: Collection[str]) -> Self:
+        raise NotImplementedError
+
+    def with_units(self, order: Sequence[int]) -> Self:
+        """Only these units of each text, in this order."""
+        return self.with_texts([[units[index] for index in order] for units in self.texts])
+
+    def with_last_unit(self, text: str) -> Self:
+        return self.with_texts([[*units, text] for units in self.texts])
+
+    def unannotated(self) -> Self:
+        """For a changed text, since evidence is about the text as it was."""
+        stale = {key: None for key in ("evidence", "annotations") if getattr(self, key) is not None}
+        return self.model_copy(update=stale) if stale else self
+
+    @property
+    def questions(self) -> dict[str, str]:
+        return {name: text for name in self.question_names if (text := getattr(self, name)) is not None}
 
     @property
     def size(self) -> int:
         """The number of units."""
-        raise NotImplementedError
+        return len(self.texts[0])
 
     def words_by_unit(self) -> list[int]:
-        raise NotImplementedError
+        return [max(len(text_of(unit).split()) for unit in units) for units in zip(*self.texts, strict=True)]
+
+    def label_sets(self) -> set[str]:
+        """Of a task that has several sets of labels, those that this example uses. A file may use one."""
+        return set()
+
+    def is_sound(self) -> bool:
+        """Whether a changed copy still poses a question, which `model_copy` does not check."""
+        return not any(self._text_faults()) and not any(self._judgement_faults(self.label, None))
 
     @property
     def annotated(self) -> bool:
@@ -160,126 +152,51 @@ class _Example(_KeepsUnknownKeys):
         faults = list(self._text_faults())
         if not faults:
             faults += self._judgement_faults(self.label, self.evidence)
-            for one in self.annotations or ():
-                own = self._judgement_faults(one.label, one.evidence)
-                faults += [f"annotator {one.annotator!r}: {fault}" for fault in own]
+            for annotation in self.annotations or ():
+                found = self._judgement_faults(annotation.label, annotation.evidence)
+                faults += [f"annotator {annotation.annotator!r}: {fault}" for fault in found]
         if self.annotations:
-            names = Counter(one.annotator for one in self.annotations)
+            names = Counter(annotation.annotator for annotation in self.annotations)
             faults += [f"annotator {name!r} has {n} annotations" for name, n in names.items() if n > 1]
         if faults:
             raise ValueError("\n".join(faults))
         return self
 
 
-class _OneText(_Example):
+class TextExample(Example):
+    """An example with one text."""
+
     units: Units
 
     @property
-    def size(self) -> int:
-        return len(self.units)
+    def texts(self) -> list[Units]:
+        return [self.units]
 
-    def words_by_unit(self) -> list[int]:
-        return [len(text.split()) for _, text in map(speaker_and_text, self.units)]
+    def with_texts(self, texts: Sequence[Units]) -> Self:
+        return self.model_copy(update={"units": texts[0]})
 
-    def _is_default(self, label: str) -> bool | None:
+    def fields(self) -> dict[str, list[Units]]:
+        return {self.text_name: self.texts, **{name: [[text]] for name, text in self.questions.items()}}
+
+    def with_fields(self, changed: Mapping[str, list[Units]]) -> Self:
+        questions = {name: text_of(texts[0][0]) for name, texts in changed.items() if name != self.text_name}
+        return self.with_texts(changed.get(self.text_name, self.texts)).model_copy(update=questions)
+
+    def with_only(self, fields: Collection[str]) -> Self:
+        """A full stop stands for each of the others, since no text may be empty."""
+        return self.with_fields({name: [["."]] for name in self.fields() if name not in fields})
+
+    def is_default(self, label: Any) -> bool | None:
         """None where there is no default label."""
-        raise NotImplementedError
+        return None
 
     def _judgement_faults(self, label: str | None, evidence: list[list[int]] | None) -> Iterator[str]:
         yield from super()._judgement_faults(label, evidence)
-        is_default = None if label is None else self._is_default(label)
+        is_default = None if label is None else self.is_default(label)
         if is_default and evidence:
             yield f"{label} is the default label and takes no evidence; write []"
         elif is_default is False and evidence == []:
             yield f"{label} needs evidence, not []; list its units, or write null if it is not annotated yet"
-
-
-class EntailmentExample(_OneText):
-    """A dialogue or text, and a hypothesis that it may entail."""
-
-    task: Literal["entailment"]
-    hypothesis: Text
-    label: GoldEntailment = None
-    annotations: list[EntailmentAnnotation] | None = None
-
-    def _is_default(self, label: str) -> bool:
-        return label in DEFAULT_LABELS
-
-
-class ClassificationExample(_OneText):
-    """A text with a label of any kind, and perhaps a question about it."""
-
-    task: Literal["classification"]
-    query: Text | None = None
-    label: GoldClass = None
-    default_label: GoldClass = Field(None, description="The label of a span that holds no evidence.")
-    annotations: list[ClassificationAnnotation] | None = None
-
-    def _is_default(self, label: str) -> bool | None:
-        return None if self.default_label is None else label_key(label) == label_key(self.default_label)
-
-
-class ChoiceExample(_Example):
-    """Two or more stories of equal length, one of them plausible."""
-
-    task: Literal["choice"]
-    stories: Annotated[list[Units], Field(min_length=2)]
-    label: GoldChoice = None
-    annotations: list[ChoiceAnnotation] | None = None
-
-    @property
-    def size(self) -> int:
-        return len(self.stories[0])
-
-    def readings(self) -> list[list[tuple[str | None, list[str]]]]:
-        """The stories as they read, for comparing them: spacing makes no difference."""
-        pairs = [map(speaker_and_text, story) for story in self.stories]
-        return [[(speaker, text.split()) for speaker, text in story] for story in pairs]
-
-    def words_by_unit(self) -> list[int]:
-        return [max(len(words) for _, words in units) for units in zip(*self.readings(), strict=True)]
-
-    def _text_faults(self) -> Iterator[str]:
-        lengths = [len(story) for story in self.stories]
-        if len(set(lengths)) > 1:
-            yield f"stories must have the same number of units, not {' and '.join(map(str, lengths))}"
-        elif (stories := self.readings()).count(stories[0]) == len(stories):
-            yield "the stories are the same, so there is nothing to choose"
-
-    def _judgement_faults(self, label: int | None, evidence: list[list[int]] | None) -> Iterator[str]:
-        shared = list(super()._judgement_faults(label, evidence))
-        yield from shared
-        if label is None:
-            return
-        if label >= len(self.stories):
-            yield f"label {label} is out of range: the stories are numbered 0 to {len(self.stories) - 1}"
-        elif evidence == []:
-            yield "stories need evidence, not []; list the units that conflict, or write null"
-        elif not shared:
-            others = self.readings()
-            plausible = others.pop(label)
-            if plausible in others:
-                yield "the plausible story is the same as another"
-                return
-            for alternative in evidence or ():
-                if not any(all(other[i] != plausible[i] for other in others) for i in alternative):
-                    yield (
-                        f"evidence {alternative} must reach a unit at which the plausible story "
-                        "differs from every other"
-                    )
-
-
-Example: TypeAlias = EntailmentExample | ChoiceExample | ClassificationExample
-EXAMPLE_TYPES: dict[str, type[Example]] = {
-    "entailment": EntailmentExample,
-    "choice": ChoiceExample,
-    "classification": ClassificationExample,
-}
-
-
-def texts_of(example: Example) -> list[Units]:
-    """The stories of a choice example, or the one text of any other."""
-    return example.stories if isinstance(example, ChoiceExample) else [example.units]
 
 
 def as_record(example: Example) -> dict[str, Any]:

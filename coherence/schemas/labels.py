@@ -9,6 +9,8 @@ NOT_ENTAILMENT: Final = "not_entailment"
 NEUTRAL: Final = "neutral"
 CONTRADICTION: Final = "contradiction"
 INVALID: Final = "invalid"
+SCORE: Final = "plausibility"
+"""The one output of a head that scores each of an example's texts."""
 
 EntailmentLabel: TypeAlias = Literal["entailment", "not_entailment", "neutral", "contradiction"]
 Label: TypeAlias = str | int | None

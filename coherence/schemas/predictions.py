@@ -1,6 +1,7 @@
-"""A model's answer on one span, format version 1."""
+"""A span, the request for it, and a model's answer: predictions, format version 1."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import BaseModel, Field, Strict, Tag, field_validator, model_validator
@@ -22,6 +23,28 @@ class Span(NamedTuple):
 
     def __str__(self) -> str:
         return f"[{self.first}, {self.last}]"
+
+
+class Request(NamedTuple):
+    """One span, as a model is asked about it."""
+
+    id: str
+    span: Span
+    texts: tuple[str, ...]
+    """The span in each of the example's texts."""
+    questions: Mapping[str, str]
+    """What goes with it, such as the hypothesis, by name."""
+
+    @property
+    def strings(self) -> list[str]:
+        return [*self.texts, *self.questions.values()]
+
+    @property
+    def characters(self) -> int:
+        return sum(map(len, self.strings))
+
+    def __str__(self) -> str:
+        return f"example {self.id!r}, span {self.span}"
 
 
 class Answer(NamedTuple):

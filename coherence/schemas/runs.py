@@ -12,11 +12,11 @@ from coherence.schemas.settings import Settings
 Interval = tuple[Probability, Probability]
 
 
-class Part(BaseModel):
+class Stored(BaseModel):
     model_config = ConfigDict(extra="allow", frozen=True)
 
 
-class Intervals(Part):
+class Intervals(Stored):
     """95% bootstrap intervals over examples."""
 
     accuracy: Interval | None = None
@@ -24,7 +24,7 @@ class Intervals(Part):
     lenient: Interval | None = None
 
 
-class Scores(Part):
+class Scores(Stored):
     """The three figures, as fractions, over a set of annotated examples. Null where one is undefined."""
 
     examples: int = Field(ge=0, description="The number of annotated examples.")
@@ -34,14 +34,14 @@ class Scores(Part):
     intervals: Intervals = Intervals()
 
 
-class Group(Scores):
+class GroupScores(Scores):
     """The figures of the examples that share a label, or a value of some field."""
 
     examples_all: int = Field(ge=0, description="The number of labelled examples, annotated or not.")
     accuracy_all: Probability
 
 
-class Baseline(Part):
+class Baseline(Stored):
     """The highest value of each figure that an answer blind to the text reaches."""
 
     accuracy: Probability
@@ -50,7 +50,7 @@ class Baseline(Part):
     rules: dict[str, str] = Field(description="By figure, the rule that reaches it.")
 
 
-class Failures(Part):
+class Failures(Stored):
     """Why examples are not strictly coherent. The last two kinds are among those with the full text right."""
 
     total: int
@@ -60,7 +60,7 @@ class Failures(Part):
     both: int = Field(description="Examples counted in both of the last two kinds.")
 
 
-class Threshold(Part):
+class Threshold(Stored):
     """How ρ was set, for a choice task."""
 
     method: Literal["fixed", "cross-validated", "emnlp2021"]
@@ -85,10 +85,12 @@ class Figures(Scores):
     threshold: Threshold | None = None
     baseline: Baseline | None = None
     failures: Failures | None = None
-    by: dict[str, dict[str, Group]] = Field(description="By field, `label` included, and then by value.")
+    by: dict[str, dict[str, GroupScores]] = Field(
+        description="By field, `label` included, and then by value."
+    )
 
 
-class Truncation(Part):
+class Truncation(Stored):
     """What a checkpoint's tokenizer did to the spans."""
 
     limit: int | None = Field(description="The most tokens that an input could have.")
@@ -96,7 +98,7 @@ class Truncation(Part):
     longest: int = Field(ge=0, description="The tokens in the longest input, before any cut.")
 
 
-class PathTried(Part):
+class PathTried(Stored):
     """A fast path, in one precision."""
 
     name: str
@@ -104,7 +106,7 @@ class PathTried(Part):
     dropped: str | None = Field(None, description="Why it was not used. Null: it was.")
 
 
-class Source(Part):
+class Source(Stored):
     """Where the predictions came from."""
 
     kind: Literal["checkpoint", "server", "predictions", "callable"]
@@ -131,7 +133,7 @@ class Source(Part):
         return self.model_copy(update={"warnings": [*self.warnings, *more]})
 
 
-class RunRecord(Part):
+class RunRecord(Stored):
     """A run's figures, and what is needed to repeat it."""
 
     version: Literal[1] = 1

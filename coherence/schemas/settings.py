@@ -1,7 +1,8 @@
-"""Every option of a run. The run records them, so that it can be repeated."""
+"""Every option of a run, with what it affects. The run records them, so that it can be repeated."""
 
+from enum import Flag, auto
 from string import Formatter
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -44,7 +45,7 @@ def _read_data_labels(entries: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(f"{given}={spell(name)}" for given, name in pairs)
 
 
-class Options(BaseModel):
+class OptionSet(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     @classmethod
@@ -56,56 +57,117 @@ class Options(BaseModel):
             raise CoherenceError("bad option " + "; ".join(explain(error))) from None
 
 
-class Settings(Options):
+class Affects(Flag):
+    """What an option can change. The cache, `rescore` and a resumed training all go by this."""
+
+    SPEED = auto()
+    """No result, so a training may resume under another value."""
+    SIGNATURE = auto()
+    """What is measured, so that the figures may not be comparable."""
+    FIGURES = auto()
+    """Only how figures follow from predictions, so `rescore` takes it."""
+    CHECKPOINT = auto()
+    """A checkpoint's reply, so it is in the cache's key."""
+    SERVER = auto()
+    """A server's reply, likewise."""
+    LOADING = auto()
+    """Which weights are read, or where inputs are cut. The cache's key has the outcome, not the option."""
+
+
+class _Effects(NamedTuple):
+    affects: Affects
+    only_for: tuple[str, ...]
+    """The kinds of model that take it, if any other must refuse it and not pass it over in silence."""
+
+
+def _option(
+    default: Any, affects: Affects, description: str, only_for: tuple[str, ...] = (), **limits: Any
+) -> Any:
+    field = Field(default, description=description, **limits)
+    field.metadata.append(_Effects(affects, only_for))
+    return field
+
+
+_SPEED, _SIGNATURE, _FIGURES, _CHECKPOINT, _SERVER, _LOADING = Affects
+_LOCAL, _REMOTE, _EITHER = ("checkpoint",), ("server",), ("checkpoint", "server")
+_DataLabels = Annotated[Names, AfterValidator(_read_data_labels), BeforeValidator(_as_pairs)]
+
+
+class Settings(OptionSet):
     """How the data is read, how the model is run, and how the figures are computed."""
 
-    ways: Literal[2, 3] | None = Field(None, description="Read entailment data as two-way or three-way.")
-    data_labels: Annotated[Names, AfterValidator(_read_data_labels), BeforeValidator(_as_pairs)] | None = (
-        Field(
-            None, description="The names of a file's labels 0, 1, ...; or pairs such as SUPPORTS=entailment."
-        )
+    ways: Literal[2, 3] | None = _option(
+        None, _SIGNATURE | _FIGURES, "Read entailment data as two-way or three-way."
     )
-    columns: str | None = Field(None, description="What the columns of any other table hold.")
-    language: str = Field("en", description="The language in which a plain file's premises are split.")
+    data_labels: _DataLabels | None = _option(
+        None, _SIGNATURE, "The names of a file's labels 0, 1, ...; or pairs such as SUPPORTS=entailment."
+    )
+    columns: str | None = _option(None, _SIGNATURE, "What the columns of any other table hold.")
+    language: str = _option("en", _SIGNATURE, "The language in which a plain file's premises are split.")
+    template: str = _option(DEFAULT_TEMPLATE, _SIGNATURE, "How a unit is written in a span's text.")
+    all_spans: bool = _option(False, Affects(0), "Also predict the spans of examples with no annotation.")
+    max_spans: int | None = _option(None, _SIGNATURE, "Score a sample of an example's spans.", ge=2)
+    window: int | None = _option(None, _SIGNATURE, "Read longer spans in windows of so many words.", ge=1)
 
-    template: str = Field(DEFAULT_TEMPLATE, description="How a unit is written in a span's text.")
-    all_spans: bool = Field(False, description="Also predict the spans of examples with no annotation.")
-    max_spans: int | None = Field(None, ge=2, description="Score a sample of an example's spans.")
-    window: int | None = Field(None, ge=1, description="Read longer spans in windows of so many words.")
+    labels: Annotated[Names, AfterValidator(read_names)] | None = _option(
+        None, _CHECKPOINT, "The classes of the model's outputs, in order.", _LOCAL
+    )
+    revision: str | None = _option(None, _LOADING | _SERVER, "The branch, tag or commit on the hub.", _EITHER)
+    trust_remote_code: bool = _option(False, _CHECKPOINT, "Run code that comes with the checkpoint.")
+    truncate: bool = _option(False, _LOADING | _SIGNATURE, "Cut a text that is too long.", _LOCAL)
+    max_length: int | None = _option(None, _LOADING | _SIGNATURE, "A lower limit in tokens.", _LOCAL, ge=8)
+    device: str | None = _option(None, _SPEED, "cuda, cuda:N, mps or cpu. Null: the first found.")
+    batch_tokens: int | None = _option(None, _SPEED, "The most tokens in one batch.", ge=1)
+    exact: bool = _option(False, _CHECKPOINT, "Use only the eager forward pass, in fp32.")
+    cache: bool = _option(True, _SPEED, "Reuse and store predictions.")
+    distributed: bool = _option(False, _SPEED, "Share the spans among the processes of a launcher.")
 
-    labels: Annotated[Names, AfterValidator(read_names)] | None = Field(
-        None, description="The classes of the model's outputs, in order."
+    prompt: Text | None = _option(None, _CHECKPOINT | _SERVER, "What a language model is asked.", _EITHER)
+    label_words: dict[str, Text] | None = _option(
+        None, _CHECKPOINT | _SERVER, "By class, the word that stands for it.", _EITHER
     )
-    revision: str | None = Field(None, description="The checkpoint's branch, tag or commit on the hub.")
-    trust_remote_code: bool = False
-    truncate: bool = Field(False, description="Cut a text that is too long instead of refusing it.")
-    max_length: int | None = Field(None, ge=8, description="A limit in tokens, lower than the model's.")
-    device: str | None = None
-    batch_tokens: int | None = Field(None, ge=1, description="The most tokens in one batch.")
-    exact: bool = Field(False, description="Use only the stock forward pass, in fp32.")
-    cache: bool = Field(True, description="Reuse and store predictions.")
-    distributed: bool = Field(False, description="Share the spans among the processes of a launcher.")
-
-    prompt: Text | None = Field(None, description="What a language model is asked.")
-    label_words: dict[str, Text] | None = Field(None, description="By class, the word that stands for it.")
-    chat: bool = Field(True, description="Put the prompt in the checkpoint's chat template, if it has one.")
-    server: str | None = Field(None, description="The address of an OpenAI-compatible server.")
-    concurrency: int = Field(8, ge=1, le=256, description="The most requests to a server at a time.")
-    answer_tokens: int = Field(16, ge=1, description="The most tokens in a server's answer.")
-    timeout: float = Field(
-        120, gt=0, allow_inf_nan=False, description="Seconds to wait for a server's answer."
+    chat: bool = _option(
+        True, _CHECKPOINT, "Put the prompt in the checkpoint's chat template, if it has one."
     )
-    parameters: dict[str, JsonValue] | None = Field(
-        None, description="More fields for each request to a server. Null leaves out one of ours."
+    server: str | None = _option(None, _SERVER, "The address of an OpenAI-compatible server.", _REMOTE)
+    concurrency: int = _option(8, _SPEED, "The most requests to a server at a time.", ge=1, le=256)
+    answer_tokens: int = _option(16, _SERVER, "The most tokens in a server's answer.", ge=1)
+    timeout: float = _option(120, _SPEED, "Seconds to wait for a server's answer.", gt=0, allow_inf_nan=False)
+    parameters: dict[str, JsonValue] | None = _option(
+        None, _SERVER, "More fields for each request to a server. Null leaves out one of ours.", _REMOTE
     )
-    api_key_env: str | None = Field(
-        None, description="The variable that holds a server's key. Null: OPENAI_API_KEY. Empty: no key."
+    api_key_env: str | None = _option(
+        None, _SPEED, "The variable that holds a server's key. Null: OPENAI_API_KEY. Empty: no key."
     )
 
-    protocol: Literal["stated", "emnlp2021"] = "stated"
-    threshold: Probability | None = Field(None, description="A fixed ρ for choice. Null: cross-validated.")
-    by: Names = Field((), description="Fields of the data to break the figures down by.")
-    seed: int = Field(0, ge=0, description="Seeds the bootstrap, and the sample of spans.")
+    protocol: Literal["stated", "emnlp2021"] = _option(
+        "stated", _SIGNATURE | _FIGURES, "How figures are computed."
+    )
+    threshold: Probability | None = _option(
+        None, _SIGNATURE | _FIGURES, "A fixed ρ for choice. Null: cross-validated."
+    )
+    by: Names = _option((), _FIGURES, "Fields of the data to break the figures down by.")
+    seed: int = _option(0, _SIGNATURE | _FIGURES, "Seeds the bootstrap, and the sample of spans.", ge=0)
+
+    @classmethod
+    def _effects(cls) -> dict[str, _Effects]:
+        fields = cls.model_fields.items()
+        return {name: next(m for m in field.metadata if isinstance(m, _Effects)) for name, field in fields}
+
+    @classmethod
+    def affecting(cls, what: Affects) -> list[str]:
+        return [name for name, effects in cls._effects().items() if what in effects.affects]
+
+    def values_affecting(self, what: Affects) -> dict[str, Any]:
+        return self.model_dump(mode="json", include=set(self.affecting(what)))
+
+    def misplaced(self, kind: str) -> dict[str, tuple[str, ...]]:
+        """The options that are set but do not apply to this kind of model, with the kinds that take them."""
+        kinds = {name: effects.only_for for name, effects in self._effects().items() if getattr(self, name)}
+        return {name: takers for name, takers in kinds.items() if takers and kind not in takers}
+
+    def updated(self, **options: Any) -> Self:
+        return self.of(**self.model_dump(exclude_unset=True) | options)
 
     @field_validator("template")
     @classmethod

@@ -7,20 +7,24 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from coherence.schemas.fields import Probability, Text
-from coherence.schemas.runs import Interval, Part
-from coherence.schemas.settings import Names, Options, Settings, split_commas
+from coherence.schemas.runs import Interval, Stored
+from coherence.schemas.settings import Names, OptionSet, Settings, split_commas
 
 MAX_TRIALS = 100
+
+
+def _several(value: Any) -> Any:
+    return [value] if isinstance(value, int | float) else split_commas(value)
 
 
 def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(values))
 
 
-_Several = (BeforeValidator(split_commas), AfterValidator(_distinct), Field(min_length=1))
+_Several = (BeforeValidator(_several), AfterValidator(_distinct), Field(min_length=1))
 
 
-class Recipe(Options):
+class Recipe(OptionSet):
     """What is trained, and how. `Settings` says how the data is read and rendered."""
 
     epochs: int = Field(3, ge=1)
@@ -39,6 +43,10 @@ class Recipe(Options):
     ablate: Annotated[Names, AfterValidator(_distinct)] = ()
     share: Probability | None = Field(None, description="Of the labels that random-labels draws anew.")
 
+    @property
+    def is_grid(self) -> bool:
+        return len(self.learning_rates) * len(self.batch_sizes) > 1
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (trials := len(self.learning_rates) * len(self.batch_sizes) * len(self.seeds)) > MAX_TRIALS:
@@ -52,7 +60,7 @@ class Recipe(Options):
         return self
 
 
-class Choices(BaseModel):
+class Hyperparameters(BaseModel):
     """One point of the grid, with one seed."""
 
     model_config = ConfigDict(frozen=True)
@@ -62,22 +70,22 @@ class Choices(BaseModel):
     seed: int
 
 
-class Epoch(Part):
+class Epoch(Stored):
     loss: float
     dev: float | None = Field(None, description="The figure that `select` names.")
     flagged: float | None = Field(None, description="The share of the dev set's shuffled copies told apart.")
 
     @property
-    def merit(self) -> float | None:
+    def selection_score(self) -> float | None:
         """Under Forced Invalidation the copies count as much as the dev set itself."""
         return self.dev if self.dev is None or self.flagged is None else (self.dev + self.flagged) / 2
 
 
-class Trial(Part):
+class Trial(Stored):
     """One model, trained from the base."""
 
     variant: str = Field(description="full, an ablation's name, or fold-N.")
-    choices: Choices
+    choices: Hyperparameters
     examples: int
     epochs: list[Epoch]
     best_epoch: int = Field(description="Counted from 1.")
@@ -92,7 +100,7 @@ class Trial(Part):
         return self.epochs[self.best_epoch - 1]
 
 
-class Tested(Part):
+class Tested(Stored):
     """A kept model on the test set."""
 
     seed: int
@@ -104,7 +112,7 @@ class Tested(Part):
     signature: str
 
 
-class Ablated(Part):
+class Ablated(Stored):
     """A model trained on ablated data, beside the full one, on the same held-out examples."""
 
     name: str
@@ -117,13 +125,13 @@ class Ablated(Part):
     accuracy_interval: Interval | None
 
 
-class Split(Part):
+class Split(Stored):
     name: str
     examples: int
     digest: str = Field(description="A SHA-256 of the examples.")
 
 
-class Plan(Part):
+class Plan(Stored):
     """Everything that decides the result. A killed training resumes only under the same plan."""
 
     version: Literal[1] = 1

@@ -10,66 +10,61 @@ from coherence.models.base import Model
 from coherence.schemas.examples import Example
 from coherence.schemas.predictions import Answer, Answers, Span
 from coherence.schemas.runs import Source
-from coherence.scoring.dataset import Dataset
-
-_TEXT_KEYS = frozenset({"premise", "hypothesis", "stories", "text", "query"})
+from coherence.scoring.plan import SpanPlan
 
 
-def ask(model: Model, dataset: Dataset) -> tuple[Answers, Source]:
-    output = model.predict(dataset.lines(), dataset.spans_wanted)
-    given = iter(output.answers)
-    answers = {name: {span: next(given) for span in spans} for name, (_, spans) in dataset.wanted.items()}
-    check_answers(dataset, answers)
-    return answers, output.source
+def ask(model: Model, plan: SpanPlan) -> tuple[Answers, Source]:
+    predicted, source = model.predict(plan.requests(), plan.spans_wanted)
+    given = iter(predicted)
+    answers = {name: {span: next(given) for span in spans} for name, (_, spans) in plan.wanted.items()}
+    check_answers(plan, answers)
+    return answers, source
 
 
-def check_answers(dataset: Dataset, answers: Answers) -> None:
-    for example, _ in dataset.wanted.values():
+def check_answers(plan: SpanPlan, answers: Answers) -> None:
+    for example, _ in plan.wanted.values():
         for span, answer in answers[example.id].items():
             try:
-                dataset.task.check(example, answer)
+                plan.task.check(example, answer)
             except ValueError as error:
                 raise CoherenceError(
                     f"the model's answer on example {example.id!r}, span {span}: {error}"
                 ) from None
 
 
-def from_file(path: Path, dataset: Dataset) -> tuple[Answers, Source]:
+def from_file(path: Path, plan: SpanPlan) -> tuple[Answers, Source]:
     """Lines for spans that are not scored are passed over. A missing or contradictory line is an error."""
     problems: list[Problem] = []
-    answers: Answers = {name: {} for name in dataset.wanted}
-    strangers: dict[str, None] = {}
+    answers: Answers = {name: {} for name in plan.wanted}
+    unwanted: dict[str, None] = {}
     for record, prediction in read_predictions(path, problems):
         if prediction.id not in answers:
-            strangers[prediction.id] = None
+            unwanted[prediction.id] = None
             continue
         span, answer = Span(prediction.first, prediction.last), prediction.answer()
         try:
-            _check_line(dataset, dataset.wanted[prediction.id][0], span, answer, record)
+            _check_line(plan, plan.wanted[prediction.id][0], span, answer, record)
             if answers[prediction.id].setdefault(span, answer) != answer:
                 raise ValueError(f"contradicts an earlier line for span {span}; keep one of them")
         except ValueError as error:
             problems += problems_of(record, error)
     refuse(path, problems)
 
-    known = {
-        example.id
-        for example in (*dataset.data.examples, *(dataset.larger.examples if dataset.larger else ()))
-    }
-    unknown = [repr(name) for name in strangers if name not in known]
+    known = {example.id for example in (*plan.dataset.as_read, *(plan.larger.as_read if plan.larger else ()))}
+    unknown = [repr(name) for name in unwanted if name not in known]
     ignored = f"{path} has lines for {count(len(unknown), 'id')} not in the data: {some(unknown, 3)}"
-    answers = select(answers, dataset, str(path), f" ({ignored})" if unknown else "")
+    answers = select(answers, plan, str(path), f" ({ignored})" if unknown else "")
     source = Source(
         kind="predictions", name=str(path), revision=_digest(path), warnings=[ignored] if unknown else []
     )
     return answers, source
 
 
-def select(answers: Answers, dataset: Dataset, origin: str, clue: str = "") -> Answers:
+def select(answers: Answers, plan: SpanPlan, origin: str, clue: str = "") -> Answers:
     """The answers on the wanted spans, all of which must be there."""
     missing = [
         f"id {name!r} span {span}"
-        for name, (_, spans) in dataset.wanted.items()
+        for name, (_, spans) in plan.wanted.items()
         for span in spans
         if span not in answers.get(name, ())
     ]
@@ -78,19 +73,18 @@ def select(answers: Answers, dataset: Dataset, origin: str, clue: str = "") -> A
             f"{origin} is missing the prediction for {count(len(missing), 'span')}: {some(missing, 3)}. "
             f"`coherence spans` lists those that are needed{clue}"
         )
-    return {
-        name: {span: answers[name][span] for span in spans} for name, (_, spans) in dataset.wanted.items()
-    }
+    return {name: {span: answers[name][span] for span in spans} for name, (_, spans) in plan.wanted.items()}
 
 
-def _check_line(dataset: Dataset, example: Example, span: Span, answer: Answer, record: Record) -> None:
+def _check_line(plan: SpanPlan, example: Example, span: Span, answer: Answer, record: Record) -> None:
     if not span.first <= span.last < example.size:
         raise ValueError(
             f"there is no span {span}: the units are numbered 0 to {example.size - 1}, both ends included"
         )
-    dataset.task.check(example, answer)
-    if not _TEXT_KEYS.isdisjoint(record.fields):
-        for key, text in dataset.task.text(example, span, dataset.settings.template).items():
+    plan.task.check(example, answer)
+    if example.text_name in record.fields or not record.fields.keys().isdisjoint(example.question_names):
+        (request,) = plan.task.requests([(example, [span])], plan.settings.template)
+        for key, text in plan.task.named_texts(request).items():
             if record.fields.get(key, text) != text:
                 raise ValueError(
                     f"the {key} of span {span} is not the data's: the data or the --template has changed "

@@ -7,27 +7,14 @@ from coherence.data.named import cache_folder
 from coherence.errors import CoherenceError, warn
 from coherence.metrics import protocols
 from coherence.metrics.stated import GRID
-from coherence.models.base import Model, Question
-from coherence.models.cached import CachedModel
+from coherence.models.base import Backend, Model, TaskSpec
+from coherence.models.cache.model import CachedModel
+from coherence.models.chat.backend import ServerBackend
 from coherence.models.function import Function, FunctionModel
-from coherence.models.identity import stored_template
-from coherence.models.origins import CheckpointOrigin, ServerOrigin
-from coherence.models.prompts import server_prompt
+from coherence.models.huggingface.backend import CheckpointBackend
+from coherence.models.huggingface.files import stored_template
 from coherence.schemas.settings import Settings
-from coherence.scoring.dataset import Dataset
-
-_APPLIES_TO = {
-    "labels": {"checkpoint"},
-    "truncate": {"checkpoint"},
-    "max_length": {"checkpoint"},
-    "revision": {"checkpoint", "server"},
-    "prompt": {"checkpoint", "server"},
-    "label_words": {"checkpoint", "server"},
-    "server": {"server"},
-    "parameters": {"server"},
-}
-"""Options that would change a figure, and so may not be passed over in silence."""
-_BYTES_PER_TOKEN = 4
+from coherence.scoring.plan import SpanPlan
 
 
 def kind_of(model: str | Path | Function, settings: Settings) -> str:
@@ -38,21 +25,17 @@ def kind_of(model: str | Path | Function, settings: Settings) -> str:
     return "server" if settings.server else "checkpoint"
 
 
-def check_options(kind: str, dataset: Dataset) -> None:
-    for name, kinds in _APPLIES_TO.items():
-        names_classes = name == "labels" and dataset.task.name == "classification"
-        if getattr(dataset.settings, name) and kind not in kinds and not names_classes:
-            flag = "--" + name.replace("_", "-").removesuffix(
-                "s" if name in ("label_words", "parameters") else ""
-            )
-            raise CoherenceError(f"{flag} applies only to a {' or '.join(sorted(kinds))} given with --model")
+def check_options(kind: str, plan: SpanPlan) -> None:
+    for name, kinds in plan.settings.misplaced(kind).items():
+        if not (name == "labels" and plan.task.has_open_classes):
+            flag = {"label_words": "label-word", "parameters": "parameter"}.get(name, name.replace("_", "-"))
+            raise CoherenceError(f"--{flag} applies only to a {' or '.join(kinds)} given with --model")
 
 
-def question_of(dataset: Dataset) -> Question:
-    settings, classes = dataset.settings, dataset.task.classes
+def spec_of(plan: SpanPlan) -> TaskSpec:
     # The whole grid, so that the run can be scored again under cross-validation or the other protocol.
-    thresholds = (*GRID, *filter(None, [settings.threshold])) if classes is None else ()
-    return Question(dataset.examples[0].task, classes, thresholds, protocols.token_limit(settings))
+    thresholds = (*GRID, *filter(None, [plan.settings.threshold])) if plan.task.output.takes_threshold else ()
+    return TaskSpec(plan.task, thresholds, protocols.token_limit(plan.settings))
 
 
 def with_stored_template(name: str, settings: Settings) -> Settings:
@@ -63,34 +46,29 @@ def with_stored_template(name: str, settings: Settings) -> Settings:
     if "template" in settings.model_fields_set:
         warn(f"--template overrides the one that {name} was trained with, {stored!r}")
         return settings
-    return Settings.of(**settings.model_dump(exclude_unset=True), template=stored)
+    return settings.updated(template=stored)
 
 
 def model_for(
-    model: str | Path | Function, question: Question, settings: Settings, *, quiet: bool = False
+    model: str | Path | Function, spec: TaskSpec, settings: Settings, *, quiet: bool = False
 ) -> Model:
-    return FunctionModel(model) if callable(model) else _cached(str(model), question, settings, quiet)
+    if callable(model):
+        return FunctionModel(model, spec.task)
+    backend = (ServerBackend if settings.server else CheckpointBackend)(str(model), spec, settings)
+    return _cached(backend, spec, settings, quiet)
 
 
-def _cached(name: str, question: Question, settings: Settings, quiet: bool = False) -> CachedModel:
-    origin = (ServerOrigin if settings.server else CheckpointOrigin)(name, question, settings)
+def _cached(backend: Backend, spec: TaskSpec, settings: Settings, quiet: bool = False) -> CachedModel:
     # Remote code can come from anywhere, so nothing identifies it.
     lasting = settings.cache and not settings.trust_remote_code
-    return CachedModel(origin, question, settings, cache_folder() if lasting else None, quiet)
+    return CachedModel(backend, spec, settings, cache_folder() if lasting else None, quiet)
 
 
-def dry_run(name: str, dataset: Dataset) -> dict[str, Any]:
-    """What scoring through a server would cost. Nothing is sent, so the tokens are an estimate."""
-    settings, question = dataset.settings, question_of(dataset)
-    check_options("server", dataset)
-    prompt = server_prompt(question, settings)
-    sizes = [
-        len(prompt.fill(line).encode()) for line in _cached(name, question, settings).missing(dataset.lines())
-    ]
+def server_cost(name: str, plan: SpanPlan) -> dict[str, Any]:
+    """What scoring through a server would send, less what the cache already has."""
+    check_options("server", plan)
+    backend = ServerBackend(name, spec := spec_of(plan), plan.settings)
     return {
-        "spans": dataset.spans_wanted,
-        "requests": len(sizes),
-        "prompt_tokens": round(sum(sizes) / _BYTES_PER_TOKEN),
-        "answer_tokens": len(sizes) * settings.answer_tokens,
-        "prompt": prompt.text,
+        "spans": plan.spans_wanted,
+        **backend.cost(_cached(backend, spec, plan.settings).missing(plan.requests())),
     }

@@ -9,129 +9,103 @@ from typing import Any
 from coherence import __version__
 from coherence.errors import CoherenceError, warn
 from coherence.metrics import protocols
-from coherence.metrics.figures import Judged, compute_figures
+from coherence.metrics.figures import Evaluation, compute_figures
 from coherence.metrics.groups import group_by
 from coherence.metrics.signature import signature
-from coherence.models.base import Model, Question
+from coherence.models.base import Model
 from coherence.models.function import Function
 from coherence.schemas.predictions import Answers
 from coherence.schemas.runs import RunRecord, Source
-from coherence.schemas.settings import Settings
+from coherence.schemas.settings import Affects, Settings
 from coherence.scoring.answers import ask, check_answers, from_file, select
-from coherence.scoring.cautions import cautions
-from coherence.scoring.dataset import Dataset
-from coherence.scoring.models import check_options, kind_of, model_for, question_of, with_stored_template
-from coherence.scoring.run import Run, load_run
-from coherence.scoring.trained_on import on_learnt
-
-_FOR_FIGURES = ("protocol", "threshold", "ways", "by", "seed")
+from coherence.scoring.models import check_options, kind_of, model_for, spec_of, with_stored_template
+from coherence.scoring.plan import SpanPlan
+from coherence.scoring.run import Run
+from coherence.scoring.trained_on import leak_warnings
+from coherence.scoring.warnings import run_warnings
 
 
-def score(
-    data: str | Path,
-    model: str | Path | Function | None = None,
-    *,
-    predictions: str | Path | None = None,
-    full_set: str | Path | None = None,
-    **options: Any,
-) -> Run:
-    """Score a model, or a file of predictions, on a file of examples or a named dataset.
-
-    `model` is a checkpoint's name or folder, its name on a `server`, or a function from a list of spans
-    to a list of answers.
-    `options` are the fields of `Settings`, which are the flags of `coherence score`.
-
-    >>> run = score("starter-dialogues", lambda spans: ["not_entailment"] * len(spans))
-    >>> run.accuracy, run.strict
-    (0.5, 0.5)
-    """
-    settings = Settings.of(**options)
-    if (model is None) == (predictions is None):
-        raise CoherenceError("give either --model or --predictions, and not both")
-    dataset = Dataset.read(data, full_set, settings)
-    if model is not None:
-        return Scorer(model, settings).score(dataset)
-    check_options("predictions", dataset)
-    _check(dataset, gives_probs=False)
-    return finish(dataset, *from_file(Path(str(predictions)), dataset))
+def score_predictions(plan: SpanPlan, path: Path) -> Run:
+    check_options("predictions", plan)
+    _check(plan, gives_probs=False)
+    return finish(plan, *from_file(path, plan))
 
 
 class Scorer:
-    """Scores any number of datasets with one model, loaded at most once for each kind of question."""
+    """Scores any number of datasets with one model, which is loaded once for each set of classes."""
 
-    def __init__(self, model: str | Path | Function, settings: Settings) -> None:
-        self.model, self.settings = model, settings
-        self._loaded: dict[Question, Model] = {}
+    def __init__(self, model: str | Path | Function, settings: Settings, *, quiet: bool = False) -> None:
+        self.model, self.settings, self.quiet = model, settings, quiet
+        self._loaded: dict[object, Model] = {}
 
     @cached_property
     def _template(self) -> str:
         return with_stored_template(str(self.model), self.settings).template
 
-    def score(self, dataset: Dataset) -> Run:
+    def ask(self, plan: SpanPlan) -> tuple[Answers, Source]:
+        if plan.task.output not in self._loaded:
+            self._loaded[plan.task.output] = model_for(
+                self.model, spec_of(plan), self.settings, quiet=self.quiet
+            )
+        return ask(self._loaded[plan.task.output], plan)
+
+    def score(self, plan: SpanPlan, *, check_leaks: bool = True) -> Run:
+        """`check_leaks` warns of examples that the model was trained on."""
         kind = kind_of(self.model, self.settings)
-        check_options(kind, dataset)
-        _check(dataset, gives_probs=kind == "checkpoint")
-        if kind == "checkpoint" and dataset.settings.template != self._template:
-            dataset = copy(dataset)  # the template changes the spans' text, and nothing else
-            dataset.settings = dataset.settings.model_copy(update={"template": self._template})
-        learnt: list[str] = []
-        if (question := question_of(dataset)) not in self._loaded:
-            self._loaded[question] = model_for(self.model, question, self.settings)
-            if kind == "checkpoint":  # said once: an audit goes on to changed copies of the same examples
-                asked = (example for example, _ in dataset.scored.values())
-                learnt += on_learnt(str(self.model), asked, "the scored data")
-        answers, source = ask(self._loaded[question], dataset)
-        return finish(dataset, answers, source.with_warnings(learnt))
+        check_options(kind, plan)
+        _check(plan, gives_probs=kind == "checkpoint")
+        leaks: list[str] = []
+        if kind == "checkpoint":
+            plan = copy(plan)  # the template changes the spans' text, and nothing else
+            plan.settings = plan.settings.model_copy(update={"template": self._template})
+            asked = (example for example, _ in plan.scored.values())
+            leaks += leak_warnings(str(self.model), asked, "the scored data") if check_leaks else ()
+        answers, source = self.ask(plan)
+        return finish(plan, answers, source.with_warnings(leaks))
 
 
-def rescore(run: Run | str | Path, **options: Any) -> Run:
-    """Score a run's predictions again, without its model.
-
-    `options` are `protocol`, `threshold`, `ways`, `by` and `seed`. Those not given stay as in the run, except
-    that a fixed threshold is dropped with a change of protocol. `threshold=None` cross-validates.
-    """
-    if others := [name for name in options if name not in _FOR_FIGURES]:
-        raise CoherenceError(f"rescore takes {', '.join(_FOR_FIGURES)}; {others[0]} needs the model again")
-    old = run if isinstance(run, Run) else load_run(run)
-    before = old.record.settings
+def score_again(run: Run, options: dict[str, Any]) -> Run:
+    allowed, before = Settings.affecting(Affects.FIGURES), run.record.settings
+    if others := [name for name in options if name not in allowed]:
+        raise CoherenceError(f"rescore takes {', '.join(allowed)}; {others[0]} needs the model again")
     if options.get("protocol", before.protocol) != before.protocol:
         options.setdefault("threshold", None)
-    dataset = Dataset(old.dataset.data, old.dataset.larger, Settings.of(**before.model_dump() | options))
-    _check(dataset, gives_probs=False)
-    if before.max_spans and dataset.settings.seed != before.seed:
+    plan = SpanPlan.read(run.plan.dataset, run.plan.larger, Settings.of(**before.model_dump() | options))
+    _check(plan, gives_probs=False)
+    if before.max_spans and plan.settings.seed != before.seed:
         raise CoherenceError("--seed also chose this run's sample of spans, so another needs the model again")
-    answers = select(old.answers, dataset, "the run")
-    check_answers(dataset, answers)
-    return finish(dataset, answers, old.record.model)
+    answers = select(run.answers, plan, "the run")
+    check_answers(plan, answers)
+    return finish(plan, answers, run.record.model)
 
 
-def _check(dataset: Dataset, *, gives_probs: bool) -> None:
+def _check(plan: SpanPlan, *, gives_probs: bool) -> None:
     """Find the mistakes that need no prediction, before a model is loaded."""
-    labelled = [example for example in dataset.examples if example.label is not None]
-    protocols.check(dataset.task, dataset.annotated, dataset.settings, gives_probs=gives_probs)
-    for field in dataset.settings.by if labelled else ():
+    labelled = [example for example in plan.examples if example.label is not None]
+    protocols.check(plan.task, plan.annotated, plan.settings, gives_probs=gives_probs)
+    for field in plan.settings.by if labelled else ():
         group_by(labelled, field)
 
 
-def finish(dataset: Dataset, answers: Answers, source: Source) -> Run:
-    task, examples, settings = dataset.task, dataset.examples, dataset.settings
-    answers = dataset.complete(answers)
-    judged = Judged.of(task, examples, answers, settings, dataset.samples)
-    figures = compute_figures(task, examples, dataset.full_set, answers, settings, judged)
-    windowed = sum(len(spans) for _, spans in dataset.windowed.values())
-    figures = figures.model_copy(update={"windowed": windowed, "left_out": len(dataset.left_out)})
+def finish(plan: SpanPlan, answers: Answers, source: Source) -> Run:
+    task, examples, settings = plan.task, plan.examples, plan.settings
+    answers = plan.complete(answers)
+    evaluation = Evaluation.of(task, examples, answers, settings, plan.samples)
+    figures = compute_figures(task, examples, plan.full_set, answers, settings, evaluation)
+    windowed = sum(len(spans) for _, spans in plan.windowed.values())
+    figures = figures.model_copy(update={"windowed": windowed, "left_out": len(plan.left_out)})
     record = RunRecord(
         created=datetime.now(UTC),
         coherence_version=__version__,
-        data=dataset.data.name,
-        full_set=dataset.larger.name if dataset.larger else None,
+        data=plan.dataset.name,
+        full_set=plan.larger.name if plan.larger else None,
         task=task.name,
         settings=settings,
         model=source,
         figures=figures,
-        signature=signature(task, examples, dataset.full_set, settings, figures, source.truncation),
-        warnings=cautions(dataset, source, figures),
+        signature=signature(task, examples, plan.full_set, settings, figures, source.truncation),
+        warnings=run_warnings(plan, source, figures),
     )
     for message in record.warnings:
         warn(message)
-    return Run(record, dataset, answers)
+    return Run(record, plan, answers)

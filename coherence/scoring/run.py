@@ -3,13 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from coherence.data import runs
+from coherence.data.dataset import Dataset
 from coherence.data.examples import read_examples
 from coherence.errors import CoherenceError, warn
-from coherence.metrics.figures import Judged, compute_figures
+from coherence.metrics.figures import Evaluation, compute_figures
 from coherence.metrics.signature import (
     METRIC_VERSION,
     data_hash,
@@ -21,7 +23,7 @@ from coherence.metrics.signature import (
 from coherence.schemas.predictions import Answers
 from coherence.schemas.runs import Figures, RunRecord
 from coherence.scoring.answers import from_file, select
-from coherence.scoring.dataset import Dataset, Named
+from coherence.scoring.plan import SpanPlan
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,11 +37,11 @@ _UNCHECKED = {"intervals", "windowed", "left_out"}
 class Run:
     """The result of `score`. The figures are fractions, or None where they are undefined.
 
-    `record`, `dataset`, `answers` and `judged` are for use within the package, and may change.
+    `record`, `plan`, `answers` and `evaluation` are for use within the package, and may change.
     """
 
     record: RunRecord
-    dataset: Dataset
+    plan: SpanPlan
     answers: Answers
 
     @property
@@ -65,7 +67,7 @@ class Run:
     @cached_property
     def comparable_signature(self) -> str:
         """Release 0.1 named a template even where it changed no span."""
-        examples = [*self.dataset.examples, *(self.dataset.full_set or ())]
+        examples = [*self.plan.examples, *(self.plan.full_set or ())]
         return with_parts(
             self.signature, {"template": template_part(examples, self.record.settings.template)}
         )
@@ -74,6 +76,19 @@ class Run:
         figures = {"accuracy": self.accuracy, "strict": self.strict, "lenient": self.lenient}
         shown = (f"{name}={value if value is None else round(value, 4)}" for name, value in figures.items())
         return f"Run({', '.join(shown)}, signature={self.signature!r})"
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        figures = self.record.figures
+        rows = {
+            name: [getattr(figures, name), *(getattr(figures.intervals, name) or [None] * 2)]
+            for name in ("accuracy", "strict", "lenient")
+        }
+        table = pd.DataFrame(rows, ["%", "95% CI from", "to"], dtype=float) * 100
+        return (
+            table.to_html(float_format="{:.1f}".format, na_rep="-") + f"<code>{escape(self.signature)}</code>"
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """What `coherence score --json` prints."""
@@ -85,32 +100,40 @@ class Run:
         """One row for each predicted span: its text, gold label, prediction and probabilities."""
         from coherence.scoring.frame import span_frame
 
-        return span_frame(self.dataset, self.answers, self.judged)
+        return span_frame(self.plan, self.answers, self.evaluation)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """Write the folder that `load_run` and the other commands read."""
-        data, larger = self.dataset.data, self.dataset.larger
-        asked = select(self.answers, self.dataset, "the run")
-        full_set = larger.examples if larger else None
-        runs.write_run(Path(folder), self.record, data.examples, full_set, asked, overwrite=overwrite)
+        data, larger = self.plan.dataset, self.plan.larger
+        asked = select(self.answers, self.plan, "the run")
+        full_set = larger.as_read if larger else None
+        runs.write_run(Path(folder), self.record, data.as_read, full_set, asked, overwrite=overwrite)
 
     @cached_property
-    def judged(self) -> Judged | None:
-        dataset = self.dataset
-        return Judged.of(dataset.task, dataset.examples, self.answers, dataset.settings, dataset.samples)
+    def evaluation(self) -> Evaluation | None:
+        plan = self.plan
+        return Evaluation.of(plan.task, plan.examples, self.answers, plan.settings, plan.samples)
 
 
 def load_run(folder: str | Path) -> Run:
-    """Open a saved run, and check that its files still give the figures that it records."""
+    """Open a saved run, and check that its files still give the figures that it records.
+
+    >>> coherence.load_run("runs/never").accuracy
+    0.5
+    """
     folder = Path(folder)
     record = runs.read_record(folder)
-    larger = Named(record.full_set, read_examples(folder / runs.FULL_SET)) if record.full_set else None
-    dataset = Dataset(Named(record.data, read_examples(folder / runs.EXAMPLES)), larger, record.settings)
-    run = Run(record, dataset, dataset.complete(from_file(folder / runs.PREDICTIONS, dataset)[0]))
+
+    def stored(name: str, file: str) -> Dataset:
+        return Dataset.of(name, read_examples(folder / file), record.settings)
+
+    larger = stored(record.full_set, runs.FULL_SET) if record.full_set else None
+    plan = SpanPlan(stored(record.data, runs.EXAMPLES), larger)
+    run = Run(record, plan, plan.complete(from_file(folder / runs.PREDICTIONS, plan)[0]))
     if parse(record.signature).get("metric") != str(METRIC_VERSION):
         return run
     figures = compute_figures(
-        dataset.task, dataset.examples, dataset.full_set, run.answers, dataset.settings, run.judged
+        plan.task, plan.examples, plan.full_set, run.answers, plan.settings, run.evaluation
     )
     if record.coherence_version.startswith("0.1.") and record.figures.left_out:
         run = _with_left_out_corrected(run, figures, folder)
@@ -124,8 +147,8 @@ def load_run(folder: str | Path) -> Run:
 
 def _with_left_out_corrected(run: Run, figures: Figures, folder: Path) -> Run:
     """Release 0.1 counted an example that --window left out wherever --full-set had it too."""
-    record, dataset = run.record, run.dataset
-    if dataset.full_set is None or figures.examples_all == record.figures.examples_all:
+    record, plan = run.record, run.plan
+    if plan.full_set is None or figures.examples_all == record.figures.examples_all:
         return run
     message = (
         f"{folder} is from release 0.1, whose accuracy on the full set counted examples that --window left "
@@ -135,21 +158,17 @@ def _with_left_out_corrected(run: Run, figures: Figures, folder: Path) -> Run:
     corrected = figures.model_dump(include={"examples_all", "accuracy_all", "majority_all", "invalid"})
     changes = {
         "figures": record.figures.model_copy(update=corrected),
-        "signature": with_parts(
-            record.signature, {"full-set": full_set_hash(dataset.task, dataset.full_set)}
-        ),
+        "signature": with_parts(record.signature, {"full-set": full_set_hash(plan.task, plan.full_set)}),
         "warnings": [*record.warnings, message],
     }
     return replace(run, record=record.model_copy(update=changes))
 
 
 def _is_intact(run: Run, figures: Figures) -> bool:
-    dataset, parts = run.dataset, parse(run.signature)
-    if parts.get("data") != data_hash(dataset.task, dataset.examples, dataset.settings):
+    plan, parts = run.plan, parse(run.signature)
+    if parts.get("data") != data_hash(plan.task, plan.examples, plan.settings):
         return False
-    if dataset.full_set is not None and parts.get("full-set") != full_set_hash(
-        dataset.task, dataset.full_set
-    ):
+    if plan.full_set is not None and parts.get("full-set") != full_set_hash(plan.task, plan.full_set):
         return False
     return _agree(run.record.figures.model_dump(), figures.model_dump())
 

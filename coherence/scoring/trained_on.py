@@ -7,10 +7,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from coherence.data.duplicates import normalised_input
 from coherence.data.files import reading, writing
-from coherence.data.likeness import bare_whole
 from coherence.errors import CoherenceError, count, some
-from coherence.models.identity import TRAINED_ON
+from coherence.models.huggingface.files import TRAINED_ON
 from coherence.schemas.examples import Example
 
 
@@ -20,7 +20,7 @@ class _Stored(BaseModel):
 
 
 def _hash(example: Example) -> str:
-    return sha256(bare_whole(example).encode()).hexdigest()[:16]
+    return sha256(normalised_input(example).encode()).hexdigest()[:16]
 
 
 def hashes_in(model: str | Path) -> set[str]:
@@ -41,7 +41,7 @@ def note_training(folder: Path, examples: Iterable[Example], inherited: set[str]
         print(_Stored(hashes=sorted(inherited.union(map(_hash, examples)))).model_dump_json(), file=file)
 
 
-def on_learnt(model: str | Path, examples: Iterable[Example], name: str) -> Iterator[str]:
+def leak_warnings(model: str | Path, examples: Iterable[Example], name: str) -> Iterator[str]:
     hashes = hashes_in(model)
     if hashes and (ids := [repr(example.id) for example in examples if _hash(example) in hashes]):
         learnt = f"{model} was trained on {count(len(ids), 'example')} of {name}"

@@ -9,14 +9,13 @@ import numpy as np
 
 from coherence.data.formats.base import Fields
 from coherence.errors import CoherenceError, count, warn
-from coherence.metrics.intervals import bootstrap
-from coherence.metrics.table import Ints
-from coherence.metrics.verdict import mean
+from coherence.schemas.arrays import Ints
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
-from coherence.spans.task import Task
-from coherence.studio.coefficients import alpha, kappa
-from coherence.studio.judgements import Judgement, judgements, task_to_compare
+from coherence.stats.agreement import alpha, kappa
+from coherence.stats.intervals import bootstrap, mean
+from coherence.studio.annotations import Judgement, judgements, task_to_compare
+from coherence.tasks.base import Task
 
 LEVELS = ("label", "evidence", "spans")
 _SEEN = {"label": "the gold label", "suggestion": "a model's suggestion", "answers": "other answers"}
@@ -25,7 +24,7 @@ _Level: TypeAlias = list[dict[str, Ints]]
 """For each example, and each annotator who judged it, the category of each item."""
 
 
-def agreement(examples: Sequence[Example], seed: int = 0) -> Fields:
+def measure_agreement(examples: Sequence[Example], seed: int = 0) -> Fields:
     """What `coherence agreement --json` prints. Reviews and adjudications are not independent: left out."""
     task = task_to_compare(examples)
     given = [[one for one in judgements(task, example) if one.round == 1] for example in examples]
@@ -36,7 +35,7 @@ def agreement(examples: Sequence[Example], seed: int = 0) -> Fields:
         )
     levels = _code(task, examples, given)
     annotated = Counter(one.annotator for own in given for one in own)
-    warnings = list(_cautions(given))
+    warnings = list(_warnings(given))
     for warning in warnings:
         warn(warning)
     return {
@@ -108,7 +107,7 @@ def _against_the_others(name: str, levels: dict[str, _Level], seed: int) -> Fiel
     return {"examples": len(values["strict"]), **figures, "intervals": intervals}
 
 
-def _cautions(given: list[list[Judgement]]) -> Iterator[str]:
+def _warnings(given: list[list[Judgement]]) -> Iterator[str]:
     for key, what in _SEEN.items():
         if seen := sum(key in one.saw for own in given if len(own) > 1 for one in own):
             yield f"{what} was shown for {count(seen, 'annotation')}, which inflates agreement"

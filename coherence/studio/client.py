@@ -17,7 +17,7 @@ from coherence.studio import server
 TIMEOUT = 300.0
 PAUSES: Sequence[float] = (1, 2, 4)
 """Seconds before each further attempt."""
-_PAGE = 5000
+PAGE_SIZE = 5000
 
 T = TypeVar("T")
 
@@ -100,7 +100,9 @@ class Client:
         """Each task's id and data, and whether anyone has worked on it."""
         marks = ("total_annotations", "cancelled_annotations", "draft_exists")
         options = {"project": project, "include": ",".join(("id", "data", *marks)), "resolve_uri": False}
-        found = self._pages(lambda page: self._sdk.tasks.list(page=page, page_size=_PAGE, **options), "total")
+        found = self._pages(
+            lambda page: self._sdk.tasks.list(page=page, page_size=PAGE_SIZE, **options), "total"
+        )
         return [
             {"id": one.id, "data": one.data, "touched": any(getattr(one, mark) for mark in marks)}
             for one in found

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.export import Harvest, origin
+from coherence.data.formats.label_studio.export import Collected, origin
 from coherence.data.formats.label_studio.results import digest, judgement_digest
 from coherence.errors import CoherenceError, some
-from coherence.schemas.examples import EXAMPLE_TYPES, Example, as_record
-from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY
-from coherence.spans import task_for
+from coherence.schemas.examples import Example, as_record
 from coherence.studio.merge import OUTCOME
+from coherence.tasks import parse_example, task_for
 
 _TEXT = "has another text than the project, and did not get the project's annotations, for {}"
 _KEYS = "keeps its own label, evidence or other keys, which differ from the project's, for {}"
@@ -21,7 +20,7 @@ _GONE = "keeps annotations that the project no longer has, or that are now inval
 _Notes = defaultdict[str, list[str]]
 
 
-def combine(local: Sequence[Example], found: Harvest, path: Path) -> tuple[list[Fields], list[str]]:
+def combine(local: Sequence[Example], found: Collected, path: Path) -> tuple[list[Fields], list[str]]:
     """The file's examples in their order, then the project's others; and what the user should know."""
     pulled = found.records
     if not local:
@@ -38,14 +37,13 @@ def combine(local: Sequence[Example], found: Harvest, path: Path) -> tuple[list[
         record = as_record(example)
         if (fetched := waiting.pop(example.id, None)) is None:
             pass
-        elif task.content(EXAMPLE_TYPES[theirs].model_validate(fetched)) != task.content(example):
+        elif task.content(parse_example(fetched)) != task.content(example):
             notes[_TEXT].append(repr(example.id))
         else:
             record = _join(record, fetched, found.tasks, notes)
         records.append(record)
     records += waiting.values()
-    labels = {one.get("label") for record in records for one in (record, *(record.get("annotations") or ()))}
-    if NOT_ENTAILMENT in labels and labels & THREE_WAY_ONLY:
+    if len({name for record in records for name in parse_example(record).label_sets()}) > 1:
         raise CoherenceError(f"{path} and the project would mix two-way and three-way labels; choose another")
     return records, [f"{path} {note.format(some(ids))}" for note, ids in notes.items()]
 

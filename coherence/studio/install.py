@@ -4,13 +4,12 @@ import os
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
 
 from coherence.data.named import cache_folder
-from coherence.errors import CoherenceError
+from coherence.errors import CoherenceError, note
 
 VERSION = "1.23.2"
 
@@ -20,7 +19,7 @@ def environment() -> Path:
     return (Path(chosen) if chosen else cache_folder() / f"label-studio-{VERSION}").absolute()
 
 
-def installed_python(report: Callable[[str], None]) -> Path:
+def installed_python() -> Path:
     """The environment's interpreter, after installing Label Studio there if need be."""
     folder = environment()
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -34,9 +33,9 @@ def installed_python(report: Callable[[str], None]) -> Path:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not (whole.exists() and python.exists()):
-            report(f"Installing Label Studio {VERSION} in {folder} (about 1 GB, once)")
-            _uv(["venv", "--quiet", "--allow-existing", "--python", sys.executable, str(folder)], report)
-            _uv(["pip", "install", "--python", str(python), f"label-studio=={VERSION}"], report)
+            note(f"Installing Label Studio {VERSION} in {folder} (about 1 GB, once)")
+            _uv(["venv", "--quiet", "--allow-existing", "--python", sys.executable, str(folder)])
+            _uv(["pip", "install", "--python", str(python), f"label-studio=={VERSION}"])
             whole.touch()
     return python
 
@@ -47,7 +46,7 @@ def own_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in unwanted}
 
 
-def _uv(arguments: list[str], report: Callable[[str], None]) -> None:
+def _uv(arguments: list[str]) -> None:
     """uv takes a quarter of pip's time over these 160 packages, and needs no `ensurepip`."""
     last: deque[str] = deque(maxlen=8)
     with subprocess.Popen(
@@ -61,7 +60,7 @@ def _uv(arguments: list[str], report: Callable[[str], None]) -> None:
         for line in process.stdout or ():
             last.append(f"  {line.strip():.300}")
             if line.strip().startswith(("Resolved", "Downloaded", "Prepared", "Installed")):
-                report(last[-1])
+                note(last[-1])
     if process.returncode:
         raise CoherenceError(
             "\n".join(["cannot install Label Studio. The installer, uv, ended with:", *last])

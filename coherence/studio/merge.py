@@ -8,8 +8,8 @@ from coherence.data.formats.base import Fields
 from coherence.errors import CoherenceError
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.labels import Label
-from coherence.spans.task import Task
-from coherence.studio.judgements import Judgement, judgements, task_to_compare
+from coherence.studio.annotations import Judgement, judgements, task_to_compare
+from coherence.tasks.base import Task
 
 OUTCOME = "merge_outcome"
 BEFORE = "before_merge"
@@ -33,7 +33,7 @@ class Merged(NamedTuple):
     """The examples whose label in the file is not the one that the annotators agree on."""
 
 
-def merge(examples: Sequence[Example], *, majority: bool, min_annotators: int | None) -> Merged:
+def merge_annotations(examples: Sequence[Example], *, majority: bool, min_annotators: int | None) -> Merged:
     """Every example is kept. Only an accepted one gets its annotators' evidence."""
     task = task_to_compare(examples)
     given = [one for example in examples for one in judgements(task, example)]

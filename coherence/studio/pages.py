@@ -10,9 +10,10 @@ from typing import Any, Generic
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.results import COLUMNS
 from coherence.errors import CoherenceError
-from coherence.schemas.examples import ChoiceExample, EntailmentExample, Turn, speaker_and_text, text_of
+from coherence.schemas.examples import Example, Turn, speaker_and_text, text_of
 from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, NOT_ENTAILMENT
-from coherence.spans.task import E, Task
+from coherence.tasks.base import TASKS, E, Options, Task
+from coherence.tasks.choice import ChoiceExample
 
 _KEYS = "1234567890qwertyiopasdfghjklzxcvbnm"  # u is Label Studio's own
 _MODIFIERS = ("", "shift+", "alt+shift+")
@@ -38,13 +39,13 @@ def _unit(unit: str | Turn, classes: str = "") -> str:
 
 
 class Page(ABC, Generic[E]):
-    name: str
-
     def __init__(self, task: Task[E]) -> None:
         self.task = task
 
     def config(self) -> str:
-        return layout(f"{self.name}.xml").replace("<Style/>", f"<Style>\n{layout('page.css')}</Style>")
+        return layout(f"{self.task.labelling_page}.xml").replace(
+            "<Style/>", f"<Style>\n{layout('page.css')}</Style>"
+        )
 
     @abstractmethod
     def labels(self, example: E) -> dict[str, str | int]:
@@ -97,11 +98,9 @@ def _checkboxes(rows: Sequence[str], keys: Sequence[str], modifier: str) -> list
     return boxes
 
 
-class _Entailment(Page[EntailmentExample]):
-    name = "entailment"
-
-    def labels(self, example: EntailmentExample) -> dict[str, str | int]:
-        return {label: label for label in self.task.classes or ()}
+class _ClassPage(Page[Example]):
+    def labels(self, example: Example) -> dict[str, str | int]:
+        return {label: label for label in self.task.output.names}
 
     def caption(self, label: str) -> str:
         return {
@@ -109,21 +108,22 @@ class _Entailment(Page[EntailmentExample]):
             NOT_ENTAILMENT: "Not entailed",
             NEUTRAL: "Neutral",
             CONTRADICTION: "Contradicted",
-        }[label]
+        }.get(label, as_text(label))
 
-    def question(self, example: EntailmentExample) -> str:
-        return f'<small>Hypothesis</small><p dir="auto">{as_text(example.hypothesis)}</p>'
+    def question(self, example: Example) -> str:
+        asked = example.questions.items()
+        return "".join(
+            f'<small>{name.title()}</small><p dir="auto">{as_text(text)}</p>' for name, text in asked
+        )
 
-    def rows(self, example: EntailmentExample) -> list[str]:
-        return [_unit(unit) for unit in example.units]
+    def rows(self, example: Example) -> list[str]:
+        return [_unit(unit) for unit in example.texts[0]]
 
-    def summary(self, example: EntailmentExample) -> str:
-        return example.hypothesis
+    def summary(self, example: Example) -> str:
+        return " ".join(example.questions.values())
 
 
-class _Choice(Page[ChoiceExample]):
-    name = "choice"
-
+class _OptionPage(Page[ChoiceExample]):
     def labels(self, example: ChoiceExample) -> dict[str, str | int]:
         if len(example.stories) > len(ascii_uppercase):
             raise CoherenceError(
@@ -148,15 +148,20 @@ class _Choice(Page[ChoiceExample]):
         return text_of(example.stories[0][0])
 
 
-PAGES: dict[str, type[Page[Any]]] = {"entailment": _Entailment, "choice": _Choice}
+def _kinds_with_a_page() -> dict[str, str]:
+    return {
+        kind: task.labelling_page for kind, task in sorted(TASKS.items(), reverse=True) if task.labelling_page
+    }
 
 
-def page_type(task: str) -> type[Page[Any]]:
-    if task not in PAGES:
-        raise CoherenceError(f"there is no labelling page for {task} data, only for {' and '.join(PAGES)}")
-    return PAGES[task]
+def page_for(task: Task[Any]) -> Page[Any]:
+    if task.labelling_page is None:
+        kinds = " and ".join(_kinds_with_a_page())
+        raise CoherenceError(f"there is no labelling page for {task.kind} data, only for {kinds}")
+    return (_OptionPage if isinstance(task.output, Options) else _ClassPage)(task)
 
 
 def task_of(config: str) -> str | None:
     """The task whose page a project has, if it has one of ours."""
-    return next((task for task in PAGES if f'className="coherence {task}"' in config), None)
+    pages = _kinds_with_a_page().items()
+    return next((kind for kind, page in pages if f'className="coherence {page}"' in config), None)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.export import origin
-from coherence.data.formats.label_studio.parcel import KEY, Parcel
+from coherence.data.formats.label_studio.payload import KEY, Payload
 from coherence.studio.tasks import Wanted
 
 
@@ -18,7 +18,7 @@ class Held(NamedTuple):
 
     id: int
     page: Fields
-    parcel: Parcel
+    payload: Payload
     touched: bool
     """Whether anyone has annotated or skipped it, or begun to."""
 
@@ -43,15 +43,15 @@ def held(tasks: Iterable[Fields]) -> dict[str, list[Held]]:
     """By example, oldest first."""
     found: dict[str, list[Held]] = {}
     for task in sorted(tasks, key=lambda task: task["id"]):
-        if parcel := Parcel.unpack(task["data"]):
+        if payload := Payload.unpack(task["data"]):
             page = {key: value for key, value in task["data"].items() if key != KEY}
-            found.setdefault(parcel.id, []).append(Held(task["id"], page, parcel, task["touched"]))
+            found.setdefault(payload.id, []).append(Held(task["id"], page, payload, task["touched"]))
     return found
 
 
 def current(tasks: Sequence[Held]) -> Held:
     """Among the latest copies of the latest text, the newest that has been worked on, or else the newest."""
-    copies = list(takewhile(lambda task: task.parcel.text == tasks[-1].parcel.text, reversed(tasks)))
+    copies = list(takewhile(lambda task: task.payload.text == tasks[-1].payload.text, reversed(tasks)))
     return next((task for task in copies if task.touched), copies[0])
 
 
@@ -65,31 +65,31 @@ def surplus(on_server: dict[str, list[Held]]) -> list[int]:
 def plan(wanted: Sequence[Wanted], on_server: dict[str, list[Held]], *, reannotate: bool) -> Plan:
     """A page is never edited, only replaced: someone may have it open, and would answer for the old one."""
     now = {name: current(own) for name, own in on_server.items()}
-    places = positions([one.parcel.id for one in wanted], {k: v.parcel.position for k, v in now.items()})
+    places = positions([one.payload.id for one in wanted], {k: v.payload.position for k, v in now.items()})
     todo = Plan()
-    for (page, parcel), position in zip(wanted, places, strict=True):
-        name = parcel.id
-        parcel = parcel.model_copy(update={"position": position})
+    for (page, payload), position in zip(wanted, places, strict=True):
+        name = payload.id
+        payload = payload.model_copy(update={"position": position})
         if (old := now.get(name)) is None:
-            todo.create.append(Wanted(page, parcel))
+            todo.create.append(Wanted(page, payload))
             todo.created.append(name)
             continue
-        parcel.example = _without_own_annotations(parcel.example, {task.id for task in on_server[name]})
-        kept = old.parcel.model_copy(update={"example": parcel.example})
-        same_page = page == old.page and parcel.pack() == kept.pack()
-        if old.touched and parcel.text != old.parcel.text:
+        payload.example = _without_own_annotations(payload.example, {task.id for task in on_server[name]})
+        kept = old.payload.model_copy(update={"example": payload.example})
+        same_page = page == old.page and payload.pack() == kept.pack()
+        if old.touched and payload.text != old.payload.text:
             todo.changed.append(name)
             if reannotate:
-                todo.create.append(Wanted(page, parcel))
+                todo.create.append(Wanted(page, payload))
                 todo.close.append(old.id)
                 todo.created.append(name)
         elif not old.touched and not same_page:
-            todo.create.append(Wanted(page, parcel))
+            todo.create.append(Wanted(page, payload))
             todo.updated.append(name)
         else:
             if not same_page:
                 todo.frozen.append(name)
-            if _content(kept.example) == _content(old.parcel.example):
+            if _content(kept.example) == _content(old.payload.example):
                 todo.unchanged.append(name)
             else:
                 todo.update[old.id] = old.page | {KEY: kept.pack()}

@@ -6,7 +6,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.parcel import Purpose
+from coherence.data.formats.label_studio.payload import Purpose
 from coherence.data.named import bundled
 from coherence.errors import CoherenceError
 from coherence.studio import client as api

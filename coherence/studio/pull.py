@@ -1,44 +1,74 @@
 """Fetch a project's examples and annotations into a file."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from coherence.data.examples import inspect
 from coherence.data.files import locked, write_json_lines, writing
 from coherence.data.formats import native
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.export import Harvest, from_task, harvest
+from coherence.data.formats.label_studio.export import Collected, collect, from_task
 from coherence.data.records import refuse
-from coherence.errors import CoherenceError, warn
+from coherence.errors import CoherenceError, count, warn
+from coherence.reporting.display import Result
 from coherence.schemas.examples import Example
 from coherence.schemas.settings import Settings
 from coherence.studio.client import Client
 from coherence.studio.combine import combine
 
 
-class Pulled(NamedTuple):
-    harvest: Harvest
+@dataclass(repr=False)
+class Pulled(Result):
+    """The result of `pull`."""
+
+    project: int
+    url: str
+    path: Path
+    collected: Collected
     records: list[Fields]
+    """All that the file now holds."""
+
+    def to_dict(self) -> Fields:
+        found = self.collected
+        return {
+            "project": self.project,
+            "examples": len(self.records),
+            "annotations": len(found.used),
+            "skips": found.skips.total(),
+            "drafts": found.drafts,
+            "invalid": [
+                invalid._asdict() | {"url": f"{self.url}?task={invalid.task}"} for invalid in found.invalid
+            ],
+            "text_changed": found.stale,
+        }
+
+    def blocks(self) -> Iterator[str]:
+        found = self.collected
+        used, examples = count(len(found.used), "annotation"), count(len(found.records), "example")
+        skips, drafts = count(found.skips.total(), "skip"), count(found.drafts, "draft")
+        yield f"Pulled {used} of {examples} into {self.path}"
+        yield f"Not used: {skips}, {drafts}, {len(found.invalid):,} invalid"
 
 
-def fetch(client: Client, project: int) -> Harvest:
+def fetch(client: Client, project: int) -> Collected:
     tasks, names = client.export(project), client.names()
-    return harvest(from_task(task, names) for task in tasks)
+    return collect(from_task(task, names) for task in tasks)
 
 
-def pull(client: Client, project: int, path: Path) -> Pulled:
+def pull_project(client: Client, project: int, path: Path) -> Pulled:
     client.project(project)
     found = fetch(client, project)
     if not found.records:
         raise CoherenceError(f"project {project} has no tasks that `coherence studio push` made")
     # Read after the download, which takes a while, so that an edit saved meanwhile is kept.
     with locked(path):
-        records, cautions = combine(_already_in(path), found, path)
+        records, warnings = combine(_already_in(path), found, path)
         with writing(path) as file:
             write_json_lines(file, records)
-    for caution in (*found.cautions(client.link(project)), *cautions):
-        warn(caution)
-    return Pulled(found, records)
+    for warning in (*found.warnings(client.link(project)), *warnings):
+        warn(warning)
+    return Pulled(project, client.link(project), path, found, records)
 
 
 def _already_in(path: Path) -> list[Example]:

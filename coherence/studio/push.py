@@ -1,21 +1,22 @@
 """Bring a project in line with a file, however often the server or the network fails on the way."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.parcel import Parcel, Purpose
-from coherence.errors import CoherenceError, count, some, warn
+from coherence.data.formats.label_studio.payload import Payload, Purpose
+from coherence.errors import CoherenceError, count, note, some, warn
+from coherence.reporting.display import Result
 from coherence.schemas.examples import Example
-from coherence.spans import task_for
+from coherence.scoring.run import Run
 from coherence.studio import merge, projects
 from coherence.studio.client import Client, NoAnswer, Project
-from coherence.studio.pages import page_type
+from coherence.studio.pages import page_for
 from coherence.studio.plan import Held, Plan, held, plan, surplus
-from coherence.studio.suggestions import ModelAnswers, suggest
+from coherence.studio.suggestions import suggest
 from coherence.studio.tasks import Presentation, Wanted, wanted
+from coherence.tasks import task_for
 
 BATCH = 2500
 BATCH_BYTES = 20_000_000
@@ -32,21 +33,34 @@ class PushOptions:
     purpose: Purpose = "annotation"
     three_way: bool = False
     show_label: bool = False
-    suggest: ModelAnswers | None = None
+    suggest: Run | None = None
     reannotate: bool = False
 
 
-class Pushed(NamedTuple):
+@dataclass(repr=False)
+class Pushed(Result):
+    """The result of `push`."""
+
     project: int
     title: str
     url: str
     plan: Plan
 
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: len(getattr(self.plan, name)) for name in ("created", "updated", "unchanged")}
 
-def push(
-    client: Client, examples: Sequence[Example], options: PushOptions, report: Callable[[str], None]
-) -> Pushed:
-    make_page = page_type(examples[0].task)
+    def to_dict(self) -> Fields:
+        return {"project": self.project, "url": self.url, **self.counts, "text_changed": self.plan.changed}
+
+    def blocks(self) -> Iterator[str]:
+        counts = ", ".join(f"{number:,} {name}" for name, number in self.counts.items())
+        yield f"Project {self.project}, {self.title}: {counts}"
+        yield f"Annotate at {self.url}?labeling=1"
+
+
+def push_examples(client: Client, examples: Sequence[Example], options: PushOptions) -> Pushed:
+    page_for(task_for(examples))  # refuses a task that has none
     chosen = _choose(examples, options)
     if options.project is None:
         projects.check_title(options.title)
@@ -56,11 +70,11 @@ def push(
     if project:
         projects.check_page(project, examples[0].task)
     on_server = _list(client, project)
-    sample = next((own[-1].parcel for own in on_server.values()), None)
+    sample = next((own[-1].payload for own in on_server.values()), None)
 
-    page = make_page(task_for(examples, 3 if options.three_way else _ways_of(sample, examples)))
+    page = page_for(task_for(examples, 3 if options.three_way else _ways_of(sample, examples)))
     if project and sample:
-        _check_fits(project, sample, options.purpose, page.task.classes)
+        _check_fits(project, sample, options.purpose, page.task.output.names)
     suggestions = suggest(options.suggest, chosen, page.task, options.show_label) if options.suggest else {}
     how = Presentation(page, options.purpose, options.show_label, suggestions)
     tasks = [wanted(example, how) for example in chosen]
@@ -78,7 +92,7 @@ def push(
     first = todo = plan(tasks, on_server, reannotate=options.reannotate)
     for attempt in range(1, ATTEMPTS + 1):
         try:
-            _apply(client, project, todo, on_server, report)
+            _apply(client, project, todo, on_server)
             break
         except NoAnswer as error:
             if attempt == ATTEMPTS:
@@ -89,8 +103,8 @@ def push(
             project = client.project(project.id)
             on_server = _list(client, project)
             todo = plan(tasks, on_server, reannotate=options.reannotate)
-    for caution in _cautions(first, options):
-        warn(caution)
+    for warning in _warnings(first, options):
+        warn(warning)
     return Pushed(project.id, project.title, client.link(project.id), first)
 
 
@@ -113,15 +127,14 @@ def _list(client: Client, project: Project | None) -> dict[str, list[Held]]:
     return held(client.tasks(project.id)) if project and project.tasks else {}
 
 
-def _ways_of(sample: Parcel | None, examples: Sequence[Example]) -> int | None:
+def _ways_of(sample: Payload | None, examples: Sequence[Example]) -> int | None:
     """Data that could be either, such as data with no labels yet, follows the project."""
-    if sample is None or (classes := task_for(examples).classes) is None:
+    if sample is None or task_for(examples).ways is None:
         return None
-    labels = {one.label for example in examples for one in (example, *(example.annotations or ()))}
-    return len(sample.labels) if labels <= {None, classes[0]} else None
+    return None if any(example.label_sets() for example in examples) else len(sample.labels)
 
 
-def _check_fits(project: Project, sample: Parcel, purpose: Purpose, classes: Sequence[str] | None) -> None:
+def _check_fits(project: Project, sample: Payload, purpose: Purpose, classes: Sequence[str]) -> None:
     if sample.purpose != purpose:
         raise CoherenceError(
             f"project {project.id} is for {sample.purpose}; push for {purpose} to another with --title"
@@ -133,9 +146,7 @@ def _check_fits(project: Project, sample: Parcel, purpose: Purpose, classes: Seq
         )
 
 
-def _apply(
-    client: Client, project: Project, todo: Plan, before: dict[str, list[Held]], report: Callable[[str], None]
-) -> None:
+def _apply(client: Client, project: Project, todo: Plan, before: dict[str, list[Held]]) -> None:
     expected = project.tasks
     for batch in _batches(todo.create):
         expected += len(batch)
@@ -145,14 +156,14 @@ def _apply(
             _wait_for(client, project.id, expected)
             raise
         if len(batch) < len(todo.create):
-            report(f"Sent {expected - project.tasks:,} of {count(len(todo.create), 'task')}")
+            note(f"Sent {expected - project.tasks:,} of {count(len(todo.create), 'task')}")
     for task in todo.close:
         client.update_task(task, is_labeled=True)
     for task, data in todo.update.items():
         client.update_task(task, data=data)
     # A count that is off means that an import which seemed lost, ours or a killed push's, has landed.
     project = _wait_for(client, project.id, expected)
-    replaced = any(one.parcel.id in before for one in todo.create)
+    replaced = any(one.payload.id in before for one in todo.create)
     now = _list(client, project) if replaced or project.tasks != expected else before
     client.delete_untouched(project.id, surplus(now))
     projects.tidy_table(client, project.id)
@@ -178,7 +189,7 @@ def _batches(tasks: Sequence[Wanted]) -> Iterator[list[Fields]]:
         yield batch
 
 
-def _cautions(done: Plan, options: PushOptions) -> Iterator[str]:
+def _warnings(done: Plan, options: PushOptions) -> Iterator[str]:
     if done.changed:
         then = (
             "The new text is a new task, and the old annotations do not apply to it"

@@ -5,7 +5,6 @@ import secrets
 import socket
 import subprocess
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -17,7 +16,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from coherence.data.files import reading, writing
-from coherence.errors import CoherenceError
+from coherence.errors import CoherenceError, note
 from coherence.studio.install import installed_python, own_variables
 
 HOST = "127.0.0.1"
@@ -72,7 +71,7 @@ def saved() -> Server | None:
             raise CoherenceError(f"{path} is damaged, or was written by a later release") from None
 
 
-def start(port: int | None, report: Callable[[str], None]) -> Server:
+def start(port: int | None) -> Server:
     """Return once the server answers. One that is already running is left as it is."""
     try:
         home().mkdir(parents=True, exist_ok=True)
@@ -81,12 +80,10 @@ def start(port: int | None, report: Callable[[str], None]) -> Server:
             server = saved() or Server()
             if server.process() is None:
                 _free_port(port, server.port)  # refuse a busy one before minutes of installing
-                python = installed_python(report)
+                python = installed_python()
                 server.port = _free_port(port, server.port)
                 first = not (home() / "data").exists()
-                report(
-                    "Starting Label Studio" + (" (the first start takes a minute or two)" if first else "")
-                )
+                note("Starting Label Studio" + (" (the first start takes a minute or two)" if first else ""))
                 _launch(python, server)
             elif port not in (None, server.port):
                 raise CoherenceError(

@@ -2,30 +2,96 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from statistics import median
-
-from rich.console import RenderableType
+from typing import TYPE_CHECKING
 
 from coherence.data.formats.base import Fields
 from coherence.errors import count, warn
+from coherence.reporting.display import Block, Result, Table, frame
 from coherence.studio.client import Client
 from coherence.studio.pages import task_of
 from coherence.studio.pull import fetch
-from coherence.studio.terminal import table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def overview(client: Client) -> Fields:
+@dataclass(repr=False)
+class Overview(Result):
+    """The result of `status` with no project."""
+
+    values: Fields
+
+    def to_dict(self) -> Fields:
+        return self.values
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return frame(self.values["projects"])
+
+    def blocks(self) -> Iterator[Block]:
+        found = self.values
+        yield f"{count(len(found['projects']), 'project')} at {found['url']}"
+        if found["projects"]:
+            rows = [
+                [one["title"], str(one["project"]), one["task"], f"{one['tasks']:,}"]
+                for one in found["projects"]
+            ]
+            yield Table(["Title", "Project", "Task", "Tasks"], rows, ruled=True)
+            yield "For progress by annotator, add --project ID"
+
+
+@dataclass(repr=False)
+class Progress(Result):
+    """The result of `status` for a project."""
+
+    values: Fields
+
+    def to_dict(self) -> Fields:
+        return self.values
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return frame({"annotator": name, **counts} for name, counts in self.values["annotators"].items())
+
+    def blocks(self) -> Iterator[Block]:
+        found = self.values
+        yield f"Project {found['project']}, {found['title']}: {found['url']}"
+        yield (
+            f"{found['finished']:,} of {count(found['examples'], 'example')} finished "
+            f"({count(found['needed'], 'annotator')} each); {count(found['drafts'], 'draft')}"
+        )
+        if found["annotators"]:
+            yield ""
+            yield Table(
+                ["Annotator", "Annotated", "Skipped", "Invalid", "Median time"],
+                [
+                    [
+                        name,
+                        *(str(own[key]) for key in ("annotated", "skipped", "invalid")),
+                        _time(own["median_seconds"]),
+                    ]
+                    for name, own in found["annotators"].items()
+                ],
+                ruled=True,
+            )
+
+
+def overview(client: Client) -> Overview:
     ours = [(project, task) for project in client.projects() if (task := task_of(project.config))]
-    return {
-        "url": client.url,
-        "projects": [{"project": p.id, "title": p.title, "task": task, "tasks": p.tasks} for p, task in ours],
-    }
+    return Overview(
+        {
+            "url": client.url,
+            "projects": [
+                {"project": p.id, "title": p.title, "task": task, "tasks": p.tasks} for p, task in ours
+            ],
+        }
+    )
 
 
-def progress(client: Client, id: int) -> Fields:
+def progress(client: Client, id: int) -> Progress:
     project, found = client.project(id), fetch(client, id)
-    for caution in found.cautions(client.link(id)):
-        warn(caution)
+    for warning in found.warnings(client.link(id)):
+        warn(warning)
     invalid = Counter(one.annotator for one in found.invalid)
     people = {}
     for name in sorted({one.annotator for _, one in found.used} | {*invalid, *found.skips}):
@@ -38,41 +104,18 @@ def progress(client: Client, id: int) -> Fields:
             "median_seconds": median(seconds) if seconds else None,
         }
     by_example = Counter(name for name, _ in found.used)
-    return {
-        "project": id,
-        "title": project.title,
-        "url": client.link(id),
-        "examples": len(found.records),
-        "needed": project.annotators,
-        "finished": sum(n >= project.annotators for n in by_example.values()),
-        "drafts": found.drafts,
-        "annotators": people,
-    }
-
-
-def describe_overview(found: Fields) -> Iterator[RenderableType]:
-    yield f"{count(len(found['projects']), 'project')} at {found['url']}"
-    if found["projects"]:
-        rows = [[one["title"], one["project"], one["task"], f"{one['tasks']:,}"] for one in found["projects"]]
-        yield table(["Title", "Project", "Task", "Tasks"], rows)
-        yield "For progress by annotator, add --project ID"
-
-
-def describe_progress(found: Fields) -> Iterator[RenderableType]:
-    yield f"Project {found['project']}, {found['title']}: {found['url']}"
-    yield (
-        f"{found['finished']:,} of {count(found['examples'], 'example')} finished "
-        f"({count(found['needed'], 'annotator')} each); {count(found['drafts'], 'draft')}"
+    return Progress(
+        {
+            "project": id,
+            "title": project.title,
+            "url": client.link(id),
+            "examples": len(found.records),
+            "needed": project.annotators,
+            "finished": sum(n >= project.annotators for n in by_example.values()),
+            "drafts": found.drafts,
+            "annotators": people,
+        }
     )
-    if found["annotators"]:
-        yield ""
-        yield table(
-            ["Annotator", "Annotated", "Skipped", "Invalid", "Median time"],
-            [
-                [name, own["annotated"], own["skipped"], own["invalid"], _time(own["median_seconds"])]
-                for name, own in found["annotators"].items()
-            ],
-        )
 
 
 def _time(seconds: float | None) -> str:

@@ -2,38 +2,29 @@
 
 from collections.abc import Sequence
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 from coherence.data.formats.base import Fields
 from coherence.errors import CoherenceError, count, some, warn
-from coherence.metrics.table import TOLERANCE
+from coherence.metrics.span_table import TOLERANCE
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID, Label
-from coherence.schemas.predictions import Answer, Answers, Span
-from coherence.schemas.runs import Threshold
-from coherence.spans.task import Task, full_span
+from coherence.schemas.predictions import Answer, Span
+from coherence.scoring.run import Run
+from coherence.tasks.base import Task
+from coherence.tasks.spans import full_span
 
 DEFAULT_THRESHOLD = 0.5
 """The ρ for a run that has none, because its data had no evidence to tune one on."""
 
 
-class ModelAnswers(NamedTuple):
-    """What a run holds."""
-
-    name: str
-    examples: Sequence[Example]
-    answers: Answers
-    threshold: Threshold | None
-
-
-def suggest(
-    run: ModelAnswers, examples: Sequence[Example], task: Task[Any], for_gold: bool
-) -> dict[str, Fields]:
+def suggest(run: Run, examples: Sequence[Example], task: Task[Any], for_gold: bool) -> dict[str, Fields]:
     """By id. `for_gold` seeks support for the example's own label, where it has one, not for the model's."""
-    if run.examples[0].task != examples[0].task:
-        raise CoherenceError(f"the run to suggest from is of {run.examples[0].task} data, and this is not")
-    texts = {example.id: task.content(example) for example in run.examples}
-    rho = median(run.threshold.values) if run.threshold else DEFAULT_THRESHOLD
+    if run.plan.task.kind != task.kind:
+        raise CoherenceError(f"the run to suggest from is of {run.plan.task.kind} data, and this is not")
+    texts = {example.id: task.content(example) for example in run.plan.examples}
+    threshold = run.record.figures.threshold
+    rho = median(threshold.values) if threshold else DEFAULT_THRESHOLD
     found, missing = {}, []
     for example in examples:
         answers = run.answers.get(example.id, {})
@@ -46,7 +37,7 @@ def suggest(
             raise CoherenceError(f"cannot suggest from this run: {error}") from None
         gold = example.label if for_gold else None
         if suggestion := _suggestion(task, example, answers, rho, gold):
-            found[example.id] = suggestion | {"model": run.name}
+            found[example.id] = suggestion | {"model": run.record.model.name}
     fix = "make the run from the same data with `coherence score --all-spans`"
     if len(missing) == len(examples):
         raise CoherenceError(f"the run has predictions on every span of none of these examples; {fix}")

@@ -1,19 +1,74 @@
 """Agreement and the result of a merge, on the terminal."""
 
+import shlex
 from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from rich.console import RenderableType
-
+from coherence.data.dataset import Dataset
 from coherence.data.formats.base import Fields
 from coherence.errors import count, some
+from coherence.reporting.display import Block, Result, Table, frame
+from coherence.reporting.entries import FIGURES
+from coherence.schemas.settings import Settings
 from coherence.studio.agreement import LEVELS
 from coherence.studio.merge import ACCEPTED, BEFORE, Merged
-from coherence.studio.terminal import table
+from coherence.tasks import parse_example
 
-_FIGURES = ("accuracy", "strict", "lenient")
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def describe_agreement(found: Fields) -> Iterator[RenderableType]:
+@dataclass(repr=False)
+class Agreement(Result):
+    """The result of `agreement`."""
+
+    figures: Fields
+
+    def to_dict(self) -> Fields:
+        return self.figures
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row for each level and pair of annotators, with that level's α."""
+        levels = {level: self.figures[level] for level in LEVELS}
+        return frame(
+            {"level": level, **pair, "alpha": found["alpha"]}
+            for level, found in levels.items()
+            for pair in found["pairs"]
+        )
+
+    def blocks(self) -> Iterator[Block]:
+        return _describe_agreement(self.figures)
+
+
+@dataclass(repr=False)
+class Merge(Result):
+    """The result of `merge`."""
+
+    merged: Merged
+    output: str | Path | None
+
+    @property
+    def dataset(self) -> Dataset:
+        """The merged examples, for `score` or `push`."""
+        return Dataset.of(
+            str(self.output or "merged"), list(map(parse_example, self.merged.records)), Settings()
+        )
+
+    def to_dict(self) -> Fields:
+        return {**self.merged.ids, "relabelled": self.merged.relabelled}  # type: ignore[dict-item]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return frame(
+            {"id": name, "outcome": outcome} for outcome, ids in self.merged.ids.items() for name in ids
+        )
+
+    def blocks(self) -> Iterator[str]:
+        return _describe_merge(self.merged, shlex.quote(str(self.output or "FILE")))
+
+
+def _describe_agreement(found: Fields) -> Iterator[Block]:
     people = found["annotators"]
     # An email address for each of a pair would push the figures off the screen.
     number = {name: index for index, name in enumerate(people, start=1)}
@@ -24,15 +79,16 @@ def describe_agreement(found: Fields) -> Iterator[RenderableType]:
     for a, b in by_pair[0]:
         cells = (_coefficient(level.get((a, b), {}), "kappa") for level in by_pair)
         rows.append([f"κ, {number[a]} and {number[b]}", *cells])
-    yield table(["", "Label", "Evidence", "Span labels"], rows)
+    yield Table(["", "Label", "Evidence", "Span labels"], rows, ruled=True)
     yield ""
     yield "Each annotator against the others (%), the ceiling for a model:"
-    yield table(
+    yield Table(
         ["Annotator", "Examples", "Accuracy", "Strict", "Lenient"],
         [
-            [f"{number[name]} {name}", f"{own['examples']:,}", *(_percent(own, key) for key in _FIGURES)]
+            [f"{number[name]} {name}", f"{own['examples']:,}", *(_percent(own, key) for key in FIGURES)]
             for name, own in people.items()
         ],
+        ruled=True,
     )
     if any("-" in row for row in rows):
         yield ""
@@ -53,7 +109,7 @@ def _percent(own: Fields, key: str) -> str:
     return f"{100 * own[key]:.1f}" + (f" [{100 * bounds[0]:.0f}, {100 * bounds[1]:.0f}]" if bounds else "")
 
 
-def describe_merge(merged: Merged, output: str) -> Iterator[str]:
+def _describe_merge(merged: Merged, output: str) -> Iterator[str]:
     def named(ids: list[str]) -> str:
         return f"{len(ids):,} ({some([repr(name) for name in ids])})"
 

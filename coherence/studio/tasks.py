@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.parcel import KEY, Parcel, Purpose
+from coherence.data.formats.label_studio.payload import KEY, Payload, Purpose
 from coherence.data.formats.label_studio.results import COLUMNS, to_result
 from coherence.errors import CoherenceError
 from coherence.schemas.examples import Example, as_record
-from coherence.spans.task import size_fault
-from coherence.studio.judgements import Judgement, judgements, minimal, text_digest
+from coherence.studio.annotations import Judgement, judgements, minimal, text_digest
 from coherence.studio.pages import Page, as_text
+from coherence.tasks.spans import size_fault
 
 PREFILL = "coherence"
 """Label Studio fills pages in from one model version only, the first that it is given."""
@@ -31,12 +31,12 @@ class Wanted(NamedTuple):
     """A task as a push wants it to be."""
 
     page: Fields
-    parcel: Parcel
+    payload: Payload
 
     def for_import(self) -> Fields:
-        task: Fields = {"data": self.page | {KEY: self.parcel.pack()}}
-        if self.parcel.prefill:
-            result = to_result(self.parcel.prefill, self.parcel.labels)
+        task: Fields = {"data": self.page | {KEY: self.payload.pack()}}
+        if self.payload.prefill:
+            result = to_result(self.payload.prefill, self.payload.labels)
             task["predictions"] = [{"model_version": PREFILL, "result": result}]
         return task
 
@@ -64,7 +64,7 @@ def wanted(example: Example, how: Presentation) -> Wanted:
     if how.purpose != "annotation":
         saw.append("answers")
         lines += [_competing(page, number, one) for number, one in enumerate(earlier, start=1)]
-    parcel = Parcel(
+    payload = Payload(
         example=as_record(example),
         text=text_digest(page.task, example),
         position=0,
@@ -74,7 +74,7 @@ def wanted(example: Example, how: Presentation) -> Wanted:
         saw=saw,
         prefill=prefill,
     )
-    return Wanted(page.data(example, "".join(f"<p>{line}</p>" for line in lines)), parcel)
+    return Wanted(page.data(example, "".join(f"<p>{line}</p>" for line in lines)), payload)
 
 
 def _fitting(example: Example, evidence: list[list[int]]) -> list[list[int]]:

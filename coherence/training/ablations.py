@@ -3,16 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from coherence.audit.corpus import Corpus
-from coherence.audit.options import Options
-from coherence.audit.perturbations import RANDOM_LABELS, Perturbation, choose, random_labels, unannotated
+from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError
-from coherence.metrics.intervals import bootstrap
-from coherence.metrics.paired import mcnemar
-from coherence.metrics.table import Bools
+from coherence.perturbations.catalogue import (
+    RANDOM_LABELS,
+    Perturbation,
+    PerturbationOptions,
+    choose,
+    random_labels,
+)
+from coherence.schemas.arrays import Bools
 from coherence.schemas.examples import Example
 from coherence.schemas.training import Ablated, Recipe
-from coherence.training.judging import Judge
+from coherence.stats.intervals import bootstrap
+from coherence.stats.paired import mcnemar
+from coherence.training.evaluation import Evaluator
 from coherence.training.trial import Variant
 
 
@@ -22,27 +27,27 @@ class Ablation:
     held_out: Sequence[Example]
     """Changed like the training data. Empty where only the labels were changed."""
 
-    def compare(self, judge: Judge, intact: Sequence[Example], full: Bools) -> Iterator[Ablated]:
+    def compare(self, evaluator: Evaluator, intact: Sequence[Example], full: Bools) -> Iterator[Ablated]:
         """`full` says which of the intact examples the full model gets right."""
         place = {example.id: index for index, example in enumerate(intact)}
         for kind, examples in (("ablated", self.held_out), ("intact", intact)):
             if examples:
-                ours, theirs = judge.right(examples), full[[place[one.id] for one in examples]]
+                ours, theirs = evaluator.right(examples), full[[place[one.id] for one in examples]]
                 gaps = ours.astype(float) - theirs
                 yield Ablated(
                     name=self.variant.name,
                     input=kind,
                     examples=len(examples),
                     accuracy=ours.mean(),
-                    accuracy_interval=bootstrap(ours, judge.settings.seed),
+                    accuracy_interval=bootstrap(ours, evaluator.settings.seed),
                     full=theirs.mean(),
-                    interval=bootstrap(gaps, judge.settings.seed),
+                    interval=bootstrap(gaps, evaluator.settings.seed),
                     p=mcnemar(gaps),
                 )
 
 
 def plan(
-    train: Corpus, dev: Sequence[Example], held_out: Sequence[Example], recipe: Recipe
+    train: Dataset, dev: Sequence[Example], held_out: Sequence[Example], recipe: Recipe
 ) -> list[Ablation]:
     names = [name.strip().casefold() for name in recipe.ablate]
     if recipe.share is not None and RANDOM_LABELS not in names:
@@ -53,7 +58,7 @@ def plan(
         raise CoherenceError("ablated text has no evidence, so --ablate needs --select accuracy")
     ablations = []
     others = [name for name in names if name != RANDOM_LABELS]
-    for one in choose(train, Options(only=others)) if others else ():
+    for one in choose(train, PerturbationOptions(only=others)) if others else ():
         changed = [_apply(one, examples) for examples in (train.examples, dev, held_out)]
         if not any(map(one.apply, train.examples)) or not changed[2] or (dev and not changed[1]):
             raise CoherenceError(
@@ -69,4 +74,4 @@ def plan(
 def _apply(perturbation: Perturbation, examples: Sequence[Example]) -> list[Example]:
     """A text that is too short to shuffle stays as it is. One that lacks the part to be kept is left out."""
     pairs = [(perturbation.apply(one), one) for one in examples]
-    return [new or unannotated(old) for new, old in pairs if new or perturbation.family != "partial"]
+    return [new or old.unannotated() for new, old in pairs if new or perturbation.family != "partial"]

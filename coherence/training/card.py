@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import yaml
 
+from coherence.reporting.display import Table, cell_text
 from coherence.reporting.numbers import interval, percent
 from coherence.schemas.labels import NEUTRAL
 from coherence.schemas.training import TrainingRecord
 from coherence.scoring.run import Run
-from coherence.training.tables import Table, tables
+from coherence.tasks.base import Task
+from coherence.training.tables import tables
 
 _METHODS = {
     "invalidate": "Forced Invalidation (Al-Negheimish et al. 2023): it also saw shuffled copies.",
@@ -29,18 +32,18 @@ def _short(name: str) -> str:
     return re.sub(r"^[^(]*[/\\]", "", name.rstrip("/\\"))
 
 
-def card(record: TrainingRecord, run: Run | None) -> str:
+def card(record: TrainingRecord, task: Task[Any], run: Run | None) -> str:
     on_hub = not Path(record.base).exists()
     front = {
         "library_name": "transformers",
-        "tags": ["coherence", "multiple-choice" if record.task == "choice" else "text-classification"],
+        "tags": ["coherence", task.hub_tag],
         **({"base_model": record.base} if on_hub else {}),
     }
-    parts = _paragraphs(record, record.base if on_hub else _short(record.base), run)
+    parts = _paragraphs(record, task, record.base if on_hub else _short(record.base), run)
     return f"---\n{yaml.safe_dump(front, sort_keys=False)}---\n\n" + "\n\n".join(parts) + "\n"
 
 
-def _paragraphs(record: TrainingRecord, base: str, run: Run | None) -> Iterator[str]:
+def _paragraphs(record: TrainingRecord, task: Task[Any], base: str, run: Run | None) -> Iterator[str]:
     kept = next(trial for trial in record.trials if trial.kept_in)
     yield f"# {_code(base)}, fine-tuned on {_code(_short(record.splits['train'].name))}"
     if record.recipe.folds:
@@ -63,7 +66,7 @@ def _paragraphs(record: TrainingRecord, base: str, run: Run | None) -> Iterator[
         f"Trained in {kept.precision} on {kept.device}.",
         *(text for name, text in _METHODS.items() if getattr(record.recipe, name)),
     ]
-    if record.task == "entailment-2way" and NEUTRAL in kept.outputs:
+    if NEUTRAL in kept.outputs and NEUTRAL not in task.output.names:
         facts.append(
             "It was trained on two-way data, so read neutral and contradiction both as not entailed."
         )
@@ -74,7 +77,7 @@ def _paragraphs(record: TrainingRecord, base: str, run: Run | None) -> Iterator[
     for table in (*tables(record), *([_figures(run)] if run else [])):
         yield f"{table.title}:"
         rows = [table.headings, ["---"] * len(table.headings), *table.rows]
-        yield "\n".join(f"| {' | '.join(map(_cell, row))} |" for row in rows)
+        yield "\n".join(f"| {' | '.join(map(_cell, map(cell_text, row)))} |" for row in rows)
     if run:
         yield f"Signature: {_code(run.signature)}"
     if record.warnings:
@@ -96,4 +99,4 @@ def _figures(run: Run) -> Table:
     ]
     if figures.examples != figures.examples_all:
         rows.append(["Accuracy, all labelled examples", percent(figures.accuracy_all), "-"])
-    return Table("Held-out figures", ["Figure", "%", "95% CI"], rows)
+    return Table(["Figure", "%", "95% CI"], rows, "Held-out figures")

@@ -10,11 +10,9 @@ from pydantic import ValidationError
 
 from coherence.data.files import writing
 from coherence.errors import CoherenceError, some
-from coherence.models.identity import TRAINING_RECORD
+from coherence.models.huggingface.files import TRAINING_RECORD
+from coherence.schemas.settings import Affects, Settings
 from coherence.schemas.training import Plan, TrainingRecord
-
-_FREE = {"device", "batch_tokens", "distributed"}
-"""Settings that may change when a training resumes."""
 
 
 class Folder:
@@ -84,7 +82,8 @@ def _changes(before: Plan, now: Plan) -> Iterator[str]:
         if (old and old.digest) != (new and new.digest):
             yield f"other {role} data ({old.name})" if old else f"no {role} data"
     options: list[dict[str, Any]] = [
-        plan.recipe.model_dump(mode="json") | plan.settings.model_dump(mode="json", exclude=_FREE)
+        plan.recipe.model_dump(mode="json")
+        | plan.settings.model_dump(mode="json", exclude=set(Settings.affecting(Affects.SPEED)))
         for plan in (before, now)
     ]
     yield from (f"{name} {value!r}" for name, value in options[0].items() if value != options[1][name])

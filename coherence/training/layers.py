@@ -8,19 +8,17 @@ import torch
 import transformers
 from numpy.typing import NDArray
 
+from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError, count, warn
-from coherence.models import loading
-from coherence.models.batching import Batches, TooLargeError
-from coherence.models.devices import choose_device, default_batch_tokens
-from coherence.models.progress import Bar
-from coherence.models.stock import Classifier
-from coherence.models.tokens import Input
-from coherence.schemas.examples import Example
-from coherence.schemas.settings import Settings
+from coherence.models.huggingface import loading
+from coherence.models.huggingface.batching import Batches, TooLargeError
+from coherence.models.huggingface.devices import choose_device, default_batch_tokens
+from coherence.models.huggingface.eager import Classifier
+from coherence.models.huggingface.encoders import Input
+from coherence.models.progress import ProgressBar
 from coherence.scoring.models import with_stored_template
-from coherence.spans import task_for
-from coherence.spans.task import full_span
-from coherence.training.batches import reader_of
+from coherence.tasks.spans import full_span
+from coherence.training.collator import encoder_of
 
 Pooling: TypeAlias = Literal["mean", "first", "last"]
 _BLOCK = 256
@@ -38,24 +36,23 @@ class _Layers(Classifier):
         return pooled.flatten(1)
 
 
-def layer_vectors(
-    name: str, examples: Sequence[Example], pooling: Pooling, settings: Settings
-) -> NDArray[np.float32]:
+def layer_vectors(name: str, dataset: Dataset, pooling: Pooling) -> NDArray[np.float32]:
     """By layer, example and dimension. The input is the full text as in scoring; stories are averaged."""
+    examples, settings = dataset.examples, dataset.settings
     device, template = choose_device(settings.device), with_stored_template(name, settings).template
     config = loading.load_config(name, settings)
     network = loading.load_body(name, config, transformers.AutoModel, settings)[0].eval().to(device)
     tokenizer = loading.load_tokenizer(name, settings)
-    reader = reader_of(network, tokenizer, settings.max_length, may_cut=settings.truncate)
-    lines = task_for(examples).lines([(one, [full_span(one)]) for one in examples], template)
-    encoded = reader.encode(list(lines))
-    if cut := sum(reader.limit.exceeded_by(one.tokens) for one in encoded):
-        warn(f"--truncate cuts {count(cut, 'example')} at {reader.limit.tokens} tokens")
+    encoder = encoder_of(dataset.task, network, tokenizer, settings.max_length, may_cut=settings.truncate)
+    requests = dataset.task.requests([(one, [full_span(one)]) for one in examples], template)
+    encoded = encoder.encode(list(requests))
+    if cut := sum(encoder.limit.exceeded_by(one.tokens) for one in encoded):
+        warn(f"--truncate cuts {count(cut, 'example')} at {encoder.limit.tokens} tokens")
     runner = _Layers(network.get_encoder() if config.is_encoder_decoder else network)
     runner.pooling = pooling
     batches = Batches(settings.batch_tokens or default_batch_tokens(device), per_token=False)
     vectors = []
-    with Bar(len(examples), quiet=False, verb="Reading") as bar:
+    with ProgressBar(len(examples), quiet=False, verb="Reading") as bar:
         for start in range(0, len(encoded), _BLOCK):
             block = encoded[start : start + _BLOCK]
             try:

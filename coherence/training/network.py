@@ -9,27 +9,23 @@ import torch
 import transformers
 
 from coherence.errors import CoherenceError, some
-from coherence.models import loading
-from coherence.models.heads import output_names
-from coherence.models.identity import stored_fields
+from coherence.models.huggingface import loading
+from coherence.models.huggingface.files import stored_fields
+from coherence.models.huggingface.heads import output_names
 from coherence.schemas.labels import (
     CONTRADICTION,
     ENTAILMENT,
-    INVALID,
     NOT_ENTAILMENT,
-    THREE_WAY,
+    SCORE,
     THREE_WAY_ONLY,
     label_key,
 )
 from coherence.schemas.settings import Settings
 from coherence.schemas.training import Recipe
-from coherence.spans.task import Task
-
-SCORE = "plausibility"
-"""The one output of a head for stories."""
+from coherence.tasks.base import Task
 
 
-class Student(NamedTuple):
+class Trainable(NamedTuple):
     network: Any
     tokenizer: Any
     outputs: tuple[str, ...]
@@ -37,13 +33,10 @@ class Student(NamedTuple):
     """What was kept, in words."""
 
 
-def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> Student:
-    config, classes = loading.load_config(base, settings), task.classes
+def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> Trainable:
+    config, classes = loading.load_config(base, settings), task.output.names
     known = () if recipe.new_head else _known_outputs(base, config, classes, settings)
-    # Scoring reads a three-way head on two-way data by its top class, as does the loss, so it stays whole.
-    stays_whole = task.default == NOT_ENTAILMENT and set(THREE_WAY) <= set(known)
-    outputs = (SCORE,) if classes is None else THREE_WAY if stays_whole else classes
-    outputs += (INVALID,) if recipe.invalidate and classes else ()
+    outputs = task.outputs_to_train(known, invalidate=recipe.invalidate)
     network, missing = _load(base, copy.deepcopy(config), outputs, settings)
 
     last, mixes = _last_layer(network, len(outputs)), [_mix(output, known) for output in outputs]
@@ -62,12 +55,10 @@ def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> S
             head = f"made from the base's ({some(known)})" + (f", with {some(new)} added" if new else "")
         else:
             head = "new" + (f", as the base's is for {some(known)}" if known else "")
-    return Student(network, _tokenizer(base, network, settings), outputs, head)
+    return Trainable(network, _tokenizer(base, network, settings), outputs, head)
 
 
-def _known_outputs(
-    base: str, config: Any, classes: tuple[str, ...] | None, settings: Settings
-) -> tuple[str, ...]:
+def _known_outputs(base: str, config: Any, classes: tuple[str, ...], settings: Settings) -> tuple[str, ...]:
     """What the base's trained head answers, if it has one."""
     if loading.has_head(config, "ForMultipleChoice"):
         return (SCORE,)
@@ -122,9 +113,9 @@ def _carry_hidden_layer(source: Any, network: Any, missing: Sequence[str]) -> bo
     last = list(_last_layer(network, network.config.num_labels).parameters())
     for name, parameter in ours.items():
         # RoBERTa's classifier holds the layer that its multiple-choice head takes from the pooler.
-        twin = re.sub(r".*\bpooler\.dense\.", "classifier.dense.", name)
-        if twin in theirs and twin not in ours:
-            parameter.copy_(theirs[twin])
+        counterpart = re.sub(r".*\bpooler\.dense\.", "classifier.dense.", name)
+        if counterpart in theirs and counterpart not in ours:
+            parameter.copy_(theirs[counterpart])
         elif name in missing and not any(parameter is one for one in last):
             return False
     return True

@@ -14,11 +14,9 @@ from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from coherence.audit.corpus import cells_of, columns_of, spelt, value_key
-from coherence.audit.rates import Rate
-from coherence.errors import CoherenceError, count, warn
-from coherence.schemas.examples import Example
-from coherence.schemas.settings import Settings
+from coherence.data.dataset import Dataset, value_key
+from coherence.errors import CoherenceError, count, find_name, warn
+from coherence.stats.rates import Rate
 from coherence.training import splits
 from coherence.training.layers import Pooling, layer_vectors
 
@@ -59,33 +57,33 @@ class _Target:
     folds: list[int]
 
 
-def probe(
-    data: str, examples: Sequence[Example], model: str, design: Design, settings: Settings
-) -> list[Probe]:
-    if len(examples) > MAX_EXAMPLES:
+def probe_layers(dataset: Dataset, model: str, design: Design) -> list[Probe]:
+    if len(dataset) > MAX_EXAMPLES:
         raise CoherenceError(
-            f"{data} has {len(examples):,} examples, and the limit of a probe is {MAX_EXAMPLES:,}; "
+            f"{dataset.name} has {len(dataset):,} examples, and the limit of a probe is {MAX_EXAMPLES:,}; "
             "choose some with --where"
         )
-    examples = sorted(examples, key=lambda example: example.id)
-    targets = [
-        _target(data, examples, name, design, settings.seed) for name in dict.fromkeys(design.features)
-    ]
-    vectors = layer_vectors(model, examples, design.pooling, settings)
-    return [_probe(target, vectors, settings.seed) for target in targets]
+    dataset = dataset.with_examples(sorted(dataset, key=lambda example: example.id))
+    targets = [_target(dataset, name, design) for name in dict.fromkeys(design.features)]
+    vectors = layer_vectors(model, dataset, design.pooling)
+    return [_probe(target, vectors, dataset.settings.seed) for target in targets]
 
 
-def _target(data: str, examples: Sequence[Example], name: str, design: Design, seed: int) -> _Target:
-    feature = spelt(name, ["label", *columns_of(examples)], "column", data)
-    cells = [value_key(one.label) for one in examples] if feature == "label" else cells_of(examples, feature)
+def _target(dataset: Dataset, name: str, design: Design) -> _Target:
+    feature = find_name(name, ["label", *dataset.columns], "column", dataset.name)
+    cells = (
+        [value_key(example.label) for example in dataset] if feature == "label" else dataset.column(feature)
+    )
     rows = [index for index, cell in enumerate(cells) if cell]
     if len(rows) < len(cells):
         warn(f"{count(len(cells) - len(rows), 'example')} with no {feature} left out of its probe")
     values = np.array([cells[row] for row in rows])
     if not 2 <= (distinct := len(set(values))) <= MAX_VALUES:
         raise CoherenceError(f"{feature} has {count(distinct, 'value')}, and a probe needs 2 to {MAX_VALUES}")
-    chosen = [examples[row] for row in rows]
-    folds = splits.assign_folds(chosen, design.folds, design.group_by, seed)
+    chosen = [dataset.examples[row] for row in rows]
+    folds = splits.assign_folds(
+        dataset.with_examples(chosen), design.folds, design.group_by, dataset.settings.seed
+    )
     for message in splits.on_leaks_across(chosen, folds, design.group_by, f"the probe of {feature}"):
         warn(message)
     return _Target(feature, rows, values, folds)
@@ -106,10 +104,10 @@ def _probe(target: _Target, vectors: NDArray[np.float32], seed: int) -> Probe:
 
 def _accuracy(vectors: NDArray[np.float32], values: NDArray[np.str_], folds: Sequence[int]) -> Rate:
     guesses = np.empty_like(values)
-    for seen, unseen in PredefinedSplit(folds).split():
-        if len(set(values[seen])) == 1:
-            guesses[unseen] = values[seen][0]
+    for train, test in PredefinedSplit(folds).split():
+        if len(set(values[train])) == 1:
+            guesses[test] = values[train][0]
         else:
             model = make_pipeline(StandardScaler(), RidgeClassifierCV(_PENALTIES))
-            guesses[unseen] = model.fit(vectors[seen], values[seen]).predict(vectors[unseen])
+            guesses[test] = model.fit(vectors[train], values[train]).predict(vectors[test])
     return Rate.among(guesses == values)

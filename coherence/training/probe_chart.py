@@ -1,24 +1,62 @@
 """A probe's accuracy by layer, as a table and as a plot."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from rich.console import RenderableType
 
-from coherence.audit.rates import Rate
+from coherence.data.files import output_file
 from coherence.errors import count, some
-from coherence.reporting.charts import Drawing
-from coherence.reporting.entries import printable
+from coherence.reporting.charts import plot_format, render
+from coherence.reporting.display import Block, Result, Table, frame, printable
 from coherence.reporting.numbers import interval, percent, signed
-from coherence.reporting.terminal import listing
+from coherence.stats.rates import Rate
 from coherence.training.probe import Probe
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _HEADINGS = ("Layer", "Accuracy", "95% CI", "Over majority", "Shuffled labels", "95% CI")
 
 
-def on_terminal(probes: Sequence[Probe]) -> Iterator[RenderableType]:
+@dataclass(repr=False)
+class Probes(Result):
+    """The result of `probe`."""
+
+    probes: Sequence[Probe]
+    about: dict[str, Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.about | {"probes": list(map(asdict, self.probes))}
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row for each layer of each probe."""
+        return frame(
+            {"feature": probe.feature, "layer": layer.layer, "accuracy": layer.accuracy.value}
+            | {
+                "interval": layer.accuracy.interval,
+                "control": layer.control.value,
+                "majority": probe.majority.value,
+            }
+            for probe in self.probes
+            for layer in probe.layers
+        )
+
+    def blocks(self) -> Iterator[Block]:
+        return _blocks(self.probes)
+
+    def save(self, path: str | Path) -> None:
+        """Plot the accuracy by layer."""
+        kind = plot_format(path)
+        with output_file(path) as file:
+            file.buffer.write(render(partial(_chart, self.probes), [kind])[kind])
+
+
+def _blocks(probes: Sequence[Probe]) -> Iterator[Block]:
     for probe in probes:
         values = some([f"{printable(value)} {number:,}" for value, number in probe.values.items()], 8)
         yield f"{printable(probe.feature)}: {count(probe.majority.total, 'example')} ({values})"
@@ -32,17 +70,13 @@ def on_terminal(probes: Sequence[Probe]) -> Iterator[RenderableType]:
             ]
             for one in probe.layers
         )
-        yield listing(_HEADINGS, rows, figures=True)
+        yield Table(_HEADINGS, list(rows))
         yield ""
     yield "Layer 0 is the embeddings. The model may not use a feature, even if a probe can read it."
 
 
 def _cells(rate: Rate) -> tuple[str, str]:
     return percent(rate.value), interval(rate.interval)
-
-
-def chart(probes: Sequence[Probe]) -> Drawing:
-    return partial(_chart, probes)
 
 
 def _chart(probes: Sequence[Probe], figure: Figure) -> None:

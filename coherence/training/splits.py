@@ -1,49 +1,44 @@
 """The examples that a model learns from and those it is judged on, and what they have in common."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
-from coherence.audit.corpus import Corpus, cells_of, columns_of, spelt
-from coherence.audit.edits import chance
-from coherence.data.likeness import bare_texts, bare_whole
+from coherence.data.dataset import Dataset
+from coherence.data.duplicates import normalised_input, normalised_texts
 from coherence.errors import CoherenceError, count, some
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.labels import label_key
-from coherence.schemas.settings import Settings
 from coherence.schemas.training import Split
+from coherence.stats.folds import balanced_folds
 
 
-def settings_of(train: Corpus) -> Settings:
-    """Settings under which any part of the data, or other data, is read as the training data is."""
-    ways = len(train.classes) if train.examples[0].task == "entailment" else None
-    return train.settings.model_copy(update={"ways": ways})
-
-
-def describe(corpus: Corpus) -> Split:
+def describe(dataset: Dataset) -> Split:
     digest = sha256()
-    for example in corpus.examples:
+    for example in dataset.examples:
         digest.update(json.dumps(as_record(example)).encode())
-    return Split(name=corpus.name, examples=len(corpus), digest=digest.hexdigest())
+    return Split(name=dataset.name, examples=len(dataset), digest=digest.hexdigest())
 
 
-def check_held_out(train: Corpus, other: Corpus) -> None:
-    ours, theirs = train.examples[0].task, other.examples[0].task
+def check_held_out(train: Dataset, other: Dataset) -> None:
+    ours, theirs = train.task.kind, other.task.kind
     if ours != theirs:
         raise CoherenceError(f"{train.name} is {ours} data, but {other.name} is {theirs} data")
-    known = set(map(label_key, train.classes))
-    if not train.is_choice and (new := [name for name in other.classes if label_key(name) not in known]):
+    known = set(map(label_key, train.task.output.names))
+    if new := [name for name in other.task.output.names if label_key(name) not in known]:
         raise CoherenceError(f"{other.name} has labels that {train.name} lacks: {some(new)}")
 
 
 def _leaks(train: Sequence[Example], held_out: Sequence[Example]) -> tuple[list[str], list[str]]:
     """The ids of the held-out examples that training has whole, and of the others whose text it has."""
-    wholes, texts = set(map(bare_whole, train)), {text for one in train for text in bare_texts(one)}
-    sharing = [one for one in held_out if not texts.isdisjoint(bare_texts(one))]
+    wholes, texts = (
+        set(map(normalised_input, train)),
+        {text for one in train for text in normalised_texts(one)},
+    )
+    sharing = [one for one in held_out if not texts.isdisjoint(normalised_texts(one))]
     return (
-        [one.id for one in sharing if bare_whole(one) in wholes],
-        [one.id for one in sharing if bare_whole(one) not in wholes],
+        [one.id for one in sharing if normalised_input(one) in wholes],
+        [one.id for one in sharing if normalised_input(one) not in wholes],
     )
 
 
@@ -74,20 +69,16 @@ def _on_leaks(whole: Sequence[str], text: Sequence[str], name: str, advice: str)
             yield f"{name} has {count(len(ids), 'example')} {what}, which flatters its figures: {listed}"
 
 
-def assign_folds(examples: Sequence[Example], number: int, column: str | None, seed: int) -> list[int]:
+def assign_folds(dataset: Dataset, number: int, column: str | None, seed: int) -> list[int]:
     """Folds of near-equal size, from 0. A group, and all copies of one example, stay together."""
+    examples = dataset.examples
     if column is None:
-        keys, what = [bare_whole(example) for example in examples], "different example"
+        keys, what = [normalised_input(example) for example in examples], "different example"
     else:
-        column = spelt(column, columns_of(examples), "column", "the data")
-        keys, what = cells_of(examples, column), f"{column} value"
+        column = dataset.column_named(column)
+        keys, what = dataset.column(column), f"{column} value"
         if lacking := [repr(one.id) for one, key in zip(examples, keys, strict=True) if not key]:
             raise CoherenceError(f"--group-by {column}: it is empty in {some(lacking, 3)}")
-    sizes = Counter(keys)
-    if len(sizes) < number:
-        raise CoherenceError(f"{number} folds need {count(number, what)}, and the data has {len(sizes)}")
-    fold_of, filled = {}, [0] * number
-    for key in sorted(sizes, key=lambda key: (-sizes[key], chance(seed, key).random())):
-        fold_of[key] = filled.index(min(filled))
-        filled[fold_of[key]] += sizes[key]
-    return [fold_of[key] for key in keys]
+    if (groups := len(set(keys))) < number:
+        raise CoherenceError(f"{number} folds need {count(number, what)}, and the data has {groups}")
+    return balanced_folds(keys, number, seed)

@@ -2,16 +2,10 @@
 
 from collections.abc import Iterator
 from statistics import fmean, stdev
-from typing import NamedTuple
 
-from coherence.reporting.numbers import NONE, interval, percent, signed
+from coherence.reporting.display import Table
+from coherence.reporting.numbers import NONE, interval, p_value, percent, signed
 from coherence.schemas.training import TrainingRecord
-
-
-class Table(NamedTuple):
-    title: str
-    headings: list[str]
-    rows: list[list[str]]
 
 
 def tables(record: TrainingRecord) -> Iterator[Table]:
@@ -39,7 +33,7 @@ def _trials(record: TrainingRecord) -> Table:
     title = "Trials, each at its last epoch"
     if "dev" in record.splits:
         title = "Trials, each at its best epoch. The dev set chose them, so its figures run high"
-    return Table(title, list(shown), list(map(list, zip(*shown.values(), strict=True))))
+    return Table(list(shown), list(zip(*shown.values(), strict=True)), title)
 
 
 def _seeds(record: TrainingRecord) -> Table:
@@ -49,7 +43,7 @@ def _seeds(record: TrainingRecord) -> Table:
     rows = [[str(one.seed), *(percent(getattr(one, name)) for name in names), one.run] for one in tests]
     rows.append(["Mean ± SD", *(f"{percent(fmean(own))} ± {percent(stdev(own))}" for own in columns), ""])
     headings = ["Seed", *(name.removesuffix("_all").capitalize() for name in names), "Run"]
-    return Table("The test set, by seed", headings, rows)
+    return Table(headings, rows, "The test set, by seed")
 
 
 def _ablations(record: TrainingRecord) -> Table:
@@ -62,10 +56,10 @@ def _ablations(record: TrainingRecord) -> Table:
             percent(one.full),
             signed(one.accuracy - one.full),
             f"[{', '.join(map(signed, one.interval))}]" if one.interval else NONE,
-            "<0.0001" if one.p < 0.0001 else f"{one.p:.4f}",
+            p_value(one.p),
         ]
         for one in record.ablations
     ]
     where = "test set" if "test" in record.splits else "dev set, which also chose the epochs"
     headings = ["Trained on", "Input", "Examples", "Accuracy", "Full model", "Difference", "95% CI", "p"]
-    return Table(f"Ablations, on the {where}. p: exact McNemar, uncorrected", headings, rows)
+    return Table(headings, rows, f"Ablations, on the {where}. p: exact McNemar, uncorrected")

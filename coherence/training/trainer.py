@@ -1,4 +1,4 @@
-"""transformers' `Trainer`, with our loss, our judge of the dev set, and progress on stderr."""
+"""transformers' `Trainer`, with our loss, our evaluation on the dev set, and progress on stderr."""
 
 import inspect
 import json
@@ -12,10 +12,10 @@ import torch
 import transformers
 
 from coherence.errors import CoherenceError
-from coherence.models.identity import reason
-from coherence.models.progress import Bar
+from coherence.models.huggingface.files import reason
+from coherence.models.progress import ProgressBar
 from coherence.schemas.training import Epoch
-from coherence.training import batches
+from coherence.training.collator import Collator, loss
 
 SAVE_STEPS = 500
 """Besides the end of each epoch."""
@@ -33,14 +33,14 @@ def _as_os_error() -> Iterator[None]:
 
 
 class Trainer(transformers.Trainer):
-    judge: Callable[[Path], dict[str, float | None]]
+    score_dev: Callable[[Path], dict[str, float | None]]
     """Gives the dev set's figures for a saved model."""
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> torch.Tensor:
-        """A part's activations are freed before the next, and devices share gradients after the last."""
-        step, (*others, last) = super().training_step, inputs["parts"]
+        """Run the micro-batches in turn. Devices share their gradients only after the last."""
+        step, (*others, last) = super().training_step, inputs["micro_batches"]
         with self.accelerator.no_sync(model):
-            losses = [step(model, part) for part in others]
+            losses = [step(model, micro_batch) for micro_batch in others]
         return torch.stack([*losses, step(model, last)]).sum()
 
     def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
@@ -49,7 +49,7 @@ class Trainer(transformers.Trainer):
         tensors = {name: tensor for name, tensor in inputs["inputs"].items() if name in takes}
         if type(network).__name__.endswith("ForMultipleChoice"):  # each story goes in as the only choice
             tensors = {name: tensor.unsqueeze(1) for name, tensor in tensors.items()}
-        return batches.loss(model(**tensors).logits, inputs)
+        return loss(model(**tensors).logits, inputs)
 
     def save_model(self, *arguments: Any, **options: Any) -> None:
         with _as_os_error():
@@ -60,13 +60,13 @@ class Trainer(transformers.Trainer):
             super()._save_checkpoint(*arguments, **options)
 
     def evaluate(self, *_: Any, **__: Any) -> dict[str, float]:
-        folder = Path(str(self.args.output_dir)) / "judged"
+        folder = Path(str(self.args.output_dir)) / "evaluated"
         self.save_model(str(folder))
         self.accelerator.wait_for_everyone()
         with torch.random.fork_rng():  # so that training goes the same way with any dev set, or none
-            figures = self.judge(folder)
+            figures = self.score_dev(folder)
         metrics = {f"eval_{name}": value for name, value in figures.items() if value is not None}
-        metrics["eval_merit"] = Epoch.model_validate({"loss": 0, **figures}).merit or 0.0
+        metrics["eval_merit"] = Epoch.model_validate({"loss": 0, **figures}).selection_score or 0.0
         self.log(metrics)
         self.control.should_evaluate = False
         return metrics
@@ -83,8 +83,8 @@ def history(state: transformers.TrainerState) -> list[Epoch]:
     ]
 
 
-class Watcher(transformers.TrainerCallback):
-    def __init__(self, collator: batches.Collator, bar: Bar, report: Callable[[int, Epoch], None]) -> None:
+class ProgressCallback(transformers.TrainerCallback):
+    def __init__(self, collator: Collator, bar: ProgressBar, report: Callable[[int, Epoch], None]) -> None:
         self.collator, self.bar, self.report = collator, bar, report
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
@@ -92,7 +92,7 @@ class Watcher(transformers.TrainerCallback):
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar.reach(state.global_step / state.max_steps)
-        # The last step of an epoch is saved after it has been judged, or a kill would skip the judging.
+        # The last step of an epoch is saved after it has been evaluated, or a kill would skip the evaluation.
         control.should_save |= state.global_step % SAVE_STEPS == 0 and not state.epoch.is_integer()
         if state.epoch.is_integer():
             control.should_save = False

@@ -14,22 +14,23 @@ from transformers.trainer_utils import get_last_checkpoint
 
 from coherence.data.files import writing
 from coherence.errors import CoherenceError, count, warn
-from coherence.models.devices import choose_device, is_out_of_memory, reduced_precision
-from coherence.models.identity import reason
-from coherence.models.loading import quietly
-from coherence.models.progress import Bar
-from coherence.models.team import Lead
-from coherence.models.tokens import HeadReader
+from coherence.models.distributed import MainProcess
+from coherence.models.huggingface.devices import choose_device, is_out_of_memory, reduced_precision
+from coherence.models.huggingface.encoders import HeadEncoder
+from coherence.models.huggingface.files import reason
+from coherence.models.huggingface.loading import quietly
+from coherence.models.progress import ProgressBar
 from coherence.schemas.examples import Example
 from coherence.schemas.settings import Settings
-from coherence.schemas.training import Choices, Epoch, Recipe, Trial
+from coherence.schemas.training import Epoch, Hyperparameters, Recipe, Trial
 from coherence.scoring.trained_on import hashes_in, note_training
-from coherence.spans.task import Task, full_span
+from coherence.tasks.base import Task
+from coherence.tasks.spans import full_span
 from coherence.training import network
-from coherence.training.batches import Collator, reader_of
-from coherence.training.judging import Judge
-from coherence.training.lessons import Teacher
-from coherence.training.trainer import Trainer, Watcher, drop_torn_checkpoints, history
+from coherence.training.collator import Collator, encoder_of
+from coherence.training.evaluation import Evaluator
+from coherence.training.instances import InstanceBuilder
+from coherence.training.trainer import ProgressCallback, Trainer, drop_torn_checkpoints, history
 
 WARMUP, WEIGHT_DECAY = 0.06, 0.01
 _PRECISIONS = {torch.bfloat16: "bf16", torch.float16: "fp16", None: "fp32"}
@@ -52,71 +53,75 @@ class Trials:
     recipe: Recipe
     settings: Settings
     work: Path
-    lead: Lead
+    main_process: MainProcess
 
-    def model_of(self, variant: str, choices: Choices) -> Path:
+    def model_of(self, variant: str, choices: Hyperparameters) -> Path:
         name = f"{choices.learning_rate!r}-{choices.batch_size}-{choices.seed}"
         return self.work / variant / name / "model"
 
     def check_lengths(self, examples: Sequence[Example]) -> int:
         """Refuse now whatever would stop training later. Gives the number of texts that will be cut."""
-        reader, cut = self._reader(self._student(), may_cut=self.settings.truncate), 0
+        encoder, cut = self._encoder(self._trainable(), may_cut=self.settings.truncate), 0
         for start in range(0, len(examples), _BLOCK):
             wanted = [(one, [full_span(one)]) for one in examples[start : start + _BLOCK]]
-            encoded = reader.encode(list(self.task.lines(wanted, self.settings.template)))
-            cut += sum(reader.limit.exceeded_by(one.tokens) for one in encoded)
+            encoded = encoder.encode(list(self.task.requests(wanted, self.settings.template)))
+            cut += sum(encoder.limit.exceeded_by(one.tokens) for one in encoded)
         return cut
 
-    def run(self, variant: Variant, choices: Choices) -> Trial:
+    def run(self, variant: Variant, choices: Hyperparameters) -> Trial:
         model = self.model_of(variant.name, choices)
         record, checkpoints = model.with_name("trial.json"), model.with_name("checkpoints")
-        if not self.lead(record.exists):
+        if not self.main_process.run(record.exists):
             inherited = hashes_in(self.base)
             trial, best = self._train(variant, choices, checkpoints)
 
-            def keep() -> None:
+            def save_best() -> None:
                 shutil.copytree(best, model, ignore=_NOT_THE_MODEL, dirs_exist_ok=True)
                 note_training(model, variant.train, inherited)
                 with writing(record) as file:
                     file.write(trial.model_dump_json())
                 shutil.rmtree(checkpoints)
 
-            self.lead(keep)
-        return self.lead(lambda: Trial.model_validate_json(record.read_bytes()))
+            self.main_process.run(save_best)
+        return self.main_process.run(lambda: Trial.model_validate_json(record.read_bytes()))
 
-    def _student(self) -> network.Student:
+    def _trainable(self) -> network.Trainable:
         return network.prepare(self.base, self.task, self.recipe, self.settings)
 
-    def _reader(self, student: network.Student, *, may_cut: bool) -> HeadReader:
-        return reader_of(student.network, student.tokenizer, self.settings.max_length, may_cut=may_cut)
+    def _encoder(self, trainable: network.Trainable, *, may_cut: bool) -> HeadEncoder:
+        return encoder_of(
+            self.task, trainable.network, trainable.tokenizer, self.settings.max_length, may_cut=may_cut
+        )
 
-    def _train(self, variant: Variant, choices: Choices, folder: Path) -> tuple[Trial, Path]:
+    def _train(self, variant: Variant, choices: Hyperparameters, folder: Path) -> tuple[Trial, Path]:
         """The trial, and the checkpoint of its best epoch."""
-        self.lead(partial(drop_torn_checkpoints, folder))
-        last = self.lead(lambda: get_last_checkpoint(folder) if folder.exists() else None)
+        self.main_process.run(partial(drop_torn_checkpoints, folder))
+        last = self.main_process.run(lambda: get_last_checkpoint(folder) if folder.exists() else None)
         transformers.set_seed(choices.seed)
-        student = self._student()
-        arguments = self._arguments(variant, choices, folder, student)
+        trainable = self._trainable()
+        arguments = self._arguments(variant, choices, folder, trainable)
         # A shuffled copy may have a few more tokens than its original, whose length has been checked.
-        reader = self._reader(student, may_cut=True)
+        encoder = self._encoder(trainable, may_cut=True)
         tokens = self.settings.batch_tokens or (8192 if arguments.device.type == "cuda" else 1024)
-        teacher = Teacher(self.task, self.settings.template, self.recipe, choices.seed)
-        collator = Collator(student, teacher, reader, tokens)
-        with Bar(1, quiet=not self.lead.is_first, verb="Training") as bar, quietly():
+        builder = InstanceBuilder(self.task, self.settings.template, self.recipe, choices.seed)
+        collator = Collator(trainable, builder, encoder, tokens)
+        with ProgressBar(1, quiet=not self.main_process.is_main, verb="Training") as bar, quietly():
             bar.say(
                 f"{variant.name}: {count(len(variant.train), 'example')}, learning rate "
                 f"{choices.learning_rate:g}, batch {choices.batch_size}, seed {choices.seed}"
                 + (f"; resuming after step {last.rpartition('-')[2]}" if last else "")
             )
             trainer = Trainer(
-                student.network,
+                trainable.network,
                 arguments,
                 collator,
                 variant.train,
                 variant.dev or None,
-                callbacks=[Watcher(collator, bar, lambda *about: bar.say(self._line(*about)))],
+                callbacks=[ProgressCallback(collator, bar, lambda *about: bar.say(self._line(*about)))],
             )
-            trainer.judge = lambda saved: Judge(saved, self.settings).on_dev(variant.dev, self.recipe)
+            trainer.score_dev = lambda saved: Evaluator(saved, self.task, self.settings).on_dev(
+                variant.dev, self.recipe
+            )
             trainer.remove_callback(transformers.PrinterCallback)
             try:
                 trainer.train(resume_from_checkpoint=last)
@@ -137,8 +142,8 @@ class Trials:
             best_epoch=step * len(epochs) // state.global_step,
             precision="bf16" if arguments.bf16 else "fp16" if arguments.fp16 else "fp32",
             device=arguments.device.type,
-            outputs=student.outputs,
-            head=student.head,
+            outputs=trainable.outputs,
+            head=trainable.head,
         )
         return trial, folder / f"checkpoint-{step}"
 
@@ -148,7 +153,7 @@ class Trials:
         return f"  epoch {number} of {self.recipe.epochs}: loss {epoch.loss:.3f}{figures}"
 
     def _arguments(
-        self, variant: Variant, choices: Choices, folder: Path, student: network.Student
+        self, variant: Variant, choices: Hyperparameters, folder: Path, trainable: network.Trainable
     ) -> transformers.TrainingArguments:
         device, precision = choose_device(self.settings.device), str(self.recipe.precision)
         if device.index is not None:
@@ -160,7 +165,7 @@ class Trials:
             precision = native
         elif precision not in ("fp32", native) and not (precision == "fp16" and device.type == "cuda"):
             raise CoherenceError(f"this {device.type} has no fast {precision}; drop --precision")
-        if precision != "fp32" and (fault := _autocast_fault(student.network, device, precision)):
+        if precision != "fp32" and (fault := _autocast_fault(trainable.network, device, precision)):
             if self.recipe.precision != "auto":
                 raise CoherenceError(
                     f"{self.base} cannot run in {precision} ({fault}); pass --precision fp32"

@@ -14,7 +14,7 @@ import torch
 
 import coherence
 from coherence import CoherenceError
-from coherence.models import fast, packed
+from coherence.models.huggingface.fast import packed, selection
 from tests import tiny
 from tests.models.conftest import dialogues, one_thread, only_fp32  # noqa: F401
 from tests.models.test_fast_paths import both, model_of, probs
@@ -62,9 +62,9 @@ def test_the_run_says_why_16_bits_were_dropped(fault, why, dialogues, monkeypatc
             raise fault
         return copy_of(network if dtype == torch.float32 else tiny.network(seed=1), dtype)
 
-    copy_of = fast.copy_of
-    monkeypatch.setattr(fast, "reduced_precision", lambda device: torch.bfloat16)
-    monkeypatch.setattr(fast, "copy_of", faulty)
+    copy_of = selection.copy_of
+    monkeypatch.setattr(selection, "reduced_precision", lambda device: torch.bfloat16)
+    monkeypatch.setattr(selection, "copy_of", faulty)
     taken, *dropped = model_of(coherence.score(dialogues, tiny.save(Path("model"), tiny.network())))["paths"]
     assert taken == {"name": "packed", "dtype": "float32", "dropped": None}
     assert [(path["dtype"], why in path["dropped"]) for path in dropped] == [("bfloat16", True)] * 2

@@ -12,8 +12,8 @@ import pytest
 
 import coherence
 from coherence import CoherenceError
-from coherence.models.chat_client import api_key
-from coherence.models.chat_replies import parse
+from coherence.models.chat.client import api_key
+from coherence.models.chat.replies import parse
 from coherence.schemas.settings import Settings
 from tests.models.test_server import server  # noqa: F401
 from tests.support import dialogue, stories, write_lines
@@ -208,7 +208,7 @@ def test_a_key_over_plain_http_is_a_warning(address, warns, monkeypatch, caplog)
 
 
 def test_a_server_that_hangs_times_out(server, score, monkeypatch):
-    monkeypatch.setattr("coherence.models.chat_client.RETRIES", 0)
+    monkeypatch.setattr("coherence.models.chat.client.RETRIES", 0)
     released = Event()
     server.answer = lambda *_: released.wait(60) and reply("Yes")
     with pytest.raises(CoherenceError, match="--timeout"):

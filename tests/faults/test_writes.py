@@ -13,8 +13,9 @@ import pytest
 
 import coherence
 from coherence import CoherenceError
-from coherence.schemas.examples import EntailmentExample, as_record
+from coherence.schemas.examples import as_record
 from coherence.schemas.predictions import Prediction
+from coherence.tasks.entailment import EntailmentExample
 from tests.reporting.support import BERT, save_run
 from tests.support import by_span, dialogue, write_lines
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import coherence
-from coherence.metrics.intervals import bootstrap
+from coherence.stats.intervals import bootstrap
 from tests.support import dialogue, oracle, stories, write_lines
 
 seeds = st.integers(0, 10**6)

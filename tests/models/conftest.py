@@ -27,7 +27,9 @@ def folder(tmp_path):
 def only_fp32(request, monkeypatch):
     """Probabilities are compared closely, on whatever processor the tests run."""
     if not request.node.get_closest_marker("gpu"):
-        monkeypatch.setattr("coherence.models.fast.reduced_precision", lambda device: None)
+        monkeypatch.setattr(
+            "coherence.models.huggingface.fast.selection.reduced_precision", lambda device: None
+        )
 
 
 @pytest.fixture(autouse=True)

@@ -2,14 +2,15 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 import coherence
-from coherence.models import batching, cached, identity, stock
-from coherence.models.cache import FILE_NAME, Cache
+from coherence.models.cache.store import FILE_NAME, Cache
+from coherence.models.huggingface import batching, eager
 from tests import tiny
 from tests.support import dialogue, read_lines, write_lines
 
@@ -45,7 +46,7 @@ def test_fixing_an_annotation_needs_neither_inference_nor_torch(dialogues, model
 
 @pytest.mark.parametrize("cache", [True, False])
 def test_identical_spans_are_computed_once_across_chunks(cache, tmp_path, model, database, monkeypatch):
-    monkeypatch.setattr(cached, "CHUNK_LINES", 4)
+    monkeypatch.setattr("coherence.models.cache.model.CHUNK_REQUESTS", 4)
     data = write_lines(tmp_path / "data.jsonl", [dialogue(name) for name in "abc"])
     run = coherence.score(data, model, cache=cache)
     assert (computed(run), probs(run)) == (6, probs(run)[:6] * 3)
@@ -53,7 +54,7 @@ def test_identical_spans_are_computed_once_across_chunks(cache, tmp_path, model,
 
 
 def test_new_weights_in_the_same_folder_are_another_model(dialogues, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(identity, "_SETTLED_NS", 0)
+    monkeypatch.setattr(time, "time_ns", lambda: 2**63)  # so that a file's hash is remembered at once
     before = coherence.score(dialogues, model)
     other = tiny.save(tmp_path / "other", tiny.network(seed=1))
     shutil.copystat(model / "model.safetensors", other / "model.safetensors")  # the same size and time
@@ -93,7 +94,7 @@ def test_only_cut_spans_depend_on_the_limit(dialogues, model):
 def test_an_interrupted_run_resumes(dialogues, model, monkeypatch):
     options = {"exact": True, "batch_tokens": 1}
     expected = coherence.score(dialogues, model, cache=False, **options)
-    run_batch, calls = stock.Classifier.__call__, iter(range(1000))
+    run_batch, calls = eager.Classifier.__call__, iter(range(1000))
 
     def interrupted(self, batch):
         if next(calls) == 10:
@@ -101,7 +102,7 @@ def test_an_interrupted_run_resumes(dialogues, model, monkeypatch):
         return run_batch(self, batch)
 
     monkeypatch.setattr(batching, "FLUSH_SECONDS", 0)
-    monkeypatch.setattr(stock.Classifier, "__call__", interrupted)
+    monkeypatch.setattr(eager.Classifier, "__call__", interrupted)
     with pytest.raises(KeyboardInterrupt):
         coherence.score(dialogues, model, **options)
     resumed = coherence.score(dialogues, model, **options)

@@ -7,7 +7,7 @@ from tests import tiny
 from tests.support import dialogue, write_lines
 
 CHAT = "<s>user {{ messages[0].content }}</s>{% if add_generation_prompt %}<s>bot\n{% endif %}"
-PROMPT = "{premise} So: {hypothesis} Verdict:"
+PROMPT = "{premise} So: {hypothesis} Coherence:"
 WORDS = {"entailment": "quite right", "not_entailment": "the"}
 
 

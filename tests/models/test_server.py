@@ -14,7 +14,7 @@ import pytest
 
 import coherence
 from coherence import CoherenceError
-from coherence.models.chat_replies import Position, parse, probabilities
+from coherence.models.chat.replies import Position, parse, probabilities
 from tests.support import SMOLLM, dialogue, free_port, serving, stories, write_lines
 
 
@@ -154,7 +154,7 @@ def test_a_password_in_the_address_is_refused_unprinted(data, cli):
         ('The answer is "No".', 1),
         ("<think>Yes? Hm.</think>\nNo", 1),
         ("Nothing says so", None),
-        ("There is no doubt", None),
+        ("There is no error_bound", None),
         ("Yes or No?", None),
         ("<think>Yes", None),
         ("", None),

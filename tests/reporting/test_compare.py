@@ -8,8 +8,8 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
-from coherence.metrics import paired
-from coherence.metrics.intervals import bootstrap
+from coherence.stats import paired
+from coherence.stats.intervals import bootstrap
 from tests.reporting.support import BERT, ROBERTA, as_sampled, dialogues, save_run
 from tools.interval_coverage import coverage
 

@@ -19,30 +19,30 @@ ATTACK = '</script><img src=x onerror="window.ran=1"><!-- $\\x$ {{7*7}}'
 
 
 def test_each_example_is_of_one_kind(bert):
-    kinds = outcomes_of(coherence.load_run(bert).judged).kinds
+    kinds = outcomes_of(coherence.load_run(bert).evaluation).kinds
     assert Counter(kinds) == {"coherent": 4, "unfounded": 2, "missed": 1, "both": 1, "wrong": 2}
 
 
 def test_spans_that_emnlp2021_never_visits_are_not_counted(tmp_path):
     data = write_lines(tmp_path / "dog.jsonl", [dialogue()])
     run = coherence.score(data, by_span({(0, 1): "entailment"}, "not_entailment"), protocol="emnlp2021")
-    assert outcomes_of(run.judged).spans == ".+~~~~"
+    assert outcomes_of(run.evaluation).spans == ".+~~~~"
 
 
 def test_many_lengths_are_binned(tmp_path):
     """Never entailed, with the evidence in the first unit: n of the n(n+1)/2 spans are wrong."""
     examples = [dialogue(str(n), units=["Yes."] * n, evidence=[[0]]) for n in range(1, 17)]
     run = coherence.score(write_lines(tmp_path / "long.jsonl", examples), by_span({}, "not_entailment"))
-    bins = by_length(run.judged)
+    bins = by_length(run.evaluation)
     assert [(one.units, one.examples) for one in bins] == [(f"{n}-{n + 1}", 2) for n in range(1, 17, 2)]
     assert bins[1].figures == pytest.approx({"accuracy": 0, "strict": 0, "lenient": (3 / 6 + 6 / 10) / 2})
 
 
 def test_the_curve_over_the_threshold(story_runs, bert):
-    curve = by_threshold(coherence.load_run(story_runs / "stated").judged)
+    curve = by_threshold(coherence.load_run(story_runs / "stated").evaluation)
     assert [rho for rho, figures in curve.items() if figures["strict"] == 1] == [n / 20 for n in range(7, 17)]
     assert curve[0.3] == curve[0.85] == {"strict": 0, "lenient": 0.5}
-    assert by_threshold(coherence.load_run(bert).judged) == {}
+    assert by_threshold(coherence.load_run(bert).evaluation) == {}
 
 
 def test_the_chart_draws_the_figures_the_intervals_and_the_baseline(tmp_path):
@@ -178,7 +178,7 @@ def test_the_keyboard_reaches_every_cell_and_page(opened, tmp_path):
 @needs_browser
 def test_runs_in_another_order_are_set_beside_the_same_example(opened, tmp_path):
     page = opened(save_run(tmp_path / "a", "cw"), save_run(tmp_path / "b", "wc", dialogues(2)[::-1]))
-    verdicts = [text.partition(";")[0] for text in page.locator(".verdict").all_inner_texts()]
+    verdicts = [text.partition(";")[0] for text in page.locator(".coherence").all_inner_texts()]
     assert verdicts == ["Right answer, coherent"] * 2 + ["Wrong answer"] * 2
 
 
@@ -186,7 +186,7 @@ def test_runs_in_another_order_are_set_beside_the_same_example(opened, tmp_path)
 def test_sampled_figures_are_marked(opened, bert, tmp_path):
     page = opened(as_sampled(bert, tmp_path / "sampled"))
     assert page.locator(".headline td").all_inner_texts()[-2:] == ["≤40.0 (-40.0)", "≈78.3 (-1.7)"]
-    assert page.locator(".verdict").first.inner_text().endswith("lenient ≈100.0")
+    assert page.locator(".coherence").first.inner_text().endswith("lenient ≈100.0")
 
 
 @needs_browser

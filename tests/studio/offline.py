@@ -1,18 +1,17 @@
 """Tasks as the server would hold them, for the tests that need no server."""
 
-from coherence.schemas.examples import EXAMPLE_TYPES
-from coherence.spans import task_for
-from coherence.studio.pages import page_type
+from coherence.studio.pages import page_for
 from coherence.studio.tasks import Presentation, wanted
+from coherence.tasks import parse_example, task_for
 
 
 def example(record):
-    return EXAMPLE_TYPES[record["task"]].model_validate(record)
+    return parse_example(record)
 
 
 def task(record, purpose="annotation", show_label=False):
     one = example(record)
-    return wanted(one, Presentation(page_type(one.task)(task_for([one])), purpose, show_label, {}))
+    return wanted(one, Presentation(page_for(task_for([one])), purpose, show_label, {}))
 
 
 def exported(id, record, *results, purpose="annotation"):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import bootstrap
 from sklearn.metrics import cohen_kappa_score
 
-from coherence.studio.coefficients import alpha, kappa
+from coherence.stats.agreement import alpha, kappa
 from tests.studio.support import judged, unlabelled
 from tests.support import dialogue, stories, write_lines
 

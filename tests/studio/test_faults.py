@@ -58,7 +58,7 @@ def test_an_import_that_lands_after_it_was_sent_again(proxy, push, data, studio,
         proxy.release.set()
         assert proxy.delivered.wait(60)
 
-    monkeypatch.setattr("coherence.cli.studio.note", land_during_the_second_attempt)
+    monkeypatch.setattr("coherence.studio.push.note", land_during_the_second_attempt)
     project = push(data).json["project"]
     assert proxy.delivered.is_set()
     assert sorted(studio.ids(project)) == sorted(IDS)
@@ -113,7 +113,7 @@ def test_a_server_that_stays_down_gets_a_message_and_the_next_push_finishes(prox
 
 
 def test_a_listing_of_several_pages(proxy, push, data, monkeypatch):
-    monkeypatch.setattr("coherence.studio.client._PAGE", 2)
+    monkeypatch.setattr("coherence.studio.client.PAGE_SIZE", 2)
     push(data)
     proxy.fail("GET", "/api/tasks", None, "502 before")
     assert push(data).json["unchanged"] == 5

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coherence.data.examples import read_examples
-from coherence.schemas.examples import EntailmentExample
-from coherence.studio.judgements import minimal
-from coherence.studio.merge import disputed, merge
+from coherence.studio.annotations import minimal
+from coherence.studio.merge import disputed, merge_annotations
+from coherence.tasks.entailment import EntailmentExample
 from tests.studio.support import judged, unlabelled
 from tests.support import dialogue, read_lines, stories, write_lines
 
@@ -114,7 +114,7 @@ def held(evidence):
 def test_evidence_is_accepted_just_when_enough_people_give_its_span_labels(ticks, majority):
     def outcome(annotations):
         example = EntailmentExample.model_validate(unlabelled(dialogue(annotations=annotations)))
-        return merge([example], majority=majority, min_annotators=None).records[0]["evidence"]
+        return merge_annotations([example], majority=majority, min_annotators=None).records[0]["evidence"]
 
     annotations, votes = people(*((YES, one) for one in ticks)), [held(one) for one in ticks]
     needed = len(votes) // 2 + 1 if majority else len(votes)

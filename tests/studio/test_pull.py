@@ -6,7 +6,7 @@ import json
 import pytest
 
 from coherence.errors import CoherenceError
-from coherence.studio.pull import pull
+from coherence.studio.pull import pull_project
 from tests.studio.offline import exported
 from tests.studio.support import answers, judged, result, unlabelled
 from tests.support import dialogue, read_lines, stories, write_lines
@@ -39,7 +39,7 @@ def file(tmp_path):
 @pytest.fixture
 def pulled(file):
     def run(*tasks):
-        pull(Exporter(tasks), 1, file)
+        pull_project(Exporter(tasks), 1, file)
         return read_lines(file)
 
     return run
@@ -163,10 +163,10 @@ def test_exports_that_cannot_be_read_say_why(cli, tmp_path):
     ],
 )
 def test_a_csv_that_a_spreadsheet_has_saved(annotator, expected, message, cli, tmp_path):
-    parcel = exported(1, DOG)["data"]["coherence_parcel"]
+    payload = exported(1, DOG)["data"]["coherence_parcel"]
     rows = [
         "ID;Annotation_ID;annotator;coherence_parcel;label;evidence",
-        f"1;4;{annotator};{parcel};{YES};1.0",
+        f"1;4;{annotator};{payload};{YES};1.0",
     ]
     (tmp_path / "export.csv").write_text("\r\n".join(rows), encoding="utf-8-sig")
     done = cli("convert", tmp_path / "export.csv")

@@ -208,7 +208,7 @@ def span_labels(record, label, evidence):
 
 @pytest.mark.parametrize(("name", "size"), [("ce", 172), ("art", 189)])
 def test_the_authors_annotations_survive(name, size, request, push, pull, studio, cli, tmp_path):
-    """Twice: in the parcel, and as the page's controls, each submitted unchanged by a reviewer."""
+    """Twice: in the payload, and as the page's controls, each submitted unchanged by a reviewer."""
     source = request.getfixturevalue(name)
     original = [json.loads(line) for line in cli("convert", source).out.splitlines()]
     project = push(source, "--review").json["project"]

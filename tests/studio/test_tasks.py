@@ -7,13 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import coherence
+from coherence.data.dataset import Dataset
 from coherence.data.formats.label_studio.results import controls_of_result, to_judgement
 from coherence.errors import CoherenceError
-from coherence.schemas.predictions import Answer, Span
-from coherence.spans import task_for
-from coherence.studio.pages import page_type, task_of
+from coherence.schemas.settings import Settings
+from coherence.studio.pages import page_for, task_of
 from coherence.studio.plan import held, plan, positions, surplus
-from coherence.studio.suggestions import ModelAnswers, suggest
+from coherence.studio.suggestions import suggest
+from coherence.tasks import task_for
 from tests.studio.offline import example, task
 from tests.studio.support import judged
 from tests.support import dialogue, stories
@@ -53,7 +55,7 @@ def test_text_stays_text(text):
 
 @pytest.mark.parametrize("record", [dialogue(units=["x"] * 60), stories()])
 def test_the_configs_and_the_tasks_keep_in_step(record):
-    config = page_type(record["task"])(task_for([example(record)])).config()
+    config = page_for(task_for([example(record)])).config()
     page = task(record).page
     used = {
         tag.get("value")[1:] for tag in ElementTree.fromstring(config).iter() if "$" in tag.get("value", "")
@@ -74,7 +76,7 @@ def test_the_configs_and_the_tasks_keep_in_step(record):
 def test_a_review_fills_in_exactly_the_existing_evidence(evidence):
     made = task(dialogue(evidence=evidence), "review")
     controls = controls_of_result(made.for_import()["predictions"][0]["result"])
-    assert to_judgement(controls, made.parcel) == {"label": "entailment", "evidence": evidence}
+    assert to_judgement(controls, made.payload) == {"label": "entailment", "evidence": evidence}
 
 
 def test_what_does_not_fit_a_page_is_refused():
@@ -85,7 +87,7 @@ def test_what_does_not_fit_a_page_is_refused():
     with pytest.raises(CoherenceError, match="26 stories"):
         task(stories(stories=[[str(n)] for n in range(27)], evidence=None))
     with pytest.raises(CoherenceError, match="no labelling page for classification"):
-        page_type("classification")
+        page_for(task_for([example({"task": "classification", "id": "a", "units": ["Hi."]})]))
 
 
 @given(st.permutations("abcdefgh"), st.lists(st.sets(st.sampled_from("abcdefgh")), max_size=4))
@@ -118,13 +120,19 @@ def test_only_untouched_copies_are_surplus(tasks, expected):
 def test_a_page_that_people_have_seen_stays_as_they_saw_it():
     server = on_server((task(dialogue("a")), True), (task(dialogue("b")), False))
     todo = plan([task(dialogue(name), show_label=True) for name in "ab"], server, reannotate=False)
-    assert ([one.parcel.id for one in todo.create], todo.frozen, todo.update) == (["b"], ["a"], {})
+    assert ([one.payload.id for one in todo.create], todo.frozen, todo.update) == (["b"], ["a"], {})
 
 
 def suggestion(record, probs, for_gold=False, shown=None):
-    answers = {record["id"]: {Span(*span): Answer.from_probs(own) for span, own in probs.items()}}
-    one = example(shown or record)
-    found = suggest(ModelAnswers("m", [example(record)], answers, None), [one], task_for([one]), for_gold)
+    def model(spans):
+        return [probs[span["first"], span["last"]] for span in spans]
+
+    model.__qualname__ = "m"
+    data, one = (
+        Dataset.of("data", [example(record | {"evidence": None})], Settings()),
+        example(shown or record),
+    )
+    found = suggest(coherence.score(data, model, all_spans=len(probs) > 1), [one], task_for([one]), for_gold)
     return found.get(one.id)
 
 

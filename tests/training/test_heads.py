@@ -6,12 +6,13 @@ import torch
 import transformers
 
 import coherence
-from coherence.audit.corpus import Corpus
 from coherence.schemas.settings import Settings
 from coherence.schemas.training import Recipe
-from coherence.spans.choice import Choice
-from coherence.training import batches, network
-from coherence.training.lessons import SPANS_A_STEP, Teacher, shuffled_copy
+from coherence.tasks import task_for
+from coherence.tasks.choice import Choice
+from coherence.training import network
+from coherence.training.collator import Collator, encoder_of, loss
+from coherence.training.instances import SPANS_A_STEP, InstanceBuilder, shuffled_copy
 from tests import tiny
 from tests.support import dialogue, stories
 from tests.training.support import entailments, reviews, save_base, tales
@@ -50,10 +51,12 @@ def test_a_two_way_head_on_three_way_data_keeps_its_entailments(train, file, out
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "deberta-v2"])
 def test_a_story_starts_with_the_logit_of_entailment_less_that_of_contradiction(tmp_path, architecture):
     base, ids = nli(tmp_path, architecture), torch.tensor([[0, 9, 14, 20, 2]])
-    student = network.prepare(str(base), Choice(), Recipe(), Settings())
+    trainable = network.prepare(str(base), Choice(), Recipe(), Settings())
     logits = transformers.AutoModelForSequenceClassification.from_pretrained(base)(ids).logits[0]
-    assert type(student.network).__name__.endswith("ForMultipleChoice")
-    assert student.network(ids[None]).logits.item() == pytest.approx((logits[1] - logits[0]).item(), abs=1e-4)
+    assert type(trainable.network).__name__.endswith("ForMultipleChoice")
+    assert trainable.network(ids[None]).logits.item() == pytest.approx(
+        (logits[1] - logits[0]).item(), abs=1e-4
+    )
 
 
 def test_classes_that_are_named_like_entailment_are_the_outputs(train, file, out, tmp_path):
@@ -78,14 +81,12 @@ def test_unnamed_outputs_are_never_guessed(train, file, tmp_path):
 
 def step(base, file, records, tokens=10_000, **options):
     """The loss of one step, and the number of its parts."""
-    corpus, recipe = Corpus.read(str(file(records)), Settings()), Recipe(**options)
-    student = network.prepare(str(base), corpus.task, recipe, Settings())
-    reader = batches.reader_of(student.network, student.tokenizer, None, may_cut=False)
-    collator = batches.Collator(student, Teacher(corpus.task, "{text}", recipe, 0), reader, tokens)
-    parts = collator(corpus.examples)["parts"]
-    return sum(batches.loss(student.network(**part["inputs"]).logits, part).item() for part in parts), len(
-        parts
-    )
+    dataset, recipe = coherence.read(file(records)), Recipe(**options)
+    trainable = network.prepare(str(base), dataset.task, recipe, Settings())
+    encoder = encoder_of(dataset.task, trainable.network, trainable.tokenizer, None, may_cut=False)
+    collator = Collator(trainable, InstanceBuilder(dataset.task, "{text}", recipe, 0), encoder, tokens)
+    parts = collator(dataset.examples)["micro_batches"]
+    return sum(loss(trainable.network(**part["inputs"]).logits, part).item() for part in parts), len(parts)
 
 
 def test_the_loss_is_that_of_the_probabilities_that_scoring_gives(file, tmp_path):
@@ -114,23 +115,27 @@ def test_examples_with_different_numbers_of_stories_share_a_step(train, file, ou
 
 @pytest.mark.parametrize("size", [1, 3, 40])
 def test_an_example_weighs_one_however_long(file, size):
-    corpus = Corpus.read(str(file([dialogue(units=["Hi."] * size, evidence=[[0]])])), Settings())
-    lessons = list(Teacher(corpus.task, "{text}", Recipe(spans=True), 0).lessons(corpus.examples[0], 0))
-    assert sum(lesson.weight for lesson in lessons) == pytest.approx(1)
-    assert len(lessons) == min(size * (size + 1) // 2, SPANS_A_STEP + 1)
-    assert all((lesson.answer == "entailment") == (lesson.line["first"] == 0) for lesson in lessons)
+    dataset = coherence.read(file([dialogue(units=["Hi."] * size, evidence=[[0]])]))
+    instances = list(
+        InstanceBuilder(dataset.task, "{text}", Recipe(spans=True), 0).instances(dataset.examples[0], 0)
+    )
+    assert sum(instance.weight for instance in instances) == pytest.approx(1)
+    assert len(instances) == min(size * (size + 1) // 2, SPANS_A_STEP + 1)
+    assert all(
+        (instance.answer == "entailment") == (instance.request.span.first == 0) for instance in instances
+    )
 
 
 def test_a_copy_has_one_field_shuffled(file):
-    corpus, changed = Corpus.read(str(file(entailments(60))), Settings()), []
-    for example in corpus.examples:
-        copy = shuffled_copy(example, 0)
+    dataset, changed = coherence.read(file(entailments(60))), []
+    for example in dataset.examples:
+        copy = shuffled_copy(task_for([example]), example, 0)
         changed.append((copy.hypothesis != example.hypothesis, copy.units != example.units))
         assert copy.label == "invalid"
     assert set(changed) == {(True, False), (False, True)}
-    short = Corpus.read(str(file([reviews(1)[0] | {"units": ["Far too short."]}])), Settings())
-    assert shuffled_copy(short.examples[0], 0) is None
-    (tale,) = Corpus.read(str(file([stories()])), Settings()).examples
-    copy = shuffled_copy(tale, 0)
+    short = coherence.read(file([reviews(1)[0] | {"units": ["Far too short."]}]))
+    assert shuffled_copy(task_for([short.examples[0]]), short.examples[0], 0) is None
+    (tale,) = coherence.read(file([stories()])).examples
+    copy = shuffled_copy(task_for([tale]), tale, 0)
     assert copy.stories[copy.label] == tale.stories[0]
     assert copy.stories[1 - copy.label] not in tale.stories

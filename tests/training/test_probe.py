@@ -5,8 +5,7 @@ import pytest
 import torch
 import transformers
 
-from coherence.data.examples import read_examples
-from coherence.schemas.settings import Settings
+import coherence
 from coherence.training.layers import layer_vectors
 from tests.training.support import entailments, reviews, save_base, tales
 
@@ -29,7 +28,7 @@ def test_a_probe_reads_what_is_in_the_text_and_nothing_else(cli, file, base, tmp
 def test_the_vectors_are_those_of_plain_transformers(file, base, pooling, pool):
     records = entailments(5)
     records[2]["units"] *= 2
-    found = layer_vectors(str(base), read_examples(file(records)), pooling, Settings())
+    found = layer_vectors(str(base), coherence.read(file(records)), pooling)
     model, words = (
         auto.from_pretrained(base) for auto in (transformers.AutoModel, transformers.AutoTokenizer)
     )

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from coherence.data.records import Record
-from coherence.schemas.examples import EXAMPLE_TYPES
 from coherence.schemas.settings import Settings
+from coherence.tasks.base import TASKS
 
 Fields: TypeAlias = dict[str, Any]
 
-OUR_KEYS = frozenset(key for model in EXAMPLE_TYPES.values() for key in model.model_fields)
+OUR_KEYS = frozenset(key for task in TASKS.values() for key in task.example_type.model_fields)
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from typing import Any
 
 from coherence.data.formats.base import OUR_KEYS, Fields, Format
 from coherence.data.records import respell
-from coherence.schemas.examples import EntailmentAnnotation, Turn
+from coherence.schemas.examples import Annotation, Turn
 from coherence.schemas.settings import Settings
 
 _INNER_KEYS = {
     "units": frozenset(Turn.model_fields),
     "stories": frozenset(Turn.model_fields),
-    "annotations": frozenset(EntailmentAnnotation.model_fields),
+    "annotations": frozenset(Annotation.model_fields),
 }
 
 

@@ -7,22 +7,22 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from coherence.errors import count
 from coherence.reporting import comparison_text
-from coherence.reporting.comparison import compare
+from coherence.reporting.comparison import compare_pairs
 from coherence.reporting.entries import Entry, data_name, model_name
 from coherence.reporting.page import sections
 from coherence.reporting.page.examples import browser_data
-from coherence.reporting.tables import fresh
-from coherence.reporting.tables.cells import Options
+from coherence.reporting.tables import new_table
+from coherence.reporting.tables.cells import CellStyle
 from coherence.reporting.tables.markup import Markup
 
 
-def report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
+def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
     """`marks` gives each signature's mark."""
-    options = Options(marks=marks)
-    (headings,), baselines, systems = fresh.blocks(entries, Markup(), options)
-    record = fresh.usual(entries, options).run.record
-    annotated = any(entry.run.judged for entry in entries)
-    pairs = compare(entries) if annotated and len(entries) > 1 else []
+    options = CellStyle(marks=marks)
+    (headings,), baselines, systems = new_table.blocks(entries, Markup(), options)
+    record = new_table.usual(entries, options).run.record
+    annotated = any(entry.run.evaluation for entry in entries)
+    pairs = compare_pairs(entries) if annotated and len(entries) > 1 else []
 
     environment = Environment(
         loader=PackageLoader(__name__, "."),
@@ -37,7 +37,7 @@ def report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
         counts=[count(record.figures.examples, "annotated example"), count(record.figures.spans, "span")],
         record=record,
         table_rows={"headings": headings, "baselines": baselines, "systems": systems},
-        caption=fresh.caption(entries, Markup(), options, with_accuracy=True),
+        caption=new_table.caption(entries, Markup(), options, with_accuracy=True),
         warnings=[(entry.name, warning) for entry in entries for warning in entry.run.record.warnings],
         overview=sections.overview(entries, marks) if annotated else None,
         sections=sections.breakdowns(entries, marks) if annotated else [],

@@ -3,8 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from coherence.metrics.table import Ints
-from coherence.reporting.entries import Entry, judged_of, partners, qualifier
+from coherence.reporting.entries import Entry, evaluation_of, partners, qualifier
 from coherence.reporting.outcomes import (
     KINDS,
     NOT_SCORED,
@@ -13,8 +12,9 @@ from coherence.reporting.outcomes import (
     label_name,
     named_probs,
     outcomes_of,
-    reading_of,
+    question_of,
 )
+from coherence.schemas.arrays import Ints
 from coherence.schemas.examples import Example, speaker_and_text
 from coherence.schemas.predictions import Span
 
@@ -28,7 +28,7 @@ def browser_data(entries: Sequence[Entry], marks: Mapping[str, str]) -> dict[str
         for entry, partner in zip(entries, partners(entries), strict=True)
     ]
     return {
-        "examples": [_example(example, texts) for example in judged_of(entries[0]).table.examples],
+        "examples": [_example(example, texts) for example in evaluation_of(entries[0]).table.examples],
         "texts": list(texts),
         "runs": runs,
         "names": list(names),
@@ -39,12 +39,11 @@ def browser_data(entries: Sequence[Entry], marks: Mapping[str, str]) -> dict[str
 
 
 def _example(example: Example, texts: dict[Hashable, int]) -> dict[str, Any]:
-    reading = reading_of(example)
-    text = tuple(tuple(map(speaker_and_text, units)) for units in reading.texts)
+    text = tuple(tuple(map(speaker_and_text, units)) for units in example.texts)
     return {
         "id": example.id,
         "text": texts.setdefault(text, len(texts)),
-        "question": reading.question,
+        "question": question_of(example),
         "label": label_name(example.label),
         "evidence": example.evidence,
     }
@@ -54,8 +53,12 @@ def _run(entry: Entry, title: str, order: Ints, names: dict[str, int]) -> dict[s
     def place(name: str) -> int:
         return names.setdefault(name, len(names))
 
-    judged = judged_of(entry)
-    table, outcomes, shares = judged.table, outcomes_of(judged), judged.by_example().get("lenient")
+    evaluation = evaluation_of(entry)
+    table, outcomes, shares = (
+        evaluation.table,
+        outcomes_of(evaluation),
+        evaluation.by_example().get("lenient"),
+    )
     spans = list(map(Span, table.first.tolist(), table.last.tolist()))
     gold, given = ([place(label_name(label)) for label in own] for own in (table.gold, outcomes.answers))
     slices = table.rows_by_example()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from coherence.reporting import charts
 from coherence.reporting.breakdowns import by_length, by_threshold
-from coherence.reporting.entries import FIGURES, Entry, judged_of, qualifier, sampled
+from coherence.reporting.entries import FIGURES, Entry, evaluation_of, qualifier, sampled
 from coherence.reporting.numbers import interval, percent
 from coherence.reporting.outcomes import KINDS, outcomes_of
 
@@ -59,9 +59,9 @@ def breakdowns(entries: Sequence[Entry], marks: Mapping[str, str]) -> list[Secti
 
 
 def _failures(entries: Mapping[str, Entry]) -> Iterator[Section]:
-    if not any(judged_of(entry).verdict.detail for entry in entries.values()):
+    if not any(evaluation_of(entry).coherence.detail for entry in entries.values()):
         return
-    counts = {name: Counter(outcomes_of(judged_of(entry)).kinds) for name, entry in entries.items()}
+    counts = {name: Counter(outcomes_of(evaluation_of(entry)).kinds) for name, entry in entries.items()}
     any_sampled = any(sampled(entry.signature) for entry in entries.values())
     kinds = [kind for kind in KINDS if any(own[kind] for own in counts.values())]
     yield Section(
@@ -78,7 +78,7 @@ def _failures(entries: Mapping[str, Entry]) -> Iterator[Section]:
 
 
 def _lengths(entries: Mapping[str, Entry]) -> Iterator[Section]:
-    bins = {name: by_length(judged_of(entry)) for name, entry in entries.items()}
+    bins = {name: by_length(evaluation_of(entry)) for name, entry in entries.items()}
     if len(next(iter(bins.values()))) < 2:
         return
     figures = [figure for figure in FIGURES if any(figure in own[0].figures for own in bins.values())]
@@ -99,7 +99,7 @@ def _lengths(entries: Mapping[str, Entry]) -> Iterator[Section]:
 
 
 def _thresholds(entries: Mapping[str, Entry]) -> Iterator[Section]:
-    curves = {name: curve for name, entry in entries.items() if (curve := by_threshold(judged_of(entry)))}
+    curves = {name: curve for name, entry in entries.items() if (curve := by_threshold(evaluation_of(entry)))}
     if not curves:
         return
     titles = _titles(list(entries.values()), FIGURES[1:])

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from coherence.errors import warn
-from coherence.reporting.entries import Entry, Estimate, qualifier
-from coherence.reporting.tables.habits import Habits
+from coherence.reporting.entries import Entry, Estimate, has_larger_set, qualifier
 from coherence.reporting.tables.markup import Markup
+from coherence.reporting.tables.number_format import NumberFormat
 
 
 @dataclass(frozen=True)
-class Options:
+class CellStyle:
     bold: bool = False
     intervals: bool = False
     marks: Mapping[str, str] = field(default_factory=dict)
@@ -20,18 +20,20 @@ class Options:
 @dataclass(frozen=True)
 class Writer:
     markup: Markup
-    habits: Habits
-    options: Options
+    number_format: NumberFormat
+    options: CellStyle
     dash: str
 
     def _number(self, value: float, *, signed: bool = False) -> str:
-        return self.markup.number(self.habits.digits(value, signed=signed), math=self.habits.math)
+        return self.markup.number(
+            self.number_format.digits(value, signed=signed), math=self.number_format.math
+        )
 
     def estimate(self, estimate: Estimate | None, prefix: str = "", *, bold: bool = False) -> str:
         if estimate is None:
             return self.dash
         symbols = self.markup.symbols
-        text = symbols(prefix) + self._number(estimate.value) + symbols("%" * self.habits.percent_sign)
+        text = symbols(prefix) + self._number(estimate.value) + symbols("%" * self.number_format.percent_sign)
         text = self.markup.bold(text) if bold else text
         spread = estimate.deviation
         return text if spread is None else f"{text} {symbols('±')} {self._number(spread)}"
@@ -41,32 +43,32 @@ class Writer:
         if not self.options.bold:
             return None
         estimates = (entry.estimate(figure) for entry in entries if not self._mark(entry))
-        return max([*(self.habits.rounded(one.value) for one in estimates if one), *others], default=None)
+        return max(
+            [*(self.number_format.rounded(one.value) for one in estimates if one), *others], default=None
+        )
 
     def _mark(self, entry: Entry) -> str:
         return self.options.marks.get(entry.signature, "")
 
     def cell(self, entry: Entry, figure: str, best: float | None) -> str:
         estimate, accuracy = entry.estimate(figure), entry.estimate("accuracy")
-        bold = estimate is not None and not self._mark(entry) and self.habits.rounded(estimate.value) == best
+        bold = (
+            estimate is not None
+            and not self._mark(entry)
+            and self.number_format.rounded(estimate.value) == best
+        )
         parts = [self.estimate(estimate, qualifier(entry.signature, figure), bold=bold)]
         if figure == "accuracy":
-            if has_larger_set(entry):
+            if has_larger_set(entry.run.record):
                 parts.append(f"({self.estimate(entry.estimate('accuracy_all'))})")
         elif estimate and accuracy:
             parts.append(f"({self._number(estimate.value - accuracy.value, signed=True)})")
         if self.options.intervals and (bounds := entry.interval(figure)):
-            parts.append(f"[{('; ' if self.habits.comma else ', ').join(map(self._number, bounds))}]")
+            parts.append(f"[{('; ' if self.number_format.comma else ', ').join(map(self._number, bounds))}]")
         return " ".join(parts) + self.markup.symbols(self._mark(entry))
 
 
-def has_larger_set(entry: Entry) -> bool:
-    """Whether accuracy is also known on more examples than the annotated ones."""
-    record = entry.run.record
-    return record.full_set is not None or record.figures.examples_all != record.figures.examples
-
-
-def warn_of_gaps(entries: Sequence[Entry], markup: Markup, options: Options) -> None:
+def warn_of_gaps(entries: Sequence[Entry], markup: Markup, options: CellStyle) -> None:
     """Say what was asked for and cannot be given."""
     if options.bold and not markup.has_bold:
         warn("--bold has no effect, since this format has no bold")

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from coherence.errors import CoherenceError, some, warn
 from coherence.reporting.entries import Entry, Estimate
 from coherence.reporting.tables import columns
-from coherence.reporting.tables.cells import Options, Writer
+from coherence.reporting.tables.cells import CellStyle, Writer
 from coherence.reporting.tables.columns import TITLES, Place
 from coherence.reporting.tables.grid import Cell, Grid, apply
-from coherence.reporting.tables.habits import Habits, dash_of
+from coherence.reporting.tables.number_format import NumberFormat, dash_of
 from coherence.reporting.tables.rows import Named, find_row, loosely, matches, named_rows
 
 
@@ -20,7 +20,7 @@ class Extended(NamedTuple):
     """What was changed, in a sentence."""
 
 
-def choose(grids: Sequence[Grid], wanted: str | None, names: Sequence[str]) -> Grid:
+def choose_table(grids: Sequence[Grid], wanted: str | None, names: Sequence[str]) -> Grid:
     """The table with that label or number; or the only one that has all the rows."""
     found = list(grids)
     if wanted is not None:
@@ -48,20 +48,22 @@ def _listed(shown: Sequence[Grid], grids: Sequence[Grid]) -> str:
     )
 
 
-def extend(grid: Grid, entries: Sequence[Entry], options: Options, after: str | None = None) -> Extended:
+def extend(grid: Grid, entries: Sequence[Entry], options: CellStyle, after: str | None = None) -> Extended:
     grid.check()
     rows = named_rows(grid)
     by_row = _assign(rows, entries)
 
     agreeing = [c for c in range(1, grid.columns) if not any(_disagreements(grid, c, by_row, or_empty=True))]
     place = columns.locate(grid, after, agreeing)
-    habits = _habits(grid, place, by_row, agreeing)
-    writer = Writer(grid.markup, habits, options, dash_of(grid))
+    number_format = _number_format(grid, place, by_row, agreeing)
+    writer = Writer(grid.markup, number_format, options, dash_of(grid))
     addition = None
     if missing := [figure for figure in TITLES if figure not in place.existing]:
         bests = {figure: writer.best(entries, figure) for figure in missing}
         cells = {i: [writer.cell(entry, f, bests[f]) for f in missing] for i, entry in by_row.items()}
-        percent = place.accuracy is not None and "%" in grid.heading(place.accuracy) and not habits.fraction
+        percent = (
+            place.accuracy is not None and "%" in grid.heading(place.accuracy) and not number_format.fraction
+        )
         headings = [grid.markup.heading(TITLES[figure], percent=percent) for figure in missing]
         addition = columns.plan(grid, place, headings, cells, writer.dash)
     source = apply(grid.source, grid.edits(_updates(grid, place, by_row, writer), addition))
@@ -83,16 +85,18 @@ def extend(grid: Grid, entries: Sequence[Entry], options: Options, after: str | 
     return Extended(source, done)
 
 
-def _habits(grid: Grid, place: Place, by_row: Mapping[int, Entry], agreeing: Sequence[int]) -> Habits:
+def _number_format(
+    grid: Grid, place: Place, by_row: Mapping[int, Entry], agreeing: Sequence[int]
+) -> NumberFormat:
     """The scale of a coherence column that is already there comes first: its heading's, or its figures'."""
-    habits = Habits.for_coherence(grid, place.accuracy, agreeing)
+    number_format = NumberFormat.for_coherence(grid, place.accuracy, agreeing)
     for column in place.existing.values():
         if _kept(grid, column, by_row):
-            own = Habits.of(grid, column)
-            return habits if own.fraction == habits.fraction else own
-        if "%" in grid.heading(column) and habits.fraction:
-            return habits.as_percent()
-    return habits
+            own = NumberFormat.of(grid, column)
+            return number_format if own.fraction == number_format.fraction else own
+        if "%" in grid.heading(column) and number_format.fraction:
+            return number_format.as_percent()
+    return number_format
 
 
 def _assign(rows: Sequence[Named], entries: Sequence[Entry]) -> dict[int, Entry]:
@@ -110,7 +114,7 @@ def _disagreements(
     grid: Grid, column: int, by_row: Mapping[int, Entry], *, or_empty: bool = False
 ) -> Iterator[str]:
     """The rows whose accuracy is not their run's, to the precision at which the table gives it."""
-    habits, cells = Habits.of(grid, column), grid.column(column)
+    number_format, cells = NumberFormat.of(grid, column), grid.column(column)
     for index, entry in by_row.items():
         number, own = cells[index].number if index in cells else None, entry.estimate("accuracy")
         if number is None or own is None:
@@ -119,13 +123,16 @@ def _disagreements(
             continue
 
         def fits(estimate: Estimate | None, value: float = number.value, at: int = number.decimals) -> bool:
-            return estimate is not None and abs(habits.scale * estimate.value - value) < 0.5 / 10**at + 1e-9
+            return (
+                estimate is not None
+                and abs(number_format.scale * estimate.value - value) < 0.5 / 10**at + 1e-9
+            )
 
         if not fits(own):
             reason = " on the annotated examples" if fits(entry.estimate("accuracy_all")) else ""
             yield (
                 f"{entry.name!r} has {cells[index].text!r} under {grid.heading(column)!r}, and its run's "
-                f"accuracy{reason} is {habits.digits(own.value)}"
+                f"accuracy{reason} is {number_format.digits(own.value)}"
             )
 
 

@@ -9,7 +9,7 @@ from coherence.errors import CoherenceError
 from coherence.reporting.tables import tex
 from coherence.reporting.tables.grid import Addition, Cell, Edit, Grid, Row
 from coherence.reporting.tables.markup import Latex
-from coherence.reporting.tables.tex import Group
+from coherence.reporting.tables.tex import Extent
 from coherence.reporting.tables.tex_columns import Spec
 
 _TABULARS = {"tabular": 1, "longtable": 1, "tabular*": 2, "tabularx": 2, "tabulary": 2, "xltabular": 2}
@@ -35,7 +35,7 @@ class _Rule(NamedTuple):
     """A command between two rows."""
 
     name: str
-    arguments: list[Group]
+    arguments: list[Extent]
     below: int
     """The row that it precedes."""
 
@@ -46,9 +46,9 @@ class LatexGrid(Grid):
 
     code: str
     """The source without its comments."""
-    spec: Group
+    spec: Extent
     rules: list[_Rule]
-    counts: dict[Cell, Group]
+    counts: dict[Cell, Extent]
     r"""Where each `\multicolumn` has its number of columns."""
     faults: list[str]
 
@@ -186,7 +186,7 @@ class _Reader:
         self.code, self.defined = code, defined
         self.rows: list[Row] = []
         self.rules: list[_Rule] = []
-        self.counts: dict[Cell, Group] = {}
+        self.counts: dict[Cell, Extent] = {}
         self.faults: list[str] = []
 
     def read(self, at: int, end: int) -> None:
@@ -214,7 +214,7 @@ class _Reader:
             if depth == 0 and token == r"\multicolumn":
                 spanning = found.end()
             elif depth == 0 and token in ("&", "\\\\", r"\tabularnewline", r"\cr"):
-                cells.append(self._cell(Group(start, found.start()), spanning, cells))
+                cells.append(self._cell(Extent(start, found.start()), spanning, cells))
                 start, spanning = found.end(), None
                 if token != "&":
                     start += self.code.startswith("*", start)
@@ -223,9 +223,9 @@ class _Reader:
                     return cells, gap.end + 1 if gap and is_length else start
         if depth:
             self.faults.append(f"the braces of the cell on line {tex.line_of(self.code, start)} do not match")
-        return [*cells, self._cell(Group(start, end), spanning, cells)], end
+        return [*cells, self._cell(Extent(start, end), spanning, cells)], end
 
-    def _cell(self, place: Group, spanning: int | None, before: Sequence[Cell]) -> Cell:
+    def _cell(self, place: Extent, spanning: int | None, before: Sequence[Cell]) -> Cell:
         content = place = self._trimmed(place)
         column, width, number = before[-1].last + 1 if before else 0, 1, None
         if spanning is not None:
@@ -243,8 +243,8 @@ class _Reader:
             self.counts[cell] = number
         return cell
 
-    def _trimmed(self, place: Group) -> Group:
+    def _trimmed(self, place: Extent) -> Extent:
         text = self.code[slice(*place)].rstrip()
         backslashes = len(text) - len(text.rstrip("\\"))
         end = place.start + len(text) + backslashes % 2  # a space after a backslash is a command
-        return Group(min(tex.skip_space(self.code, place.start), end), end)
+        return Extent(min(tex.skip_space(self.code, place.start), end), end)

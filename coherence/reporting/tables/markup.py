@@ -9,7 +9,7 @@ from typing import TypeAlias
 from pylatexenc.latexencode import unicode_to_latex
 from rich.cells import cell_len
 
-from coherence.reporting.entries import printable
+from coherence.reporting.display import printable
 
 Block: TypeAlias = Sequence[Sequence[str]]
 """Rows that belong together: the headings, the baselines or the systems."""

@@ -6,7 +6,7 @@ import yaml
 
 from coherence.errors import CoherenceError
 from coherence.reporting.card import METRIC_TYPES
-from coherence.reporting.tables import formats, fresh
+from coherence.reporting.tables import formats, new_table
 from coherence.reporting.tables.columns import figure_in
 from coherence.reporting.tables.grid import DASH, Edit, Grid, apply
 from coherence.reporting.tables.markup import Delimited, Markup
@@ -28,10 +28,10 @@ def is_new_table(text: str) -> bool:
 def _is_new_table(grid: Grid, markup: Markup) -> bool:
     filled = [row for row in grid.rows if any(row.texts)]
     rows = [row.texts if isinstance(markup, Delimited) else list(map(grid.raw, row.cells)) for row in filled]
-    if len(rows) < 3 or rows[0] != fresh.headings(markup) or rows[1][0] != fresh.MAJORITY:
+    if len(rows) < 3 or rows[0] != new_table.headings(markup) or rows[1][0] != new_table.MAJORITY:
         return False
     figures = (re.sub(r"[\^{}]", "", text) for row in filled[1:] for text in row.texts[1:])
-    systems = 3 if rows[2][0] == fresh.TEXT_BLIND else 2
+    systems = 3 if rows[2][0] == new_table.TEXT_BLIND else 2
     return (
         all(len(row) == len(rows[0]) for row in rows)
         and all(map(_CELL.fullmatch, figures))

@@ -46,7 +46,7 @@ _WRAPPERS = ("makecell", "thead", "shortstack", "mbox", "textsc", "texttt", "tex
 _TO_TEXT = LatexNodes2Text()
 
 
-class Group(NamedTuple):
+class Extent(NamedTuple):
     """What stands between a pair of brackets. The closing one is at `end`."""
 
     start: int
@@ -80,7 +80,7 @@ def skip_space(code: str, at: int) -> int:
     return found.end() if found else at
 
 
-def group(code: str, at: int, opening: str = "{") -> Group | None:
+def group(code: str, at: int, opening: str = "{") -> Extent | None:
     """The argument that comes next, if it opens with that bracket."""
     at = skip_space(code, at)
     if not code.startswith(opening, at):
@@ -88,14 +88,14 @@ def group(code: str, at: int, opening: str = "{") -> Group | None:
     depth = 0
     for found in _BRACKET.finditer(code, at + 1):
         if found[0] == _CLOSING[opening] and depth == 0:
-            return Group(at + 1, found.start())
+            return Extent(at + 1, found.start())
         depth += {"{": 1, "}": -1}.get(found[0], 0)
     raise CoherenceError(f"the {opening} on line {line_of(code, at)} is never closed")
 
 
-def arguments(code: str, at: int, count: int) -> tuple[list[Group], int]:
+def arguments(code: str, at: int, count: int) -> tuple[list[Extent], int]:
     """The next arguments in braces, passing over optional ones, and where they end."""
-    found: list[Group] = []
+    found: list[Extent] = []
     while len(found) < count:
         if optional := group(code, at, "[") or group(code, at, "("):
             at = optional.end + 1
@@ -104,7 +104,7 @@ def arguments(code: str, at: int, count: int) -> tuple[list[Group], int]:
             at = braced.end + 1
         elif (at := skip_space(code, at)) < len(code):  # one token needs no braces: \multirow{2}*{...}
             command = _COMMAND.match(code, at)
-            found.append(Group(at, at := command.end() if command else at + 1))
+            found.append(Extent(at, at := command.end() if command else at + 1))
         else:
             break
     return found, at

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from coherence.errors import CoherenceError
 from coherence.reporting.tables.grid import Edit
-from coherence.reporting.tables.tex import Group, arguments, group, line_of, skip_space
+from coherence.reporting.tables.tex import Extent, arguments, group, line_of, skip_space
 
 MAX_COLUMNS = 1000
 
@@ -18,7 +18,7 @@ class _Item(NamedTuple):
     end: int
     shape: str
     """Its columns' letters and its rules, with repetitions written out."""
-    groups: list[Group]
+    groups: list[Extent]
 
     @property
     def columns(self) -> int:
@@ -26,16 +26,16 @@ class _Item(NamedTuple):
 
 
 class Spec:
-    def __init__(self, code: str, place: Group) -> None:
+    def __init__(self, code: str, place: Extent) -> None:
         self.code, self.place = code, place
         self.shape = "".join(item.shape for item in self._items(place))
         self.letters = self.shape.replace("|", "")
 
-    def _items(self, place: Group) -> list[_Item]:
+    def _items(self, place: Extent) -> list[_Item]:
         code, items = self.code, list[_Item]()
         at = skip_space(code, place.start)
         while at < place.end:
-            kind, end, groups = code[at], at + 1, list[Group]()
+            kind, end, groups = code[at], at + 1, list[Extent]()
             if kind == "*":
                 groups, end = arguments(code, end, 2)
                 times = code[slice(*groups[0])].strip()
@@ -71,7 +71,7 @@ class Spec:
         gap = " " * spaced
         return self._insert(self.place, after, count, f"{gap}|{gap}{letter}" if ruled else gap + letter)
 
-    def _insert(self, place: Group, after: int, count: int, column: str) -> list[Edit]:
+    def _insert(self, place: Extent, after: int, count: int, column: str) -> list[Edit]:
         for item in self._items(place):
             if after >= item.columns:
                 after -= item.columns

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from coherence.data.formats.base import Format
-from coherence.data.formats.label_studio.export import Exported, from_row, from_task, harvest
-from coherence.data.formats.label_studio.parcel import KEY
+from coherence.data.formats.label_studio.export import Exported, collect, from_row, from_task
+from coherence.data.formats.label_studio.payload import KEY
 from coherence.data.formats.label_studio.results import COLUMNS, LABEL, NOTE
 from coherence.data.records import Record
 from coherence.errors import CoherenceError, count, warn
@@ -27,17 +27,17 @@ def _read(path: Path, record: Record) -> Exported:
 def _gather(path: Path, records: list[Record], settings: Settings) -> None:
     """Turn the records, one for each task or annotation, into one for each example."""
     tasks = [_read(path, record) for record in records]
-    found = harvest(tasks)
+    found = collect(tasks)
     if not found.records:
         raise CoherenceError(
             f"{path} is from Label Studio, but `coherence studio push` made none of its tasks"
         )
-    for caution in found.cautions():
-        warn(caution)
+    for warning in found.warnings():
+        warn(warning)
     if found.skips or found.drafts:
         warn(f"not used: {count(found.skips.total(), 'skip')} and {count(found.drafts, 'draft')}")
     places = {
-        task.parcel.id: record.place for task, record in zip(tasks, records, strict=True) if task.parcel
+        task.payload.id: record.place for task, record in zip(tasks, records, strict=True) if task.payload
     }
     records[:] = [Record(places[fields["id"]], fields) for fields in found.records]
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.parcel import Parcel
+from coherence.data.formats.label_studio.payload import Payload
 from coherence.data.formats.label_studio.results import (
     LABEL,
     Controls,
@@ -18,8 +18,8 @@ from coherence.data.formats.label_studio.results import (
     to_judgement,
 )
 from coherence.errors import count, some
-from coherence.schemas.examples import EXAMPLE_TYPES
 from coherence.schemas.fields import explain
+from coherence.tasks import parse_example
 
 ORIGIN = "studio"
 """The key under which a pulled annotation says where it came from."""
@@ -38,7 +38,7 @@ class Submission(NamedTuple):
 
 class Exported(NamedTuple):
     id: int
-    parcel: Parcel | None
+    payload: Payload | None
     submissions: list[Submission]
     drafts: int = 0
 
@@ -51,7 +51,7 @@ class Invalid(NamedTuple):
 
 
 @dataclass
-class Harvest:
+class Collected:
     """The examples in the order in which they were pushed, and everything that was not used."""
 
     records: list[Fields] = field(default_factory=list)
@@ -67,7 +67,7 @@ class Harvest:
     """The examples that have annotations of an earlier text."""
     foreign: list[int] = field(default_factory=list)
 
-    def cautions(self, project_url: str | None = None) -> Iterator[str]:
+    def warnings(self, project_url: str | None = None) -> Iterator[str]:
         for one in self.invalid:
             where = f"{project_url}?task={one.task}" if project_url else f"task {one.task}"
             yield f"not used: {one.annotator} on {one.id!r}: {one.reason}. See {where}"
@@ -99,7 +99,7 @@ def from_task(task: Fields, names: Mapping[int, str]) -> Exported:
         for one in task["annotations"]
     ]
     return Exported(
-        _whole("id", task["id"]), Parcel.unpack(task["data"]), submissions, len(task.get("drafts") or ())
+        _whole("id", task["id"]), Payload.unpack(task["data"]), submissions, len(task.get("drafts") or ())
     )
 
 
@@ -109,33 +109,33 @@ def from_row(row: Fields) -> Exported:
     if any(row.get(key) not in (None, "") for key in ("annotation_id", "annotator", LABEL)):
         number, name = _whole("annotation_id", row["annotation_id"]), _name(row["annotator"], {})
         submissions.append(Submission(number, name, controls_of_row(row)))
-    return Exported(_whole("id", row["id"]), Parcel.unpack(row), submissions)
+    return Exported(_whole("id", row["id"]), Payload.unpack(row), submissions)
 
 
-def harvest(tasks: Iterable[Exported]) -> Harvest:
+def collect(tasks: Iterable[Exported]) -> Collected:
     """An id's newest task holds the example. An older one counts too if its text is the same."""
-    found = Harvest()
-    by_id: dict[str, list[tuple[Exported, Parcel]]] = {}
+    found = Collected()
+    by_id: dict[str, list[tuple[Exported, Payload]]] = {}
     for task in sorted(tasks, key=lambda task: task.id):
-        if task.parcel is None:
+        if task.payload is None:
             found.foreign.append(task.id)
         else:
             found.tasks.add(task.id)
-            by_id.setdefault(task.parcel.id, []).append((task, task.parcel))
+            by_id.setdefault(task.payload.id, []).append((task, task.payload))
     found.foreign = sorted(set(found.foreign))
     for own in sorted(by_id.values(), key=lambda own: own[-1][1].position):
         found.records.append(_record(own, found))
     return found
 
 
-def _record(tasks: list[tuple[Exported, Parcel]], found: Harvest) -> Fields:
+def _record(tasks: list[tuple[Exported, Payload]], found: Collected) -> Fields:
     current = tasks[-1][1]
     submitted = []
-    for task, parcel in tasks:
-        if parcel.text == current.text:
+    for task, payload in tasks:
+        if payload.text == current.text:
             found.drafts += task.drafts
             found.skips.update(one.annotator for one in task.submissions if one.skipped)
-            submitted += [(one, task.id, parcel) for one in task.submissions if not one.skipped]
+            submitted += [(one, task.id, payload) for one in task.submissions if not one.skipped]
         elif any(not one.skipped for one in task.submissions) and current.id not in found.stale[-1:]:
             found.stale.append(current.id)
     # By id and not by time of change, which a spreadsheet rewrites: every export must give the same answer.
@@ -144,9 +144,9 @@ def _record(tasks: list[tuple[Exported, Parcel]], found: Harvest) -> Fields:
     found.repeats += len(submitted) - len(latest)
 
     annotations = {one["annotator"]: one for one in current.example.get("annotations") or ()}
-    for name, (submission, task_id, parcel) in sorted(latest.items()):
+    for name, (submission, task_id, payload) in sorted(latest.items()):
         try:
-            annotation = _annotation(submission, task_id, parcel)
+            annotation = _annotation(submission, task_id, payload)
         except ValueError as error:
             reason = "; ".join(explain(error)) if isinstance(error, ValidationError) else str(error)
             found.invalid.append(Invalid(current.id, task_id, name, reason))
@@ -158,18 +158,18 @@ def _record(tasks: list[tuple[Exported, Parcel]], found: Harvest) -> Fields:
     return current.example | ({"annotations": list(annotations.values())} if annotations else {})
 
 
-def _annotation(submission: Submission, task: int, parcel: Parcel) -> Fields:
+def _annotation(submission: Submission, task: int, payload: Payload) -> Fields:
     if submission.annotator == NOBODY:
         raise ValueError("it may be by someone who has another annotation here")
-    judgement = to_judgement(submission.controls, parcel)
+    judgement = to_judgement(submission.controls, payload)
     own = {"label": judgement["label"], "evidence": judgement["evidence"], "annotations": None}
-    EXAMPLE_TYPES[parcel.example["task"]].model_validate(parcel.example | own)
+    parse_example(payload.example | own)
     annotation = {"annotator": submission.annotator} | judgement
-    if parcel.round > 1:  # the adjudicator may also be one of the annotators
-        annotation |= {"annotator": f"{submission.annotator} (round {parcel.round})", "round": parcel.round}
-    if parcel.saw:
-        annotation["saw"] = parcel.saw
-    digests = {"text": parcel.text, "judgement": judgement_digest(judgement)}
+    if payload.round > 1:  # the adjudicator may also be one of the annotators
+        annotation |= {"annotator": f"{submission.annotator} (round {payload.round})", "round": payload.round}
+    if payload.saw:
+        annotation["saw"] = payload.saw
+    digests = {"text": payload.text, "judgement": judgement_digest(judgement)}
     return annotation | {ORIGIN: {"task": task, "annotation": submission.id, **digests}}
 
 

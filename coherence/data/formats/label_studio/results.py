@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any, Final
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.parcel import Parcel
+from coherence.data.formats.label_studio.payload import Payload
 from coherence.schemas.labels import DEFAULT_LABELS
 
 LABEL: Final = "label"
@@ -46,14 +46,14 @@ def controls_of_row(row: Fields) -> Controls:
     return controls
 
 
-def to_judgement(controls: Controls, parcel: Parcel) -> Fields:
+def to_judgement(controls: Controls, payload: Payload) -> Fields:
     """The label, evidence and note. Raises ValueError: the server accepts answers that the page has not."""
     chosen = controls.get(LABEL, [])
     if len(chosen) != 1:
         raise ValueError(f"has {len(chosen) or 'no'} label{'s' if chosen else ''}")
-    if not isinstance(chosen[0], str) or chosen[0] not in parcel.labels:
-        raise ValueError(f"the label {chosen[0]!r:.40} is not one of {', '.join(parcel.labels)}")
-    label = parcel.labels[chosen[0]]
+    if not isinstance(chosen[0], str) or chosen[0] not in payload.labels:
+        raise ValueError(f"the label {chosen[0]!r:.40} is not one of {', '.join(payload.labels)}")
+    label = payload.labels[chosen[0]]
     evidence: list[list[int]] = []
     if label not in DEFAULT_LABELS:  # with these the page says that ticks are ignored
         for column in COLUMNS:

@@ -1,0 +1,150 @@
+"""`read`, `validate`, `convert` and `spans`."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count as counter
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TextIO, Unpack
+
+from coherence.api.options import ReadingOptions, SpanOptions, listed, settings_from
+from coherence.data.dataset import Data, Dataset
+from coherence.data.examples import Inspection, census, describe, describe_census
+from coherence.data.files import noting_inputs, output_file, write_json_lines
+from coherence.data.validation import inspect_for_scoring
+from coherence.errors import count
+from coherence.reporting.display import Block, Result, Table, frame
+from coherence.schemas.examples import as_record
+from coherence.scoring.plan import SpanPlan
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(repr=False)
+class Records(Result):
+    """Lines of JSON. They are made anew each time they are iterated, so a million take no memory."""
+
+    make: Callable[[], Iterable[dict[str, Any]]]
+    noun: str
+    source: str = ""
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return iter(self.make())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {f"{self.noun.split()[-1]}s": list(self)}
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return frame(self)
+
+    def blocks(self) -> Iterator[Block]:
+        first = list(islice(self, 5))
+        yield f"{count(sum(1 for _ in self), self.noun)}{self.source}"
+        yield Table(
+            list(first[0]),
+            [[f"{value!s:.60}" for value in record.values()] for record in first],
+            figures=False,
+        )
+
+    def write(self, file: TextIO) -> int:
+        """Gives the number of lines."""
+        numbers = counter()
+        write_json_lines(file, (record for record, _ in zip(self, numbers, strict=False)))
+        return next(numbers)
+
+    def saved_to(self, path: str | Path | None) -> Self:
+        if path is not None:
+            with output_file(path) as file:
+                self.write(file)
+        return self
+
+
+@dataclass(repr=False)
+class Validation(Result):
+    """The result of `validate`. It is true if the file has no problem."""
+
+    name: str
+    inspection: Inspection
+
+    @property
+    def problems(self) -> list[dict[str, Any]]:
+        return [
+            {p.place.kind: p.place.number, "id": p.id, "message": p.message} for p in self.inspection.problems
+        ]
+
+    def __bool__(self) -> bool:
+        return not self.inspection.problems
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": self.inspection.format,
+            **census(self.inspection.examples),
+            "problems": self.problems,
+        }
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return frame(self.problems)
+
+    def blocks(self) -> Iterator[Block]:
+        if self:
+            examples = describe(self.inspection.examples)
+            yield f"{self.name} is valid ({self.inspection.format} format): {examples}"
+        else:
+            yield from (f"{self.name}, {problem}" for problem in self.inspection.problems)
+            yield count(len(self.problems), "problem")
+
+
+def read(data: Data, *, where: str | Sequence[str] = (), **options: Unpack[ReadingOptions]) -> Dataset:
+    """Read a file in any known format, or a named dataset. `where` chooses rows, as in `"split=test"`.
+
+    >>> coherence.read("starter-dialogues")
+    Dataset('starter-dialogues', 40 entailment examples (40 annotated))
+    """
+    return Dataset.read(data, settings_from(options, ReadingOptions), listed(where))
+
+
+def validate(
+    data: str | Path, *, max_spans: int | None = None, **options: Unpack[ReadingOptions]
+) -> Validation:
+    """List every problem in a file, where `read` would raise an error that names the first few.
+
+    >>> coherence.validate("starter-stories").problems
+    []
+    """
+    settings = settings_from(options, ReadingOptions).updated(max_spans=max_spans)
+    return Validation(str(data), inspect_for_scoring(data, settings))
+
+
+@noting_inputs()
+def convert(data: Data, output: str | Path | None = None, **options: Unpack[ReadingOptions]) -> Records:
+    """Give any data as our own JSON Lines, and write them to any `output`.
+
+    >>> len(coherence.convert("starter-stories", "stories.jsonl").to_pandas())
+    40
+    """
+    dataset = read(data, **options)
+    return Records(
+        lambda: map(as_record, dataset),
+        f"{dataset.task.kind} example",
+        f" ({describe_census(dataset.examples)})",
+    ).saved_to(output)
+
+
+@noting_inputs()
+def spans(
+    data: Data,
+    output: str | Path | None = None,
+    *,
+    full_set: "Data | None" = None,
+    **options: Unpack[SpanOptions],
+) -> Records:
+    """Give the spans to predict, for a system that runs elsewhere, and write them to any `output`.
+
+    >>> next(iter(coherence.spans("starter-dialogues")))["premise"]
+    "SpeakerA: You're up early."
+    """
+    plan = SpanPlan.read(data, full_set, settings_from(options, SpanOptions))
+    return Records(
+        lambda: map(plan.task.line, plan.requests()), "span", f" of {describe(plan.examples)}"
+    ).saved_to(output)

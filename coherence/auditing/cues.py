@@ -1,0 +1,138 @@
+"""N-grams that give the label away."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from coherence.auditing.corpus import Corpus, CueCounts
+from coherence.auditing.options import AuditOptions
+from coherence.auditing.words import MIN_COUNT, presence
+from coherence.errors import CoherenceError
+from coherence.perturbations.words import tokens
+from coherence.schemas.arrays import Bools
+from coherence.stats.rates import ALPHA, Rate
+
+
+@dataclass(frozen=True)
+class Cue:
+    cue: str
+    field: str
+    label: str
+    """The label that it points to; for choice, whether the story that has it is `right` or `wrong`."""
+    applicability: int
+    """The examples that have it; for choice, in exactly one story."""
+    productivity: Rate
+    """The share of those with the label; for choice, in which that story is the right one."""
+    coverage: Rate
+    chance: float | None
+    """The productivity of a cue that says nothing."""
+    pmi: float | None
+    p: float
+    """After Bonferroni's correction for every n-gram, field and label that was tested."""
+    significant: bool
+    held_out: Rate | None = None
+    """For a cue of the training data, its productivity on the audited data."""
+
+
+@dataclass(frozen=True)
+class Cues:
+    found: list[Cue]
+    """Strongest evidence first."""
+    asked: list[Cue]
+    tests: int
+    significant: int
+
+
+class _Search:
+    def __init__(self, corpus: Corpus, among: Bools) -> None:
+        self.corpus, self.among, self.tests = corpus, among, 0
+
+    def is_significant(self, log_p: Any) -> Any:
+        return log_p + math.log(max(self.tests, 1)) < math.log(ALPHA)
+
+    def cue(self, text: str, field: str, counted: CueCounts, index: int) -> Cue:
+        one = CueCounts(counted.label, *(values[index] for values in counted[1:]))
+        n, pmi = int(one.applicable), self.corpus.pmi(one, self.among)
+        return Cue(
+            cue=text,
+            field=field,
+            label=one.label,
+            applicability=n,
+            productivity=Rate.of(one.hits, n),
+            coverage=Rate.of(n, self.among.sum()),
+            chance=float(one.expected / n) if n else None,
+            pmi=None if pmi is None else float(pmi),
+            p=min(1.0, math.exp(one.log_p) * max(self.tests, 1)),
+            significant=bool(self.is_significant(one.log_p)),
+        )
+
+    def named(self, text: str, field: str) -> list[tuple[float, Cue]]:
+        """One cue as a sign of each label, with the log of its p."""
+        rows = np.flatnonzero(self.corpus.words(field).holding(text.split()))
+        found = presence(rows, np.zeros_like(rows), (len(self.corpus.owner), 1))
+        return [
+            (float(one.log_p[0]), self.cue(text, field, one, 0))
+            for one in self.corpus.count_cues(found, self.among)
+        ]
+
+
+def find_cues(corpus: Corpus, options: AuditOptions, among: Bools | None = None) -> Cues:
+    search = _Search(corpus, np.ones(len(corpus), dtype=bool) if among is None else among)
+    tested = []
+    for field in corpus.telling:
+        for grams in corpus.words(field).grams[: corpus.longest_cue]:
+            for counted in corpus.count_cues(grams.found, search.among):
+                # Which n-grams are tested must not depend on the labels, or the correction would not hold.
+                enough = counted.applicable >= MIN_COUNT
+                search.tests += int(enough.sum())
+                kept = enough & (counted.log_p < (0 if options.weak else math.log(ALPHA)))
+                few = CueCounts._make([counted.label, *(values[kept] for values in counted[1:])])
+                tested.append((field, grams.length, grams.starts[kept], few))
+
+    significant = 0
+    groups: dict[tuple[str, str], list[tuple[float, int, Cue]]] = {}
+    for field, length, starts, counted in tested:
+        passing = search.is_significant(counted.log_p)
+        significant += int(passing.sum())
+        listed = np.flatnonzero(passing | options.weak)
+        rank = counted.log_p if (pmi := corpus.pmi(counted, search.among)) is None else -pmi
+        best = {
+            *listed[np.argsort(rank[listed])[: options.top]],
+            *listed[np.argsort(counted.log_p[listed])[:1]],
+        }
+        for index in best:
+            cue = search.cue(corpus.words(field).spell(starts[index], length), field, counted, index)
+            groups.setdefault((field, cue.label), []).append((float(counted.log_p[index]), length, cue))
+
+    def by_evidence(entry: tuple[float, int, Cue]) -> Any:
+        return entry[:2], entry[2].cue, entry[2].field, entry[2].label
+
+    chosen = []
+    for group in groups.values():
+        strongest, *others = sorted(group, key=by_evidence)
+        chosen += [strongest, *sorted(others, key=lambda entry: -(entry[2].pmi or 0))[: options.top - 1]]
+    found = [cue for _, _, cue in sorted(chosen, key=by_evidence)]
+    return Cues(found, [c for text in options.cues for c in _asked(search, text)], search.tests, significant)
+
+
+def _asked(search: _Search, given: str) -> Iterator[Cue]:
+    if not (text := " ".join(tokens(given))):
+        raise CoherenceError(f"--cue {given!r} holds no word, and punctuation is not counted")
+    for field in search.corpus.telling:
+        yield min(search.named(text, field), key=lambda pair: pair[0])[1]
+
+
+def carried_over(cues: Cues, corpus: Corpus) -> Cues:
+    """The training data's cues, each with how it fares on other data."""
+
+    def judged(cue: Cue) -> Cue:
+        if cue.field not in corpus.texts:
+            return replace(cue, held_out=Rate.of(0, 0))
+        rows = corpus.words(cue.field).holding(cue.cue.split())
+        right = corpus.bears_out(rows, cue.label)
+        return replace(cue, held_out=Rate.among(right[corpus.tally(rows) == 1]))
+
+    return replace(cues, found=list(map(judged, cues.found)), asked=list(map(judged, cues.asked)))

@@ -1,0 +1,125 @@
+"""An audit's result: as JSON, on the terminal, and as one HTML file that needs no network."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from rich.text import Text
+
+from coherence.auditing.findings import NOTHING, findings
+from coherence.auditing.pipeline import Audit
+from coherence.auditing.tables import LEGEND, summary, tables
+from coherence.data.files import output_file
+from coherence.errors import CoherenceError
+from coherence.reporting.display import Block, Result, frame, printable
+from coherence.reporting.numbers import statistic_parts
+from coherence.stats.rates import Statistic
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(repr=False)
+class AuditResult(Audit, Result):
+    """The result of `audit`."""
+
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def findings(self) -> list[str]:
+        return findings(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        corpus = self.corpus
+        counts = np.bincount(corpus.gold, minlength=len(corpus.classes)).tolist()
+        found: dict[str, Any] = {
+            "findings": self.findings,
+            "version": 1,
+            "data": corpus.name,
+            "train": self.train.name if self.train else None,
+            "task": corpus.task.name,
+            "examples": len(corpus),
+            "labels": dict(zip(corpus.classes, counts, strict=True)),
+            "seed": corpus.settings.seed,
+            "warnings": self.warnings,
+        }
+        for key, cues in (("cues", self.cues), ("train_cues", self.train_cues)):
+            if cues is not None:
+                listed = asdict(cues)
+                found |= {key: listed.pop("found"), **{f"{key}_{k}": v for k, v in listed.items()}}
+        results = self.cascade.results if self.cascade else None
+        single = {"baselines": self.baselines, "rules": results, "model": self.model}
+        found |= {key: asdict(part) for key, part in single.items() if part is not None}
+        if self.bag is not None:
+            found["bag_of_words"] = {name: asdict(one) for name, one in self.bag.items()}
+        for key, many in (("perturbations", self.perturbations), ("groups", self.groups)):
+            if many is not None:
+                found[key] = [asdict(one) for one in many]
+        return found
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row for each figure of each table."""
+        return frame(
+            {
+                "table": table.title,
+                "row": ", ".join(c for c in row if isinstance(c, str)),
+                "column": heading,
+                **asdict(cell),
+            }
+            for table in tables(self)
+            for row in table.rows
+            for heading, cell in zip(table.headings, row, strict=True)
+            if isinstance(cell, Statistic)
+        )
+
+    def blocks(self) -> Iterator[Block]:
+        yield printable(f"Audit of {self.corpus.name}: {summary(self)}")
+        yield Text("\nFindings", style="bold")
+        yield from [printable(f"{number}. {text}") for number, text in enumerate(self.findings, 1)] or [
+            NOTHING
+        ]
+        for table in tables(self):
+            yield Text(f"\n{table.title}", style="bold")
+            if table.note:
+                yield printable(table.note)
+            if table.rows:
+                yield table
+        yield f"\n{LEGEND}"
+
+    def save(self, path: str | Path) -> None:
+        """Write the HTML report."""
+        check_page_name(path)
+        with output_file(path) as file:
+            file.write(self._html())
+
+    def save_rules(self, path: str | Path) -> None:
+        """Write the mined rules as a rule file."""
+        if self.cascade is None:
+            raise CoherenceError("this audit has no rules; give it the part rules")
+        with output_file(path) as file:
+            file.write(self.cascade.file.as_toml())
+
+    def _html(self) -> str:
+        from jinja2 import Environment, PackageLoader, StrictUndefined
+
+        loader = PackageLoader("coherence.auditing", ".")
+        environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+        return environment.get_template("audit.html").render(
+            data=self.corpus.name,
+            summary=summary(self),
+            findings=findings(self),
+            nothing=NOTHING,
+            warnings=self.warnings,
+            tables=list(tables(self)),
+            legend=LEGEND,
+            parts_of=statistic_parts,
+            style=files("coherence.reporting").joinpath("page/report.css").read_text("utf-8"),
+        )
+
+
+def check_page_name(path: str | Path) -> None:
+    if Path(path).suffix.casefold() not in (".html", ".htm"):
+        raise CoherenceError(f"-o {path} must end in .html; --json prints the figures")

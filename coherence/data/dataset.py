@@ -1,0 +1,130 @@
+"""Examples with their task: what every command works on."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+from coherence.data.examples import describe, read_examples
+from coherence.errors import CoherenceError, count, find_name, some, warn
+from coherence.schemas.examples import Example, as_record
+from coherence.schemas.settings import Settings
+from coherence.tasks import task_for
+from coherence.tasks.base import Task
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Data: TypeAlias = "str | Path | Dataset"
+"""What a user may give as data: a file, a dataset's name, or what `read` returned."""
+
+
+def value_key(value: object) -> str:
+    """Equal for two ways of writing one cell: letter case, spacing, and 1.0 for 1 make no difference."""
+    text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = text.strip().casefold()
+    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdecimal() else text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """The result of `read`. It can be iterated, and any function that takes data takes it."""
+
+    name: str
+    as_read: Sequence[Example]
+    """Before `--two-way` changes any label. This is what a run stores."""
+    settings: Settings
+    task: Task[Any]
+
+    @classmethod
+    def of(cls, name: str, examples: Sequence[Example], settings: Settings) -> Self:
+        return cls(name, examples, settings, task_for(examples, settings.ways, settings.labels or ()))
+
+    @classmethod
+    def read(cls, data: Data, settings: Settings, where: Sequence[str] = ()) -> "Dataset":
+        """`where` holds conditions such as `split=test`. Those on one column are alternatives."""
+        if isinstance(data, Dataset):
+            dataset = cls.of(
+                data.name, data.as_read, data.settings.updated(**settings.model_dump(exclude_unset=True))
+            )
+        else:
+            dataset = cls.of(str(data), read_examples(data, settings), settings)
+        return dataset._where([where] if isinstance(where, str) else where) if where else dataset
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        return [self.task.adapt(example) for example in self.as_read]
+
+    def __len__(self) -> int:
+        return len(self.as_read)
+
+    def __iter__(self) -> Iterator[Example]:
+        return iter(self.examples)
+
+    def __repr__(self) -> str:
+        return f"Dataset({self.name!r}, {describe(self.as_read)})"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"data": self.name, "task": self.task.name, "examples": list(map(as_record, self.examples))}
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row for each example, with the keys of our own format."""
+        import pandas as pd
+
+        return pd.DataFrame(self.to_dict()["examples"], dtype=object)
+
+    def _repr_html_(self) -> str:
+        return self.to_pandas().to_html(max_rows=10, notebook=True)
+
+    def with_examples(self, examples: Sequence[Example]) -> Self:
+        """Other examples under the same task, though they may lack some of its classes."""
+        return replace(self, as_read=examples)
+
+    @property
+    def fixed_settings(self) -> Settings:
+        """Settings under which any part of this data, or other data, is two-way or three-way as this is."""
+        return self.settings.model_copy(update={"ways": self.task.ways})
+
+    def labelled(self) -> Self:
+        """The examples that have a label, with a warning of any others."""
+        examples = [example for example in self.examples if example.label is not None]
+        if not examples:
+            raise CoherenceError(f"no example in {self.name} has a label, and this needs labels")
+        if unlabelled := len(self) - len(examples):
+            warn(f"{count(unlabelled, 'unlabelled example')} of {self.name} left out")
+        return self.with_examples(examples)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The examples' other keys."""
+        return list({key: None for example in self.as_read for key in example.model_extra or ()})
+
+    def column_named(self, name: str) -> str:
+        return find_name(name, self.columns, "column", self.name)
+
+    def column(self, name: str) -> list[str]:
+        """Each example's cell, as `value_key` gives it."""
+        name = self.column_named(name)
+        return [value_key((example.model_extra or {}).get(name)) for example in self.as_read]
+
+    def _where(self, conditions: Sequence[str]) -> "Dataset":
+        wanted: dict[str, set[str]] = {}
+        for condition in conditions:
+            name, equals, value = condition.partition("=")
+            if not equals:
+                raise CoherenceError(f"rows are chosen by COLUMN=VALUE, not by {condition!r}")
+            wanted.setdefault(self.column_named(name), set()).add(value_key(value))
+        chosen: Sequence[int] = range(len(self))
+        for column, values in wanted.items():
+            cells = self.column(column)
+            present = {cells[index] for index in chosen}
+            if absent := values - present:
+                there = some([repr(cell) for cell in sorted(present)], 10)
+                raise CoherenceError(
+                    f"no chosen row of {self.name} has {column}={min(absent)}; it is {there}"
+                )
+            chosen = [index for index in chosen if cells[index] in values]
+        name = f"{self.name} ({', '.join(conditions)})"
+        return Dataset.of(name, [self.as_read[index] for index in chosen], self.fixed_settings)

@@ -1,0 +1,107 @@
+"""Gold labels and predictions side by side, one row for each scored span of the annotated examples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from coherence.schemas.arrays import Bools, Floats, Ints, Labels
+from coherence.schemas.examples import Example
+from coherence.schemas.predictions import Answers, Span
+from coherence.tasks.base import Task
+from coherence.tasks.spans import Positions, holds_evidence
+
+TOLERANCE = 1e-9
+
+
+class SpanSample(NamedTuple):
+    """The spans that are scored of a long example, by `first` and then by `last`."""
+
+    spans: Sequence[Span]
+    weights: Sequence[float]
+    """The inverse of each span's probability of inclusion."""
+
+
+Samples: TypeAlias = Mapping[str, SpanSample]
+"""By id, for the examples of which only a sample is scored."""
+
+
+@dataclass(frozen=True)
+class SpanTable:
+    """The rows follow the examples' order, then `first`, then `last`."""
+
+    task: Task[Any]
+    examples: Sequence[Example]
+    example: Ints
+    """The index in `examples` of each row's example."""
+    first: Ints
+    last: Ints
+    full: Bools
+    """Whether the span is the full text."""
+    holds: Bools
+    """Whether the span holds the evidence."""
+    gold: Labels
+    top: Labels
+    """The model's top class."""
+    margin: Floats
+    """The top class's lead over the second; infinite where no threshold applies."""
+    weight: Floats
+    """How many spans the row stands for: 1, unless spans were sampled."""
+
+    @classmethod
+    def build(cls, task: Task[Any], annotated: Sequence[Example], answers: Answers, samples: Samples) -> Self:
+        scored = [
+            (example, sample.spans if (sample := samples.get(example.id)) else task.spans(example).listed)
+            for example in annotated
+        ]
+        given = [answers[example.id][span] for example, spans in scored for span in spans]
+        weights = (samples[e.id].weights if e.id in samples else [1.0] * len(spans) for e, spans in scored)
+        index = np.repeat(np.arange(len(annotated)), [len(spans) for _, spans in scored])
+        first = np.array([span.first for _, spans in scored for span in spans])
+        last = np.array([span.last for _, spans in scored for span in spans])
+        return cls(
+            task=task,
+            examples=annotated,
+            example=index,
+            first=first,
+            last=last,
+            full=last - first + 1 == np.array([example.size for example in annotated])[index],
+            holds=np.array(
+                [x for example, spans in scored for x in holds_evidence(spans, example.evidence or [])]
+            ),
+            gold=np.array(
+                [label for example, spans in scored for label in task.gold(example, spans)], dtype=object
+            ),
+            top=np.array([task.top_class(answer) for answer in given], dtype=object),
+            margin=np.array([task.margin(answer) for answer in given]),
+            weight=np.concatenate(list(weights)),
+        )
+
+    @property
+    def takes_threshold(self) -> bool:
+        return bool(np.isfinite(self.margin).any())
+
+    @property
+    def positions(self) -> Positions:
+        sizes = np.array([example.size for example in self.examples])
+        return Positions(self.example, sizes[self.example], self.first, self.last)
+
+    def is_correct(self, answers: Labels) -> Bools:
+        return self.task.is_correct(answers, self.gold)
+
+    def answers(self, rho: float | Floats = 0.0) -> Labels:
+        """The top class where its margin reaches ρ, and the default elsewhere."""
+        return np.where(self.margin >= rho - TOLERANCE, self.top, np.array(self.task.default, dtype=object))
+
+    def count(self, rows: Bools) -> Ints:
+        """For each example, how many of its rows are marked."""
+        return np.bincount(self.example[rows], minlength=len(self.examples))
+
+    def total_weight(self, rows: Bools) -> Floats:
+        """For each example, how many spans its marked rows stand for."""
+        return np.bincount(self.example[rows], self.weight[rows], len(self.examples)).astype(np.float64)
+
+    def rows_by_example(self) -> list[slice]:
+        ends = np.cumsum(np.bincount(self.example)).tolist()
+        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]

@@ -1,0 +1,1 @@
+"""The cache of predictions that stands before every checkpoint and server."""

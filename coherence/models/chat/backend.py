@@ -1,0 +1,125 @@
+"""A language model behind an OpenAI-compatible chat server."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import partial
+from importlib.metadata import version
+from itertools import islice
+from threading import Thread
+from typing import Any
+
+from coherence.errors import CoherenceError
+from coherence.models.base import Reply, TaskSpec
+from coherence.models.cache.store import Cache
+from coherence.models.chat import replies
+from coherence.models.chat.client import ChatClient, Completion, ServerError
+from coherence.models.prompts import label_prompt
+from coherence.schemas.labels import INVALID, Label
+from coherence.schemas.predictions import Request
+from coherence.schemas.runs import Source
+from coherence.schemas.settings import Affects, Settings
+
+_UNPARSED = "the server's answer could not be parsed, and counts as wrong,"
+_CUT_OFF = "the server's reply was cut off before an answer (raise --answer-tokens), and counts as wrong,"
+_READ_EARLY = (
+    "the server's reply was cut off after its answer, so it may have meant to go on (see --answer-tokens),"
+)
+
+
+_BYTES_PER_TOKEN = 4
+
+
+class ServerBackend:
+    def __init__(self, name: str, spec: TaskSpec, settings: Settings) -> None:
+        self.name, self.settings = name, settings
+        self.prompt = label_prompt(spec.task, settings)
+
+    def identify(self, cache: Cache) -> Any:
+        return self.name, self.prompt.text, self.prompt.words, self.settings.values_affecting(Affects.SERVER)
+
+    def start(self, cache: Cache, device: str | None) -> None:
+        self.client = ChatClient(self.name, self.settings)
+
+    def cost(self, requests: Iterable[Request]) -> dict[str, Any]:
+        """Of sending these. Nothing is sent, so the tokens are an estimate."""
+        sizes = [len(self.prompt.fill(request).encode()) for request in requests]
+        return {
+            "requests": len(sizes),
+            "prompt_tokens": round(sum(sizes) / _BYTES_PER_TOKEN),
+            "answer_tokens": len(sizes) * self.settings.answer_tokens,
+            "prompt": self.prompt.text,
+        }
+
+    @property
+    def source(self) -> Source:
+        return Source(
+            kind="server",
+            name=self.name,
+            revision=self.settings.revision,
+            classes=list(self.prompt.words) or None,
+            prompt=self.prompt.text,
+            label_words=self.prompt.words or None,
+            parameters=self.client.parameters,
+            packages={"openai": version("openai")},
+            warnings=self.client.warnings,
+        )
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
+        # The first goes alone: it settles the parameters, and a wrong address or model costs one request.
+        yield {0: self._ask(requests[0], adapt=True)}
+        waiting = islice(enumerate(requests), 1, None)
+        running: dict[Future[Reply], int] = {}
+        failure: BaseException | None = None
+        while True:
+            room = 0 if failure else self.settings.concurrency - len(running)
+            running |= {
+                _in_background(partial(self._ask, request)): index for index, request in islice(waiting, room)
+            }
+            if not running:
+                break
+            done = {future: running.pop(future) for future in wait(running, None, FIRST_COMPLETED).done}
+            # What was already sent is paid for, so it is kept before a failure is raised.
+            yield {index: future.result() for future, index in done.items() if not future.exception()}
+            failure = failure or next(filter(None, (future.exception() for future in done)), None)
+        if failure:
+            raise failure
+
+    def _ask(self, request: Request, adapt: bool = False) -> Reply:
+        try:
+            completion = self.client.complete(self.prompt.fill(request), adapt=adapt)
+        except ServerError as error:
+            raise CoherenceError(f"{self.settings.server} failed on {request}: {error}") from None
+        reply = self._read(completion, self.prompt.task.reply_words(request, self.prompt.words))
+        served, asked = (completion.model or self.name).casefold(), self.name.casefold()
+        if served not in asked and asked not in served:
+            reply = reply._replace(
+                notes=[*reply.notes, f"the server answered as the model {completion.model!r}"]
+            )
+        return reply._replace(cacheable=bool(completion.text or completion.cut_off))
+
+    def _read(self, completion: Completion, by_label: dict[Label, str]) -> Reply:
+        labels, words = list(by_label), list(by_label.values())
+        if (found := replies.parse(completion.text, words)) is None:
+            return Reply(None, INVALID, notes=[_CUT_OFF if completion.cut_off else _UNPARSED])
+        notes = [_READ_EARLY] if completion.cut_off else []
+        probs = replies.probabilities(completion.text, found, completion.positions, words)
+        # As probabilities, undecided would be a tie, and the first story would win it.
+        if probs is None or labels[found.word] is None:
+            return Reply(None, labels[found.word], notes=notes)
+        if labels[-1] is None:  # what it gives to undecided is split evenly among the options
+            probs = [p + probs[-1] / (len(probs) - 1) for p in probs[:-1]]
+        return Reply(probs, notes=notes)
+
+
+def _in_background(work: Callable[[], Reply]) -> Future[Reply]:
+    """On a daemon thread. Python waits for an executor's threads as it exits, even after Ctrl-C."""
+    future: Future[Reply] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future

@@ -1,0 +1,81 @@
+"""Run spans through a network in batches that fit a token budget, which halves when memory runs out."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from coherence.models.huggingface.devices import is_out_of_memory
+from coherence.models.huggingface.eager import Runner
+from coherence.models.huggingface.encoders import Encoded, Input
+from coherence.models.precision import Logits
+
+FLUSH_SECONDS = 2.0
+"""Results stay on the device this long, so that a GPU is not waited for after every batch."""
+
+
+class TooLargeError(Exception):
+    """One input does not fit in memory even alone."""
+
+    def __init__(self, one: Input) -> None:
+        self.input = one
+
+
+@dataclass
+class Batches:
+    tokens: int
+    per_token: bool
+    """Whether a target's score is the mean over its tokens."""
+
+    def logits(self, runner: Runner, spans: Sequence[Encoded]) -> list[Logits]:
+        found = {index: logits for done in self.stream(runner, spans) for index, logits in done.items()}
+        return [found[index] for index in range(len(spans))]
+
+    def stream(self, runner: Runner, spans: Sequence[Encoded]) -> Iterator[dict[int, Logits]]:
+        """Logits by the index of their span, as they are ready. Identical inputs are run once."""
+        numbers: dict[Input, int] = {}
+        needs = [[numbers.setdefault(one, len(numbers)) for one in span.inputs] for span in spans]
+        users = defaultdict(list)
+        for index, own in enumerate(needs):
+            for number in own:
+                users[number].append(index)
+        inputs = list(numbers)
+        known: dict[int, list[float]] = {}
+        for done in self._run(runner, inputs):
+            if self.per_token:
+                done = {n: [score / len(inputs[n].targets[0])] for n, (score,) in done.items()}
+            known |= done
+            ready = {index for n in done for index in users[n] if all(m in known for m in needs[index])}
+            yield {index: [score for n in needs[index] for score in known[n]] for index in ready}
+
+    def _run(self, runner: Runner, inputs: Sequence[Input]) -> Iterator[dict[int, list[float]]]:
+        order = runner.order(inputs)
+        ordered = [inputs[number] for number in order]
+        start = flushed = 0
+        held: list[torch.Tensor] = []
+        due = time.monotonic() + FLUSH_SECONDS
+        while start < len(ordered):
+            end, tokens = self._extent(runner, ordered, start)
+            try:
+                with torch.inference_mode():
+                    held.append(runner(ordered[start:end]))
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if end - start == 1:
+                    raise TooLargeError(ordered[start]) from None
+                self.tokens = max(1, tokens // 2)
+                continue
+            start = end
+            if start == len(ordered) or time.monotonic() > due:
+                yield dict(zip(order[flushed:start], torch.cat(held).tolist(), strict=True))
+                flushed, held, due = start, [], time.monotonic() + FLUSH_SECONDS
+
+    def _extent(self, runner: Runner, ordered: Sequence[Input], start: int) -> tuple[int, int]:
+        """Where the batch that begins at `start` ends, and its tokens."""
+        end, tokens, budget = start + 1, float(ordered[start].size), runner.budget(self.tokens)
+        while end < len(ordered) and (more := tokens + runner.cost(ordered[end], ordered[end - 1])) <= budget:
+            end, tokens = end + 1, more
+        return end, int(tokens)

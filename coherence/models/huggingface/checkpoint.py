@@ -1,0 +1,172 @@
+"""A loaded checkpoint: a classifier, a multiple-choice head or a language model."""
+
+import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from coherence.errors import CoherenceError
+from coherence.models.base import Reply, TaskSpec
+from coherence.models.chat.replies import MIN_MASS
+from coherence.models.huggingface import loading
+from coherence.models.huggingface.batching import Batches, TooLargeError
+from coherence.models.huggingface.devices import choose_device, default_batch_tokens, is_out_of_memory
+from coherence.models.huggingface.eager import Causal, Runner
+from coherence.models.huggingface.encoders import Encoded
+from coherence.models.huggingface.fast import selection
+from coherence.models.huggingface.files import reason
+from coherence.models.huggingface.heads import head_classes
+from coherence.models.huggingface.kinds import encoder_and_runner
+from coherence.models.limits import Limit
+from coherence.models.precision import Logits, gap, is_stable, probabilities
+from coherence.schemas.predictions import Request
+from coherence.schemas.runs import Source, Truncation
+from coherence.schemas.settings import Settings
+
+BLOCK = 4096
+"""Spans that are tokenised together, while the block before them is computed."""
+
+
+class Checkpoint:
+    def __init__(self, name: str, spec: TaskSpec, settings: Settings) -> None:
+        self.name, self.spec, self.settings = name, spec, settings
+        device = choose_device(settings.device)
+        # The weights come before the labels: an untrained head also has LABEL_0, and naming it is no fix.
+        network, warnings = loading.load_network(name, loading.load_config(name, settings), settings)
+        tokenizer = loading.load_tokenizer(name, settings)
+        try:
+            network.to(device)
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise CoherenceError(f"{name} does not fit on {device}; use another --device") from None
+            raise
+        own_limit = loading.token_limit(network, tokenizer)
+        limit = Limit.of(own_limit, spec, settings)
+        self.encoder, runner = encoder_and_runner(name, network, tokenizer, spec.task, limit, settings)
+        self.paths, self.tuned = selection.Paths(runner), settings.exact
+        self.batches = Batches(settings.batch_tokens or default_batch_tokens(device), self.encoder.per_token)
+        self.blocks_done = 0
+        prompt = self.encoder.prompt
+        if loading.generates(network.config):
+            classes = tuple(prompt.words if prompt else ())
+        else:
+            classes, about_labels = head_classes(name, network.config, spec.task, settings.labels)
+            warnings += about_labels
+        self.source = Source(
+            kind="checkpoint",
+            name=name,
+            classes=list(classes) or None,
+            prompt=prompt.text if prompt else None,
+            label_words=prompt.words or None if prompt else None,
+            device=str(device),
+            path=runner.name,
+            truncation=Truncation(limit=own_limit, cut=0, longest=0),
+            warnings=warnings,
+        )
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
+        order = self._longest_first(requests)
+        blocks = [order[start : start + BLOCK] for start in range(0, len(order), BLOCK)]
+        with ThreadPoolExecutor(1) as pool:
+            ahead = pool.submit(self.encoder.encode, [requests[i] for i in blocks[0]])
+            for block, following in zip(blocks, [*blocks[1:], []], strict=True):
+                spans = ahead.result()
+                if following:
+                    ahead = pool.submit(self.encoder.encode, [requests[i] for i in following])
+                for done in self._answer_block([requests[i] for i in block], spans):
+                    yield {block[index]: reply for index, reply in done.items()}
+
+    def _longest_first(self, requests: Sequence[Request]) -> list[int]:
+        """So a text that is too long is refused at once. A causal model keeps an example's spans together."""
+        sizes = [request.characters for request in requests]
+        if isinstance(self.paths.precise, Causal):
+            longest: dict[str, int] = {}
+            for request, size in zip(requests, sizes, strict=True):
+                longest[request.id] = max(size, longest.get(request.id, 0))
+            sizes = [longest[request.id] for request in requests]
+        return sorted(range(len(requests)), key=lambda i: -sizes[i])
+
+    def _answer_block(
+        self, requests: Sequence[Request], spans: Sequence[Encoded]
+    ) -> Iterator[dict[int, Reply]]:
+        try:
+            self._tune(spans)
+            for done in self._two_passes(spans):
+                yield {
+                    i: self._reply(requests[i], spans[i], logits, runner)
+                    for i, (logits, runner) in done.items()
+                }
+            self.blocks_done += 1
+        except TooLargeError as error:
+            if self.paths.reduced:
+                self.paths = self.paths.without_reduced("it ran out of memory")
+                self._record_paths()
+                yield from self._answer_block(requests, spans)
+                return
+            request = next(
+                request for request, span in zip(requests, spans, strict=True) if error.input in span.inputs
+            )
+            raise CoherenceError(
+                f"out of memory on {request} alone ({error.input.size:,} tokens); "
+                "use another --device, --window, or --max-length with --truncate"
+            ) from None
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
+            raise CoherenceError(f"transformers cannot run {self.name}: {reason(error)}") from error
+
+    def _tune(self, spans: Sequence[Encoded]) -> None:
+        if self.tuned or len(spans) < selection.MIN_SPANS:
+            return
+        # Windows are ranked by their confidence, so any error in it could change an answer.
+        thresholds = None if self.settings.window else self.spec.thresholds
+        self.paths, self.tuned = selection.choose(self.paths.precise, spans, self.batches, thresholds), True
+        self._record_paths()
+
+    def _record_paths(self) -> None:
+        tried = list(self.paths.tried)
+        failed = (
+            f" ({path.name} failed its check)" for path in tried if path.dropped and path.dtype == "float32"
+        )
+        self.source = self.source.model_copy(
+            update={"path": self.paths.precise.name + "".join(failed), "paths": tried}
+        )
+
+    def _two_passes(self, spans: Sequence[Encoded]) -> Iterator[dict[int, tuple[Logits, Runner]]]:
+        """Any reduced precision first; then fp32 for the spans whose label its error could change."""
+        precise, reduced, error_bound, _ = self.paths
+        for done in self.batches.stream(reduced or precise, spans):
+            results = {i: (logits, reduced or precise) for i, logits in done.items()}
+            if reduced:
+                near = [
+                    i
+                    for i in done
+                    if not is_stable(probabilities(done[i]), error_bound, self.spec.thresholds)
+                ]
+                again = self.batches.logits(precise, [spans[i] for i in near])
+                results |= {i: (logits, precise) for i, logits in zip(near, again, strict=True)}
+                if any(error_bound < gap(done[i], results[i][0]) < math.inf for i in near):
+                    break
+            yield results
+        else:
+            return
+        # The sample understated the error, so nothing in reduced precision can be relied on.
+        self.paths = self.paths.without_reduced("the second pass found an error above that of its sample")
+        self._record_paths()
+        if self.blocks_done:
+            warning = (
+                "reduced precision proved less exact than its sample, after some spans were kept; use --exact"
+            )
+            self.source = self.source.with_warnings([warning])
+        yield from self._two_passes(spans)
+
+    def _reply(self, request: Request, span: Encoded, logits: Logits, runner: Runner) -> Reply:
+        if not all(map(math.isfinite, logits)):
+            raise CoherenceError(
+                f"{self.name} gave NaN or infinite logits on {request}, so no figure can be given; "
+                "check its weights"
+            )
+        notes = list(span.notes)
+        if self.source.label_words and sum(map(math.exp, logits)) < MIN_MASS:
+            notes.append(
+                "the prompt may not suit the model: its label words have under 1% of the probability"
+            )
+        error_bound = 0.0 if runner is self.paths.precise else self.paths.error_bound
+        return Reply(probabilities(logits), None, span.tokens, runner.dtype, error_bound, notes)

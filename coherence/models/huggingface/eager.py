@@ -1,0 +1,138 @@
+"""Run inputs through the network's own forward pass, as transformers defines it.
+
+A batch holds inputs of one length only. So nothing is padded, and it cannot matter whether a tokenizer has
+a pad token, which side it pads, or whether the architecture masks padding fully.
+"""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from coherence.errors import CoherenceError
+from coherence.models.huggingface.devices import to_device
+from coherence.models.huggingface.encoders import Input, Tokens
+from coherence.models.huggingface.loading import has_head
+
+Pick = tuple[int, int, int]
+"""A row of logits, the token to read there, and the score that its log-probability is added to."""
+
+
+class Runner:
+    """Turns a batch of inputs into a row of scores for each."""
+
+    name = "stock"
+    """As runs record it."""
+
+    def __init__(self, network: Any) -> None:
+        self.network, self.device = network, network.device
+        self.dtype = str(network.dtype).removeprefix("torch.")
+        self.takes = inspect.signature(network.forward).parameters
+
+    def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
+        raise NotImplementedError
+
+    def order(self, inputs: Sequence[Input]) -> list[int]:
+        return sorted(range(len(inputs)), key=lambda i: (-len(inputs[i].ids), -inputs[i].size))
+
+    def cost(self, one: Input, previous: Input) -> float:
+        """The tokens that an input adds to a batch which ends with `previous`. Infinite if it cannot join."""
+        return one.size if len(one.ids) == len(previous.ids) else float("inf")
+
+    def budget(self, tokens: int) -> int:
+        """The most tokens in one batch, given the device's."""
+        return tokens
+
+    def probes(self, inputs: Sequence[Input]) -> list[list[Input]]:
+        """For a path that joins inputs: two batches of one shape that end with the same input.
+
+        They are run as they are, since a sample of real spans may never share a batch.
+        """
+        return []
+
+    def _tensor(self, values: Any) -> torch.Tensor:
+        return to_device(values, self.device)
+
+    def _sum(self, logits: torch.Tensor, picks: Sequence[Pick], scores: int) -> torch.Tensor:
+        rows, tokens, slots = self._tensor(picks).T
+        logits = logits.float()
+        picked = logits[rows, tokens] - logits.logsumexp(-1)[rows]
+        return picked.new_zeros(scores).index_add_(0, slots, picked)
+
+
+class Classifier(Runner):
+    def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
+        return self._logits(self.tensors(batch))
+
+    def tensors(self, batch: Sequence[Input]) -> dict[str, torch.Tensor]:
+        ids = self._tensor([one.ids for one in batch])
+        tensors = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+        if batch[0].types and "token_type_ids" in self.takes:
+            tensors["token_type_ids"] = self._tensor([one.types for one in batch])
+        return tensors
+
+    def _logits(self, tensors: dict[str, torch.Tensor], **more: Any) -> torch.Tensor:
+        if has_head(self.network.config, "ForMultipleChoice"):
+            # Such a head scores each choice alone, so a story can go in as the only one.
+            tensors = {name: tensor.unsqueeze(1) for name, tensor in tensors.items()}
+        logits: torch.Tensor = self.network(**tensors, **more).logits
+        return logits.float()
+
+
+class Causal(Runner):
+    def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
+        # Label words of one token each have the same row: the prompt.
+        by_length: defaultdict[int, dict[Tokens, list[tuple[Tokens, int]]]] = defaultdict(dict)
+        targets = [(one.ids, target) for one in batch for target in one.targets]
+        for slot, (ids, target) in enumerate(targets):
+            by_length[len(target)].setdefault(ids + target[:-1], []).append((target, slot))
+        scores = torch.zeros(len(targets), device=self.device)
+        for length, rows in by_length.items():
+            keep = {"logits_to_keep": length} if "logits_to_keep" in self.takes else {}
+            fed = self._tensor(list(rows))
+            logits = self.network(
+                input_ids=fed, attention_mask=torch.ones_like(fed), use_cache=False, **keep
+            ).logits
+            picks = [
+                (row * length + step, token, slot)
+                for row, own in enumerate(rows.values())
+                for target, slot in own
+                for step, token in enumerate(target)
+            ]
+            scores += self._sum(logits[:, -length:].flatten(0, 1), picks, len(targets))
+        return scores.view(len(batch), -1)
+
+
+class SequenceToSequence(Runner):
+    def __init__(self, network: Any) -> None:
+        super().__init__(network)
+        configs = (network.config, network.generation_config)
+        starts = [getattr(config, "decoder_start_token_id", None) for config in configs]
+        # As in `generate`. T5Gemma names only its decoder's first token.
+        starts += [
+            network.generation_config.bos_token_id,
+            getattr(getattr(network.config, "decoder", None), "bos_token_id", None),
+        ]
+        if (start := next((token for token in starts if token is not None), None)) is None:
+            raise CoherenceError("the model's configuration names no decoder_start_token_id; add it there")
+        self.start: int = start
+
+    def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
+        encoded = self.network.get_encoder()(input_ids=self._tensor([one.ids for one in batch]))
+        targets = [(source, target) for source, one in enumerate(batch) for target in one.targets]
+        length = max(len(target) for _, target in targets)
+        start = self.start
+        rows: dict[tuple[int, Tokens], int] = {}
+        picks = []
+        for slot, (source, target) in enumerate(targets):
+            # A decoder never looks ahead, so what fills the end of a row is harmless.
+            row = rows.setdefault(
+                (source, (start, *target[:-1], *[start] * (length - len(target)))), len(rows)
+            )
+            picks += [(row * length + step, token, slot) for step, token in enumerate(target)]
+        encoded.last_hidden_state = encoded.last_hidden_state[self._tensor([source for source, _ in rows])]
+        fed = self._tensor([ids for _, ids in rows])
+        logits = self.network(encoder_outputs=encoded, decoder_input_ids=fed, use_cache=False).logits
+        return self._sum(logits.flatten(0, 1), picks, len(targets)).view(len(batch), -1)

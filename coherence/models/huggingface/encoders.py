@@ -1,0 +1,122 @@
+"""Turn spans into a classifier's inputs. What every encoder of spans shares is here too."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from coherence.errors import CoherenceError
+from coherence.models.limits import Limit
+from coherence.models.prompts import Prompt
+from coherence.schemas.predictions import Request
+from coherence.tasks.base import Task
+
+Tokens: TypeAlias = tuple[int, ...]
+
+
+def shared_length(*runs: Tokens) -> int:
+    """The number of tokens with which all the runs start."""
+    low, high = min(runs), max(runs)
+    return next((i for i, token in enumerate(low) if token != high[i]), len(low))
+
+
+class Input(NamedTuple):
+    """What a network turns into scores: a head's logits, or the log-probability of each target."""
+
+    ids: Tokens
+    types: Tokens = ()
+    targets: tuple[Tokens, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return len(self.ids) + sum(len(target) - 1 for target in self.targets)
+
+
+class Encoded(NamedTuple):
+    """A span. The scores of its inputs, one after another, are the logits of its classes or stories."""
+
+    inputs: Sequence[Input]
+    tokens: int
+    """The length of its longest input before any cut."""
+    notes: Sequence[str] = ()
+
+
+class Encoder:
+    """Tokenises spans for one kind of network."""
+
+    prompt: Prompt | None = None
+    per_token = False
+    """Whether a target's score is the mean over its tokens, and not their sum."""
+
+    def __init__(self, task: Task[Any], tokenizer: Any, limit: Limit, vocabulary_size: int) -> None:
+        self.task, self.tokenizer, self.limit, self.vocabulary_size = task, tokenizer, limit, vocabulary_size
+        added = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
+        self._specials = list(dict.fromkeys([*tokenizer.all_special_tokens, *added]))
+
+    def encode(self, requests: Sequence[Request]) -> list[Encoded]:
+        notes = [self._notes(request) for request in requests]
+        encoded = self._encode(requests)
+        for request, one in zip(requests, encoded, strict=True):
+            runs = [run for own in one.inputs for run in (own.ids, *own.targets)]
+            if not all(runs) or max(map(max, runs)) >= self.vocabulary_size:
+                raise CoherenceError(
+                    f"{request}: the tokenizer gives no tokens, or ones that the model does not have; "
+                    "check that it is the tokenizer that the model was trained with"
+                )
+        return [one._replace(notes=own) if own else one for one, own in zip(encoded, notes, strict=True)]
+
+    def _encode(self, requests: Sequence[Request]) -> list[Encoded]:
+        raise NotImplementedError
+
+    def _tokenise(self, *sides: Sequence[str], **options: Any) -> Any:
+        # A user's `</s>` is text. As a control token it would end the premise, and BART's head fails on it.
+        defaults = {"split_special_tokens": True, "return_attention_mask": False, "verbose": False}
+        return self.tokenizer(*map(list, sides), **defaults | options)
+
+    def _ids(self, texts: Sequence[str], **options: Any) -> list[Tokens]:
+        return list(map(tuple, self._tokenise(texts, **options)["input_ids"]))
+
+    def _keeps_as_text(self, token: str, texts: list[str]) -> bool:
+        """SentencePiece vocabularies hold the special tokens as pieces, and match them regardless."""
+        control = self.tokenizer.convert_tokens_to_ids(token)
+        return not any(control in ids for ids in self._ids(texts, add_special_tokens=False))
+
+    def _notes(self, request: Request) -> list[str]:
+        texts = request.strings
+        joined = "\n".join(texts)
+        held = [token for token in self._specials if token in joined]
+        for token in held:
+            if token != self.tokenizer.unk_token and not self._keeps_as_text(token, texts):
+                raise CoherenceError(
+                    f"{request} holds {token}, which this model would read as a control token; "
+                    "remove it from the text, or write it another way"
+                )
+        return [f"the special token {token} is read as ordinary text" for token in held[:1]]
+
+
+class HeadEncoder(Encoder):
+    """For a classifier's head."""
+
+    def _sides(self, request: Request) -> list[tuple[str, ...]]:
+        return [(self.prompt.fill(request),)] if self.prompt else self.task.head_inputs(request)
+
+    def _inputs(self, texts: Sequence[tuple[str, ...]], **options: Any) -> list[Input]:
+        found: dict[tuple[str, ...], Input] = {}
+        for width in (1, 2):
+            if alike := [one for one in texts if len(one) == width]:
+                batch = self._tokenise(*zip(*alike, strict=True), **options)
+                types = batch.get("token_type_ids") or [()] * len(alike)
+                found |= zip(
+                    alike, map(Input, map(tuple, batch["input_ids"]), map(tuple, types)), strict=True
+                )
+        return [found[one] for one in texts]
+
+    def _encode(self, requests: Sequence[Request]) -> list[Encoded]:
+        sides = [self._sides(request) for request in requests]
+        whole = iter(self._inputs([texts for own in sides for texts in own]))
+        encoded = []
+        for request, own in zip(requests, sides, strict=True):
+            inputs = [next(whole) for _ in own]
+            length = max(one.size for one in inputs)
+            if cut := self.limit.cut_for(request, length):
+                inputs = self._inputs(own, truncation="longest_first", max_length=cut)
+            encoded.append(Encoded(inputs, length))
+        return encoded

@@ -1,0 +1,1 @@
+"""Faster forward passes, each used only if it gives the logits of the eager one."""

@@ -1,0 +1,150 @@
+"""Choose the fast paths for a network and a device, and hold each to the eager forward pass."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from coherence.models.huggingface.batching import Batches, TooLargeError
+from coherence.models.huggingface.devices import is_out_of_memory, reduced_precision
+from coherence.models.huggingface.eager import Causal, Classifier, Runner
+from coherence.models.huggingface.encoders import Encoded, Input
+from coherence.models.huggingface.fast import packed
+from coherence.models.huggingface.fast.onednn import copy_of, suits_onednn
+from coherence.models.huggingface.fast.prefixes import SharedPrefixes
+from coherence.models.huggingface.files import reason
+from coherence.models.precision import Logits, gap, is_stable, probabilities
+from coherence.schemas.runs import PathTried
+
+MIN_SPANS = 32
+"""On fewer, checking a fast path costs more than it saves."""
+TOLERANCE = 1e-3
+"""In logits. Sums in another order differ by about 1e-5; a wrong mask or position, by far more."""
+LEAK_TOLERANCE = 1e-5
+"""Two batches of one shape do their sums in one order, so an input's neighbours should change nothing."""
+MIN_ERROR_BOUND, MAX_ERROR_BOUND, SAFETY = 0.25, 2.0, 4
+_CHECKED, _CALIBRATED = 3, 32
+_MOST_UNSETTLED = 0.4
+
+
+class Paths(NamedTuple):
+    precise: Runner
+    reduced: Runner | None = None
+    error_bound: float = 0.0
+    """How far a difference of two logits from `reduced` is taken to be from its value in fp32."""
+    tried: Sequence[PathTried] = ()
+
+    def without_reduced(self, why: str) -> "Paths":
+        *others, last = self.tried
+        return Paths(self.precise, tried=[*others, last.model_copy(update={"dropped": why})])
+
+
+class _DroppedError(Exception):
+    """Why a path is not taken."""
+
+
+def choose(
+    eager: Runner, spans: Sequence[Encoded], batches: Batches, thresholds: Sequence[float] | None
+) -> Paths:
+    """`thresholds` is None where reduced precision may not be used."""
+    tried: list[PathTried] = []
+
+    def first_to_pass(dtype: torch.dtype, check: Callable[[Runner], float]) -> tuple[Runner | None, float]:
+        failed = {path.name for path in tried if path.dropped}
+        for name, make in _candidates(eager, dtype):
+            if name in failed:
+                continue
+            budget, dropped = batches.tokens, None
+            try:
+                runner = make()
+                runner.name = name
+                result = check(runner)
+            except Exception as error:  # an architecture or a release that does not fit may fail in any way
+                batches.tokens, dropped = budget, _why(error)
+            tried.append(PathTried(name=name, dtype=str(dtype).removeprefix("torch."), dropped=dropped))
+            if dropped is None:
+                return runner, result
+        return None, 0.0
+
+    sample = _spread(spans, _CHECKED)
+    check = partial(_check, eager, sample, batches.logits(eager, sample), batches)
+    precise = first_to_pass(torch.float32, check)[0] or eager
+    if thresholds is None or (dtype := reduced_precision(eager.device)) is None:
+        return Paths(precise, tried=tried)
+    sample = _spread(spans, _CALIBRATED)
+    expected = batches.logits(precise, sample)
+    reduced, error_bound = first_to_pass(dtype, partial(_calibrate, precise, sample, expected, batches))
+    paths = Paths(precise, reduced, error_bound, tried)
+    unsettled = np.mean(
+        [not is_stable(probabilities(logits), error_bound, thresholds) for logits in expected]
+    )
+    if reduced and unsettled > _MOST_UNSETTLED:
+        return paths.without_reduced(f"{unsettled:.0%} of its sample would need fp32 too, which is slower")
+    return paths
+
+
+def _candidates(eager: Runner, dtype: torch.dtype) -> Iterator[tuple[str, Callable[[], Runner]]]:
+    """The fastest first."""
+    copied = partial(copy_of, eager.network, dtype)
+    config = eager.network.config
+    if isinstance(eager, Causal):
+        yield SharedPrefixes.name, lambda: SharedPrefixes(copied())
+    elif isinstance(eager, Classifier) and config.model_type in packed.ARCHITECTURES:
+        if eager.device.type == "cuda" and dtype != torch.float32:
+            yield "flash attention", lambda: packed.Packed(copied(), flash=True)
+        yield packed.Packed.name, lambda: packed.Packed(copied())
+    if dtype != torch.float32 or suits_onednn(eager.network):
+        yield "oneDNN" if dtype == torch.float32 else "reduced precision", lambda: type(eager)(copied())
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, TooLargeError) or is_out_of_memory(error):
+        return "it ran out of memory"
+    return str(error) if isinstance(error, _DroppedError) else f"{type(error).__name__}: {reason(error):.200}"
+
+
+def _check(
+    eager: Runner, sample: Sequence[Encoded], expected: Sequence[Logits], batches: Batches, runner: Runner
+) -> float:
+    """In fp32: the eager logits on the sample, and on a batch that is built to use the path."""
+    errors = [gap(*pair) for pair in zip(batches.logits(runner, sample), expected, strict=True)]
+    if probes := runner.probes([one for span in sample for one in span.inputs]):
+        with torch.inference_mode():
+            alone = torch.cat([eager([one]) for one in probes[0]])
+        errors.append((_check_isolation(runner, probes) - alone).abs().max().item())
+    if not (error := float(np.max(errors))) <= TOLERANCE:
+        raise _DroppedError(f"its logits differ from the eager pass's by {error:.2g}")
+    return error
+
+
+@torch.inference_mode()
+def _check_isolation(runner: Runner, probes: Sequence[Sequence[Input]]) -> torch.Tensor:
+    """The scores of the first batch. Recurrent and convolutional layers take no mask, and fail here."""
+    first, second = map(runner, probes)
+    if not (leak := (first[-1] - second[-1]).abs().max().item()) <= LEAK_TOLERANCE:
+        raise _DroppedError(f"an input's logits change by {leak:.2g} with the others in its batch")
+    return first
+
+
+def _calibrate(
+    precise: Runner, sample: Sequence[Encoded], expected: Sequence[Logits], batches: Batches, runner: Runner
+) -> float:
+    """In reduced precision: the error bound."""
+    if runner.name != precise.name and (probes := runner.probes([one for s in sample for one in s.inputs])):
+        _check_isolation(runner, probes)
+    errors = [gap(*pair) for pair in zip(batches.logits(runner, sample), expected, strict=True)]
+    finite = [error for error in errors if np.isfinite(error)]
+    if 2 * len(finite) < len(errors):  # the second pass can take a few
+        raise _DroppedError("it overflows on most spans")
+    if (error_bound := max(MIN_ERROR_BOUND, SAFETY * max(finite))) > MAX_ERROR_BOUND:
+        raise _DroppedError(f"its logits differ from fp32's by {max(finite):.2g}")
+    return error_bound
+
+
+def _spread(spans: Sequence[Encoded], size: int) -> list[Encoded]:
+    """From the shortest span to the longest, and two neighbours, which may share a prefix."""
+    by_length = sorted(spans, key=lambda one: one.tokens)
+    picks = np.linspace(0, len(spans) - 1, size).astype(int)
+    return [*(by_length[i] for i in picks), *spans[-2:]]

@@ -1,0 +1,47 @@
+"""What a checkpoint's outputs mean. Nothing here is guessed."""
+
+from typing import Any
+
+from coherence.errors import CoherenceError
+from coherence.models.huggingface.loading import has_head
+from coherence.schemas.labels import (
+    CLASSES,
+    SCORE,
+    label_key,
+    spell,
+)
+from coherence.tasks.base import Task
+
+
+def head_classes(
+    name: str, config: Any, task: Task[Any], given: tuple[str, ...] | None
+) -> tuple[tuple[str, ...], list[str]]:
+    """The class of each output, and warnings."""
+    outputs = [SCORE] if has_head(config, "ForMultipleChoice") else _configured(config)
+    classes = task.head_classes(name, outputs, given)
+    if classes:
+        output_names(name, config, given)
+    keys, given_keys = ([label_key(label) for label in names] for names in (outputs, given or ()))
+    if given and keys != given_keys and (set(keys) == set(given_keys) or CLASSES.issuperset(keys)):
+        return classes, [f"--labels {','.join(given)} overrides {name}'s own order, {','.join(outputs)}"]
+    return classes, []
+
+
+def output_names(name: str, config: Any, given: tuple[str, ...] | None) -> tuple[str, ...]:
+    """Whatever the task, in our spelling where we have one."""
+    if given is None:
+        _check_agreement(name, config)
+        return tuple(map(spell, _configured(config)))
+    if len(given) != config.num_labels:
+        raise CoherenceError(f"--labels names {len(given)} classes, but {name} has {config.num_labels}")
+    return given
+
+
+def _check_agreement(name: str, config: Any) -> None:
+    by_name = {label_key(label): int(index) for label, index in (config.label2id or {}).items()}
+    if any(by_name.get(label_key(label), index) != index for index, label in enumerate(_configured(config))):
+        raise CoherenceError(f"id2label and label2id of {name} disagree; give the order with --labels")
+
+
+def _configured(config: Any) -> list[str]:
+    return [str(label) for _, label in sorted(config.id2label.items())]

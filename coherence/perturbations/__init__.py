@@ -1,0 +1,1 @@
+"""Changes to examples, for audits and training alike. Pure, no I/O."""

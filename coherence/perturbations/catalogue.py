@@ -1,0 +1,236 @@
+"""The perturbations that apply to a dataset, by name, and the sets that they make."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, Literal, Protocol, TypeAlias
+
+from coherence.errors import CoherenceError, count, find_name, some, warn
+from coherence.perturbations import edits, languages
+from coherence.schemas.examples import Example, as_record, text_of
+from coherence.schemas.labels import label_key
+from coherence.schemas.settings import Settings
+from coherence.stats.folds import seeded
+from coherence.tasks.base import Task
+
+Family: TypeAlias = Literal["partial", "order", "content", "agreement"]
+FAMILIES: tuple[Family, ...] = ("partial", "order", "content", "agreement")
+RANDOM_LABELS = "random-labels"
+USUAL_UNITS = 10
+"""Later units are left out or taken alone only where the user names them."""
+_POOL = 5000
+
+
+class Labelled(Protocol):
+    """A dataset whose examples all have a label."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def examples(self) -> Sequence[Example]: ...
+    @property
+    def task(self) -> Task[Any]: ...
+    @property
+    def settings(self) -> Settings: ...
+
+
+@dataclass(frozen=True)
+class PerturbationOptions:
+    only: Sequence[str] = ()
+    """The perturbations to try, singly or by family, instead of the usual ones."""
+    field: str | None = None
+    """The one field in which words are shuffled or replaced."""
+    sentence: str | None = None
+    """The unrelated sentence to add."""
+    paraphrases: Labelled | None = None
+    """The examples in other words, under the same ids."""
+
+
+@dataclass(frozen=True)
+class Perturbation:
+    name: str
+    family: Family
+    about: str
+    """Completes "The model keeps its answer ..."."""
+    edit: Callable[[Example], Example | None]
+    usual: bool = True
+
+    def apply(self, example: Example) -> Example | None:
+        """None where it does not apply, or leaves no story to prefer."""
+        changed = self.edit(example)
+        return changed.unannotated() if changed is not None and changed.is_sound() else None
+
+
+def field_names(examples: Iterable[Example]) -> list[str]:
+    return list({name: None for example in examples for name in example.fields()})
+
+
+def _words(examples: Iterable[Example]) -> Iterator[str]:
+    fields = (texts for example in examples for texts in example.fields().values())
+    return (word for texts in fields for units in texts for unit in units for word in text_of(unit).split())
+
+
+def _partial(data: Labelled) -> Iterator[Perturbation]:
+    fields = field_names(data.examples)
+    for index, field in enumerate(fields):
+        usual = index < USUAL_UNITS
+        alone = partial(edits.keep_fields, keeps=field.__eq__)
+        yield Perturbation(f"only-{field}", "partial", f"given only the {field}", alone, usual)
+        without = partial(edits.keep_fields, keeps=field.__ne__)
+        # Of two fields, the one left out is the other alone.
+        usual = usual and len(fields) > 2
+        yield Perturbation(f"without-{field}", "partial", f"without the {field}", without, usual)
+    if data.task.example_type.fields_are_units:
+        return
+    for index in (*range(max(example.size for example in data.examples)), -1):
+        name, words = ("last", "the last unit") if index < 0 else (f"unit{index}", f"unit {index}")
+        for prefix, about in (("only", "given only"), ("without", "without")):
+            edit = partial(edits.keep_unit, index=index, alone=prefix == "only")
+            yield Perturbation(f"{prefix}-{name}", "partial", f"{about} {words}", edit, index < USUAL_UNITS)
+
+
+def _order(data: Labelled, field: str | None) -> Iterator[Perturbation]:
+    seed, where = data.settings.seed, f" of the {field}" if field else ""
+    for n, chunks in enumerate(("the words", "pairs of words", "triples of words"), start=1):
+        edit = partial(edits.reword, edit=partial(edits.shuffle_words, n=n, seed=seed), field=field)
+        yield Perturbation(f"shuffle-{n}", "order", f"with {chunks}{where} shuffled", edit)
+    by_unit = partial(edits.shuffle_units, seed=seed)
+    yield Perturbation("shuffle-units", "order", "with the units shuffled", by_unit)
+
+
+def _language_fault(data: Labelled, known: object) -> str | None:
+    language = data.settings.language
+    if not known:
+        return f"it needs English or Russian, not {language!r}"
+    return languages.mismatch(language, list(_words(data.examples[:100])))
+
+
+def _unavailable(name: str, family: Family, fault: str) -> Perturbation:
+    @cache
+    def say_once() -> None:
+        warn(f"{name} is left out: {fault}")
+
+    return Perturbation(name, family, "", lambda example: say_once())
+
+
+def _content(data: Labelled, field: str | None) -> Perturbation:
+    function_words = languages.function_words(data.settings.language)
+    if fault := _language_fault(data, function_words):
+        return _unavailable("content-words", "content", fault)
+
+    @cache
+    def pool() -> list[str]:
+        """The data's most frequent content words, which the model is likely to know."""
+        counts = Counter(_words(data.examples))
+        words: Counter[str] = Counter()
+        for chunk, n in counts.items():
+            for match in edits.content_words(chunk, function_words):
+                words[match[0].lower()] += n
+        return sorted(words, key=lambda word: (-words[word], word))[:_POOL]
+
+    def reworded(text: str) -> str | None:
+        return edits.replace_content(text, function_words, pool(), data.settings.seed) if pool()[1:] else None
+
+    about = f"with the content words{f' of the {field}' if field else ''} replaced at random"
+    return Perturbation("content-words", "content", about, partial(edits.reword, edit=reworded, field=field))
+
+
+def _agreement(data: Labelled, options: PerturbationOptions) -> Iterator[Perturbation]:
+    seed, own = data.settings.seed, (options.sentence or "").strip()
+    sentences = (own,) if own else languages.unrelated_sentences(data.settings.language)
+
+    def add(example: Example) -> Example:
+        return example.with_last_unit(seeded(seed, data.task.content(example)).choice(sentences))
+
+    if not own and (fault := _language_fault(data, sentences)):
+        yield _unavailable("unrelated-sentence", "agreement", f"{fault}; or give your own with --sentence")
+    else:
+        yield Perturbation("unrelated-sentence", "agreement", "with an unrelated sentence added", add)
+    rename = partial(edits.rename_speakers, seed=seed)
+    yield Perturbation("rename-speakers", "agreement", "with the speakers renamed", rename)
+    yield Perturbation("swap-choices", "agreement", "with the choices swapped", edits.swap_choices)
+    if options.paraphrases is not None:
+        by_id = _paraphrases(options.paraphrases, data)
+        yield Perturbation("paraphrases", "agreement", "on your paraphrases", lambda one: by_id.get(one.id))
+
+
+def _paraphrases(other: Labelled, data: Labelled) -> dict[str, Example]:
+    path, originals, found, unknown = other.name, {example.id: example for example in data.examples}, {}, []
+    for given in other.examples:
+        if (original := originals.get(given.id)) is None:
+            unknown.append(repr(given.id))
+            continue
+        if given.task != original.task or len(given.texts) != len(original.texts):
+            raise CoherenceError(
+                f"{path}, id {given.id!r}: has another task or number of stories than the data"
+            )
+        if given.label is not None and label_key(data.task.adapt(given).label) != label_key(original.label):
+            raise CoherenceError(
+                f"{path}, id {given.id!r}: is {given.label}, but in the data it is {original.label}; "
+                "a paraphrase has the id and the label of its original"
+            )
+        if data.task.content(given) != data.task.content(original):
+            found[given.id] = given.model_copy(update={"label": original.label})
+    if not found:
+        raise CoherenceError(f"{path} has no example with an id of {data.name} and another text")
+    if unknown:
+        warn(f"{path} has {count(len(unknown), 'id')} not among the audited examples: {some(unknown, 3)}")
+    return found
+
+
+def catalogue(data: Labelled, options: PerturbationOptions) -> list[Perturbation]:
+    field = (
+        find_name(options.field, field_names(data.examples), "field", data.name) if options.field else None
+    )
+    return [*_partial(data), *_order(data, field), _content(data, field), *_agreement(data, options)]
+
+
+def choose(data: Labelled, options: PerturbationOptions) -> list[Perturbation]:
+    """Those that `only` names, singly or by family. With none named, all the usual ones."""
+    known = catalogue(data, options)
+    chosen: dict[str, Perturbation] = {}
+    for name in options.only or FAMILIES:
+        key = name.strip().casefold()
+        named = [one for one in known if key == one.name.casefold() or (key == one.family and one.usual)]
+        if not named:
+            names = some([*FAMILIES, *(one.name for one in known if one.usual)], 60)
+            raise CoherenceError(f"there is no perturbation {name!r} for {data.name}; there are {names}")
+        chosen |= {one.name: one for one in named}
+    return list(chosen.values())
+
+
+def random_labels(data: Labelled, share: float) -> Iterator[Example]:
+    """So great a share get a label drawn evenly from all, which may be their own (Zhang et al. 2017)."""
+    seed = data.settings.seed
+    ids = sorted(example.id for example in data.examples)
+    chosen = set(seeded(seed).sample(ids, round(share * len(ids))))
+    for example in data.examples:
+        labels = data.task.output.labels_for(example)
+        label = seeded(seed, example.id).choice(labels) if example.id in chosen else example.label
+        changed = example.unannotated().model_copy(update={"label": label, "original_label": example.label})
+        yield changed if changed.is_sound() else changed.model_copy(update={"label": example.label})
+
+
+def perturbed_records(
+    data: Labelled, options: PerturbationOptions, share: float | None
+) -> Iterator[dict[str, Any]]:
+    """The sets that `only` names, under new ids, so that they can be joined to the originals for training."""
+    others = [name for name in options.only if name != RANDOM_LABELS]
+    sets: dict[str, Iterable[Example | None]] = {}
+    for one in choose(data, replace(options, only=others)) if others else ():
+        sets[one.name] = map(one.apply, data.examples)
+    if RANDOM_LABELS in options.only:
+        sets[RANDOM_LABELS] = random_labels(data, 1 if share is None else share)
+    elif share is not None:
+        raise CoherenceError(f"--share applies only to {RANDOM_LABELS}")
+    made = set()
+    for name, examples in sets.items():
+        for example in filter(None, examples):
+            made.add(name)
+            origin = {"id": f"{example.id}:{name}", "original_id": example.id, "perturbation": name}
+            yield as_record(example) | origin
+    if idle := [name for name in options.only if name in sets and name not in made] or (
+        [] if made else others
+    ):
+        raise CoherenceError(f"{idle[0]} applies to no example of {data.name}")

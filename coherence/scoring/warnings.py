@@ -1,0 +1,93 @@
+"""What a reader of the figures must be told. The run records these warnings."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from coherence.errors import count, some
+from coherence.metrics import protocols
+from coherence.metrics.signature import applied_truncation
+from coherence.metrics.stated import GRID
+from coherence.schemas.runs import Figures, Source
+from coherence.scoring.plan import SpanPlan
+
+_SKEWED = 0.2
+"""The total variation distance between the labels of the annotated examples and those of all."""
+
+
+def run_warnings(plan: SpanPlan, source: Source, figures: Figures) -> list[str]:
+    return [
+        *source.warnings,
+        *_on_data(plan, figures),
+        *_on_annotated(plan),
+        *_on_truncation(plan, source),
+        *_on_reuse(plan, source),
+    ]
+
+
+def _on_data(plan: SpanPlan, figures: Figures) -> Iterator[str]:
+    if figures.unlabelled:
+        names = [repr(example.id) for example in plan.examples if example.label is None]
+        yield f"{count(figures.unlabelled, 'unlabelled example')} left out of every figure: {some(names, 3)}"
+    if plan.left_out:
+        yield (
+            f"{count(figures.left_out, 'example')} left out of every figure, as the evidence fits in no "
+            f"window of {plan.settings.window} words: {some(list(map(repr, plan.left_out)), 3)}"
+        )
+    if figures.examples == 0:
+        yield "no example has its evidence annotated, so coherence cannot be computed"
+    elif plan.settings.threshold is not None and figures.threshold is None:
+        yield "--threshold has no effect: the predictions are labels, not probabilities"
+    if plan.larger and plan.full_set:
+        if unlabelled := sum(example.label is None for example in plan.larger.as_read):
+            yield f"{count(unlabelled, 'unlabelled example')} of {plan.larger.name} left out"
+        there = {(plan.task.content(example), example.label) for example in plan.full_set}
+        absent = [
+            repr(example.id)
+            for example in plan.annotated
+            if (plan.task.content(example), example.label) not in there
+        ]
+        if absent:
+            yield (
+                f"{plan.larger.name} lacks {count(len(absent), 'annotated example')}, or has another "
+                f"text or label there: {some(absent, 3)}. Check that it is the set they were drawn from"
+            )
+
+
+def _on_annotated(plan: SpanPlan) -> Iterator[str]:
+    """Whether the annotated examples can say anything about the data."""
+    if not (annotated := plan.annotated):
+        return
+    labelled = plan.full_set or [example for example in plan.examples if example.label is not None]
+    ours, theirs = (Counter(example.label for example in own) for own in (annotated, labelled))
+    shares = {label: (ours[label] / len(annotated), theirs[label] / len(labelled)) for label in ours | theirs}
+    if sum(abs(part - whole) for part, whole in shares.values()) / 2 >= _SKEWED:
+        label, (part, whole) = max(shares.items(), key=lambda item: item[1][1] - item[1][0])
+        yield (
+            f"the label {label} has {part:.0%} of the annotated examples and {whole:.0%} of all, so "
+            "coherence does not speak for the whole data. An example that needs no evidence counts only if "
+            "its evidence is []"
+        )
+
+
+def _on_reuse(plan: SpanPlan, source: Source) -> Iterator[str]:
+    rho = plan.settings.threshold
+    if source.dtype not in (None, "float32") and rho is not None and rho not in (*GRID, source.settled_at):
+        yield (
+            f"some predictions were made in reduced precision, and not checked in fp32 near ρ = {rho:g}; "
+            "score the checkpoint with this threshold"
+        )
+
+
+def _on_truncation(plan: SpanPlan, source: Source) -> Iterator[str]:
+    settings, truncation = plan.settings, source.truncation
+    applied, limit = applied_truncation(truncation, settings), protocols.token_limit(settings)
+    if limit is not None and applied != str(limit):
+        yield (
+            f"{settings.protocol} cuts inputs at {limit} tokens, but the truncation of these predictions is "
+            f"{applied}, so the figures may differ from that protocol's; score the checkpoint under it"
+        )
+    elif limit is None and truncation and truncation.cut:
+        yield (
+            f"truncation cut {count(truncation.cut, 'span')} at {truncation.limit} tokens, which "
+            f"{settings.protocol} does not do by itself; the model may not have seen their evidence"
+        )

@@ -1,0 +1,106 @@
+"""Answer a span that is too long for a model from overlapping windows of whole units.
+
+Windows are measured in words, not in a model's tokens, so that every model is asked the same questions
+and the same examples are left out.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Mapping
+from functools import cache
+from itertools import accumulate
+from typing import Any
+
+from coherence.schemas.examples import Example
+from coherence.schemas.predictions import Answer, Span
+from coherence.tasks.base import Task
+from coherence.tasks.spans import holds_evidence
+
+
+class Windows:
+    """The windows over one example. They are placed from its start, and the evidence plays no part."""
+
+    def __init__(self, example: Example, words: int) -> None:
+        self.example, self.words = example, words
+        self._before = list(accumulate(example.words_by_unit(), initial=0))
+        self.spans = self._place()
+        self._firsts, self._lasts = zip(*self.spans, strict=True)
+
+    def _length(self, first: int, last: int) -> int:
+        return self._before[last + 1] - self._before[first]
+
+    def _place(self) -> list[Span]:
+        """Each takes as many units as fit, and the next starts with the last half-window's worth of it."""
+        windows: list[Span] = []
+        first = last = 0
+        while True:
+            while last + 1 < self.example.size and self._length(first, last + 1) <= self.words:
+                last += 1
+            windows.append(Span(first, last))
+            if (last := last + 1) == self.example.size:
+                return windows
+            while first < last and (
+                2 * self._length(first, last - 1) > self.words or self._length(first, last) > self.words
+            ):
+                first += 1
+
+    def hold_evidence(self) -> bool:
+        """Whether some alternative lies within one window, if the example needs evidence."""
+        return not self.example.evidence or any(holds_evidence(self.spans, self.example.evidence))
+
+    def fits(self, span: Span) -> bool:
+        """A unit that is longer than a window is a window by itself."""
+        return span.first == span.last or self._length(*span) <= self.words
+
+    def _cover(self, span: Span) -> tuple[Span, range, Span]:
+        """A long span's first piece, the indices of the whole windows that follow, and its last piece.
+
+        The first piece is the span's part of the latest window that holds its first unit, and the last
+        likewise. Its part of any other window lies inside one of these.
+        """
+        left, right = bisect_right(self._firsts, span.first) - 1, bisect_left(self._lasts, span.last)
+        return (
+            Span(span.first, self._lasts[left]),
+            range(left + 1, right),
+            Span(self._firsts[right], span.last),
+        )
+
+    def pieces(self, span: Span) -> list[Span]:
+        """What a model is asked in place of the span."""
+        if self.fits(span):
+            return [span]
+        start, within, end = self._cover(span)
+        return [start, *(self.spans[index] for index in within), end]
+
+    def pieces_of_all(self, spans: Iterable[Span]) -> list[Span]:
+        """The pieces of these spans, which include the full text, and so every window."""
+        pieces = set(self.spans)
+        for span in spans:
+            if self.fits(span):
+                pieces.add(span)
+            else:
+                start, _, end = self._cover(span)
+                pieces |= {start, end}
+        return sorted(pieces)
+
+    def combine(
+        self, task: Task[Any], spans: Iterable[Span], answers: Mapping[Span, Answer]
+    ) -> dict[Span, Answer]:
+        """A long span gets its pieces' most confident answer; a default label only if all give one."""
+
+        @cache
+        def rank(piece: Span) -> tuple[bool, float]:
+            answer = answers[piece]
+            confidence = max(answer.probs.values()) if isinstance(answer.probs, dict) else task.margin(answer)
+            return task.top_class(answer) != task.default_of(self.example), confidence
+
+        @cache
+        def best_from(first: int) -> list[Span]:
+            """The best of the windows from this one up to each later one."""
+            return list(accumulate(self.spans[first:], lambda best, window: max(best, window, key=rank)))
+
+        combined = {}
+        for span in spans:
+            start, within, end = self._cover(span)
+            middle = [best_from(within.start)[len(within) - 1]] if within else []
+            combined[span] = answers[max(start, *middle, end, key=rank)]
+        return combined

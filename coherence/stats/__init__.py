@@ -1,0 +1,1 @@
+"""Intervals, tests, folds and agreement coefficients. It knows nothing of examples or tasks."""

@@ -1,0 +1,75 @@
+"""Cohen's κ (1960) and Krippendorff's α for nominal data, with intervals that resample examples.
+
+Both follow from sums over the items. Each example is reduced to its share of those sums, so that the items of
+one example, which are far from independent, stay together when the examples are resampled.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from coherence.schemas.arrays import Floats, Ints
+from coherence.stats.intervals import middle_95, resamples
+
+
+class Coefficient(NamedTuple):
+    value: float | None
+    interval: tuple[float, float] | None
+    examples: int
+
+
+def kappa(pairs: Sequence[tuple[Ints, Ints]], categories: int, seed: int) -> Coefficient:
+    """`pairs` has, for each example, the category that each of two annotators gave each of its items."""
+    rows = [
+        [(a != b).sum(), *np.bincount(a, minlength=categories), *np.bincount(b, minlength=categories)]
+        for a, b in pairs
+    ]
+
+    def from_sums(sums: Floats) -> Floats:
+        first, second = np.split(sums[:, 1:], 2, axis=1)
+        items = first.sum(axis=1)
+        return _one_minus(items * sums[:, 0], items**2 - (first * second).sum(axis=1))
+
+    return _estimate(rows, from_sums, seed)
+
+
+def alpha(examples: Sequence[Sequence[Ints]], categories: int, seed: int) -> Coefficient:
+    """`examples` has, for each example, the categories from each annotator who judged it."""
+    rows = []
+    for given in examples:
+        if (people := len(given)) > 1:
+            votes = (np.stack(given)[..., None] == np.arange(categories)).sum(axis=0)
+            unlike_pairs = (people**2 - (votes**2).sum(axis=1)).sum()
+            rows.append([unlike_pairs / (people - 1), *votes.sum(axis=0)])
+
+    def from_sums(sums: Floats) -> Floats:
+        values = sums[:, 1:].sum(axis=1)
+        return _one_minus((values - 1) * sums[:, 0], values**2 - (sums[:, 1:] ** 2).sum(axis=1))
+
+    return _estimate(rows, from_sums, seed)
+
+
+def _one_minus(observed: Floats, expected: Floats) -> Floats:
+    """NaN where no disagreement is expected, which is where nothing varies."""
+    ratio: Floats = np.divide(observed, expected, out=np.full_like(observed, np.nan), where=expected > 0)
+    return 1 - ratio
+
+
+def _estimate(
+    rows: Sequence[Sequence[float]], from_sums: Callable[[Floats], Floats], seed: int
+) -> Coefficient:
+    if not (n := len(rows)):
+        return Coefficient(None, None, 0)
+    # Sorted, so that the order of the file cannot change the result.
+    distinct, counts = np.unique(np.array(rows, dtype=np.float64), axis=0, return_counts=True)
+    value = float(from_sums(counts[None] @ distinct)[0])
+    if np.isnan(value):
+        return Coefficient(None, None, n)
+    if n < 2:
+        return Coefficient(value, None, n)
+    return Coefficient(
+        value,
+        middle_95(np.concatenate([from_sums(drawn @ distinct) for drawn in resamples(counts, seed)])),
+        n,
+    )

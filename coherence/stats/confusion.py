@@ -1,0 +1,64 @@
+"""Accuracy, F1 and Matthews correlation with intervals, from a confusion matrix.
+
+scikit-learn's functions take one list of answers at a time, and a bootstrap needs thousands.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from coherence.schemas.arrays import Floats, Ints
+from coherence.stats.intervals import middle_95, resamples
+from coherence.stats.rates import Rate, Statistic
+
+DRAWS = 2000
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    accuracy: Rate
+    macro_f1: Statistic
+    """Over the classes that some example has or is given."""
+    f1: dict[str, Statistic]
+    mcc: Statistic
+    """0 where all labels or all answers are the same."""
+
+
+def _figures(confusions: Floats) -> Floats:
+    """By matrix: accuracy, macro F1, the correlation, then each class's F1.
+
+    A matrix has a row for each gold class, and a last column for the answers that are no class.
+    """
+    gold, given = confusions.sum(axis=2), confusions.sum(axis=1)
+    right, total = np.diagonal(confusions, axis1=1, axis2=2), gold.sum(axis=1)
+    covariance = right.sum(axis=1) * total - (gold * given[:, :-1]).sum(axis=1)
+    spread = (total**2 - (gold**2).sum(axis=1)) * (total**2 - (given**2).sum(axis=1))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        f1 = 2 * right / (gold + given[:, :-1])
+        mcc = np.where(spread > 1e-6, covariance / np.sqrt(spread), 0)
+    return np.column_stack([right.sum(axis=1) / total, np.nanmean(f1, axis=1), mcc.round(12) + 0.0, f1])
+
+
+def summarise(confusion: Floats, draws: Iterable[Ints], classes: Sequence[str]) -> ClassScores:
+    """The figures of one matrix, each with the middle 95% of its values in the draws."""
+    spread = np.concatenate([_figures(batch.astype(float)) for batch in draws])
+    total, figures = round(confusion.sum()), []
+    for value, drawn in zip(_figures(confusion[None])[0].tolist(), spread.T, strict=True):
+        if math.isnan(value) or total < 2:
+            figures.append(Statistic(None if math.isnan(value) else value, None))
+        else:
+            figures.append(Statistic(value, middle_95(drawn)))
+    accuracy, macro_f1, mcc, *f1 = figures
+    rate = Rate(accuracy.value, accuracy.interval, float(np.trace(confusion)), total)
+    return ClassScores(rate, macro_f1, dict(zip(classes, f1, strict=True)), mcc)
+
+
+def class_scores(gold: Ints, given: Ints, classes: Sequence[str], seed: int) -> ClassScores:
+    """From each example's index of its class and of its answer. A negative answer is no class."""
+    k = len(classes)
+    cells = np.bincount(gold * (k + 1) + np.where(given < 0, k, given), minlength=k * (k + 1))
+    draws = (drawn.reshape(-1, k, k + 1) for drawn in resamples(cells, seed, DRAWS))
+    scores = summarise(cells.reshape(k, k + 1).astype(float), draws, classes)
+    return replace(scores, accuracy=Rate.among(gold == given))

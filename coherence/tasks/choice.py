@@ -1,0 +1,217 @@
+"""Choice between stories: on a span without the conflict, the right answer is to be undecided."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from random import Random
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field
+
+from coherence.errors import CoherenceError, some
+from coherence.schemas.arrays import Labels
+from coherence.schemas.examples import Annotation, Example, Units, speaker_and_text
+from coherence.schemas.fields import Index
+from coherence.schemas.labels import INVALID, SCORE, Label, is_unlabelled
+from coherence.schemas.predictions import Answer, Request, Span
+from coherence.tasks import position_rules
+from coherence.tasks.base import Options, Task
+from coherence.tasks.spans import Positions, SpanRanges, spans_around
+
+UNDECIDED = "Neither"
+EMNLP2021_SPANS = (Span(0, 1), Span(0, 2), Span(1, 2))
+"""The only spans that the `emnlp2021` protocol visits."""
+GoldChoice = Annotated[
+    Index | None,
+    BeforeValidator(lambda value: None if is_unlabelled(value) else value),
+    Field(description="The index of the plausible story."),
+]
+
+
+class ChoiceAnnotation(Annotation):
+    """One annotator's own judgement of a choice example."""
+
+    label: GoldChoice = None
+
+
+class ChoiceExample(Example):
+    """Two or more stories of equal length, one of them plausible."""
+
+    task: Literal["choice"]
+    stories: Annotated[list[Units], Field(min_length=2)]
+    label: GoldChoice = None
+    annotations: list[ChoiceAnnotation] | None = None
+
+    text_name: ClassVar[str] = "stories"
+    fields_are_units: ClassVar[bool] = True
+
+    @property
+    def texts(self) -> list[Units]:
+        return self.stories
+
+    def with_texts(self, texts: Sequence[Units]) -> Self:
+        return self.model_copy(update={"stories": list(texts)})
+
+    def fields(self) -> dict[str, list[Units]]:
+        """A field is one unit from each story."""
+        return {name: [[story[i]] for story in self.stories] for i, name in enumerate(self._unit_names())}
+
+    def with_fields(self, changed: Mapping[str, list[Units]]) -> Self:
+        stories = zip(*{**self.fields(), **changed}.values(), strict=True)
+        return self.with_texts([[unit for units in story for unit in units] for story in stories])
+
+    def with_only(self, fields: Collection[str]) -> Self:
+        return self.with_units([index for index, name in enumerate(self._unit_names()) if name in fields])
+
+    def with_units(self, order: Sequence[int]) -> Self:
+        names = self._unit_names()
+        return super().with_units(order)._named([names[index] for index in order])
+
+    def with_last_unit(self, text: str) -> Self:
+        return super().with_last_unit(text)._named([*self._unit_names(), "added"])
+
+    def _unit_names(self) -> list[str]:
+        """The example's own `unit_names`, or else `unit0`, `unit1` and so on."""
+        names = (self.model_extra or {}).get("unit_names")
+        is_named = isinstance(names, list) and all(isinstance(name, str) for name in names)
+        if names and is_named and len(set(names)) == len(names) == self.size:
+            return list(names)
+        return [f"unit{index}" for index in range(self.size)]
+
+    def _named(self, names: list[str]) -> Self:
+        return (
+            self.model_copy(update={"unit_names": names})
+            if "unit_names" in (self.model_extra or {})
+            else self
+        )
+
+    def readings(self) -> list[list[tuple[str | None, list[str]]]]:
+        """The stories as they read, for comparing them: spacing makes no difference."""
+        pairs = [map(speaker_and_text, story) for story in self.stories]
+        return [[(speaker, text.split()) for speaker, text in story] for story in pairs]
+
+    def _text_faults(self) -> Iterator[str]:
+        lengths = [len(story) for story in self.stories]
+        if len(set(lengths)) > 1:
+            yield f"stories must have the same number of units, not {' and '.join(map(str, lengths))}"
+        elif (stories := self.readings()).count(stories[0]) == len(stories):
+            yield "the stories are the same, so there is nothing to choose"
+
+    def _judgement_faults(self, label: int | None, evidence: list[list[int]] | None) -> Iterator[str]:
+        shared = list(super()._judgement_faults(label, evidence))
+        yield from shared
+        if label is None:
+            return
+        if label >= len(self.stories):
+            yield f"label {label} is out of range: the stories are numbered 0 to {len(self.stories) - 1}"
+        elif evidence == []:
+            yield "stories need evidence, not []; list the units that conflict, or write null"
+        elif not shared:
+            others = self.readings()
+            plausible = others.pop(label)
+            if plausible in others:
+                yield "the plausible story is the same as another"
+                return
+            for alternative in evidence or ():
+                if not any(all(other[i] != plausible[i] for other in others) for i in alternative):
+                    yield (
+                        f"evidence {alternative} must reach a unit at which the plausible story "
+                        "differs from every other"
+                    )
+
+
+class Choice(Task[ChoiceExample]):
+    kind = "choice"
+    example_type = ChoiceExample
+    output = Options()
+    hub_tag = "multiple-choice"
+    labelling_page = "choice"
+
+    def spans(self, example: ChoiceExample) -> SpanRanges:
+        """A span in which the stories read the same asks nothing, so it does not count."""
+        differs = (units.count(units[0]) < len(units) for units in zip(*example.readings(), strict=True))
+        return spans_around(((i, i) for i, differ in enumerate(differs) if differ), example.size)
+
+    def content(self, example: ChoiceExample) -> Any:
+        return tuple(tuple(map(speaker_and_text, story)) for story in example.stories)
+
+    def named_texts(self, request: Request) -> dict[str, Any]:
+        return {"stories": list(request.texts)}
+
+    def check(self, example: ChoiceExample, answer: Answer) -> None:
+        n = len(example.stories)
+        if answer.probs is not None and not (isinstance(answer.probs, list) and len(answer.probs) == n):
+            raise ValueError(f"probs must be a list of {n} numbers, one for each story")
+        if answer.label not in (None, INVALID, *range(n)):
+            raise ValueError(f"label {answer.label!r} is not a story's index (0 to {n - 1}), null or invalid")
+
+    def margin(self, answer: Answer) -> float:
+        if not isinstance(answer.probs, list):
+            return super().margin(answer)  # labels take no threshold
+        second, highest = sorted(answer.probs)[-2:]
+        return highest - second
+
+    def blind_answers(
+        self, positions: Positions, gold: Labels, protocol: str
+    ) -> Iterator[tuple[str, Labels]]:
+        return position_rules.blind_answers(
+            positions, gold, EMNLP2021_SPANS if protocol == "emnlp2021" else None
+        )
+
+    def emnlp2021_fault(self, annotated: Sequence[ChoiceExample]) -> str | None:
+        for example in annotated:
+            spans = self.spans(example)
+            if (len(example.stories), example.size) != (2, 3) or any(s not in spans for s in EMNLP2021_SPANS):
+                return (
+                    "is defined for two stories of three sentences that differ within both [0, 1] and "
+                    f"[1, 2], and example {example.id!r} is not such a pair; use --protocol stated"
+                )
+        return None
+
+    def head_inputs(self, request: Request) -> list[tuple[str, ...]]:
+        return [(story,) for story in request.texts]
+
+    def head_classes(
+        self, model: str, outputs: Sequence[str], given: Sequence[str] | None
+    ) -> tuple[str, ...]:
+        """None, since the head gives each story one score."""
+        if given is not None:
+            raise CoherenceError("--labels names the classes of an entailment model, and this is choice data")
+        if len(outputs) > 1:
+            raise CoherenceError(
+                f"{model} has {len(outputs)} outputs ({some(outputs)}), so it cannot choose between stories; "
+                "use a multiple-choice head, or a head that gives one plausibility score"
+            )
+        return ()
+
+    def default_prompt(self, words: Mapping[str, str]) -> str:
+        """For a chat server, which cannot give a story's probability."""
+        return (
+            "{stories}\n\nWhich story is more plausible? Answer with its number alone, "
+            f"or with {UNDECIDED} if they are equally plausible."
+        )
+
+    def prompt_values(self, request: Request) -> dict[str, str]:
+        return {"stories": "\n".join(f"Story {n}: {story}" for n, story in enumerate(request.texts, start=1))}
+
+    def label_words(self, given: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
+        if given or labels:
+            raise CoherenceError("--labels and --label-word name classes, and stories have none")
+        return {}
+
+    def reply_words(self, request: Request, words: Mapping[str, str]) -> dict[Label, str]:
+        return {**{index: str(index + 1) for index in range(len(request.texts))}, None: UNDECIDED}
+
+    def outputs_to_train(self, known: Sequence[str], *, invalidate: bool) -> tuple[str, ...]:
+        return (SCORE,)
+
+    def logits_of(self, request: Request, outputs: Sequence[str]) -> dict[Label, tuple[int, int]]:
+        return {index: (index, index) for index in range(len(request.texts))}
+
+    def invalidated(
+        self, example: ChoiceExample, shuffled: ChoiceExample, rng: Random
+    ) -> ChoiceExample | None:
+        """This head has no class `invalid`. So the plausible story, once shuffled, must lose to another."""
+        others = list(example.stories)
+        plausible, garbled = others.pop(example.label or 0), shuffled.stories[example.label or 0]
+        if garbled == plausible or garbled == (other := rng.choice(others)):
+            return None
+        return example.model_copy(update={"stories": [garbled, other], "label": 1})

@@ -1,0 +1,116 @@
+"""What all tasks share about spans: listing them, finding the evidence in them, and writing their text."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from coherence.schemas.arrays import Ints
+from coherence.schemas.examples import Example, Turn, speaker_and_text
+from coherence.schemas.predictions import Span
+
+MAX_UNITS = 500
+MAX_SPANS = MAX_UNITS * (MAX_UNITS + 1) // 2
+"""The most that are scored of one example."""
+
+
+class Positions(NamedTuple):
+    """Where some spans lie. Each array has an entry for each span."""
+
+    example: Ints
+    size: Ints
+    """The number of units in the span's text."""
+    first: Ints
+    last: Ints
+
+
+class SpanRanges:
+    """Spans by `first` and then `last`, counted and indexed without listing all n(n+1)/2 of them.
+
+    With any span come all the longer ones that start where it does.
+    """
+
+    def __init__(self, shortest: Iterable[int]) -> None:
+        """`shortest` has a `last` for each unit. The number of units means that no span starts there."""
+        self._shortest = tuple(shortest)
+        self._size = len(self._shortest)
+        self._before = list(accumulate((self._size - last for last in self._shortest), initial=0))
+
+    def __len__(self) -> int:
+        return self._before[-1]
+
+    def __contains__(self, span: Span) -> bool:
+        return 0 <= span.first < self._size and self._shortest[span.first] <= span.last < self._size
+
+    def __getitem__(self, index: int) -> Span:
+        first = bisect_right(self._before, index) - 1
+        return Span(first, self._shortest[first] + index - self._before[first])
+
+    def __iter__(self) -> Iterator[Span]:
+        return iter(self.listed)
+
+    def index(self, span: Span) -> int:
+        return self._before[span.first] + span.last - self._shortest[span.first]
+
+    @cached_property
+    def listed(self) -> tuple[Span, ...]:
+        return tuple(
+            Span(i, j) for i, shortest in enumerate(self._shortest) for j in range(shortest, self._size)
+        )
+
+
+@lru_cache(maxsize=64)
+def every_span(size: int) -> SpanRanges:
+    return SpanRanges(range(size))
+
+
+def spans_around(extents: Iterable[tuple[int, int]], size: int) -> SpanRanges:
+    """The spans that hold some stretch of units, given by its first and last."""
+    shortest = [size] * size
+    for low, high in extents:
+        shortest[low] = min(shortest[low], high)
+    return SpanRanges(reversed(list(accumulate(reversed(shortest), min))))
+
+
+def size_fault(example: Example, spans: int | None = None, fix: str = "Split it") -> str | None:
+    """Why so many of the example's spans, or else all, cannot be scored. None if they can."""
+    spans = len(every_span(example.size)) if spans is None else spans
+    if spans <= MAX_SPANS:
+        return None
+    return (
+        f"has {example.size:,} units, which make {spans:,} spans; the limit is {MAX_UNITS} units "
+        f"({MAX_SPANS:,} spans) an example. {fix}, or use larger units"
+    )
+
+
+def too_many_spans(example: Example, spans: int, max_spans: int | None) -> str | None:
+    return size_fault(example, min(spans, max_spans or spans), "Score a sample with --max-spans, split it")
+
+
+def full_span(example: Example) -> Span:
+    return Span(0, example.size - 1)
+
+
+def extents_of(evidence: Sequence[Sequence[int]]) -> list[tuple[int, int]]:
+    return [(min(alternative), max(alternative)) for alternative in evidence]
+
+
+def holds_evidence(spans: Iterable[Span], evidence: Sequence[Sequence[int]]) -> list[bool]:
+    """For each span, whether it holds every unit of some alternative."""
+    extents = extents_of(evidence)
+    return [any(first <= low and high <= last for low, high in extents) for first, last in spans]
+
+
+def render_unit(unit: str | Turn, template: str) -> str:
+    """A unit with no speaker stands bare if the template asks for one."""
+    speaker, text = speaker_and_text(unit)
+    return (
+        text if speaker is None and "{speaker}" in template else template.format(speaker=speaker, text=text)
+    )
+
+
+def render(units: Sequence[str | Turn], span: Span, template: str, separator: str) -> str:
+    """A span's text."""
+    parts = [render_unit(unit, template) for unit in units[span.first : span.last + 1]]
+    return separator.join(parts) if separator else "".join(parts).rstrip()

@@ -1,0 +1,53 @@
+"""Evaluate a saved model on held-out examples, through the same code as `coherence score`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from coherence.data.dataset import Dataset
+from coherence.metrics.figures import Evaluation, full_text_right
+from coherence.schemas.arrays import Bools
+from coherence.schemas.examples import Example
+from coherence.schemas.predictions import Answers
+from coherence.schemas.runs import Source
+from coherence.schemas.settings import Settings
+from coherence.schemas.training import Recipe
+from coherence.scoring.pipeline import Scorer
+from coherence.scoring.plan import SpanPlan
+from coherence.tasks.base import Task
+from coherence.training.instances import shuffled_copy
+
+
+def for_trained(settings: Settings) -> Settings:
+    """Without what is about the base alone."""
+    return settings.model_copy(update={"labels": None, "revision": None, "cache": False})
+
+
+class Evaluator:
+    def __init__(self, folder: Path, task: Task[Any], settings: Settings) -> None:
+        self.task, self.settings = task, for_trained(settings)
+        self._scorer = Scorer(folder, self.settings, quiet=True)
+
+    def ask(self, examples: Sequence[Example]) -> tuple[Answers, Source]:
+        return self._scorer.ask(SpanPlan(Dataset("held out", examples, self.settings, self.task)))
+
+    def right(self, examples: Sequence[Example]) -> Bools:
+        """By example, whether its full text gets its label."""
+        answers, _ = self.ask([example.unannotated() for example in examples])
+        return full_text_right(self.task, examples, answers)
+
+    def flagged(self, examples: Sequence[Example]) -> float | None:
+        """The share of the shuffled copies that get the answer that Forced Invalidation teaches."""
+        copies = [
+            copy for example in examples if (copy := shuffled_copy(self.task, example, self.settings.seed))
+        ]
+        return float(self.right(copies).mean()) if copies else None
+
+    def on_dev(self, examples: Sequence[Example], recipe: Recipe) -> dict[str, float | None]:
+        """The fields of an `Epoch`."""
+        if recipe.select == "accuracy":
+            figure = float(self.right(examples).mean())
+        else:
+            evaluation = Evaluation.of(self.task, examples, self.ask(examples)[0], self.settings, {})
+            figure = getattr(evaluation and evaluation.coherence, recipe.select)
+        return {"dev": figure, "flagged": self.flagged(examples) if recipe.invalidate else None}

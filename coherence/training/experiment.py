@@ -1,0 +1,251 @@
+"""A whole training: the grid, the seeds, the folds and the ablations, from data to a finished folder."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import product
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from coherence import __version__
+from coherence.data.dataset import Dataset
+from coherence.errors import CoherenceError, count, warn
+from coherence.metrics import protocols
+from coherence.models.cache.store import Cache
+from coherence.models.distributed import MainProcess
+from coherence.models.huggingface.backend import package_versions
+from coherence.models.huggingface.files import identity, reason
+from coherence.schemas.examples import Example
+from coherence.schemas.labels import Label
+from coherence.schemas.predictions import Answers
+from coherence.schemas.runs import Source, Truncation
+from coherence.schemas.training import Ablated, Hyperparameters, Plan, Recipe, Tested, TrainingRecord, Trial
+from coherence.scoring.pipeline import finish
+from coherence.scoring.plan import SpanPlan
+from coherence.scoring.run import Run
+from coherence.scoring.trained_on import leak_warnings
+from coherence.tasks.base import Classes
+from coherence.tasks.spans import size_fault
+from coherence.training import ablations, splits
+from coherence.training.card import card
+from coherence.training.evaluation import Evaluator, for_trained
+from coherence.training.folder import Folder
+from coherence.training.instances import shuffled_copy
+from coherence.training.trial import Trials, Variant
+
+
+def run_experiment(
+    base: str, data: dict[str, Dataset], recipe: Recipe, out: Path
+) -> tuple[TrainingRecord, Run | None]:
+    """`data` has `train`, and any of `dev` and `test`. The run is that of the folds, or of `test`."""
+    experiment = _Experiment(base, data, recipe, Folder(out))
+    try:
+        with closing(experiment.folder):
+            return experiment.run()
+    except OSError as error:
+        raise CoherenceError(
+            f"cannot write in {out}: {reason(error)}. Once it can be, the same command resumes"
+        ) from error
+
+
+class _Experiment:
+    def __init__(self, base: str, data: dict[str, Dataset], recipe: Recipe, folder: Folder) -> None:
+        self.base, self.data, self.recipe, self.folder = base, data, recipe, folder
+        self.train = data["train"]
+        self.settings = self.train.fixed_settings
+        self.main_process = MainProcess(self.settings)
+        self.trials = Trials(base, self.train.task, recipe, self.settings, folder.work, self.main_process)
+        self.dev, self.test = (self._held_out(role) for role in ("dev", "test"))
+        self.done: list[Trial] = []
+        self.warnings: list[str] = []
+        self.leaks: list[str] = []
+        """The warnings about the test set or the folds, which their runs repeat."""
+
+    def _held_out(self, role: str) -> list[Example]:
+        if role not in self.data:
+            return []
+        splits.check_held_out(self.train, self.data[role])
+        return [self.train.task.adapt(example) for example in self.data[role].examples]
+
+    def _warn(self, *messages: str) -> None:
+        self.warnings += messages
+        for message in messages:
+            warn(message)
+
+    def run(self) -> tuple[TrainingRecord, Run | None]:
+        self.main_process.run(self.folder.check)
+        if fault := next(self._faults(), None):
+            raise CoherenceError(fault)
+        folds = self._folds() if self.recipe.folds else []
+        planned = ablations.plan(self.train, self.dev, self.test or self.dev, self.recipe)
+        self.leaks = [*self._on_leaks("test", self.test), *self._on_leaks_across(folds)]
+        self._warn(*self._on_leaks("dev", self.dev), *self.leaks)
+        plan = self._plan()
+        # Every trial loads the base again, and the hub's branch may move in between.
+        pinned = self.settings.model_copy(update={"revision": plan.base_revision})
+        self.trials = replace(self.trials, settings=pinned)
+        if cut := self.trials.check_lengths([*self.train.examples, *self.dev, *self.test]):
+            self._warn(f"--truncate cuts {count(cut, 'example')}, which may lose the evidence for the label")
+        self.main_process.run(lambda: self.folder.open(plan))
+
+        results = self._cross_validate(folds) if folds else self._train_whole(planned)
+        run = results.pop("run")
+        record = TrainingRecord(
+            **dict(plan),
+            **results,
+            created=datetime.now(UTC),
+            packages={"coherence-eval": __version__} | package_versions(),
+            trials=self.done,
+            warnings=self.warnings,
+        )
+        self.main_process.run(lambda: self.folder.finish(record, card(record, self.train.task, run)))
+        return record, run
+
+    def _on_leaks(self, role: str, examples: Sequence[Example]) -> Iterator[str]:
+        if examples:
+            yield from splits.on_leaks(self.train.examples, examples, self.data[role].name)
+            yield from leak_warnings(self.base, examples, self.data[role].name)
+
+    def _on_leaks_across(self, folds: Sequence[int]) -> Iterator[str]:
+        if folds:
+            examples = self.train.examples
+            yield from splits.on_leaks_across(examples, folds, self.recipe.group_by, "the cross-validation")
+            yield from leak_warnings(self.base, examples, self.train.name)
+
+    def _faults(self) -> Iterator[str]:
+        recipe, train = self.recipe, self.train
+        if isinstance(train.task.output, Classes) and len(self._labels_taught()) < 2:
+            yield f"every example of {train.name} is {train.examples[0].label}, so there is nothing to learn"
+        if not self.dev and recipe.is_grid:
+            yield "a grid needs --dev, on which to choose"
+        if recipe.select != "accuracy" and not any(one.annotated for one in self.dev):
+            yield f"--select {recipe.select} needs a --dev set that has evidence"
+        if recipe.spans and not any(one.annotated for one in train.examples):
+            yield f"--spans needs evidence, and no example of {train.name} has any"
+        if recipe.invalidate and not any(shuffled_copy(train.task, one, 0) for one in train.examples):
+            yield f"--invalidate needs texts of more than three words, and {train.name} has none"
+        if recipe.folds and self.test:
+            yield "--folds scores DATA itself, so it takes no --test"
+        by_span = (
+            train.examples if recipe.spans or recipe.folds else (),
+            self.dev if recipe.select != "accuracy" else (),
+            self.test,
+        )
+        for example in (one for examples in by_span for one in examples if one.annotated):
+            if fault := size_fault(example):
+                yield f"example {example.id!r} {fault}"
+        for examples in (train.examples if recipe.folds else (), *by_span[1:]):
+            annotated = [one for one in examples if one.annotated]
+            protocols.check(train.task, annotated, self.settings, gives_probs=True)
+
+    def _labels_taught(self) -> set[Label]:
+        by_span = (example for example in self.train if example.annotated and self.recipe.spans)
+        return {*(example.label for example in self.train), *map(self.train.task.default_of, by_span)} - {
+            None
+        }
+
+    def _plan(self) -> Plan:
+        with closing(Cache(None)) as cache:
+            revision = identity(self.base, self.settings.revision, cache)
+        return Plan(
+            base=self.base,
+            base_revision=revision,
+            task=self.train.task.name,
+            splits={role: splits.describe(dataset) for role, dataset in self.data.items()},
+            recipe=self.recipe,
+            settings=self.settings,
+        )
+
+    def _search(self, variant: Variant, name: str) -> list[Trial]:
+        """Keep the models of the grid's best point, by the mean over the seeds. The best seed comes first."""
+        best: list[Trial] = []
+        for rate, size in product(self.recipe.learning_rates, self.recipe.batch_sizes):
+            seeds = (
+                Hyperparameters(learning_rate=rate, batch_size=size, seed=seed) for seed in self.recipe.seeds
+            )
+            trials = [self.trials.run(variant, choices) for choices in seeds]
+            self.done += trials
+            if not best or fmean(map(_selection_score, trials)) > fmean(map(_selection_score, best)) + 1e-12:
+                best = trials
+        first, *others = sorted(best, key=lambda trial: -_selection_score(trial))
+        return [self._keep(first, name), *(self._keep(one, f"seeds/{one.choices.seed}") for one in others)]
+
+    def _keep(self, trial: Trial, name: str) -> Trial:
+        self.main_process.run(
+            lambda: self.folder.keep(self.trials.model_of(trial.variant, trial.choices), name)
+        )
+        self.done[self.done.index(trial)] = kept = trial.model_copy(update={"kept_in": name})
+        return kept
+
+    def _evaluator(self, trial: Trial) -> Evaluator:
+        return Evaluator(self.folder.path / str(trial.kept_in), self.train.task, self.settings)
+
+    def _save(self, dataset: Dataset, answers: Answers, source: Source, name: str) -> Run:
+        plan = SpanPlan(Dataset.of(dataset.name, dataset.examples, for_trained(self.settings)))
+        run = finish(plan, answers, source.with_warnings(self.leaks))
+        self.main_process.run(lambda: run.save(self.folder.path / name, overwrite=True))
+        return run
+
+    def _train_whole(self, planned: Sequence[ablations.Ablation]) -> dict[str, Any]:
+        kept = self._search(Variant("full", self.train.examples, self.dev), ".")
+        runs, tests = [], []
+        compared: list[Ablated] = []
+        for trial in kept if self.test else ():
+            name = f"runs/test-{trial.choices.seed}"
+            runs.append(run := self._save(self.data["test"], *self._evaluator(trial).ask(self.test), name))
+            figures = run.record.figures.model_dump(include={"accuracy_all", "accuracy", "strict", "lenient"})
+            tests.append(Tested(seed=trial.choices.seed, run=name, signature=run.signature, **figures))
+        if planned:
+            held_out = self.test or self.dev
+            full = self._evaluator(kept[0]).right(held_out)
+            for number, ablation in enumerate(planned, start=1):
+                # A field's name is the user's text, so it may not be fit for a folder.
+                name = ablation.variant.name
+                name = name if name.replace("-", "").replace("_", "").isalnum() else f"ablation-{number}"
+                self.done.append(self.trials.run(ablation.variant._replace(name=name), kept[0].choices))
+                evaluator = self._evaluator(self._keep(self.done[-1], f"ablations/{name}"))
+                compared += ablation.compare(evaluator, held_out, full)
+        return {"run": runs[0] if runs else None, "tests": tests, "ablations": compared}
+
+    def _folds(self) -> list[int]:
+        return splits.assign_folds(
+            self.train, self.recipe.folds or 0, self.recipe.group_by, self.recipe.seeds[0]
+        )
+
+    def _cross_validate(self, folds: Sequence[int]) -> dict[str, Any]:
+        answers: Answers = {}
+        sources = []
+        for fold in sorted(set(folds)):
+            train, held_out = splits.divide(self.train.examples, folds, fold)
+            (trial,) = self._search(Variant(f"fold-{fold}", train, self.dev), f"folds/{fold}")
+            fold_answers, source = self._evaluator(trial).ask(held_out)
+            answers |= fold_answers
+            sources.append(source)
+        run = self._save(
+            self.train, answers, _joined(sources, f"{self.folder.path} ({len(sources)} folds)"), "."
+        )
+        return {"run": run, "folds": {one.id: k for one, k in zip(self.train.examples, folds, strict=True)}}
+
+
+def _selection_score(trial: Trial) -> float:
+    return trial.best.selection_score or 0.0
+
+
+def _joined(sources: Sequence[Source], name: str) -> Source:
+    cuts = [source.truncation for source in sources if source.truncation]
+    return sources[0].model_copy(
+        update={
+            "name": name,
+            "revision": None,
+            "dtype": "+".join(sorted({kind for one in sources for kind in (one.dtype or "").split("+")})),
+            "computed": sum(source.computed or 0 for source in sources),
+            "truncation": Truncation(
+                limit=cuts[0].limit,
+                cut=sum(one.cut for one in cuts),
+                longest=max(one.longest for one in cuts),
+            ),
+            "warnings": list(dict.fromkeys(message for source in sources for message in source.warnings)),
+        }
+    )

@@ -1,0 +1,65 @@
+"""What one example teaches in one epoch: its full text, its spans, and a shuffled copy."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+from coherence.perturbations.edits import reword, shuffle_words
+from coherence.schemas.examples import Example
+from coherence.schemas.labels import Label
+from coherence.schemas.predictions import Request, Span
+from coherence.schemas.training import Recipe
+from coherence.stats.folds import seeded
+from coherence.tasks.base import Task
+from coherence.tasks.spans import full_span
+
+SPANS_A_STEP = 16
+"""An example with more has so many drawn anew in each epoch."""
+
+
+class Instance(NamedTuple):
+    request: Request
+    """As scoring would give it to the model."""
+    answer: Label
+    """None: no story is better than another."""
+    weight: float
+
+
+def shuffled_copy(task: Task[Any], example: Example, seed: int) -> Example | None:
+    """The example with one field's 1-, 2- or 3-grams shuffled, and the answer that it then needs.
+
+    From Al-Negheimish et al. (2023), "Towards Preserving Word Order Importance through Forced Invalidation".
+    None if every field is too short.
+    """
+    rng = seeded(seed, example.id)
+    edit = partial(shuffle_words, n=rng.choice((1, 2, 3)), seed=seed)
+    fields = list(example.fields())
+    for field in rng.sample(fields, len(fields)):
+        if (shuffled := reword(example, edit, field)) and (copy := task.invalidated(example, shuffled, rng)):
+            invalid: Example = copy.unannotated()
+            return invalid
+    return None
+
+
+@dataclass(frozen=True)
+class InstanceBuilder:
+    task: Task[Any]
+    template: str
+    recipe: Recipe
+    seed: int
+
+    def instances(self, example: Example, epoch: int) -> Iterator[Instance]:
+        """An example weighs 1, however long: half its full text, half its other spans. So does a copy."""
+        whole, rng = full_span(example), seeded(self.seed, epoch, example.id)
+        spans = self.task.spans(example) if self.recipe.spans and example.annotated else ()
+        parts = [span for span in spans if span != whole]
+        parts = rng.sample(parts, min(len(parts), SPANS_A_STEP))
+        yield Instance(self.request(example, whole), example.label, 0.5 if parts else 1)
+        for span, answer in zip(parts, self.task.gold(example, parts), strict=True):
+            yield Instance(self.request(example, span), answer, 0.5 / len(parts))
+        if self.recipe.invalidate and (copy := shuffled_copy(self.task, example, rng.getrandbits(32))):
+            yield Instance(self.request(copy, full_span(copy)), copy.label, 1)
+
+    def request(self, example: Example, span: Span) -> Request:
+        return next(self.task.requests([(example, [span])], self.template))

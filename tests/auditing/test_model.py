@@ -1,0 +1,100 @@
+"""Models whose shortcut is known."""
+
+import pytest
+
+import coherence
+from tests import tiny
+from tests.auditing.support import choices, corpus_of, pairs
+from tests.support import dialogue, oracle, write_lines
+
+
+def by_cue(spans):
+    return ["contradiction" if "zilch" in span["hypothesis"] else "neutral" for span in spans]
+
+
+def outcomes(corpus, model, **options):
+    found = coherence.audit(corpus.dataset, model, parts="perturbations", **options)
+    return {one.name: one for one in found.perturbations}
+
+
+def test_a_model_that_reads_one_word_is_found_out(tmp_path):
+    records = pairs(300, cue="zilch")
+    found = coherence.audit(corpus_of(tmp_path, records).dataset, by_cue, parts=["perturbations", "groups"])
+    same = {one.name: one.same.count for one in found.perturbations}
+    having = sum("zilch" in record["hypothesis"] for record in records)
+    assert same["only-hypothesis"] == same["shuffle-1"] == same["shuffle-units"] == 300
+    assert same["only-premise"] == 300 - having
+    assert any("only the hypothesis" in finding for finding in found.findings)
+    groups = {group.group: group.scores.accuracy for group in found.groups}
+    assert groups["all"].count == having + sum(record["label"] == "neutral" for record in records)
+
+
+def test_shuffles_that_are_called_invalid_are_counted(tmp_path):
+    records = pairs(30)
+    known = {record["hypothesis"]: record["label"] for record in records}
+
+    def model(spans):
+        return [known.get(span["hypothesis"], "invalid") for span in spans]
+
+    corpus = corpus_of(tmp_path, records)
+    shuffled = outcomes(corpus, model, only=["shuffle-2"])["shuffle-2"]
+    assert (shuffled.invalid.count, shuffled.accuracy.count, shuffled.accuracy_before.count) == (30, 0, 30)
+    assert outcomes(corpus, model, only=["shuffle-2"], field="premise")["shuffle-2"].same.count == 30
+
+
+def test_swapping_shows_a_model_that_goes_by_position(tmp_path):
+    corpus = corpus_of(tmp_path, choices(40))
+
+    def alphabetical(spans):
+        return [span["stories"].index(min(span["stories"])) for span in spans]
+
+    assert outcomes(corpus, alphabetical, only=["swap-choices"])["swap-choices"].same.count == 40
+    assert (
+        outcomes(corpus, lambda spans: [0] * len(spans), only=["swap-choices"])["swap-choices"].same.count
+        == 0
+    )
+
+
+def test_paraphrases_are_matched_by_id(tmp_path):
+    records = pairs(20, cue="zilch")
+    reworded = [record | {"hypothesis": "zilch it is."} for record in records[:10]]
+    path = write_lines(tmp_path / "reworded.jsonl", reworded[::-1])
+    found = outcomes(corpus_of(tmp_path, records), by_cue, only=["paraphrases"], paraphrases=str(path))
+    assert found["paraphrases"].same.total == 10
+    assert found["paraphrases"].same.count == sum("zilch" in record["hypothesis"] for record in records[:10])
+
+
+def test_a_model_that_always_gives_the_majority_class_gets_a_warning(tmp_path, caplog):
+    records = [record | {"label": "neutral" if i % 3 else "entailment"} for i, record in enumerate(pairs(30))]
+    coherence.audit(
+        corpus_of(tmp_path, records).dataset, parts="groups", model=lambda spans: ["neutral"] * len(spans)
+    )
+    assert "almost only the majority class" in caplog.text
+
+
+def test_groups_by_rule_and_heuristic_have_their_own_coherence(tmp_path):
+    records = [
+        dialogue("a", heuristic="subsequence"),
+        dialogue("b", heuristic="subsequence", hypothesis="No dog.", label="not_entailment", evidence=[]),
+        dialogue("c", heuristic="constituent", hypothesis="No cat."),
+    ]
+    (rules := tmp_path / "rules.toml").write_text(
+        '[[rule]]\nwhen = { words = "no", in = "hypothesis" }\nlabel = "not_entailment"\n'
+    )
+    model = oracle([*records[:2], records[2] | {"label": "not_entailment"}])
+    found = coherence.audit(corpus_of(tmp_path, records).dataset, parts="groups", rules=rules, model=model)
+    groups = {
+        one.group: (one.scores.accuracy.value, one.strict.value, one.lenient.value) for one in found.groups
+    }
+    assert groups["obey the rules"] == groups["subsequence, not_entailment"] == (1, 1, 1)
+    assert groups["break the rules"] == groups["constituent, entailment"] == (0, 0, pytest.approx(2 / 6))
+
+
+def test_a_checkpoint_is_audited_through_the_cache_of_score(cli, tmp_path):
+    model = tiny.save(tmp_path / "model", tiny.network(labels=(*tiny.NLI, "invalid")))
+    data = write_lines(tmp_path / "d.jsonl", pairs(12))
+    scored = cli("score", data, "--model", model, "--json").json
+    result = cli("audit", "model", data, "--model", model, "--only", "order", "--json")
+    assert "0 computed, 12 reused" in result.err
+    assert result.json["model"]["scores"]["accuracy"]["value"] == scored["accuracy_all"]
+    assert [one["invalid"]["total"] for one in result.json["perturbations"]] == [12] * 4

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics
+from statsmodels.stats.proportion import proportion_confint
+
+from coherence.auditing.scores import score
+from coherence.stats.rates import Rate, log_p_binomial, log_p_fisher
+from tests.auditing.support import corpus_of, counts, pairs
+from tests.support import write_lines
+
+
+@given(st.integers(1, 500), st.data())
+def test_intervals_are_wilsons(total, data):
+    hits = data.draw(st.integers(0, total))
+    assert Rate.of(hits, total).interval == pytest.approx(
+        proportion_confint(hits, total, method="wilson"), abs=1e-9
+    )
+
+
+@given(st.integers(10, 2000), st.data())
+def test_p_values_are_scipys_above_the_mean(total, data):
+    drawn, marked = (data.draw(st.integers(1, total - 1)) for _ in range(2))
+    hits = data.draw(st.integers(drawn * marked // total + 1, min(drawn, marked)))
+    assert log_p_fisher(hits, drawn, marked, total)[0] == pytest.approx(
+        stats.hypergeom.logsf(hits - 1, total, marked, drawn), abs=1e-6
+    )
+    terms = stats.binom.logpmf(np.arange(hits, drawn + 1), drawn, marked / total)
+    assert log_p_binomial(hits, drawn, drawn * marked / total)[0] == pytest.approx(
+        np.logaddexp.reduce(terms), abs=1e-6
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_scores_are_scikit_learns(tmp_path, seed):
+    corpus, rng = corpus_of(tmp_path, pairs(80, seed=seed)), np.random.default_rng(seed)
+    answers = np.where(rng.random(80) < 0.4, corpus.gold, rng.integers(3, size=80))
+    found = score(corpus, answers)
+    assert found.accuracy.value == pytest.approx(metrics.accuracy_score(corpus.gold, answers))
+    assert found.macro_f1.value == pytest.approx(metrics.f1_score(corpus.gold, answers, average="macro"))
+    assert found.mcc.value == pytest.approx(metrics.matthews_corrcoef(corpus.gold, answers))
+    assert [one.value for one in found.f1.values()] == pytest.approx(
+        metrics.f1_score(corpus.gold, answers, average=None)
+    )
+
+
+def test_baselines_by_hand(cli, tmp_path):
+    records = [
+        one | {"label": "entailment" if i < 30 else "not_entailment"} for i, one in enumerate(pairs(40))
+    ]
+    found = cli("audit", "baselines", write_lines(tmp_path / "d.jsonl", records), "--json").json["baselines"]
+    assert counts(found["majority"]["accuracy"]) == (30, 40)
+    assert found["majority"]["macro_f1"]["value"] == pytest.approx((2 * 30 / 70 + 0) / 2)
+    assert found["majority"]["mcc"]["value"] == 0
+    assert found["random"]["accuracy"]["value"] == pytest.approx(0.5)
+    assert found["by_frequency"]["accuracy"]["value"] == pytest.approx(0.75**2 + 0.25**2)
