@@ -1,0 +1,45 @@
+"""The tutorial's commands run and print what it shows, and the docs name only files that exist."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def trimmed(text):
+    return "\n".join(line.rstrip() for line in text.splitlines())
+
+
+@pytest.mark.checkpoint
+@pytest.mark.slow("runs the tutorial with its real checkpoint")
+def test_the_tutorial(tmp_path):
+    tutorial = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    steps = re.findall(r"```sh\n(.*?)```(?:\s*```text\n(.*?)```)?", tutorial, re.DOTALL)
+    variables = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    assert len(steps) == 6
+    for commands, shown in steps:
+        done = subprocess.run(
+            ["bash", "-e", "-c", commands], cwd=tmp_path, env=variables, capture_output=True, encoding="utf-8"
+        )
+        assert (done.returncode, "warning" in done.stderr) == (0, False), done.stderr
+        assert trimmed(shown) in trimmed(done.stdout)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    text = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
