@@ -1,4 +1,4 @@
-"""How the user hears of a mistake, a warning or progress."""
+"""Errors, warnings and progress messages, and helpers for wording them."""
 
 import logging
 import sys
@@ -49,9 +49,9 @@ def some(items: Sequence[str], limit: int = 5) -> str:
 
 
 def find_name(name: str, names: Iterable[str], what: str, data: str) -> str:
-    """The one of `names` that the user means, in whatever letter case they wrote it."""
+    """The entry of `names` that matches `name`, ignoring letter case."""
     known = list(names)
-    alike = [other for other in known if other.casefold() == name.strip().casefold()]
-    if name not in known and len(alike) != 1:
+    matches = [other for other in known if other.casefold() == name.strip().casefold()]
+    if name not in known and len(matches) != 1:
         raise CoherenceError(f"{data} has no {what} {name!r}; it has {some(known, 30) or 'none'}")
-    return name if name in known else alike[0]
+    return name if name in known else matches[0]

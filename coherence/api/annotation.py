@@ -4,7 +4,7 @@ from pathlib import Path
 
 from coherence.api.files import Records, read
 from coherence.data.dataset import Data
-from coherence.data.files import noting_inputs
+from coherence.data.files import tracking_inputs
 from coherence.studio.agreement import measure_agreement
 from coherence.studio.merge import merge_annotations
 from coherence.studio.summaries import Agreement, Merge
@@ -19,7 +19,7 @@ def agreement(data: Data, *, seed: int = 0) -> Agreement:
     return Agreement(measure_agreement(read(data).examples, seed))
 
 
-@noting_inputs()
+@tracking_inputs()
 def merge(
     data: Data, output: str | Path | None = None, *, majority: bool = False, min_annotators: int | None = None
 ) -> Merge:

@@ -12,7 +12,7 @@ from coherence.auditing.pipeline import ON_DATA, ON_MODEL, Part, corpus_of, run_
 from coherence.auditing.result import AuditResult
 from coherence.data.claims import read_claims
 from coherence.data.dataset import Data, Dataset
-from coherence.data.files import noting_inputs
+from coherence.data.files import tracking_inputs
 from coherence.errors import CoherenceError, collecting_warnings
 from coherence.models.function import Function
 from coherence.perturbations.catalogue import PerturbationOptions, perturbed_records
@@ -20,7 +20,7 @@ from coherence.perturbations.mirror import with_mirror_images
 from coherence.schemas.examples import as_record
 
 
-@noting_inputs()
+@tracking_inputs()
 def audit(
     data: Data,
     model: str | Path | Function | None = None,
@@ -98,7 +98,7 @@ def _perturbing(
     return PerturbationOptions(listed(only), field, sentence, reworded)
 
 
-@noting_inputs()
+@tracking_inputs()
 def mirror(
     data: Data,
     claims: str | Path,
@@ -119,7 +119,7 @@ def mirror(
     return Records(lambda: map(as_record, examples), "example", ", half of them mirrored").saved_to(output)
 
 
-@noting_inputs()
+@tracking_inputs()
 def perturb(
     data: Data,
     names: str | Sequence[str],

@@ -9,9 +9,14 @@ from typing import TYPE_CHECKING, Any, Self, TextIO, Unpack
 
 from coherence.api.options import ReadingOptions, SpanOptions, listed, settings_from
 from coherence.data.dataset import Data, Dataset
-from coherence.data.examples import Inspection, census, describe, describe_census
-from coherence.data.files import noting_inputs, output_file, write_json_lines
-from coherence.data.validation import inspect_for_scoring
+from coherence.data.examples import (
+    Inspection,
+    annotation_counts,
+    describe,
+    describe_counts,
+    inspect_for_scoring,
+)
+from coherence.data.files import output_file, tracking_inputs, write_json_lines
 from coherence.errors import count
 from coherence.reporting.display import Block, Result, Table, frame
 from coherence.schemas.examples import as_record
@@ -79,7 +84,7 @@ class Validation(Result):
     def to_dict(self) -> dict[str, Any]:
         return {
             "format": self.inspection.format,
-            **census(self.inspection.examples),
+            **annotation_counts(self.inspection.examples),
             "problems": self.problems,
         }
 
@@ -116,7 +121,7 @@ def validate(
     return Validation(str(data), inspect_for_scoring(data, settings))
 
 
-@noting_inputs()
+@tracking_inputs()
 def convert(data: Data, output: str | Path | None = None, **options: Unpack[ReadingOptions]) -> Records:
     """Give any data as our own JSON Lines, and write them to any `output`.
 
@@ -127,11 +132,11 @@ def convert(data: Data, output: str | Path | None = None, **options: Unpack[Read
     return Records(
         lambda: map(as_record, dataset),
         f"{dataset.task.kind} example",
-        f" ({describe_census(dataset.examples)})",
+        f" ({describe_counts(dataset.examples)})",
     ).saved_to(output)
 
 
-@noting_inputs()
+@tracking_inputs()
 def spans(
     data: Data,
     output: str | Path | None = None,

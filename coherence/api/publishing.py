@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from coherence.api.runs import Runs, one_by_one, with_seeds
-from coherence.data.files import is_same_file, locked, noting_inputs, output_file, reading, writing
+from coherence.data.files import is_same_file, locked, output_file, reading, tracking_inputs, writing
 from coherence.errors import CoherenceError, count
 from coherence.reporting.card import model_index
 from coherence.reporting.comparison import compare_pairs
@@ -74,7 +74,7 @@ class TableText(Result):
         return self.text
 
 
-@noting_inputs()
+@tracking_inputs()
 def table(
     file: str | Path | None = None,
     *,
@@ -210,7 +210,7 @@ class Report(Result):
         return f'<iframe sandbox="allow-scripts" style="{size}" srcdoc="{escape(self.html)}"></iframe>'
 
 
-@noting_inputs()
+@tracking_inputs()
 def report(
     *runs: "Runs",
     output: str | Path | None = None,

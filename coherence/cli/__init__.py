@@ -14,7 +14,7 @@ import typer
 from coherence import __version__
 from coherence.cli import agreement, audit, files, publishing, score, studio, train
 from coherence.cli.commands import CommandGroup
-from coherence.data.files import noting_ctrl_c, noting_inputs
+from coherence.data.files import tracking_ctrl_c, tracking_inputs
 from coherence.errors import CoherenceError
 
 app = typer.Typer(
@@ -57,7 +57,7 @@ def main(arguments: list[str] | None = None) -> None:
     logger = logging.getLogger("coherence")
     logger.addHandler(handler)
     try:
-        with noting_inputs(), noting_ctrl_c():
+        with tracking_inputs(), tracking_ctrl_c():
             try:
                 app(arguments, prog_name="coherence")
             finally:

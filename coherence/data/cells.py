@@ -16,7 +16,7 @@ from coherence.schemas.labels import DEFAULT_LABELS, as_digits, is_unlabelled, l
 
 _LIST = re.compile(r"""(?:array\(|c(?=\())?\s*[\[(]\s*(?:np\.str_\(|u)?['"{].*[\])]""", re.DOTALL)
 _SPLIT = "\0units"
-"""A key that no file has, under which a record holds its units."""
+"""A key that no file can have, under which a record holds its split units."""
 _AS_A_LIST = 'to choose the units, write a cell as a list, ["First.", "Second."]'
 _STRING = r"""u?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _GAP_BETWEEN_ITEMS = re.compile(rf"""({_STRING}|\}})(\s+(?=u?['"{{]))?""", re.DOTALL)
@@ -96,10 +96,10 @@ def _split(cells: Sequence[str | list[Any]], language: str) -> dict[str, Any]:
 
 
 def _split_for_indices(cells: Sequence[str | list[Any]], language: str) -> dict[str, Any]:
-    split = (
-        cell if isinstance(cell, list) else splitting.split_for_indices(cell, language) for cell in cells
-    )
-    return {"units": [unit for units in split for unit in units]}
+    units: list[Any] = []
+    for cell in cells:
+        units += cell if isinstance(cell, list) else splitting.split_for_indices(cell, language)
+    return {"units": units}
 
 
 def _list_or_text(column: str, fields: dict[str, Any]) -> str | list[Any]:
@@ -123,7 +123,7 @@ def one_text(column: str, cell: Any) -> Any:
 
 
 def whole_number(value: Any) -> str | None:
-    """A spreadsheet may have saved 1 as 1.0."""
+    """The digits of a whole number, or None. A spreadsheet may have saved 1 as 1.0."""
     return number if (number := as_digits(value)).isdecimal() else None
 
 
@@ -132,7 +132,7 @@ def named_label(value: Any, names: Sequence[str] | None) -> Any:
     if names is None or value is None:
         return value
     pairs = [name.rpartition("=") for name in names]
-    mapping = {label_key(given if equals else i): name for i, (given, equals, name) in enumerate(pairs)}
+    mapping = {label_key(label if equals else i): name for i, (label, equals, name) in enumerate(pairs)}
     return mapping.get(label_key(str(value)), value)
 
 

@@ -34,7 +34,7 @@ class Dataset:
 
     name: str
     as_read: Sequence[Example]
-    """Before `--two-way` changes any label. This is what a run stores."""
+    """The examples before `--two-way` changes any label. This is what a run stores."""
     settings: Settings
     task: Task[Any]
 
@@ -46,9 +46,8 @@ class Dataset:
     def read(cls, data: Data, settings: Settings, where: Sequence[str] = ()) -> "Dataset":
         """`where` holds conditions such as `split=test`. Those on one column are alternatives."""
         if isinstance(data, Dataset):
-            dataset = cls.of(
-                data.name, data.as_read, data.settings.updated(**settings.model_dump(exclude_unset=True))
-            )
+            merged = data.settings.updated(**settings.model_dump(exclude_unset=True))
+            dataset = cls.of(data.name, data.as_read, merged)
         else:
             dataset = cls.of(str(data), read_examples(data, settings), settings)
         return dataset._where([where] if isinstance(where, str) else where) if where else dataset
@@ -84,7 +83,7 @@ class Dataset:
 
     @property
     def fixed_settings(self) -> Settings:
-        """Settings under which any part of this data, or other data, is two-way or three-way as this is."""
+        """The settings with `ways` fixed, so that a subset or other data gets the same label set."""
         return self.settings.model_copy(update={"ways": self.task.ways})
 
     def labelled(self) -> Self:
@@ -98,7 +97,7 @@ class Dataset:
 
     @cached_property
     def columns(self) -> list[str]:
-        """The examples' other keys."""
+        """The keys of the examples that our format does not define."""
         return list({key: None for example in self.as_read for key in example.model_extra or ()})
 
     def column_named(self, name: str) -> str:
@@ -121,10 +120,8 @@ class Dataset:
             cells = self.column(column)
             present = {cells[index] for index in chosen}
             if absent := values - present:
-                there = some([repr(cell) for cell in sorted(present)], 10)
-                raise CoherenceError(
-                    f"no chosen row of {self.name} has {column}={min(absent)}; it is {there}"
-                )
+                have = some([repr(cell) for cell in sorted(present)], 10)
+                raise CoherenceError(f"no chosen row of {self.name} has {column}={min(absent)}; it is {have}")
             chosen = [index for index in chosen if cells[index] in values]
         name = f"{self.name} ({', '.join(conditions)})"
         return Dataset.of(name, [self.as_read[index] for index in chosen], self.fixed_settings)

@@ -14,7 +14,7 @@ SEPARATORS = "\t,;|"
 HEADER_WITHIN = 50
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
-Row = tuple[int, list[str]]
+_NumberedRow = tuple[int, list[str]]
 
 
 class Header(NamedTuple):
@@ -68,7 +68,7 @@ def table_records(text: str, header: Header, problems: list[Problem]) -> Iterato
         yield Record(place, {name or f"column_{i}": cell for i, (name, cell) in pairs if name or cell})
 
 
-def _tab_rows(head: str, body: list[str], widths: set[int]) -> list[Row] | None:
+def _tab_rows(head: str, body: list[str], widths: set[int]) -> list[_NumberedRow] | None:
     """The rows of a TSV in which `"` is an ordinary character, or None if the file quotes its cells.
 
     GLUE's files do not quote, and read as CSV a lone `"` would swallow the rows after it.
@@ -98,7 +98,7 @@ def _tab_rows(head: str, body: list[str], widths: set[int]) -> list[Row] | None:
     return None
 
 
-def _quoted_rows(body: list[str], header: Header, problems: list[Problem]) -> Iterator[Row]:
+def _quoted_rows(body: list[str], header: Header, problems: list[Problem]) -> Iterator[_NumberedRow]:
     source = "\n".join(body)
     csv.field_size_limit(max(csv.field_size_limit(), len(source)))
     reader = csv.reader(io.StringIO(source), delimiter=header.separator, skipinitialspace=True, strict=True)

@@ -25,14 +25,15 @@ from coherence.data.records import (
 from coherence.errors import CoherenceError, count, some
 from coherence.schemas.examples import Example
 from coherence.schemas.settings import Settings
-from coherence.tasks import parse_example
+from coherence.tasks import parse_example, task_for
+from coherence.tasks.spans import MAX_UNITS, too_many_spans
 
 _ARRAY = re.compile(r"\s*\[\s*\{")
 
 
 @dataclass
 class Inspection:
-    """A file's sound examples, where each stands, and what is wrong with the rest."""
+    """A file's valid examples, where each is in the file, and the problems with the rest."""
 
     format: str
     examples: list[Example] = field(default_factory=list)
@@ -42,28 +43,27 @@ class Inspection:
 
 def read_examples(data: str | Path, settings: Settings | None = None) -> list[Example]:
     """The examples of a file or a named dataset. Any problem in it is an error."""
-    found = inspect(data, settings or Settings())
-    refuse(data, found.problems, "; `coherence validate` lists them all")
-    return found.examples
+    inspection = inspect(data, settings or Settings())
+    refuse(data, inspection.problems, "; `coherence validate` lists them all")
+    return inspection.examples
 
 
-def census(examples: Sequence[Example]) -> dict[str, int]:
+def annotation_counts(examples: Sequence[Example]) -> dict[str, int]:
     annotated = sum(example.annotated for example in examples)
     unlabelled = sum(example.label is None for example in examples)
-    return {
-        "annotated": annotated,
-        "label_only": len(examples) - annotated - unlabelled,
-        "unlabelled": unlabelled,
-    }
+    label_only = len(examples) - annotated - unlabelled
+    return {"annotated": annotated, "label_only": label_only, "unlabelled": unlabelled}
 
 
-def describe_census(examples: Sequence[Example]) -> str:
-    return ", ".join(f"{n:,} {kind.replace('_', ' ')}" for kind, n in census(examples).items() if n)
+def describe_counts(examples: Sequence[Example]) -> str:
+    return ", ".join(
+        f"{n:,} {kind.replace('_', ' ')}" for kind, n in annotation_counts(examples).items() if n
+    )
 
 
 def describe(examples: Sequence[Example]) -> str:
     """For instance, "3 choice examples (2 annotated, 1 unlabelled)"."""
-    return f"{count(len(examples), f'{examples[0].task} example')} ({describe_census(examples)})"
+    return f"{count(len(examples), f'{examples[0].task} example')} ({describe_counts(examples)})"
 
 
 def inspect(data: str | Path, settings: Settings) -> Inspection:
@@ -73,38 +73,50 @@ def inspect(data: str | Path, settings: Settings) -> Inspection:
     records = _records(path, columns, problems)
     if not records and not problems:
         raise CoherenceError(f"{data} holds no examples")
-    form = _format_of(path, records, columns)
-    records = [Record(place, respell(fields, form.keys)) for place, fields in records]
-    form.prepare(path, records, settings)
+    file_format = _format_of(path, records, columns)
+    records = [Record(place, respell(fields, file_format.keys)) for place, fields in records]
+    file_format.prepare(path, records, settings)
 
-    found = Inspection(form.name, problems=problems)
+    inspection = Inspection(file_format.name, problems=problems)
     first_seen: dict[str, Place] = {}
     for record in records:
         try:
-            record = Record(record.place, form.convert(dict(record.fields), settings))
-            found.examples.append(parse_example(record.fields))
-            found.places.append(record.place)
+            record = Record(record.place, file_format.convert(dict(record.fields), settings))
+            inspection.examples.append(parse_example(record.fields))
+            inspection.places.append(record.place)
         except ValueError as error:
             problems += problems_of(record, error)
         if (name := record.fields.get("id")) not in (None, ""):
             earlier = first_seen.setdefault(str(name), record.place)
             if earlier != record.place:
                 problems.append(Problem(record.place, f"duplicate id, first used at {earlier}", str(name)))
-    problems += _mixtures(found)
+    problems += _mixtures(inspection)
     problems.sort(key=lambda problem: problem.place)
-    return found
+    return inspection
+
+
+def inspect_for_scoring(data: str | Path, settings: Settings) -> Inspection:
+    """`inspect`, with a problem added for each annotated example that has too many spans."""
+    inspection = inspect(data, settings)
+    for place, example in zip(inspection.places, inspection.examples, strict=True):
+        if example.annotated and example.size > MAX_UNITS:
+            spans = len(task_for([example]).spans(example))
+            if fault := too_many_spans(example, spans, settings.max_spans):
+                inspection.problems.append(Problem(place, fault, example.id))
+    inspection.problems.sort(key=lambda problem: problem.place)
+    return inspection
 
 
 def _format_of(path: Path, records: list[Record], columns: Columns | None) -> Format:
     if columns and any(not columns.missing(record.fields) for record in records):
         return columns.format()
-    form = next(filter(None, (format_with(record.fields) for record in records)), None)
+    file_format = next(filter(None, (format_with(record.fields) for record in records)), None)
     # Our own files need no --columns, so one may be given beside a table that does.
-    if columns and records and form is not native.FORMAT:
+    if columns and records and file_format is not native.FORMAT:
         raise _lacks_columns(path, columns, list(records[0].fields))
-    if form is None and records and not any("task" in record.fields for record in records):
+    if file_format is None and records and not any("task" in record.fields for record in records):
         raise _unknown_format(path, f"its first record has the keys {', '.join(records[0].fields)}")
-    return form or native.FORMAT
+    return file_format or native.FORMAT
 
 
 def _header(text: str, columns: Columns | None) -> Header | None:
@@ -116,8 +128,9 @@ def _header(text: str, columns: Columns | None) -> Header | None:
 
 
 def _lacks_columns(path: Path, columns: Columns, names: list[str]) -> CoherenceError:
-    lacking, found = (some([f"{one!r:.40}" for one in each], 20) for each in (columns.missing(names), names))
-    return CoherenceError(f"--columns names {lacking}, which {path} lacks; it has {found}")
+    lacking = some([f"{name!r:.40}" for name in columns.missing(names)], 20)
+    present = some([f"{name!r:.40}" for name in names], 20)
+    return CoherenceError(f"--columns names {lacking}, which {path} lacks; it has {present}")
 
 
 def _records(path: Path, columns: Columns | None, problems: list[Problem]) -> list[Record]:
@@ -150,21 +163,20 @@ def _unknown_format(path: Path, clue: str) -> CoherenceError:
     )
 
 
-def _mixtures(found: Inspection) -> list[Problem]:
+def _mixtures(inspection: Inspection) -> list[Problem]:
     """A file holds one task and one set of labels. The examples of the rarer kind are the problems."""
     tasks: dict[str, list[int]] = {}
     label_sets: dict[str, list[int]] = {}
-    for index, example in enumerate(found.examples):
+    for index, example in enumerate(inspection.examples):
         tasks.setdefault(f"the task {example.task}", []).append(index)
         for name in example.label_sets():
             label_sets.setdefault(name, []).append(index)
 
-    problems = []
+    problems, places = [], inspection.places
     for kinds in filter(None, (tasks, label_sets)):
         usual = max(kinds, key=lambda kind: len(kinds[kind]))
-        elsewhere = f"but {found.places[kinds.pop(usual)[0]]} has {usual}; a file cannot mix them"
+        elsewhere = f"but {places[kinds.pop(usual)[0]]} has {usual}; a file cannot mix them"
         for kind, members in kinds.items():
-            problems += [
-                Problem(found.places[i], f"has {kind}, {elsewhere}", found.examples[i].id) for i in members
-            ]
+            for i in members:
+                problems.append(Problem(places[i], f"has {kind}, {elsewhere}", inspection.examples[i].id))
     return problems

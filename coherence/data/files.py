@@ -1,4 +1,4 @@
-"""Open files so that a failure names the file, and a write is whole or does not happen."""
+"""Open files so that an error names the file, and so that writes are atomic."""
 
 import json
 import os
@@ -29,8 +29,8 @@ _interrupted = Event()
 
 
 @contextmanager
-def noting_inputs() -> Iterator[None]:
-    """Within this block, `output_file` knows every file that has been read."""
+def tracking_inputs() -> Iterator[None]:
+    """Record the files that the block reads, so that `output_file` can refuse to overwrite them."""
     token = _inputs.set(_inputs.get([]))
     try:
         yield
@@ -39,17 +39,15 @@ def noting_inputs() -> Iterator[None]:
 
 
 @contextmanager
-def noting_ctrl_c() -> Iterator[None]:
+def tracking_ctrl_c() -> Iterator[None]:
     """Within this block no file is replaced after a Ctrl-C, even if some library has swallowed it."""
 
     def interrupt(*_: object) -> None:
         _interrupted.set()
         raise KeyboardInterrupt
 
-    if (
-        current_thread() is not main_thread()
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-    ):
+    has_default_handler = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if current_thread() is not main_thread() or not has_default_handler:
         yield
         return
     signal.signal(signal.SIGINT, interrupt)
@@ -75,10 +73,10 @@ def reading(path: Path) -> Iterator[TextIO]:
         raise CoherenceError(f"cannot read {path}: {error.strerror}") from None
 
 
-def is_same_file(one: Path, other: Path) -> bool:
-    """Resolved first, as `writing` does: `nosuch/../data` does not exist, and yet it is `data`."""
-    one, other = one.resolve(), other.resolve()
-    return one.exists() and other.exists() and one.samefile(other)
+def is_same_file(path: Path, other: Path) -> bool:
+    """Both are resolved first, as in `writing`: `nosuch/../data` does not exist, yet it is `data`."""
+    path, other = path.resolve(), other.resolve()
+    return path.exists() and other.exists() and path.samefile(other)
 
 
 def output_file(path: str | Path) -> AbstractContextManager[TextIO]:
@@ -120,13 +118,13 @@ def writing(path: Path) -> Iterator[TextIO]:
 
 
 def drafts_in(folder: Path) -> list[Path]:
-    """What `writing` leaves if its process is killed."""
+    """The temporary files that `writing` leaves if its process is killed."""
     return list(folder.glob(f".{'[0-9a-f]' * 32}.tmp"))
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Take turns with any other command that reads this file or folder in order to change it.
+    """Lock a file or folder against other commands that read it in order to change it.
 
     The lock lies in a temporary folder, so none is left among the user's files. It covers one user on
     one machine.

@@ -13,15 +13,13 @@ _KEYS = frozenset(Prediction.model_fields)
 
 
 def read_predictions(path: Path, problems: list[Problem]) -> Iterator[tuple[Record, Prediction]]:
-    """The sound lines, one at a time: a file may have millions. The others are added to `problems`."""
+    """The valid lines, one at a time: a file may have millions. The others are added to `problems`."""
     with reading(path) as file:
         first = file.readline()
-        is_array = first.lstrip().startswith("[")
-        records = (
-            json_array(first + file.read(), problems)
-            if is_array
-            else json_lines(chain([first], file), problems)
-        )
+        if first.lstrip().startswith("["):
+            records = json_array(first + file.read(), problems)
+        else:
+            records = json_lines(chain([first], file), problems)
         for place, fields in records:
             record = Record(place, respell(fields, _KEYS))
             try:
@@ -33,7 +31,7 @@ def read_predictions(path: Path, problems: list[Problem]) -> Iterator[tuple[Reco
 
 
 def prediction_lines(answers: Answers) -> Iterator[dict[str, Any]]:
-    for name, own in answers.items():
-        for (first, last), (label, probs) in sorted(own.items()):
-            given = {"label": label} if probs is None else {"probs": probs}
-            yield {"id": name, "first": first, "last": last, **given}
+    for name, by_span in answers.items():
+        for (first, last), (label, probs) in sorted(by_span.items()):
+            answer = {"label": label} if probs is None else {"probs": probs}
+            yield {"id": name, "first": first, "last": last, **answer}

@@ -1,4 +1,4 @@
-"""A file's records before they are understood, and the problems found in them."""
+"""A file's raw records, and the problems found in them."""
 
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -115,8 +115,7 @@ def respell(fields: Any, known: Collection[str]) -> Any:
     respelt = {}
     for key, value in fields.items():
         lower = key.strip().casefold()
-        ours = next(
-            (one for one in (lower, *(gap.join(lower.split()) for gap in ("_", ""))) if one in known), lower
-        )
-        respelt[ours if ours in known and ours not in fields and ours not in respelt else key] = value
+        spellings = (lower, "_".join(lower.split()), "".join(lower.split()))
+        name = next((spelling for spelling in spellings if spelling in known), lower)
+        respelt[name if name in known and name not in fields and name not in respelt else key] = value
     return respelt

@@ -23,7 +23,7 @@ PREDICTIONS = "predictions.jsonl"
 
 
 _UNFINISHED = ".unfinished-run"
-"""Stands in the folder while its files take their places, so that a killed save is known for ours."""
+"""A marker that exists while the files are renamed, so that an interrupted save is recognised."""
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
@@ -46,7 +46,7 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 
 
 def _is_record(path: Path) -> bool:
-    """True of a damaged one too, but not of another program's file of that name."""
+    """Whether the file is our `run.json`, even a damaged one, and not another program's."""
     with suppress(OSError), path.open("rb") as file:
         return b'"coherence_version"' in file.read(2**20)
     return False
@@ -65,7 +65,7 @@ def write_run(
     *,
     overwrite: bool,
 ) -> None:
-    """Every file is written in full before any takes its place, and the record goes last."""
+    """Every file is written in full before any is renamed into place, and `run.json` is renamed last."""
     with locked(folder):
         check_destination(folder, overwrite)
         path = folder.resolve()

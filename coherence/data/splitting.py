@@ -38,9 +38,9 @@ def split(text: str, language: str) -> list[str]:
 
 def _turn_starts(text: str) -> list[int]:
     """Empty unless the text has two or more tags such as `A:`. Within one line, it must start with one."""
-    starts = [found.start() for found in _TURN_ON_A_LINE.finditer(text)]
+    starts = [match.start() for match in _TURN_ON_A_LINE.finditer(text)]
     if len(starts) < 2 and _TURN_WITHIN_A_LINE.match(text):
-        starts = [found.start() for found in _TURN_WITHIN_A_LINE.finditer(text)]
+        starts = [match.start() for match in _TURN_WITHIN_A_LINE.finditer(text)]
     return starts if len(starts) > 1 else []
 
 
@@ -68,7 +68,7 @@ def _masked(text: str) -> str:
     It keeps whatever stands between two quotes or brackets together, even between `'80s` and `workers'`, or
     around the whole text. And it finds no end at a full-width stop before a digit or a lower-case letter.
     """
-    pairs = [found.span() for pattern in _PAIRS for found in pattern.finditer(text)]
+    pairs = [match.span() for pattern in _PAIRS for match in pattern.finditer(text)]
     kept = {at for start, end in pairs if end - start < len(text) for at in (start, end - 1)}
     text = _MARK.sub(lambda mark: mark[0] if mark.start() in kept else " ", text)
     if _ENCLOSED.fullmatch(text):

@@ -1,4 +1,4 @@
-"""The text-blind baseline: how far each figure goes without reading a word."""
+"""The text-blind baseline: the best value of each figure that needs no reading of the text."""
 
 from dataclasses import replace
 
@@ -17,11 +17,8 @@ def text_blind(table: SpanTable, settings: Settings) -> Baseline:
         blind = replace(table, top=answers, margin=np.full(len(answers), np.inf))
         coherence = protocols.evaluate(blind, settings)
         accuracy = mean(definitions.accuracy(blind))
-        for name, value in (
-            ("accuracy", accuracy),
-            ("strict", coherence.strict),
-            ("lenient", coherence.lenient),
-        ):
+        figures = {"accuracy": accuracy, "strict": coherence.strict, "lenient": coherence.lenient}
+        for name, value in figures.items():
             if name not in best or value > best[name][0]:
                 best[name] = value, description
     values = {name: value for name, (value, _) in best.items()}

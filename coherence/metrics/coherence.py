@@ -8,8 +8,8 @@ from coherence.stats.intervals import mean
 
 
 @dataclass(frozen=True)
-class Detail:
-    """The values behind figures that are averages of independent examples."""
+class ExampleScores:
+    """Each example's coherence, with the span answers behind it."""
 
     strict: Bools
     """By example."""
@@ -25,10 +25,10 @@ class Detail:
 class Coherence:
     strict: float
     lenient: float
-    detail: Detail | None
+    per_example: ExampleScores | None
     """None where the figures are not averages of independent examples."""
     threshold: Threshold | None = None
 
     @classmethod
-    def of(cls, detail: Detail, threshold: Threshold | None = None) -> "Coherence":
-        return cls(mean(detail.strict), mean(detail.lenient), detail, threshold)
+    def of(cls, per_example: ExampleScores, threshold: Threshold | None = None) -> "Coherence":
+        return cls(mean(per_example.strict), mean(per_example.lenient), per_example, threshold)

@@ -6,7 +6,7 @@ It departs from the paper's definitions, and is kept quirk for quirk so that a f
 import numpy as np
 
 from coherence.metrics import definitions
-from coherence.metrics.coherence import Coherence, Detail
+from coherence.metrics.coherence import Coherence, ExampleScores
 from coherence.metrics.span_table import SpanTable
 from coherence.metrics.stated import GRID
 from coherence.schemas.labels import ENTAILMENT
@@ -30,7 +30,7 @@ def _evaluate_entailment(table: SpanTable) -> Coherence:
     right = table.is_correct(table.top)
     share = table.count(right & visited) / table.count(visited)
     strict = definitions.strict(table, right | ~visited)
-    return Coherence.of(Detail(strict, share * definitions.accuracy(table), table.top, visited))
+    return Coherence.of(ExampleScores(strict, share * definitions.accuracy(table), table.top, visited))
 
 
 def _visits(entailed: list[bool], size: int) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from coherence.metrics import definitions, protocols
 from coherence.metrics.baseline import text_blind
-from coherence.metrics.coherence import Coherence, Detail
+from coherence.metrics.coherence import Coherence, ExampleScores
 from coherence.metrics.groups import group_by
 from coherence.metrics.span_table import Samples, SpanTable
 from coherence.schemas.arrays import Bools, Floats, Ints
@@ -49,8 +49,8 @@ class Evaluation:
     def by_example(self) -> dict[str, Bools | Floats]:
         """Each example's value of each figure that is an average of independent examples."""
         values: dict[str, Bools | Floats] = {"accuracy": definitions.accuracy(self.table)}
-        if detail := self.coherence.detail:
-            values |= {"strict": detail.strict, "lenient": detail.lenient}
+        if per_example := self.coherence.per_example:
+            values |= {"strict": per_example.strict, "lenient": per_example.lenient}
         return values
 
 
@@ -70,7 +70,7 @@ def compute_figures(
         "spans": 0,
         "examples_all": len(everything),
         "unlabelled": len(examples) - len(labelled),
-        "invalid": sum(answer.label == INVALID for own in answers.values() for answer in own.values()),
+        "invalid": sum(answer.label == INVALID for spans in answers.values() for answer in spans.values()),
     }
     if everything:
         figures |= {
@@ -88,7 +88,7 @@ def compute_figures(
             "majority": _majority(table.examples),
             "threshold": coherence.threshold,
             "baseline": text_blind(table, settings),
-            "failures": coherence.detail and _failures(table, coherence.detail),
+            "failures": coherence.per_example and _failures(table, coherence.per_example),
         }
     return Figures(**figures, by=_breakdowns(task, labelled, answers, values, settings))
 
@@ -106,8 +106,8 @@ def _scores(values: dict[str, Bools | Floats], chosen: Ints, seed: int) -> dict[
     """The fields of `Scores` for some of the annotated examples."""
     if not len(chosen):
         return {"examples": 0}
-    intervals = Intervals(**{name: bootstrap(own[chosen], seed) for name, own in values.items()})
-    means = {name: mean(own[chosen]) for name, own in values.items()}
+    intervals = Intervals(**{name: bootstrap(array[chosen], seed) for name, array in values.items()})
+    means = {name: mean(array[chosen]) for name, array in values.items()}
     return {"examples": len(chosen), "intervals": intervals, **means}
 
 
@@ -134,15 +134,15 @@ def _breakdowns(
     }
 
 
-def _failures(table: SpanTable, detail: Detail) -> Failures:
+def _failures(table: SpanTable, per_example: ExampleScores) -> Failures:
     accurate = definitions.accuracy(table)
-    wrong = ~table.is_correct(detail.answers) & detail.counted
+    wrong = ~table.is_correct(per_example.answers) & per_example.counted
     without_evidence = accurate & (table.count(wrong & ~table.holds) > 0)
     missed = accurate & (table.count(wrong & table.holds) > 0)
     return Failures(
-        total=int((~detail.strict).sum()),
+        total=int((~per_example.strict).sum()),
         # emnlp2021 may stop before the full text, and so call an example with that wrong strictly coherent.
-        full_text_wrong=int((~accurate & ~detail.strict).sum()),
+        full_text_wrong=int((~accurate & ~per_example.strict).sum()),
         label_without_evidence=int(without_evidence.sum()),
         missed_evidence=int(missed.sum()),
         both=int((without_evidence & missed).sum()),

@@ -15,8 +15,8 @@ def group_by(examples: Sequence[Example], field: str) -> dict[str, list[int]]:
     """The indices of the examples that have each value of the field, with the values in order."""
     groups: defaultdict[str, list[int]] = defaultdict(list)
     for index, example in enumerate(examples):
-        own = field in type(example).model_fields
-        value = getattr(example, field) if own else (example.model_extra or {}).get(field)
+        is_declared = field in type(example).model_fields
+        value = getattr(example, field) if is_declared else (example.model_extra or {}).get(field)
         if not isinstance(value, str | None):
             value = json.dumps(value, ensure_ascii=False, sort_keys=True, default=dict)
         groups[value or MISSING].append(index)

@@ -14,11 +14,11 @@ def pair_up(a: SpanTable, b: SpanTable) -> Ints | None:
 
     Examples are matched by what they say, as the signature's hash is, so ids and order may differ.
     """
-    ours, theirs = _sorted_by_content(a), _sorted_by_content(b)
-    if [key for key, _, _ in ours] != [key for key, _, _ in theirs]:
+    keys_a, keys_b = _sorted_by_content(a), _sorted_by_content(b)
+    if [key for key, _, _ in keys_a] != [key for key, _, _ in keys_b]:
         return None
-    partner = np.empty(len(ours), dtype=np.int64)
-    partner[[index for _, _, index in ours]] = [index for _, _, index in theirs]
+    partner = np.empty(len(keys_a), dtype=np.int64)
+    partner[[index for _, _, index in keys_a]] = [index for _, _, index in keys_b]
     return partner
 
 

@@ -44,13 +44,10 @@ def signature(
 
 
 def template_part(examples: Sequence[Example], template: str) -> str:
-    """`default` wherever the spans read as they do under the default, as on data with no speakers."""
+    """A hash of the template, or `default` if it renders every unit as the default template does."""
     units = (unit for example in examples for text in example.texts for unit in text)
-    if template == DEFAULT_TEMPLATE or all(
-        render_unit(unit, template) == render_unit(unit, DEFAULT_TEMPLATE) for unit in units
-    ):
-        return "default"
-    return _digest(template)[:8]
+    same = (render_unit(unit, template) == render_unit(unit, DEFAULT_TEMPLATE) for unit in units)
+    return "default" if template == DEFAULT_TEMPLATE or all(same) else _digest(template)[:8]
 
 
 def with_parts(line: str, parts: dict[str, str]) -> str:
@@ -63,7 +60,7 @@ def parse(line: str) -> dict[str, str]:
 
 
 def data_hash(task: Task[Any], examples: Sequence[Example], settings: Settings) -> str:
-    """Covers what can change a figure, and nothing else.
+    """A hash of everything in the data that can change a figure, and of nothing else.
 
     That is the text, label and evidence of the labelled examples. For annotated choice examples it is also
     their ids, which set the folds, and under `emnlp2021` their order.
@@ -77,19 +74,19 @@ def data_hash(task: Task[Any], examples: Sequence[Example], settings: Settings) 
     if not (has_folds and settings.protocol == "emnlp2021"):
         annotated.sort()
     others = [example for example in examples if not example.annotated]
-    return _digest([annotated, sorted(_questions(task, others))])[:12]
+    return _digest([annotated, sorted(_labelled_digests(task, others))])[:12]
 
 
 def full_set_hash(task: Task[Any], full_set: Sequence[Example]) -> str:
-    return _digest(sorted(_questions(task, full_set)))[:12]
+    return _digest(sorted(_labelled_digests(task, full_set)))[:12]
 
 
 def _text(task: Task[Any], example: Example) -> Any:
     return task.content(example) if example.separator else [task.content(example), example.separator]
 
 
-def _questions(task: Task[Any], examples: Sequence[Example]) -> list[str]:
-    return [_digest([_text(task, one), one.label]) for one in examples if one.label is not None]
+def _labelled_digests(task: Task[Any], examples: Sequence[Example]) -> list[str]:
+    return [_digest([_text(task, e), e.label]) for e in examples if e.label is not None]
 
 
 def canonical_evidence(evidence: list[list[int]] | None) -> list[tuple[int, ...]]:

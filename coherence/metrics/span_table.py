@@ -16,7 +16,7 @@ TOLERANCE = 1e-9
 
 
 class SpanSample(NamedTuple):
-    """The spans that are scored of a long example, by `first` and then by `last`."""
+    """The sampled spans of a long example, sorted by `first` and then by `last`."""
 
     spans: Sequence[Span]
     weights: Sequence[float]
@@ -55,11 +55,13 @@ class SpanTable:
             (example, sample.spans if (sample := samples.get(example.id)) else task.spans(example).listed)
             for example in annotated
         ]
-        given = [answers[example.id][span] for example, spans in scored for span in spans]
+        predicted = [answers[example.id][span] for example, spans in scored for span in spans]
         weights = (samples[e.id].weights if e.id in samples else [1.0] * len(spans) for e, spans in scored)
         index = np.repeat(np.arange(len(annotated)), [len(spans) for _, spans in scored])
         first = np.array([span.first for _, spans in scored for span in spans])
         last = np.array([span.last for _, spans in scored for span in spans])
+        holds = [x for example, spans in scored for x in holds_evidence(spans, example.evidence or [])]
+        gold = [label for example, spans in scored for label in task.gold(example, spans)]
         return cls(
             task=task,
             examples=annotated,
@@ -67,14 +69,10 @@ class SpanTable:
             first=first,
             last=last,
             full=last - first + 1 == np.array([example.size for example in annotated])[index],
-            holds=np.array(
-                [x for example, spans in scored for x in holds_evidence(spans, example.evidence or [])]
-            ),
-            gold=np.array(
-                [label for example, spans in scored for label in task.gold(example, spans)], dtype=object
-            ),
-            top=np.array([task.top_class(answer) for answer in given], dtype=object),
-            margin=np.array([task.margin(answer) for answer in given]),
+            holds=np.array(holds),
+            gold=np.array(gold, dtype=object),
+            top=np.array([task.top_class(answer) for answer in predicted], dtype=object),
+            margin=np.array([task.margin(answer) for answer in predicted]),
             weight=np.concatenate(list(weights)),
         )
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from coherence.errors import CoherenceError
 from coherence.metrics import definitions
-from coherence.metrics.coherence import Coherence, Detail
+from coherence.metrics.coherence import Coherence, ExampleScores
 from coherence.metrics.span_table import SpanTable
 from coherence.schemas.arrays import Floats, Ints
 from coherence.schemas.runs import Threshold
@@ -24,14 +24,14 @@ def evaluate(table: SpanTable, threshold: float | None) -> Coherence:
     check_can_cross_validate(len(table.examples))
     fold = hashed_folds([example.id for example in table.examples], FOLDS)
     rhos = _cross_validate(table, fold)
-    detail = at_threshold(table, np.array(rhos)[fold][table.example])
-    return Coherence.of(detail, Threshold(method="cross-validated", values=rhos))
+    per_example = at_threshold(table, np.array(rhos)[fold][table.example])
+    return Coherence.of(per_example, Threshold(method="cross-validated", values=rhos))
 
 
-def at_threshold(table: SpanTable, rho: float | Floats) -> Detail:
+def at_threshold(table: SpanTable, rho: float | Floats) -> ExampleScores:
     answers = table.answers(rho)
     right = table.is_correct(answers)
-    return Detail(
+    return ExampleScores(
         definitions.strict(table, right), definitions.lenient(table, right), answers, np.ones_like(right)
     )
 
@@ -46,11 +46,11 @@ def check_can_cross_validate(annotated: int) -> None:
 
 def _cross_validate(table: SpanTable, fold: Ints) -> list[float]:
     """For each fold, the ρ that is best on the other folds: by strict, then lenient, then the smallest."""
-    merits: list[dict[float, tuple[float, float]]] = [{} for _ in range(FOLDS)]
+    fold_scores: list[dict[float, tuple[float, float]]] = [{} for _ in range(FOLDS)]
     for rho in GRID:
-        detail = at_threshold(table, rho)
-        for held_out, merit in enumerate(merits):
+        per_example = at_threshold(table, rho)
+        for held_out, scores in enumerate(fold_scores):
             others = fold != held_out
             # Rounded, or the error in 1/3 + 2/3 against 1/2 + 1/2 could break a true tie.
-            merit[rho] = (mean(detail.strict[others]), round(mean(detail.lenient[others]), 12))
-    return [max(GRID, key=merit.__getitem__) for merit in merits]
+            scores[rho] = (mean(per_example.strict[others]), round(mean(per_example.lenient[others]), 12))
+    return [max(GRID, key=scores.__getitem__) for scores in fold_scores]

@@ -45,7 +45,7 @@ class Reply(NamedTuple):
 
 
 class Backend(Protocol):
-    """A checkpoint or a server. It costs time or money, so `CachedModel` makes it into a `Model`."""
+    """A checkpoint or a server. Its calls are costly, so `CachedModel` wraps it to make a `Model`."""
 
     name: str
 
@@ -57,7 +57,7 @@ class Backend(Protocol):
 
     @property
     def source(self) -> Source:
-        """Once started. The limit of its `truncation` is the model's own."""
+        """Available after `start`. Its `truncation.limit` is the model's own limit."""
 
     def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
-        """Replies by the index of their request, a few seconds' worth at a time."""
+        """Replies by the index of their request, yielded every few seconds."""

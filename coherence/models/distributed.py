@@ -25,7 +25,7 @@ class ProcessGroup:
         self.device = "cpu" if on_cpu else str(state.device)
 
     def gather(self, work: Callable[[], T]) -> list[T]:
-        """Every process's result. A refusal in one is raised in all, or the others would wait for it."""
+        """Every process's result. An error in one is raised in all, or the others would wait forever."""
         from accelerate.utils import gather_object
 
         result: T | CoherenceError
@@ -34,9 +34,9 @@ class ProcessGroup:
         except CoherenceError as error:
             result = error
         results: list[T] = gather_object([result])
-        for one in results:
-            if isinstance(one, CoherenceError):
-                raise one
+        for gathered in results:
+            if isinstance(gathered, CoherenceError):
+                raise gathered
         return results
 
 
@@ -44,17 +44,17 @@ class MainProcess:
     """Work on shared files is done by the first process, while any others wait for its result."""
 
     def __init__(self, settings: Settings) -> None:
-        self._team = ProcessGroup(settings.device) if settings.distributed else None
-        self.is_main = not (self._team and self._team.rank)
+        self._group = ProcessGroup(settings.device) if settings.distributed else None
+        self.is_main = not (self._group and self._group.rank)
 
     def run(self, work: Callable[[], T]) -> T:
-        if self._team is None:
+        if self._group is None:
             return work()
-        return self._team.gather(lambda: [work()] if self.is_main else [])[0][0]
+        return self._group.gather(lambda: [work()] if self.is_main else [])[0][0]
 
 
 def share_out(requests: dict[str, Request], processes: int) -> list[dict[str, Request]]:
-    """Parts of near-equal cost that hold each request once. Spans that start alike stay together."""
+    """Split the requests into shards of near-equal cost. Spans with the same start stay together."""
     groups: dict[tuple[str, int], dict[str, Request]] = {}
     for key, request in requests.items():
         groups.setdefault((request.id, request.span.first), {})[key] = request

@@ -39,15 +39,17 @@ class FunctionModel:
 def _answer(request: Request, result: Any) -> Answer:
     if hasattr(result, "tolist"):  # numpy and torch
         result = result.tolist()
-    given: Mapping[str, Any]
+    fields: Mapping[str, Any]
     if isinstance(result, Mapping):
-        given = result if "label" in result or "probs" in result else {"probs": dict(result)}
+        fields = result if "label" in result or "probs" in result else {"probs": dict(result)}
     else:
-        given = {"probs" if isinstance(result, Sequence) and not isinstance(result, str) else "label": result}
+        fields = {
+            "probs" if isinstance(result, Sequence) and not isinstance(result, str) else "label": result
+        }
     place = {"id": request.id, **request.span._asdict()}
-    if any(given.get(key, value) != value for key, value in place.items()):
+    if any(fields.get(key, value) != value for key, value in place.items()):
         raise CoherenceError(f"the model's answer on {request} names another span; keep their order")
     try:
-        return Prediction.model_validate({**given, **place}).answer()
+        return Prediction.model_validate({**fields, **place}).answer()
     except ValidationError as error:
         raise CoherenceError(f"the model's answer on {request}: {explain(error)[0]}") from None

@@ -15,9 +15,9 @@ class Limit(NamedTuple):
     """Whether the command offers `--window`."""
 
     @classmethod
-    def of(cls, own: int | None, spec: TaskSpec, settings: Settings) -> Self:
+    def of(cls, model_limit: int | None, spec: TaskSpec, settings: Settings) -> Self:
         """The lowest of the model's own limit, the user's and the protocol's."""
-        tokens = min(filter(None, (own, settings.max_length, spec.cut_at)), default=None)
+        tokens = min(filter(None, (model_limit, settings.max_length, spec.cut_at)), default=None)
         return cls(tokens, settings.truncate or tokens == spec.cut_at)
 
     def exceeded_by(self, length: int) -> bool:

@@ -20,7 +20,7 @@ def probabilities(logits: Logits) -> list[float]:
 
 def gap(logits: Logits, others: Logits) -> float:
     """The most by which the difference of two logits changes from one list to the other."""
-    changes = [one - other for one, other in zip(logits, others, strict=True)]
+    changes = [logit - other for logit, other in zip(logits, others, strict=True)]
     return max(changes) - min(changes) if all(map(math.isfinite, changes)) else math.inf
 
 

@@ -28,7 +28,7 @@ class ProgressBar:
             self._progress.stop()
 
     def advance(self, spans: int, share: float) -> None:
-        """A share of the cost of so many spans is done."""
+        """Advance by this share of a chunk of `spans` spans."""
         self._progress.advance(self._task, spans * share)
         self._log()
 

@@ -18,11 +18,11 @@ Family: TypeAlias = Literal["partial", "order", "content", "agreement"]
 FAMILIES: tuple[Family, ...] = ("partial", "order", "content", "agreement")
 RANDOM_LABELS = "random-labels"
 USUAL_UNITS = 10
-"""Later units are left out or taken alone only where the user names them."""
+"""By default, only this many units are removed or kept alone. Later ones must be named."""
 _POOL = 5000
 
 
-class Labelled(Protocol):
+class LabelledData(Protocol):
     """A dataset whose examples all have a label."""
 
     @property
@@ -43,7 +43,7 @@ class PerturbationOptions:
     """The one field in which words are shuffled or replaced."""
     sentence: str | None = None
     """The unrelated sentence to add."""
-    paraphrases: Labelled | None = None
+    paraphrases: LabelledData | None = None
     """The examples in other words, under the same ids."""
 
 
@@ -57,9 +57,9 @@ class Perturbation:
     usual: bool = True
 
     def apply(self, example: Example) -> Example | None:
-        """None where it does not apply, or leaves no story to prefer."""
+        """The perturbed example. None if the edit does not apply, or makes the example invalid."""
         changed = self.edit(example)
-        return changed.unannotated() if changed is not None and changed.is_sound() else None
+        return changed.unannotated() if changed is not None and changed.is_valid() else None
 
 
 def field_names(examples: Iterable[Example]) -> list[str]:
@@ -71,14 +71,14 @@ def _words(examples: Iterable[Example]) -> Iterator[str]:
     return (word for texts in fields for units in texts for unit in units for word in text_of(unit).split())
 
 
-def _partial(data: Labelled) -> Iterator[Perturbation]:
+def _partial(data: LabelledData) -> Iterator[Perturbation]:
     fields = field_names(data.examples)
     for index, field in enumerate(fields):
         usual = index < USUAL_UNITS
         alone = partial(edits.keep_fields, keeps=field.__eq__)
         yield Perturbation(f"only-{field}", "partial", f"given only the {field}", alone, usual)
         without = partial(edits.keep_fields, keeps=field.__ne__)
-        # Of two fields, the one left out is the other alone.
+        # With two fields, leaving one out is the same as keeping only the other.
         usual = usual and len(fields) > 2
         yield Perturbation(f"without-{field}", "partial", f"without the {field}", without, usual)
     if data.task.example_type.fields_are_units:
@@ -90,7 +90,7 @@ def _partial(data: Labelled) -> Iterator[Perturbation]:
             yield Perturbation(f"{prefix}-{name}", "partial", f"{about} {words}", edit, index < USUAL_UNITS)
 
 
-def _order(data: Labelled, field: str | None) -> Iterator[Perturbation]:
+def _order(data: LabelledData, field: str | None) -> Iterator[Perturbation]:
     seed, where = data.settings.seed, f" of the {field}" if field else ""
     for n, chunks in enumerate(("the words", "pairs of words", "triples of words"), start=1):
         edit = partial(edits.reword, edit=partial(edits.shuffle_words, n=n, seed=seed), field=field)
@@ -99,7 +99,7 @@ def _order(data: Labelled, field: str | None) -> Iterator[Perturbation]:
     yield Perturbation("shuffle-units", "order", "with the units shuffled", by_unit)
 
 
-def _language_fault(data: Labelled, known: object) -> str | None:
+def _language_fault(data: LabelledData, known: object) -> str | None:
     language = data.settings.language
     if not known:
         return f"it needs English or Russian, not {language!r}"
@@ -114,7 +114,7 @@ def _unavailable(name: str, family: Family, fault: str) -> Perturbation:
     return Perturbation(name, family, "", lambda example: say_once())
 
 
-def _content(data: Labelled, field: str | None) -> Perturbation:
+def _content(data: LabelledData, field: str | None) -> Perturbation:
     function_words = languages.function_words(data.settings.language)
     if fault := _language_fault(data, function_words):
         return _unavailable("content-words", "content", fault)
@@ -136,14 +136,14 @@ def _content(data: Labelled, field: str | None) -> Perturbation:
     return Perturbation("content-words", "content", about, partial(edits.reword, edit=reworded, field=field))
 
 
-def _agreement(data: Labelled, options: PerturbationOptions) -> Iterator[Perturbation]:
-    seed, own = data.settings.seed, (options.sentence or "").strip()
-    sentences = (own,) if own else languages.unrelated_sentences(data.settings.language)
+def _agreement(data: LabelledData, options: PerturbationOptions) -> Iterator[Perturbation]:
+    seed, custom = data.settings.seed, (options.sentence or "").strip()
+    sentences = (custom,) if custom else languages.unrelated_sentences(data.settings.language)
 
     def add(example: Example) -> Example:
         return example.with_last_unit(seeded(seed, data.task.content(example)).choice(sentences))
 
-    if not own and (fault := _language_fault(data, sentences)):
+    if not custom and (fault := _language_fault(data, sentences)):
         yield _unavailable("unrelated-sentence", "agreement", f"{fault}; or give your own with --sentence")
     else:
         yield Perturbation("unrelated-sentence", "agreement", "with an unrelated sentence added", add)
@@ -152,56 +152,58 @@ def _agreement(data: Labelled, options: PerturbationOptions) -> Iterator[Perturb
     yield Perturbation("swap-choices", "agreement", "with the choices swapped", edits.swap_choices)
     if options.paraphrases is not None:
         by_id = _paraphrases(options.paraphrases, data)
-        yield Perturbation("paraphrases", "agreement", "on your paraphrases", lambda one: by_id.get(one.id))
+        yield Perturbation("paraphrases", "agreement", "on your paraphrases", lambda e: by_id.get(e.id))
 
 
-def _paraphrases(other: Labelled, data: Labelled) -> dict[str, Example]:
-    path, originals, found, unknown = other.name, {example.id: example for example in data.examples}, {}, []
-    for given in other.examples:
-        if (original := originals.get(given.id)) is None:
-            unknown.append(repr(given.id))
+def _paraphrases(other: LabelledData, data: LabelledData) -> dict[str, Example]:
+    originals = {example.id: example for example in data.examples}
+    path, by_id, unknown = other.name, {}, []
+    for paraphrase in other.examples:
+        if (original := originals.get(paraphrase.id)) is None:
+            unknown.append(repr(paraphrase.id))
             continue
-        if given.task != original.task or len(given.texts) != len(original.texts):
+        if paraphrase.task != original.task or len(paraphrase.texts) != len(original.texts):
             raise CoherenceError(
-                f"{path}, id {given.id!r}: has another task or number of stories than the data"
+                f"{path}, id {paraphrase.id!r}: has another task or number of stories than the data"
             )
-        if given.label is not None and label_key(data.task.adapt(given).label) != label_key(original.label):
+        label = data.task.adapt(paraphrase).label
+        if label is not None and label_key(label) != label_key(original.label):
             raise CoherenceError(
-                f"{path}, id {given.id!r}: is {given.label}, but in the data it is {original.label}; "
-                "a paraphrase has the id and the label of its original"
+                f"{path}, id {paraphrase.id!r}: is {paraphrase.label}, but in the data it is "
+                f"{original.label}; a paraphrase has the id and the label of its original"
             )
-        if data.task.content(given) != data.task.content(original):
-            found[given.id] = given.model_copy(update={"label": original.label})
-    if not found:
+        if data.task.content(paraphrase) != data.task.content(original):
+            by_id[paraphrase.id] = paraphrase.model_copy(update={"label": original.label})
+    if not by_id:
         raise CoherenceError(f"{path} has no example with an id of {data.name} and another text")
     if unknown:
         warn(f"{path} has {count(len(unknown), 'id')} not among the audited examples: {some(unknown, 3)}")
-    return found
+    return by_id
 
 
-def catalogue(data: Labelled, options: PerturbationOptions) -> list[Perturbation]:
-    field = (
-        find_name(options.field, field_names(data.examples), "field", data.name) if options.field else None
-    )
+def catalogue(data: LabelledData, options: PerturbationOptions) -> list[Perturbation]:
+    field = None
+    if options.field:
+        field = find_name(options.field, field_names(data.examples), "field", data.name)
     return [*_partial(data), *_order(data, field), _content(data, field), *_agreement(data, options)]
 
 
-def choose(data: Labelled, options: PerturbationOptions) -> list[Perturbation]:
+def choose(data: LabelledData, options: PerturbationOptions) -> list[Perturbation]:
     """Those that `only` names, singly or by family. With none named, all the usual ones."""
     known = catalogue(data, options)
     chosen: dict[str, Perturbation] = {}
     for name in options.only or FAMILIES:
         key = name.strip().casefold()
-        named = [one for one in known if key == one.name.casefold() or (key == one.family and one.usual)]
+        named = [p for p in known if key == p.name.casefold() or (key == p.family and p.usual)]
         if not named:
-            names = some([*FAMILIES, *(one.name for one in known if one.usual)], 60)
+            names = some([*FAMILIES, *(p.name for p in known if p.usual)], 60)
             raise CoherenceError(f"there is no perturbation {name!r} for {data.name}; there are {names}")
-        chosen |= {one.name: one for one in named}
+        chosen |= {p.name: p for p in named}
     return list(chosen.values())
 
 
-def random_labels(data: Labelled, share: float) -> Iterator[Example]:
-    """So great a share get a label drawn evenly from all, which may be their own (Zhang et al. 2017)."""
+def random_labels(data: LabelledData, share: float) -> Iterator[Example]:
+    """Give this share of the examples a uniformly random label, maybe the same (Zhang et al. 2017)."""
     seed = data.settings.seed
     ids = sorted(example.id for example in data.examples)
     chosen = set(seeded(seed).sample(ids, round(share * len(ids))))
@@ -209,17 +211,17 @@ def random_labels(data: Labelled, share: float) -> Iterator[Example]:
         labels = data.task.output.labels_for(example)
         label = seeded(seed, example.id).choice(labels) if example.id in chosen else example.label
         changed = example.unannotated().model_copy(update={"label": label, "original_label": example.label})
-        yield changed if changed.is_sound() else changed.model_copy(update={"label": example.label})
+        yield changed if changed.is_valid() else changed.model_copy(update={"label": example.label})
 
 
 def perturbed_records(
-    data: Labelled, options: PerturbationOptions, share: float | None
+    data: LabelledData, options: PerturbationOptions, share: float | None
 ) -> Iterator[dict[str, Any]]:
     """The sets that `only` names, under new ids, so that they can be joined to the originals for training."""
     others = [name for name in options.only if name != RANDOM_LABELS]
     sets: dict[str, Iterable[Example | None]] = {}
-    for one in choose(data, replace(options, only=others)) if others else ():
-        sets[one.name] = map(one.apply, data.examples)
+    for perturbation in choose(data, replace(options, only=others)) if others else ():
+        sets[perturbation.name] = map(perturbation.apply, data.examples)
     if RANDOM_LABELS in options.only:
         sets[RANDOM_LABELS] = random_labels(data, 1 if share is None else share)
     elif share is not None:
@@ -230,7 +232,6 @@ def perturbed_records(
             made.add(name)
             origin = {"id": f"{example.id}:{name}", "original_id": example.id, "perturbation": name}
             yield as_record(example) | origin
-    if idle := [name for name in options.only if name in sets and name not in made] or (
-        [] if made else others
-    ):
+    unused = [name for name in options.only if name in sets and name not in made]
+    if idle := unused or ([] if made else others):
         raise CoherenceError(f"{idle[0]} applies to no example of {data.name}")

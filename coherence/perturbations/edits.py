@@ -1,6 +1,6 @@
 """Ways to change one example. Each gives None where it does not apply.
 
-Chance is drawn from the seed and the text alone, so a unit that stories share is changed alike in all.
+Randomness depends only on the seed and the text, so a unit that stories share changes the same way in each.
 """
 
 import random
@@ -21,7 +21,7 @@ _TRIES = 100
 
 
 def _orders(size: int, rng: random.Random) -> Iterator[list[int]]:
-    """If any order reads differently, at least half of them do, so these few will hold one."""
+    """Random permutations. If any changes the text, at least half do, so these few will include one."""
     return (rng.sample(range(size), size) for _ in range(_TRIES))
 
 
@@ -51,7 +51,7 @@ def replace_content(text: str, function_words: frozenset[str], pool: Sequence[st
     """Each content word becomes another from the pool, which holds distinct words in lower case."""
     rng, parts, end = seeded(seed, text), [], 0
     for match in content_words(text, function_words):
-        word = next(one for one in rng.sample(pool, 2) if one != match[0].lower())
+        word = next(candidate for candidate in rng.sample(pool, 2) if candidate != match[0].lower())
         parts += [text[end : match.start()], word.capitalize() if match[0][0].isupper() else word]
         end = match.end()
     return "".join(parts) + text[end:] if parts else None
@@ -63,7 +63,7 @@ def reword(example: Example, edit: Callable[[str], str | None], field: str | Non
     for name, texts in example.fields().items():
         if field not in (None, name):
             continue
-        texts = [_as_one(units, example.separator) for units in texts]
+        texts = [_joined(units, example.separator) for units in texts]
         edited = [
             [with_text(unit, edit(text_of(unit)) or text_of(unit)) for unit in units] for units in texts
         ]
@@ -72,7 +72,7 @@ def reword(example: Example, edit: Callable[[str], str | None], field: str | Non
     return example.with_fields(changed) if changed else None
 
 
-def _as_one(units: Units, separator: str) -> Units:
+def _joined(units: Units, separator: str) -> Units:
     are_sentences = len(units) > 1 and all(speaker_and_text(unit)[0] is None for unit in units)
     return [separator.join(map(text_of, units))] if are_sentences else units
 
@@ -102,9 +102,8 @@ def swap_choices(example: Example) -> Example | None:
     *others, last = example.texts
     if not others or example.label is None:
         return None
-    return example.with_texts([last, *others]).model_copy(
-        update={"label": (example.label + 1) % (len(others) + 1)}
-    )
+    label = (example.label + 1) % len(example.texts)
+    return example.with_texts([last, *others]).model_copy(update={"label": label})
 
 
 def rename_speakers(example: Example, seed: int) -> Example | None:
@@ -147,12 +146,11 @@ def _is_name(speaker: str) -> bool:
 
 
 def _fresh_names(speakers: Sequence[str], text: str, rng: random.Random) -> dict[str, str]:
-    """A letter for a letter or a number, and a name for a name. Empty if there are too few."""
+    """New speaker names: a letter replaces a letter or number, a name a name. Empty if too few are free."""
     taken = {*speakers, *_WORD.findall(text)}
     pools = {True: _NAMES, False: tuple("CDEFGHJKLMNPQRSTUVWXYZ")}
-    spare = {
-        kind: [one for one in rng.sample(pool, len(pool)) if one not in taken] for kind, pool in pools.items()
-    }
+    shuffled = {kind: rng.sample(pool, len(pool)) for kind, pool in pools.items()}
+    spare = {kind: [name for name in pool if name not in taken] for kind, pool in shuffled.items()}
     try:
         return {name: spare[_is_name(name)].pop() for name in speakers}
     except IndexError:

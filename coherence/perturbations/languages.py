@@ -55,7 +55,7 @@ def code(language: str) -> str:
 
 
 def mismatch(language: str, words: Sequence[str]) -> str | None:
-    """Why these words cannot be in the language. Unnoticed, that would pass for a text with no inflection."""
+    """An error message if the words are in another script, which would look like uninflected text."""
     script = _SCRIPTS.get(code(language))
     names = [unicodedata.name(word[0], "") for word in words[:5000] if word[0].isalpha()]
     if script is None or 2 * sum(name.startswith(script) for name in names) >= len(names):

@@ -1,11 +1,11 @@
 """Niven and Kao's (2019) adversarial set: each example again, its claim negated and its label flipped."""
 
 from coherence.errors import CoherenceError, count, find_name, some, warn
-from coherence.perturbations.catalogue import Labelled, field_names
+from coherence.perturbations.catalogue import LabelledData, field_names
 from coherence.schemas.examples import Example, text_of, with_text
 
 
-def with_mirror_images(data: Labelled, claims: dict[str, str], field: str | None) -> list[Example]:
+def with_mirror_images(data: LabelledData, claims: dict[str, str], field: str | None) -> list[Example]:
     """The examples, and then their mirror images. The claim is the field `claim`, or else the last unit."""
     if any(len(example.texts) != 2 for example in data.examples):
         raise CoherenceError(f"only a choice between two stories can be mirrored, and {data.name} is not")

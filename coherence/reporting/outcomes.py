@@ -60,7 +60,7 @@ MAX_CLASSES = 6
 
 def caveats(entry: Entry) -> Iterator[str]:
     """What a reader of the run's maps must know."""
-    if evaluation_of(entry).coherence.detail is None:
+    if evaluation_of(entry).coherence.per_example is None:
         yield (
             "Under emnlp2021 the coherence of choice data is no average of examples, so no span has an "
             "outcome. `coherence rescore RUN --protocol stated` gives them."
@@ -82,14 +82,14 @@ class Outcomes:
 
 
 def outcomes_of(evaluation: Evaluation) -> Outcomes:
-    table, detail = evaluation.table, evaluation.coherence.detail
+    table, per_example = evaluation.table, evaluation.coherence.per_example
     accurate = evaluation.by_example()["accuracy"].astype(bool)
-    if detail is None:
+    if per_example is None:
         kinds = [Kind.UNJUDGED if right else Kind.WRONG for right in accurate]
         return Outcomes(Outcome.UNCOUNTED * len(table.gold), table.top, kinds)
-    right = table.is_correct(detail.answers)
+    right = table.is_correct(per_example.answers)
     signs = np.select(
-        [~detail.counted, right & table.holds, right, table.holds],
+        [~per_example.counted, right & table.holds, right, table.holds],
         [Outcome.UNCOUNTED, Outcome.FOUND, Outcome.WITHHELD, Outcome.MISSED],
         Outcome.UNFOUNDED,
     )
@@ -99,7 +99,7 @@ def outcomes_of(evaluation: Evaluation) -> Outcomes:
         [Kind.WRONG, Kind.BOTH, Kind.UNFOUNDED, Kind.MISSED],
         Kind.COHERENT,
     )
-    return Outcomes("".join(signs.tolist()), detail.answers, list(map(Kind, named.tolist())))
+    return Outcomes("".join(signs.tolist()), per_example.answers, list(map(Kind, named.tolist())))
 
 
 def question_of(example: Example) -> tuple[str, str] | None:

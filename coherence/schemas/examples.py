@@ -106,7 +106,7 @@ class Example(_KeepsUnknownKeys):
         return self.with_texts([[*units, text] for units in self.texts])
 
     def unannotated(self) -> Self:
-        """For a changed text, since evidence is about the text as it was."""
+        """Without evidence and annotations, which no longer apply once the text is changed."""
         stale = {key: None for key in ("evidence", "annotations") if getattr(self, key) is not None}
         return self.model_copy(update=stale) if stale else self
 
@@ -123,11 +123,11 @@ class Example(_KeepsUnknownKeys):
         return [max(len(text_of(unit).split()) for unit in units) for units in zip(*self.texts, strict=True)]
 
     def label_sets(self) -> set[str]:
-        """Of a task that has several sets of labels, those that this example uses. A file may use one."""
+        """Which label sets (two-way, three-way) this example uses. A file may use only one."""
         return set()
 
-    def is_sound(self) -> bool:
-        """Whether a changed copy still poses a question, which `model_copy` does not check."""
+    def is_valid(self) -> bool:
+        """Whether an edited copy is still a valid example, which `model_copy` does not check."""
         return not any(self._text_faults()) and not any(self._judgement_faults(self.label, None))
 
     @property
@@ -148,13 +148,13 @@ class Example(_KeepsUnknownKeys):
             yield f"evidence index {highest} is out of range: the units are numbered 0 to {self.size - 1}"
 
     @model_validator(mode="after")
-    def _refuse_what_cannot_be_right(self) -> Self:
+    def _validate(self) -> Self:
         faults = list(self._text_faults())
         if not faults:
             faults += self._judgement_faults(self.label, self.evidence)
             for annotation in self.annotations or ():
-                found = self._judgement_faults(annotation.label, annotation.evidence)
-                faults += [f"annotator {annotation.annotator!r}: {fault}" for fault in found]
+                annotation_faults = self._judgement_faults(annotation.label, annotation.evidence)
+                faults += [f"annotator {annotation.annotator!r}: {fault}" for fault in annotation_faults]
         if self.annotations:
             names = Counter(annotation.annotator for annotation in self.annotations)
             faults += [f"annotator {name!r} has {n} annotations" for name, n in names.items() if n > 1]
@@ -183,7 +183,7 @@ class TextExample(Example):
         return self.with_texts(changed.get(self.text_name, self.texts)).model_copy(update=questions)
 
     def with_only(self, fields: Collection[str]) -> Self:
-        """A full stop stands for each of the others, since no text may be empty."""
+        """Replace every other field with a full stop, since no text may be empty."""
         return self.with_fields({name: [["."]] for name in self.fields() if name not in fields})
 
     def is_default(self, label: Any) -> bool | None:
@@ -200,7 +200,7 @@ class TextExample(Example):
 
 
 def as_record(example: Example) -> dict[str, Any]:
-    """The example as it is written to a file: the keys that it came with, the text before the judgements."""
+    """The example as written to a file: only the keys that it came with, and the judgements last."""
     record = example.model_dump(exclude_unset=True)
     last = {key: record.pop(key) for key in ("label", "evidence", "annotations") if key in record}
     return record | last

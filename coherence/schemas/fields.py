@@ -47,8 +47,8 @@ def explain(error: ValidationError) -> list[str]:
     return lines
 
 
-def _is_of_another_branch(place: tuple[int | str, ...], given: Any, kind: str) -> bool:
-    """A union reports the faults of all its branches. Only the one for a value of this type is of use."""
-    if not place or not str(place[-1]).startswith("<") or not kind.endswith("_type"):
+def _is_of_another_branch(location: tuple[int | str, ...], value: Any, kind: str) -> bool:
+    """A union reports the errors of all its branches. Only the branch for the value's type helps."""
+    if not location or not str(location[-1]).startswith("<") or not kind.endswith("_type"):
         return False
-    return place[-1] == "<object>" or isinstance(given, dict)
+    return location[-1] == "<object>" or isinstance(value, dict)

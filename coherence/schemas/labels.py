@@ -52,11 +52,11 @@ def label_key(name: Label) -> str:
 
 
 @lru_cache(maxsize=64)
-def read_names(given: tuple[str, ...]) -> tuple[str, ...]:
-    """The classes of any task, in our spelling where we have one. Raises ValueError if one is repeated."""
-    if len(set(map(label_key, given))) < len(given):
-        raise ValueError(f"a class is named twice in {', '.join(given)}")
-    return tuple(map(spell, given))
+def read_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Normalise the spelling of any task's class names. Raises ValueError if one is repeated."""
+    if len(set(map(label_key, names))) < len(names):
+        raise ValueError(f"a class is named twice in {', '.join(names)}")
+    return tuple(map(spell, names))
 
 
 def as_digits(value: object) -> str:
@@ -70,14 +70,14 @@ def is_unlabelled(value: object) -> bool:
 
 
 @lru_cache(maxsize=64)
-def read_classes(given: tuple[str, ...]) -> tuple[str, ...]:
-    """The names in our spelling. Raises ValueError unless one entailment model could have them."""
-    names = read_names(given)
-    if unknown := [name for name in names if name not in CLASSES]:
+def read_classes(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Normalise entailment class names. Raises ValueError unless one model could have them all."""
+    classes = read_names(names)
+    if unknown := [name for name in classes if name not in CLASSES]:
         raise ValueError(
             f"{unknown[0]!r} is not a class; use entailment and not_entailment, "
             "or entailment, neutral and contradiction (and optionally invalid)"
         )
-    if NOT_ENTAILMENT in names and not THREE_WAY_ONLY.isdisjoint(names):
+    if NOT_ENTAILMENT in classes and not THREE_WAY_ONLY.isdisjoint(classes):
         raise ValueError("not_entailment cannot stand beside neutral or contradiction")
-    return names
+    return classes

@@ -33,7 +33,7 @@ class Request(NamedTuple):
     texts: tuple[str, ...]
     """The span in each of the example's texts."""
     questions: Mapping[str, str]
-    """What goes with it, such as the hypothesis, by name."""
+    """The inputs that accompany every span, such as the hypothesis, by name."""
 
     @property
     def strings(self) -> list[str]:
@@ -102,9 +102,9 @@ class Prediction(BaseModel):
             raise ValueError(f"sum to {total:.4g}, not 1; give the probability of every class")
         if isinstance(probs, list):
             return probs
-        given = tuple(probs)
-        names = read_names(given)
-        return probs if names == given else dict(zip(names, probs.values(), strict=True))
+        keys = tuple(probs)
+        names = read_names(keys)
+        return probs if names == keys else dict(zip(names, probs.values(), strict=True))
 
     @model_validator(mode="after")
     def _check_answer(self) -> Self:

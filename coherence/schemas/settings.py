@@ -31,7 +31,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(split_commas)]
 
 
 def _as_pairs(value: Any) -> Any:
-    return [f"{given}={name}" for given, name in value.items()] if isinstance(value, dict) else value
+    return [f"{label}={name}" for label, name in value.items()] if isinstance(value, dict) else value
 
 
 def _read_data_labels(entries: tuple[str, ...]) -> tuple[str, ...]:
@@ -40,9 +40,9 @@ def _read_data_labels(entries: tuple[str, ...]) -> tuple[str, ...]:
     pairs = [[side.strip() for side in entry.rsplit("=", 1)] for entry in entries]
     if not all(len(pair) == 2 and all(pair) for pair in pairs):
         raise ValueError("takes either names in order, or pairs such as SUPPORTS=entailment, and not both")
-    read_names(tuple(given for given, _ in pairs))
+    read_names(tuple(label for label, _ in pairs))
     read_classes(tuple({spell(name): None for _, name in pairs}))
-    return tuple(f"{given}={spell(name)}" for given, name in pairs)
+    return tuple(f"{label}={spell(name)}" for label, name in pairs)
 
 
 class OptionSet(BaseModel):
@@ -50,7 +50,7 @@ class OptionSet(BaseModel):
 
     @classmethod
     def of(cls, **options: Any) -> Self:
-        """From a user's options, with a mistake reported in their terms."""
+        """Validate a user's options, and report a mistake as a `CoherenceError`."""
         try:
             return cls(**options)
         except ValidationError as error:
@@ -58,26 +58,26 @@ class OptionSet(BaseModel):
 
 
 class Affects(Flag):
-    """What an option can change. The cache, `rescore` and a resumed training all go by this."""
+    """What an option can change. The cache, `rescore` and a resumed training all rely on this."""
 
     SPEED = auto()
-    """No result, so a training may resume under another value."""
+    """Changes no result, so a training may resume with another value."""
     SIGNATURE = auto()
-    """What is measured, so that the figures may not be comparable."""
+    """Changes what is measured, so the figures may not be comparable."""
     FIGURES = auto()
-    """Only how figures follow from predictions, so `rescore` takes it."""
+    """Changes only how figures are computed from predictions, so `rescore` accepts it."""
     CHECKPOINT = auto()
-    """A checkpoint's reply, so it is in the cache's key."""
+    """Changes a checkpoint's output, so it is part of the cache key."""
     SERVER = auto()
-    """A server's reply, likewise."""
+    """Changes a server's output, so it is part of the cache key."""
     LOADING = auto()
-    """Which weights are read, or where inputs are cut. The cache's key has the outcome, not the option."""
+    """Changes the weights or the truncation. The cache key has those, and not the option itself."""
 
 
 class _Effects(NamedTuple):
     affects: Affects
     only_for: tuple[str, ...]
-    """The kinds of model that take it, if any other must refuse it and not pass it over in silence."""
+    """If not empty, the kinds of model that accept it. Any other raises an error."""
 
 
 def _option(
@@ -164,7 +164,7 @@ class Settings(OptionSet):
     def misplaced(self, kind: str) -> dict[str, tuple[str, ...]]:
         """The options that are set but do not apply to this kind of model, with the kinds that take them."""
         kinds = {name: effects.only_for for name, effects in self._effects().items() if getattr(self, name)}
-        return {name: takers for name, takers in kinds.items() if takers and kind not in takers}
+        return {name: allowed for name, allowed in kinds.items() if allowed and kind not in allowed}
 
     def updated(self, **options: Any) -> Self:
         return self.of(**self.model_dump(exclude_unset=True) | options)

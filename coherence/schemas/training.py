@@ -77,7 +77,7 @@ class Epoch(Stored):
 
     @property
     def selection_score(self) -> float | None:
-        """Under Forced Invalidation the copies count as much as the dev set itself."""
+        """Under Forced Invalidation, the shuffled copies count as much as the dev set itself."""
         return self.dev if self.dev is None or self.flagged is None else (self.dev + self.flagged) / 2
 
 
@@ -100,7 +100,7 @@ class Trial(Stored):
         return self.epochs[self.best_epoch - 1]
 
 
-class Tested(Stored):
+class TestResult(Stored):
     """A kept model on the test set."""
 
     seed: int
@@ -112,7 +112,7 @@ class Tested(Stored):
     signature: str
 
 
-class Ablated(Stored):
+class AblationResult(Stored):
     """A model trained on ablated data, beside the full one, on the same held-out examples."""
 
     name: str
@@ -131,7 +131,7 @@ class Split(Stored):
     digest: str = Field(description="A SHA-256 of the examples.")
 
 
-class Plan(Stored):
+class TrainingPlan(Stored):
     """Everything that decides the result. A killed training resumes only under the same plan."""
 
     version: Literal[1] = 1
@@ -143,13 +143,13 @@ class Plan(Stored):
     settings: Settings
 
 
-class TrainingRecord(Plan):
+class TrainingRecord(TrainingPlan):
     """A finished training."""
 
     created: datetime
     packages: dict[str, str]
     trials: list[Trial]
-    tests: Sequence[Tested] = ()
-    ablations: Sequence[Ablated] = ()
+    tests: Sequence[TestResult] = ()
+    ablations: Sequence[AblationResult] = ()
     folds: dict[str, int] = Field({}, description="By id, the fold that held the example out.")
     warnings: Sequence[str] = ()

@@ -15,8 +15,8 @@ from coherence.scoring.plan import SpanPlan
 
 def ask(model: Model, plan: SpanPlan) -> tuple[Answers, Source]:
     predicted, source = model.predict(plan.requests(), plan.spans_wanted)
-    given = iter(predicted)
-    answers = {name: {span: next(given) for span in spans} for name, (_, spans) in plan.wanted.items()}
+    remaining = iter(predicted)
+    answers = {name: {span: next(remaining) for span in spans} for name, (_, spans) in plan.wanted.items()}
     check_answers(plan, answers)
     return answers, source
 
@@ -54,10 +54,8 @@ def from_file(path: Path, plan: SpanPlan) -> tuple[Answers, Source]:
     unknown = [repr(name) for name in unwanted if name not in known]
     ignored = f"{path} has lines for {count(len(unknown), 'id')} not in the data: {some(unknown, 3)}"
     answers = select(answers, plan, str(path), f" ({ignored})" if unknown else "")
-    source = Source(
-        kind="predictions", name=str(path), revision=_digest(path), warnings=[ignored] if unknown else []
-    )
-    return answers, source
+    warnings = [ignored] if unknown else []
+    return answers, Source(kind="predictions", name=str(path), revision=_digest(path), warnings=warnings)
 
 
 def select(answers: Answers, plan: SpanPlan, origin: str, clue: str = "") -> Answers:

@@ -9,9 +9,11 @@ from coherence.schemas.predictions import Answers, Span
 from coherence.scoring.plan import SpanPlan
 from coherence.tasks.spans import full_span
 
+_TYPES = {"first": int, "last": int, "weight": float, "holds_evidence": "boolean", "right": "boolean"}
+
 
 def span_frame(plan: SpanPlan, answers: Answers, evaluation: Evaluation | None) -> pd.DataFrame:
-    judgements = _judgements(evaluation) if evaluation else {}
+    outcomes = _outcomes(evaluation) if evaluation else {}
     rows = []
     for request in plan.task.requests(plan.scored.values(), plan.settings.template):
         example, span = plan.scored[request.id][0], request.span
@@ -26,33 +28,27 @@ def span_frame(plan: SpanPlan, answers: Answers, evaluation: Evaluation | None) 
             "right": bool(full_text_right(plan.task, [example], answers)[0]) if known else None,
         }
         probs = answer.probs.items() if isinstance(answer.probs, dict) else enumerate(answer.probs or ())
-        judgement = judgements.get((example.id, span), unannotated)
+        outcome = outcomes.get((example.id, span), unannotated)
         rows.append(
-            {**plan.task.line(request), **judgement, "top": top, **{f"p_{name}": p for name, p in probs}}
+            {**plan.task.line(request), **outcome, "top": top, **{f"p_{name}": p for name, p in probs}}
         )
     # Built as objects, or pandas would turn story 1 into 1.0 and undecided into NaN.
     frame = pd.DataFrame(rows, dtype=object)
-    types: dict[str, Any] = {
-        "first": int,
-        "last": int,
-        "weight": float,
-        "holds_evidence": "boolean",
-        "right": "boolean",
-    }
-    return frame.astype(types | {name: float for name in frame.columns if name.startswith("p_")})
+
+    return frame.astype(_TYPES | {name: float for name in frame.columns if name.startswith("p_")})
 
 
-def _judgements(evaluation: Evaluation) -> dict[tuple[str, Span], dict[str, Any]]:
-    table, detail = evaluation.table, evaluation.coherence.detail
-    given = table.top if detail is None else detail.answers
-    right = table.is_correct(given)
+def _outcomes(evaluation: Evaluation) -> dict[tuple[str, Span], dict[str, Any]]:
+    table, per_example = evaluation.table, evaluation.coherence.per_example
+    predicted = table.top if per_example is None else per_example.answers
+    right = table.is_correct(predicted)
     return {
         (table.examples[table.example[row]].id, Span(int(table.first[row]), int(table.last[row]))): {
             "holds_evidence": bool(table.holds[row]),
             "weight": table.weight[row],
             "gold": table.gold[row],
-            "prediction": given[row],
-            "right": bool(right[row]) if detail and detail.counted[row] else None,
+            "prediction": predicted[row],
+            "right": bool(right[row]) if per_example and per_example.counted[row] else None,
         }
-        for row in range(len(given))
+        for row in range(len(predicted))
     }

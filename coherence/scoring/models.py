@@ -39,7 +39,7 @@ def spec_of(plan: SpanPlan) -> TaskSpec:
 
 
 def with_stored_template(name: str, settings: Settings) -> Settings:
-    """A checkpoint from `coherence train` names the template that it learnt. The user's own comes first."""
+    """Use the template that `coherence train` stored with the checkpoint, unless the user gave one."""
     stored = stored_template(name, settings.revision)
     if stored is None or stored == settings.template:
         return settings
@@ -68,7 +68,5 @@ def server_cost(name: str, plan: SpanPlan) -> dict[str, Any]:
     """What scoring through a server would send, less what the cache already has."""
     check_options("server", plan)
     backend = ServerBackend(name, spec := spec_of(plan), plan.settings)
-    return {
-        "spans": plan.spans_wanted,
-        **backend.cost(_cached(backend, spec, plan.settings).missing(plan.requests())),
-    }
+    uncached = _cached(backend, spec, plan.settings).missing(plan.requests())
+    return {"spans": plan.spans_wanted, **backend.cost(uncached)}

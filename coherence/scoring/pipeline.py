@@ -43,11 +43,9 @@ class Scorer:
         return with_stored_template(str(self.model), self.settings).template
 
     def ask(self, plan: SpanPlan) -> tuple[Answers, Source]:
-        if plan.task.output not in self._loaded:
-            self._loaded[plan.task.output] = model_for(
-                self.model, spec_of(plan), self.settings, quiet=self.quiet
-            )
-        return ask(self._loaded[plan.task.output], plan)
+        if (output := plan.task.output) not in self._loaded:
+            self._loaded[output] = model_for(self.model, spec_of(plan), self.settings, quiet=self.quiet)
+        return ask(self._loaded[output], plan)
 
     def score(self, plan: SpanPlan, *, check_leaks: bool = True) -> Run:
         """`check_leaks` warns of examples that the model was trained on."""

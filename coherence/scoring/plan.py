@@ -13,7 +13,7 @@ from coherence.scoring.sampling import sample
 from coherence.scoring.windows import Windows
 from coherence.tasks.spans import full_span, too_many_spans
 
-Wanted: TypeAlias = dict[str, tuple[Example, Sequence[Span]]]
+SpansById: TypeAlias = dict[str, tuple[Example, Sequence[Span]]]
 
 
 class SpanPlan:
@@ -86,14 +86,14 @@ class SpanPlan:
                 "pass --two-way or --three-way"
             )
         content = {example.id: self.task.content(example) for example in self.examples}
-        by_content = {content[one.id]: one.id for one in self.examples if one.label is not None}
+        by_content = {content[e.id]: e.id for e in self.examples if e.label is not None}
         renamed = []
         for example in labelled:
-            name, own = example.id, self.task.content(example)
-            if own in self._unanswerable:
+            name, text = example.id, self.task.content(example)
+            if text in self._unanswerable:
                 continue
-            if content.get(name) != own:
-                name = by_content.get(own, f"full-set:{name}" if name in content else name)
+            if content.get(name) != text:
+                name = by_content.get(text, f"full-set:{name}" if name in content else name)
             renamed.append(self.task.adapt(example).model_copy(update={"id": name}))
         return renamed
 
@@ -104,22 +104,20 @@ class SpanPlan:
         spans, limit = self.task.spans(example), self.settings.max_spans
         if fault := too_many_spans(example, len(spans), limit):
             raise CoherenceError(f"example {example.id!r} {fault}")
-        if limit and (
-            scored := sample(example, spans, limit, self.settings.seed, self.task.content(example))
-        ):
-            self.samples[example.id] = scored
-            return scored.spans
+        if limit and (drawn := sample(example, spans, limit, self.settings.seed, self.task.content(example))):
+            self.samples[example.id] = drawn
+            return drawn.spans
         return spans.listed
 
-    def _in_windows(self, words: int) -> Wanted:
-        wanted: Wanted = {}
+    def _in_windows(self, words: int) -> SpansById:
+        wanted: SpansById = {}
         for name, (example, spans) in self.scored.items():
             windows = Windows(example, words)
             self.windowed[name] = windows, [span for span in spans if not windows.fits(span)]
             wanted[name] = example, windows.pieces_of_all(spans)
         return wanted
 
-    def _scored(self) -> Wanted:
+    def _scored(self) -> SpansById:
         pairs = ((example, self._spans_of(example)) for example in self.examples)
         wanted = {example.id: (example, spans) for example, spans in pairs if spans}
         if not wanted:

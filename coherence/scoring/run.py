@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 _UNCHECKED = {"intervals", "windowed", "left_out"}
-"""Intervals follow numpy's random numbers, which may change with its release. No prediction sets the rest."""
+"""Not checked on loading: intervals depend on numpy's release, and the others on no prediction."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -66,11 +66,10 @@ class Run:
 
     @cached_property
     def comparable_signature(self) -> str:
-        """Release 0.1 named a template even where it changed no span."""
+        """The signature as this release writes it. Release 0.1 named a template even if it had no effect."""
         examples = [*self.plan.examples, *(self.plan.full_set or ())]
-        return with_parts(
-            self.signature, {"template": template_part(examples, self.record.settings.template)}
-        )
+        template = template_part(examples, self.record.settings.template)
+        return with_parts(self.signature, {"template": template})
 
     def __repr__(self) -> str:
         figures = {"accuracy": self.accuracy, "strict": self.strict, "lenient": self.lenient}
@@ -86,9 +85,8 @@ class Run:
             for name in ("accuracy", "strict", "lenient")
         }
         table = pd.DataFrame(rows, ["%", "95% CI from", "to"], dtype=float) * 100
-        return (
-            table.to_html(float_format="{:.1f}".format, na_rep="-") + f"<code>{escape(self.signature)}</code>"
-        )
+        html = table.to_html(float_format="{:.1f}".format, na_rep="-")
+        return f"{html}<code>{escape(self.signature)}</code>"
 
     def to_dict(self) -> dict[str, Any]:
         """What `coherence score --json` prints."""

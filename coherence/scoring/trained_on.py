@@ -36,7 +36,7 @@ def hashes_in(model: str | Path) -> set[str]:
         ) from None
 
 
-def note_training(folder: Path, examples: Iterable[Example], inherited: set[str]) -> None:
+def record_trained_on(folder: Path, examples: Iterable[Example], inherited: set[str]) -> None:
     with writing(folder / TRAINED_ON) as file:
         print(_Stored(hashes=sorted(inherited.union(map(_hash, examples)))).model_dump_json(), file=file)
 

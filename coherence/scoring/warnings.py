@@ -1,4 +1,4 @@
-"""What a reader of the figures must be told. The run records these warnings."""
+"""Warnings about a run's figures. The run records them."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -40,12 +40,8 @@ def _on_data(plan: SpanPlan, figures: Figures) -> Iterator[str]:
     if plan.larger and plan.full_set:
         if unlabelled := sum(example.label is None for example in plan.larger.as_read):
             yield f"{count(unlabelled, 'unlabelled example')} of {plan.larger.name} left out"
-        there = {(plan.task.content(example), example.label) for example in plan.full_set}
-        absent = [
-            repr(example.id)
-            for example in plan.annotated
-            if (plan.task.content(example), example.label) not in there
-        ]
+        present = {(plan.task.content(example), example.label) for example in plan.full_set}
+        absent = [repr(e.id) for e in plan.annotated if (plan.task.content(e), e.label) not in present]
         if absent:
             yield (
                 f"{plan.larger.name} lacks {count(len(absent), 'annotated example')}, or has another "
@@ -54,12 +50,13 @@ def _on_data(plan: SpanPlan, figures: Figures) -> Iterator[str]:
 
 
 def _on_annotated(plan: SpanPlan) -> Iterator[str]:
-    """Whether the annotated examples can say anything about the data."""
+    """Warn if the annotated examples' labels are distributed unlike those of the whole data."""
     if not (annotated := plan.annotated):
         return
     labelled = plan.full_set or [example for example in plan.examples if example.label is not None]
-    ours, theirs = (Counter(example.label for example in own) for own in (annotated, labelled))
-    shares = {label: (ours[label] / len(annotated), theirs[label] / len(labelled)) for label in ours | theirs}
+    in_part, in_whole = (Counter(example.label for example in group) for group in (annotated, labelled))
+    labels = in_part | in_whole
+    shares = {label: (in_part[label] / len(annotated), in_whole[label] / len(labelled)) for label in labels}
     if sum(abs(part - whole) for part, whole in shares.values()) / 2 >= _SKEWED:
         label, (part, whole) = max(shares.items(), key=lambda item: item[1][1] - item[1][0])
         yield (

@@ -29,7 +29,7 @@ class Windows:
         return self._before[last + 1] - self._before[first]
 
     def _place(self) -> list[Span]:
-        """Each takes as many units as fit, and the next starts with the last half-window's worth of it."""
+        """Each window takes as many units as fit, and overlaps the one before by up to half a window."""
         windows: list[Span] = []
         first = last = 0
         while True:
@@ -58,11 +58,8 @@ class Windows:
         likewise. Its part of any other window lies inside one of these.
         """
         left, right = bisect_right(self._firsts, span.first) - 1, bisect_left(self._lasts, span.last)
-        return (
-            Span(span.first, self._lasts[left]),
-            range(left + 1, right),
-            Span(self._firsts[right], span.last),
-        )
+        start, end = Span(span.first, self._lasts[left]), Span(self._firsts[right], span.last)
+        return start, range(left + 1, right), end
 
     def pieces(self, span: Span) -> list[Span]:
         """What a model is asked in place of the span."""

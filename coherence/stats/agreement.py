@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coherence.schemas.arrays import Floats, Ints
-from coherence.stats.intervals import middle_95, resamples
+from coherence.stats.intervals import percentile_interval, resamples
 
 
 class Coefficient(NamedTuple):
@@ -37,11 +37,11 @@ def kappa(pairs: Sequence[tuple[Ints, Ints]], categories: int, seed: int) -> Coe
 def alpha(examples: Sequence[Sequence[Ints]], categories: int, seed: int) -> Coefficient:
     """`examples` has, for each example, the categories from each annotator who judged it."""
     rows = []
-    for given in examples:
-        if (people := len(given)) > 1:
-            votes = (np.stack(given)[..., None] == np.arange(categories)).sum(axis=0)
-            unlike_pairs = (people**2 - (votes**2).sum(axis=1)).sum()
-            rows.append([unlike_pairs / (people - 1), *votes.sum(axis=0)])
+    for ratings in examples:
+        if (raters := len(ratings)) > 1:
+            votes = (np.stack(ratings)[..., None] == np.arange(categories)).sum(axis=0)
+            unlike_pairs = (raters**2 - (votes**2).sum(axis=1)).sum()
+            rows.append([unlike_pairs / (raters - 1), *votes.sum(axis=0)])
 
     def from_sums(sums: Floats) -> Floats:
         values = sums[:, 1:].sum(axis=1)
@@ -68,8 +68,5 @@ def _estimate(
         return Coefficient(None, None, n)
     if n < 2:
         return Coefficient(value, None, n)
-    return Coefficient(
-        value,
-        middle_95(np.concatenate([from_sums(drawn @ distinct) for drawn in resamples(counts, seed)])),
-        n,
-    )
+    resampled = np.concatenate([from_sums(drawn @ distinct) for drawn in resamples(counts, seed)])
+    return Coefficient(value, percentile_interval(resampled), n)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from coherence.schemas.arrays import Floats, Ints
-from coherence.stats.intervals import middle_95, resamples
+from coherence.stats.intervals import percentile_interval, resamples
 from coherence.stats.rates import Rate, Statistic
 
 DRAWS = 2000
@@ -20,7 +20,7 @@ DRAWS = 2000
 class ClassScores:
     accuracy: Rate
     macro_f1: Statistic
-    """Over the classes that some example has or is given."""
+    """Over the classes that occur as a gold label or a prediction."""
     f1: dict[str, Statistic]
     mcc: Statistic
     """0 where all labels or all answers are the same."""
@@ -31,12 +31,12 @@ def _figures(confusions: Floats) -> Floats:
 
     A matrix has a row for each gold class, and a last column for the answers that are no class.
     """
-    gold, given = confusions.sum(axis=2), confusions.sum(axis=1)
+    gold, predicted = confusions.sum(axis=2), confusions.sum(axis=1)
     right, total = np.diagonal(confusions, axis1=1, axis2=2), gold.sum(axis=1)
-    covariance = right.sum(axis=1) * total - (gold * given[:, :-1]).sum(axis=1)
-    spread = (total**2 - (gold**2).sum(axis=1)) * (total**2 - (given**2).sum(axis=1))
+    covariance = right.sum(axis=1) * total - (gold * predicted[:, :-1]).sum(axis=1)
+    spread = (total**2 - (gold**2).sum(axis=1)) * (total**2 - (predicted**2).sum(axis=1))
     with np.errstate(invalid="ignore", divide="ignore"):
-        f1 = 2 * right / (gold + given[:, :-1])
+        f1 = 2 * right / (gold + predicted[:, :-1])
         mcc = np.where(spread > 1e-6, covariance / np.sqrt(spread), 0)
     return np.column_stack([right.sum(axis=1) / total, np.nanmean(f1, axis=1), mcc.round(12) + 0.0, f1])
 
@@ -49,16 +49,16 @@ def summarise(confusion: Floats, draws: Iterable[Ints], classes: Sequence[str]) 
         if math.isnan(value) or total < 2:
             figures.append(Statistic(None if math.isnan(value) else value, None))
         else:
-            figures.append(Statistic(value, middle_95(drawn)))
+            figures.append(Statistic(value, percentile_interval(drawn)))
     accuracy, macro_f1, mcc, *f1 = figures
     rate = Rate(accuracy.value, accuracy.interval, float(np.trace(confusion)), total)
     return ClassScores(rate, macro_f1, dict(zip(classes, f1, strict=True)), mcc)
 
 
-def class_scores(gold: Ints, given: Ints, classes: Sequence[str], seed: int) -> ClassScores:
-    """From each example's index of its class and of its answer. A negative answer is no class."""
+def class_scores(gold: Ints, predicted: Ints, classes: Sequence[str], seed: int) -> ClassScores:
+    """From each example's gold and predicted class index. A negative prediction is no class."""
     k = len(classes)
-    cells = np.bincount(gold * (k + 1) + np.where(given < 0, k, given), minlength=k * (k + 1))
+    cells = np.bincount(gold * (k + 1) + np.where(predicted < 0, k, predicted), minlength=k * (k + 1))
     draws = (drawn.reshape(-1, k, k + 1) for drawn in resamples(cells, seed, DRAWS))
     scores = summarise(cells.reshape(k, k + 1).astype(float), draws, classes)
-    return replace(scores, accuracy=Rate.among(gold == given))
+    return replace(scores, accuracy=Rate.among(gold == predicted))

@@ -14,7 +14,7 @@ from coherence.schemas.arrays import Ints
 
 
 def seeded(seed: int, *about: object) -> Random:
-    """A generator that depends only on the seed and on what it is for."""
+    """A random generator that depends only on the seed and on the values in `about`."""
     return Random(repr((seed, *about)))
 
 

@@ -17,7 +17,7 @@ def mean(values: Bools | Floats) -> float:
 
 
 def resamples(counts: Ints, seed: int, number: int = RESAMPLES) -> Iterator[Ints]:
-    """Bootstrap samples of examples that fall into kinds: batches of rows, each with a count for each kind.
+    """Bootstrap resamples, in batches. A row has the number of draws of each distinct value.
 
     Drawing counts costs the same for 100,000 examples as for 100, and the file's order cannot change it.
     """
@@ -25,8 +25,8 @@ def resamples(counts: Ints, seed: int, number: int = RESAMPLES) -> Iterator[Ints
     return (rng.multinomial(n, counts / n, size=_AT_A_TIME) for _ in range(number // _AT_A_TIME))
 
 
-def middle_95(values: Floats) -> tuple[float, float]:
-    """Of the values that are defined."""
+def percentile_interval(values: Floats) -> tuple[float, float]:
+    """The middle 95% of the values, ignoring NaN."""
     low, high = np.nanquantile(values, [0.025, 0.975]).tolist()
     return low, high
 
@@ -36,6 +36,5 @@ def bootstrap(values: Bools | Floats, seed: int) -> tuple[float, float] | None:
     if (n := len(values)) < 2:
         return None
     distinct, counts = np.unique(values.astype(np.float64), return_counts=True)
-    return middle_95(
-        np.concatenate([(drawn * distinct).sum(axis=1) / n for drawn in resamples(counts, seed)])
-    )
+    means = [(drawn * distinct).sum(axis=1) / n for drawn in resamples(counts, seed)]
+    return percentile_interval(np.concatenate(means))

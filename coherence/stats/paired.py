@@ -54,7 +54,7 @@ def permutation(differences: Floats, seed: int) -> float:
 
 
 def holm(ps: Sequence[float]) -> list[float]:
-    """Each p, raised so that the chance of any false finding among them is no higher than it."""
+    """The p-values after Holm's correction, which controls the family-wise error rate."""
     if len(ps) < 2:
         return list(ps)
     from statsmodels.stats.multitest import multipletests

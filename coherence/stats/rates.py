@@ -14,7 +14,7 @@ ALPHA = 0.01
 
 @dataclass(frozen=True)
 class Statistic:
-    """None where it is undefined."""
+    """A value with its 95% interval. Either is None where it is undefined."""
 
     value: float | None
     interval: tuple[float, float] | None
@@ -61,7 +61,7 @@ def _tail(k: Floats, ratio: Callable[[Floats, Any], Floats]) -> Floats:
 
 # These two are scipy's `logsf`, which underflows on the strongest cues and takes minutes on a million.
 def log_p_fisher(hits: Any, drawn: Any, marked: Any, total: int) -> Floats:
-    """The log of Fisher's one-sided p: so many hits or more, in a draw from `total` with `marked` marked.
+    """The log of Fisher's one-sided p: at least `hits` marked items among `drawn`, out of `total`.
 
     Hits at or below the expected number get p = 1.
     """
@@ -76,7 +76,7 @@ def log_p_fisher(hits: Any, drawn: Any, marked: Any, total: int) -> Floats:
 
 
 def log_p_binomial(hits: Any, trials: Any, expected: Any) -> Floats:
-    """The same for independent trials. If their chances differ, it errs towards 1 (Hoeffding 1956)."""
+    """The log of the one-sided binomial p. It is conservative if the chances differ (Hoeffding 1956)."""
     hits, trials, expected = (np.array(x, float, ndmin=1) for x in (hits, trials, expected))
     above = hits > expected + 1e-6
     k, n, p = hits[above], trials[above], expected[above] / trials[above]

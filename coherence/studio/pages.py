@@ -138,7 +138,9 @@ class _OptionPage(Page[ChoiceExample]):
         return "<p>Which story is plausible?</p>"
 
     def rows(self, example: ChoiceExample) -> list[str]:
-        by_unit = zip(zip(*example.stories, strict=True), zip(*example.readings(), strict=True), strict=True)
+        by_unit = zip(
+            zip(*example.stories, strict=True), zip(*example.normalised_stories(), strict=True), strict=True
+        )
         return [
             "".join(_unit(unit, " differs" if read.count(read[0]) < len(read) else "") for unit in units)
             for units, read in by_unit

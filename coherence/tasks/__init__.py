@@ -22,7 +22,7 @@ def parse_example(record: Mapping[str, Any]) -> Example:
     task = record.get("task")
     name = task.strip().casefold() if isinstance(task, str) else ""
     if name not in TASKS:
-        found = "is missing" if task is None else f"is {task!r:.40}"
-        raise ValueError(f"task: {found}; it must be {' or '.join(sorted(TASKS))}")
+        fault = "is missing" if task is None else f"is {task!r:.40}"
+        raise ValueError(f"task: {fault}; it must be {' or '.join(sorted(TASKS))}")
     example: Example = TASKS[name].example_type.model_validate({**record, "task": name})
     return example

@@ -1,4 +1,4 @@
-"""What a task must say. The defaults are those of a task that gives one text one of several classes."""
+"""The interface of a task. The defaults suit a task that gives one text one of several classes."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from coherence.tasks.spans import Positions, SpanRanges, every_span, holds_evide
 E = TypeVar("E", bound=Example)
 
 TASKS: dict[str, type["Task[Any]"]] = {}
-"""By the value of an example's `task` key. A subclass of `Task` that sets `kind` is added by itself."""
+"""By the value of an example's `task` key. A subclass of `Task` that sets `kind` is registered here."""
 
 
 @dataclass(frozen=True)
@@ -78,17 +78,17 @@ class Task(Generic[E]):
 
     @property
     def name(self) -> str:
-        """As the signature has it."""
+        """The task's name in a signature."""
         return self.kind
 
     def with_classes_of(self, other: Self) -> Self:
-        """The task, given that its examples were drawn from a larger set whose task is `other`."""
+        """This task, extended with the classes of the larger set that its examples were drawn from."""
         return self
 
     # Spans and their right answers
 
     def adapt(self, example: E) -> E:
-        """The example with its label in this task's set."""
+        """The example with its label mapped to this task's label set."""
         return example
 
     def spans(self, example: E) -> SpanRanges:
@@ -96,7 +96,7 @@ class Task(Generic[E]):
         return every_span(example.size)
 
     def default_of(self, example: E) -> Label:
-        """`default`, for a task in which an example may have its own."""
+        """The right answer on this example's spans that hold no evidence."""
         return self.default
 
     def gold(self, example: E, spans: Iterable[Span]) -> list[Label]:
@@ -113,8 +113,10 @@ class Task(Generic[E]):
 
     # Requests
 
-    def requests(self, wanted: Iterable[tuple[E, Iterable[Span]]], template: str) -> Iterator[Request]:
-        for example, spans in wanted:
+    def requests(
+        self, spans_by_example: Iterable[tuple[E, Iterable[Span]]], template: str
+    ) -> Iterator[Request]:
+        for example, spans in spans_by_example:
             texts, questions, separator = example.texts, example.questions, example.separator
             for span in spans:
                 rendered = tuple([render(units, span, template, separator) for units in texts])
@@ -130,7 +132,7 @@ class Task(Generic[E]):
     # Answers
 
     def check(self, example: E, answer: Answer) -> None:
-        """Raise ValueError if the answer is not one to this example."""
+        """Raise ValueError if the answer is not a possible one for this example."""
         if isinstance(answer.probs, list):
             raise ValueError(f"probs must name their classes, which are {some(self.output.names)}")
         if self.top_class(answer) not in (*self.output.names, INVALID):
@@ -141,7 +143,7 @@ class Task(Generic[E]):
         return answer.label
 
     def margin(self, answer: Answer) -> float:
-        """The answer stands if this reaches the threshold ρ; otherwise it is the default."""
+        """The answer's margin. Below the threshold ρ, the default label replaces the answer."""
         return float("inf")
 
     def is_correct(self, answers: Labels, gold: Labels) -> Bools:
@@ -167,12 +169,12 @@ class Task(Generic[E]):
         return [(*request.texts, *request.questions.values())]
 
     def head_classes(
-        self, model: str, outputs: Sequence[str], given: Sequence[str] | None
+        self, model: str, outputs: Sequence[str], overrides: Sequence[str] | None
     ) -> tuple[str, ...]:
         """The class of each of a classifier's outputs, from their own names or those of `--labels`."""
         if len(outputs) == 1:
             raise CoherenceError(f"{model} gives one score for a text, not classes; use a classifier")
-        classes = tuple(given or outputs)
+        classes = tuple(overrides or outputs)
         keys = set(map(label_key, classes))
         if len(keys) < len(classes) or not keys.issuperset(map(label_key, self.output.names)):
             raise CoherenceError(
@@ -194,9 +196,9 @@ class Task(Generic[E]):
     def prompt_values(self, request: Request) -> dict[str, str]:
         return {**self.prompt_defaults, **self.named_texts(request)}
 
-    def label_words(self, given: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
+    def label_words(self, overrides: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
         """By class, the word that stands for it. Raises ValueError for a bad class in `given`."""
-        named = zip(read_names(tuple(given)), given.values(), strict=True)
+        named = zip(read_names(tuple(overrides)), overrides.values(), strict=True)
         usual = {label_key(name): (name, name) for name in self.output.names}
         words = dict((usual | {label_key(name): (name, word) for name, word in named}).values())
         if len(words) < 2:
@@ -212,13 +214,13 @@ class Task(Generic[E]):
     # Training
 
     def outputs_to_train(self, known: Sequence[str], *, invalidate: bool) -> tuple[str, ...]:
-        """The names of a head's outputs, given those that the base's head has."""
+        """The names of the new head's outputs. `known` are those of the base checkpoint's head."""
         return (*self.output.names, *[INVALID] * invalidate)
 
     def logits_of(self, request: Request, outputs: Sequence[str]) -> dict[Label, tuple[int, int]]:
-        """By answer, the two logits of which it takes the higher. Mostly they are the same one."""
+        """For each label, the indices of two logits whose maximum is its score. Usually they are equal."""
         return {name: (index, index) for index, name in enumerate(outputs)}
 
     def invalidated(self, example: E, shuffled: E, rng: Random) -> E | None:
-        """What Forced Invalidation teaches with a copy whose words are shuffled. None if it is of no use."""
+        """The Forced Invalidation training example for a word-shuffled copy, or None if it is unusable."""
         return shuffled.model_copy(update={"label": INVALID})

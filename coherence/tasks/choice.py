@@ -63,10 +63,10 @@ class ChoiceExample(Example):
 
     def with_units(self, order: Sequence[int]) -> Self:
         names = self._unit_names()
-        return super().with_units(order)._named([names[index] for index in order])
+        return super().with_units(order)._with_unit_names([names[index] for index in order])
 
     def with_last_unit(self, text: str) -> Self:
-        return super().with_last_unit(text)._named([*self._unit_names(), "added"])
+        return super().with_last_unit(text)._with_unit_names([*self._unit_names(), "added"])
 
     def _unit_names(self) -> list[str]:
         """The example's own `unit_names`, or else `unit0`, `unit1` and so on."""
@@ -76,15 +76,12 @@ class ChoiceExample(Example):
             return list(names)
         return [f"unit{index}" for index in range(self.size)]
 
-    def _named(self, names: list[str]) -> Self:
-        return (
-            self.model_copy(update={"unit_names": names})
-            if "unit_names" in (self.model_extra or {})
-            else self
-        )
+    def _with_unit_names(self, names: list[str]) -> Self:
+        has_names = "unit_names" in (self.model_extra or {})
+        return self.model_copy(update={"unit_names": names}) if has_names else self
 
-    def readings(self) -> list[list[tuple[str | None, list[str]]]]:
-        """The stories as they read, for comparing them: spacing makes no difference."""
+    def normalised_stories(self) -> list[list[tuple[str | None, list[str]]]]:
+        """The stories with their spacing normalised, for comparing them."""
         pairs = [map(speaker_and_text, story) for story in self.stories]
         return [[(speaker, text.split()) for speaker, text in story] for story in pairs]
 
@@ -92,7 +89,7 @@ class ChoiceExample(Example):
         lengths = [len(story) for story in self.stories]
         if len(set(lengths)) > 1:
             yield f"stories must have the same number of units, not {' and '.join(map(str, lengths))}"
-        elif (stories := self.readings()).count(stories[0]) == len(stories):
+        elif (stories := self.normalised_stories()).count(stories[0]) == len(stories):
             yield "the stories are the same, so there is nothing to choose"
 
     def _judgement_faults(self, label: int | None, evidence: list[list[int]] | None) -> Iterator[str]:
@@ -105,7 +102,7 @@ class ChoiceExample(Example):
         elif evidence == []:
             yield "stories need evidence, not []; list the units that conflict, or write null"
         elif not shared:
-            others = self.readings()
+            others = self.normalised_stories()
             plausible = others.pop(label)
             if plausible in others:
                 yield "the plausible story is the same as another"
@@ -127,7 +124,9 @@ class Choice(Task[ChoiceExample]):
 
     def spans(self, example: ChoiceExample) -> SpanRanges:
         """A span in which the stories read the same asks nothing, so it does not count."""
-        differs = (units.count(units[0]) < len(units) for units in zip(*example.readings(), strict=True))
+        differs = (
+            units.count(units[0]) < len(units) for units in zip(*example.normalised_stories(), strict=True)
+        )
         return spans_around(((i, i) for i, differ in enumerate(differs) if differ), example.size)
 
     def content(self, example: ChoiceExample) -> Any:
@@ -152,9 +151,8 @@ class Choice(Task[ChoiceExample]):
     def blind_answers(
         self, positions: Positions, gold: Labels, protocol: str
     ) -> Iterator[tuple[str, Labels]]:
-        return position_rules.blind_answers(
-            positions, gold, EMNLP2021_SPANS if protocol == "emnlp2021" else None
-        )
+        visited = EMNLP2021_SPANS if protocol == "emnlp2021" else None
+        return position_rules.blind_answers(positions, gold, visited)
 
     def emnlp2021_fault(self, annotated: Sequence[ChoiceExample]) -> str | None:
         for example in annotated:
@@ -170,10 +168,10 @@ class Choice(Task[ChoiceExample]):
         return [(story,) for story in request.texts]
 
     def head_classes(
-        self, model: str, outputs: Sequence[str], given: Sequence[str] | None
+        self, model: str, outputs: Sequence[str], overrides: Sequence[str] | None
     ) -> tuple[str, ...]:
-        """None, since the head gives each story one score."""
-        if given is not None:
+        """No classes, since the head gives each story one score."""
+        if overrides is not None:
             raise CoherenceError("--labels names the classes of an entailment model, and this is choice data")
         if len(outputs) > 1:
             raise CoherenceError(
@@ -192,8 +190,8 @@ class Choice(Task[ChoiceExample]):
     def prompt_values(self, request: Request) -> dict[str, str]:
         return {"stories": "\n".join(f"Story {n}: {story}" for n, story in enumerate(request.texts, start=1))}
 
-    def label_words(self, given: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
-        if given or labels:
+    def label_words(self, overrides: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
+        if overrides or labels:
             raise CoherenceError("--labels and --label-word name classes, and stories have none")
         return {}
 

@@ -70,9 +70,8 @@ class Classification(Task[ClassificationExample]):
         cls, examples: Sequence[ClassificationExample], ways: int | None, labels: Sequence[str]
     ) -> Self:
         cls._refuse_ways(ways)
-        return cls(
-            {name for example in examples for name in (example.label, example.default_label) if name}, labels
-        )
+        names = {name for example in examples for name in (example.label, example.default_label) if name}
+        return cls(names, labels)
 
     def with_classes_of(self, other: Self) -> Self:
         return type(self)(self._labels | other._labels, self._more)
@@ -110,9 +109,9 @@ class Classification(Task[ClassificationExample]):
 
     def adapt(self, example: ClassificationExample) -> ClassificationExample:
         """Labels that differ only in letter case are one class."""
-        given = {"label": example.label, "default_label": example.default_label}
-        spelt = {key: self._spelling.get(label_key(name), name) for key, name in given.items() if name}
-        return example if spelt.items() <= given.items() else example.model_copy(update=spelt)
+        labels = {"label": example.label, "default_label": example.default_label}
+        spelt = {key: self._spelling.get(label_key(name), name) for key, name in labels.items() if name}
+        return example if spelt.items() <= labels.items() else example.model_copy(update=spelt)
 
     def top_class(self, answer: Answer) -> Label:
         return self._spelling.get(label_key(answer.label), answer.label)

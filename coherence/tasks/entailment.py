@@ -47,6 +47,8 @@ def _read_entailment_label(value: Any) -> Any:
 
 
 GoldEntailment = Annotated[EntailmentLabel | None, BeforeValidator(_read_entailment_label)]
+_TWO_WAY_SET = "a two-way label (not_entailment)"
+_THREE_WAY_SET = "a three-way label (neutral, contradiction)"
 _WORDS = {ENTAILMENT: "Yes", NOT_ENTAILMENT: "No", CONTRADICTION: "No", NEUTRAL: "Maybe"}
 
 
@@ -74,12 +76,6 @@ class EntailmentExample(TextExample):
         labels = {self.label, *(annotation.label for annotation in self.annotations or ())}
         sets = {_TWO_WAY_SET: NOT_ENTAILMENT in labels, _THREE_WAY_SET: not THREE_WAY_ONLY.isdisjoint(labels)}
         return {name for name, is_used in sets.items() if is_used}
-
-
-_TWO_WAY_SET, _THREE_WAY_SET = (
-    "a two-way label (not_entailment)",
-    "a three-way label (neutral, contradiction)",
-)
 
 
 class Entailment(Task[EntailmentExample]):
@@ -115,18 +111,18 @@ class Entailment(Task[EntailmentExample]):
             raise ValueError(f"label {answer.label!r} is not one of {', '.join(sorted(CLASSES))}")
 
     def head_classes(
-        self, model: str, outputs: Sequence[str], given: Sequence[str] | None
+        self, model: str, outputs: Sequence[str], overrides: Sequence[str] | None
     ) -> tuple[str, ...]:
         if len(outputs) == 1:
             raise CoherenceError(
                 f"{model} gives one score for a text, not entailment classes; use an NLI model"
             )
         try:
-            classes = read_classes(tuple(given or outputs))
+            classes = read_classes(tuple(overrides or outputs))
         except ValueError as error:
             raise CoherenceError(
                 f"--labels: {error}"
-                if given
+                if overrides
                 else f"{model} calls its outputs {some(outputs)}, which does not say which is entailment. "
                 "Look up their order on the model's card, and name them in that order with --labels "
                 "NAME0,NAME1,... The names are entailment and not_entailment; or contradiction, entailment "
@@ -148,8 +144,8 @@ class Entailment(Task[EntailmentExample]):
             return "{premise}\n\nDoes the text above show that this is true?\n{hypothesis}\nAnswer <words>."
         return "{premise}\n\nGiven the text above, is this true?\n{hypothesis}\nAnswer <words>."
 
-    def label_words(self, given: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
-        names = read_classes(tuple(given))
+    def label_words(self, overrides: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
+        names = read_classes(tuple(overrides))
         if labels:
             raise CoherenceError(
                 "--labels orders a classifier's outputs; a language model takes --label-word"
@@ -158,7 +154,7 @@ class Entailment(Task[EntailmentExample]):
         order = (ENTAILMENT, CONTRADICTION, NEUTRAL) if three_way else TWO_WAY
         if unknown := [name for name in names if name not in order]:
             raise ValueError(f"{unknown[0]} is not one of {some(order)}")
-        return {name: _WORDS[name] for name in order} | dict(zip(names, given.values(), strict=True))
+        return {name: _WORDS[name] for name in order} | dict(zip(names, overrides.values(), strict=True))
 
 
 class TwoWay(Entailment):
@@ -170,10 +166,10 @@ class TwoWay(Entailment):
         def two_way(judgement: Any) -> Any:
             if judgement.label not in THREE_WAY_ONLY:
                 return judgement
-            dropped: dict[str, Any] = (
-                {"evidence": []} if judgement.label == CONTRADICTION and judgement.evidence else {}
-            )
-            return judgement.model_copy(update={"label": NOT_ENTAILMENT, **dropped})
+            update: dict[str, Any] = {"label": NOT_ENTAILMENT}
+            if judgement.label == CONTRADICTION and judgement.evidence:
+                update["evidence"] = []
+            return judgement.model_copy(update=update)
 
         adapted: EntailmentExample = two_way(example)
         if example.annotations:
@@ -188,7 +184,7 @@ class TwoWay(Entailment):
         return None
 
     def outputs_to_train(self, known: Sequence[str], *, invalidate: bool) -> tuple[str, ...]:
-        """A three-way head stays whole, since the loss reads it by its top class, as scoring does."""
+        """A three-way head keeps its three outputs: the loss, like scoring, takes the top class first."""
         return (*(THREE_WAY if set(THREE_WAY) <= set(known) else TWO_WAY), *[INVALID] * invalidate)
 
     def logits_of(self, request: Request, outputs: Sequence[str]) -> dict[Label, tuple[int, int]]:
@@ -205,9 +201,8 @@ class ThreeWay(Entailment):
 
     def check(self, example: EntailmentExample, answer: Answer) -> None:
         super().check(example, answer)
-        if answer.label == NOT_ENTAILMENT or (
-            isinstance(answer.probs, dict) and NOT_ENTAILMENT in answer.probs
-        ):
+        classes = answer.probs if isinstance(answer.probs, dict) else ()
+        if answer.label == NOT_ENTAILMENT or NOT_ENTAILMENT in classes:
             raise ValueError("a two-way answer on three-way data; pass --two-way to read the data as two-way")
 
     def emnlp2021_fault(self, annotated: Sequence[EntailmentExample]) -> str:

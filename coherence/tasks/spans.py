@@ -12,7 +12,7 @@ from coherence.schemas.predictions import Span
 
 MAX_UNITS = 500
 MAX_SPANS = MAX_UNITS * (MAX_UNITS + 1) // 2
-"""The most that are scored of one example."""
+"""The most spans that are scored in one example."""
 
 
 class Positions(NamedTuple):
@@ -28,11 +28,11 @@ class Positions(NamedTuple):
 class SpanRanges:
     """Spans by `first` and then `last`, counted and indexed without listing all n(n+1)/2 of them.
 
-    With any span come all the longer ones that start where it does.
+    If a span is included, so is every longer span with the same start.
     """
 
     def __init__(self, shortest: Iterable[int]) -> None:
-        """`shortest` has a `last` for each unit. The number of units means that no span starts there."""
+        """`shortest[i]` is the last unit of the shortest span from unit i, or the text's size if none."""
         self._shortest = tuple(shortest)
         self._size = len(self._shortest)
         self._before = list(accumulate((self._size - last for last in self._shortest), initial=0))
@@ -66,7 +66,7 @@ def every_span(size: int) -> SpanRanges:
 
 
 def spans_around(extents: Iterable[tuple[int, int]], size: int) -> SpanRanges:
-    """The spans that hold some stretch of units, given by its first and last."""
+    """The spans that contain at least one of these (first, last) ranges."""
     shortest = [size] * size
     for low, high in extents:
         shortest[low] = min(shortest[low], high)
@@ -74,7 +74,7 @@ def spans_around(extents: Iterable[tuple[int, int]], size: int) -> SpanRanges:
 
 
 def size_fault(example: Example, spans: int | None = None, fix: str = "Split it") -> str | None:
-    """Why so many of the example's spans, or else all, cannot be scored. None if they can."""
+    """The error message if `spans` (by default, all of the example's) is too many to score."""
     spans = len(every_span(example.size)) if spans is None else spans
     if spans <= MAX_SPANS:
         return None
@@ -103,11 +103,10 @@ def holds_evidence(spans: Iterable[Span], evidence: Sequence[Sequence[int]]) -> 
 
 
 def render_unit(unit: str | Turn, template: str) -> str:
-    """A unit with no speaker stands bare if the template asks for one."""
+    """A unit with no speaker is written as its text alone, if the template has a speaker field."""
     speaker, text = speaker_and_text(unit)
-    return (
-        text if speaker is None and "{speaker}" in template else template.format(speaker=speaker, text=text)
-    )
+    is_bare = speaker is None and "{speaker}" in template
+    return text if is_bare else template.format(speaker=speaker, text=text)
 
 
 def render(units: Sequence[str | Turn], span: Span, template: str, separator: str) -> str:

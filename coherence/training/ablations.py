@@ -14,7 +14,7 @@ from coherence.perturbations.catalogue import (
 )
 from coherence.schemas.arrays import Bools
 from coherence.schemas.examples import Example
-from coherence.schemas.training import Ablated, Recipe
+from coherence.schemas.training import AblationResult, Recipe
 from coherence.stats.intervals import bootstrap
 from coherence.stats.paired import mcnemar
 from coherence.training.evaluation import Evaluator
@@ -27,14 +27,16 @@ class Ablation:
     held_out: Sequence[Example]
     """Changed like the training data. Empty where only the labels were changed."""
 
-    def compare(self, evaluator: Evaluator, intact: Sequence[Example], full: Bools) -> Iterator[Ablated]:
+    def compare(
+        self, evaluator: Evaluator, intact: Sequence[Example], full: Bools
+    ) -> Iterator[AblationResult]:
         """`full` says which of the intact examples the full model gets right."""
         place = {example.id: index for index, example in enumerate(intact)}
         for kind, examples in (("ablated", self.held_out), ("intact", intact)):
             if examples:
                 ours, theirs = evaluator.right(examples), full[[place[one.id] for one in examples]]
                 gaps = ours.astype(float) - theirs
-                yield Ablated(
+                yield AblationResult(
                     name=self.variant.name,
                     input=kind,
                     examples=len(examples),

@@ -21,7 +21,15 @@ from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
 from coherence.schemas.predictions import Answers
 from coherence.schemas.runs import Source, Truncation
-from coherence.schemas.training import Ablated, Hyperparameters, Plan, Recipe, Tested, TrainingRecord, Trial
+from coherence.schemas.training import (
+    AblationResult,
+    Hyperparameters,
+    Recipe,
+    TestResult,
+    TrainingPlan,
+    TrainingRecord,
+    Trial,
+)
 from coherence.scoring.pipeline import finish
 from coherence.scoring.plan import SpanPlan
 from coherence.scoring.run import Run
@@ -146,10 +154,10 @@ class _Experiment:
             None
         }
 
-    def _plan(self) -> Plan:
+    def _plan(self) -> TrainingPlan:
         with closing(Cache(None)) as cache:
             revision = identity(self.base, self.settings.revision, cache)
-        return Plan(
+        return TrainingPlan(
             base=self.base,
             base_revision=revision,
             task=self.train.task.name,
@@ -191,12 +199,12 @@ class _Experiment:
     def _train_whole(self, planned: Sequence[ablations.Ablation]) -> dict[str, Any]:
         kept = self._search(Variant("full", self.train.examples, self.dev), ".")
         runs, tests = [], []
-        compared: list[Ablated] = []
+        compared: list[AblationResult] = []
         for trial in kept if self.test else ():
             name = f"runs/test-{trial.choices.seed}"
             runs.append(run := self._save(self.data["test"], *self._evaluator(trial).ask(self.test), name))
             figures = run.record.figures.model_dump(include={"accuracy_all", "accuracy", "strict", "lenient"})
-            tests.append(Tested(seed=trial.choices.seed, run=name, signature=run.signature, **figures))
+            tests.append(TestResult(seed=trial.choices.seed, run=name, signature=run.signature, **figures))
         if planned:
             held_out = self.test or self.dev
             full = self._evaluator(kept[0]).right(held_out)

@@ -12,7 +12,7 @@ from coherence.data.files import writing
 from coherence.errors import CoherenceError, some
 from coherence.models.huggingface.files import TRAINING_RECORD
 from coherence.schemas.settings import Affects, Settings
-from coherence.schemas.training import Plan, TrainingRecord
+from coherence.schemas.training import TrainingPlan, TrainingRecord
 
 
 class Folder:
@@ -32,7 +32,7 @@ class Folder:
         if not self._plan.exists() and any(path not in ours for path in self.path.rglob("*")):
             raise CoherenceError(f"{self.path} is not empty, and nothing is overwritten; choose a new folder")
 
-    def open(self, plan: Plan) -> None:
+    def open(self, plan: TrainingPlan) -> None:
         self.work.mkdir(parents=True, exist_ok=True)
         try:
             self._lock.acquire()
@@ -48,9 +48,9 @@ class Folder:
     def close(self) -> None:
         self._lock.release()
 
-    def _check_plan(self, plan: Plan) -> None:
+    def _check_plan(self, plan: TrainingPlan) -> None:
         try:
-            before = Plan.model_validate_json(self._plan.read_bytes())
+            before = TrainingPlan.model_validate_json(self._plan.read_bytes())
         except ValidationError:
             raise CoherenceError(
                 f"{self._plan} is damaged or from a later release, so it cannot resume"
@@ -74,7 +74,7 @@ class Folder:
         shutil.rmtree(self.work)
 
 
-def _changes(before: Plan, now: Plan) -> Iterator[str]:
+def _changes(before: TrainingPlan, now: TrainingPlan) -> Iterator[str]:
     if before.base_revision != now.base_revision:
         yield f"other weights for the base ({before.base})"
     for role in {**before.splits, **now.splits}:

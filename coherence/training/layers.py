@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError, count, warn
 from coherence.models.huggingface import loading
-from coherence.models.huggingface.batching import Batches, TooLargeError
+from coherence.models.huggingface.batching import Batcher, TooLargeError
 from coherence.models.huggingface.devices import choose_device, default_batch_tokens
 from coherence.models.huggingface.eager import Classifier
 from coherence.models.huggingface.encoders import Input
@@ -50,7 +50,7 @@ def layer_vectors(name: str, dataset: Dataset, pooling: Pooling) -> NDArray[np.f
         warn(f"--truncate cuts {count(cut, 'example')} at {encoder.limit.tokens} tokens")
     runner = _Layers(network.get_encoder() if config.is_encoder_decoder else network)
     runner.pooling = pooling
-    batches = Batches(settings.batch_tokens or default_batch_tokens(device), per_token=False)
+    batches = Batcher(settings.batch_tokens or default_batch_tokens(device), per_token=False)
     vectors = []
     with ProgressBar(len(examples), quiet=False, verb="Reading") as bar:
         for start in range(0, len(encoded), _BLOCK):

@@ -23,7 +23,7 @@ from coherence.models.progress import ProgressBar
 from coherence.schemas.examples import Example
 from coherence.schemas.settings import Settings
 from coherence.schemas.training import Epoch, Hyperparameters, Recipe, Trial
-from coherence.scoring.trained_on import hashes_in, note_training
+from coherence.scoring.trained_on import hashes_in, record_trained_on
 from coherence.tasks.base import Task
 from coherence.tasks.spans import full_span
 from coherence.training import network
@@ -77,7 +77,7 @@ class Trials:
 
             def save_best() -> None:
                 shutil.copytree(best, model, ignore=_NOT_THE_MODEL, dirs_exist_ok=True)
-                note_training(model, variant.train, inherited)
+                record_trained_on(model, variant.train, inherited)
                 with writing(record) as file:
                     file.write(trial.model_dump_json())
                 shutil.rmtree(checkpoints)

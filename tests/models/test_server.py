@@ -14,7 +14,7 @@ import pytest
 
 import coherence
 from coherence import CoherenceError
-from coherence.models.chat.replies import Position, parse, probabilities
+from coherence.models.chat.replies import GeneratedToken, parse, probabilities
 from tests.support import SMOLLM, dialogue, free_port, serving, stories, write_lines
 
 
@@ -165,7 +165,7 @@ def test_parsing(text, index):
 
 
 def test_words_that_start_with_the_same_token_are_told_by_the_whole_reply():
-    words, position = ["very good", "very bad", "bad"], Position("very", [("very", -0.1), ("bad", -3)])
+    words, position = ["very good", "very bad", "bad"], GeneratedToken("very", [("very", -0.1), ("bad", -3)])
     assert probabilities("very bad", parse("very bad", words), [position], words) is None
 
 

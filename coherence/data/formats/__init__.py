@@ -1,4 +1,4 @@
-"""The formats that examples are read from, each told by its keys."""
+"""The formats that examples are read from. Each is recognised by its keys."""
 
 from collections.abc import Iterable
 
@@ -25,4 +25,4 @@ FORMATS = tuple(
 
 def format_with(keys: Iterable[str]) -> Format | None:
     have = {key.strip().casefold() for key in keys}
-    return next((one for one in FORMATS if any(marks <= have for marks in one.marks)), None)
+    return next((known for known in FORMATS if any(need <= have for need in known.identifying_keys)), None)

@@ -5,7 +5,7 @@ from pathlib import Path
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.plain import name_rows
 from coherence.data.records import Record
-from coherence.schemas.labels import is_unlabelled
+from coherence.schemas.labels import as_digits, is_unlabelled
 from coherence.schemas.settings import Settings
 
 _TEXTS = ("reason", "warrant0", "warrant1", "claim")
@@ -20,15 +20,15 @@ def _name_rows(path: Path, records: list[Record], settings: Settings) -> None:
 
 
 def _convert(fields: Fields, settings: Settings) -> Fields:
-    reason, one, other, claim = (take(fields, key) for key in _TEXTS)
+    reason, warrant0, warrant1, claim = (take(fields, key) for key in _TEXTS)
     label = fields.pop(_LABEL if _LABEL in fields else "label", None)
-    number = str(label).strip().removesuffix(".0")
+    number = as_digits(label)
     if not is_unlabelled(label) and number not in ("0", "1"):
         raise ValueError(f"correctLabelW0orW1: must be 0 or 1, not {label!r:.40}")
     example = {
         "task": "choice",
         "id": take(fields, "id"),
-        "stories": [[reason, one, claim], [reason, other, claim]],
+        "stories": [[reason, warrant0, claim], [reason, warrant1, claim]],
         "unit_names": ["reason", "warrant", "claim"],
         "label": None if is_unlabelled(label) else int(number),
     }

@@ -12,14 +12,14 @@ _SENTENCES = ("observation_1", "hypothesis_1", "hypothesis_2", "observation_2")
 
 def story_pair(fields: Fields, id_key: str, sentence_keys: Sequence[str]) -> Fields:
     """Two stories that share their first and last sentence, with the label counted from 1."""
-    start, one, other, end = (take(fields, key) for key in sentence_keys)
+    start, middle1, middle2, end = (take(fields, key) for key in sentence_keys)
     label = fields.pop("label", None)
     if not is_unlabelled(label) and as_digits(label) not in ("1", "2"):
         raise ValueError(f"label: must be 1 or 2, not {label!r:.40}")
     return {
         "task": "choice",
         "id": take(fields, id_key),
-        "stories": [[start, one, end], [start, other, end]],
+        "stories": [[start, middle1, end], [start, middle2, end]],
         "label": None if is_unlabelled(label) else int(as_digits(label)) - 1,
     }
 
@@ -36,6 +36,5 @@ def _convert(fields: Fields, settings: Settings) -> Fields:
     return with_rest(example, fields)
 
 
-FORMAT = Format(
-    "ART", [set(_SENTENCES)], {*_SENTENCES, "id", "label", "conflict_pair", "23_plausible"}, _convert
-)
+_KEYS = {*_SENTENCES, "id", "label", "conflict_pair", "23_plausible"}
+FORMAT = Format("ART", [set(_SENTENCES)], _KEYS, _convert)

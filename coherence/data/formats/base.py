@@ -17,14 +17,14 @@ OUR_KEYS = frozenset(key for task in TASKS.values() for key in task.example_type
 @dataclass(frozen=True)
 class Format:
     name: str
-    marks: Sequence[set[str]]
+    identifying_keys: Sequence[set[str]]
     """A record with all the keys of one of these sets is in this format."""
     keys: Collection[str]
     """The keys that it gives a meaning to, in whatever letter case they come."""
     convert: Callable[[Fields, Settings], Fields]
     """A record as one of our examples. Raises ValueError."""
     prepare: Callable[[Path, list[Record], Settings], None] = lambda path, records, settings: None
-    """Adds to the records what only the whole file can tell."""
+    """Adds to the records anything that depends on the whole file, such as ids."""
 
 
 def take(fields: Fields, key: str) -> Any:

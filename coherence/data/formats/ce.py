@@ -38,9 +38,5 @@ def _convert(fields: Fields, settings: Settings) -> Fields:
     return with_rest(example, fields)
 
 
-FORMAT = Format(
-    "Conversational Entailment",
-    [{"turns", "hypothesis"}],
-    {"id", "turns", "hypothesis", "label", "conflict_pair"},
-    _convert,
-)
+_KEYS = {"id", "turns", "hypothesis", "label", "conflict_pair"}
+FORMAT = Format("Conversational Entailment", [{"turns", "hypothesis"}], _KEYS, _convert)

@@ -32,10 +32,10 @@ def _key(name: str) -> str:
 class Columns:
     """The value of `--columns`, such as `premise=context,hypothesis=claim,label=gold`."""
 
-    def __init__(self, given: str) -> None:
+    def __init__(self, option: str) -> None:
         self.roles: dict[str, list[str]] = {}
         self.stories: list[list[str]] = []
-        for pair in filter(str.strip, given.split(",")):
+        for pair in filter(str.strip, option.split(",")):
             role, _, value = map(_key, pair.partition("="))
             names = [_key(name) for name in value.split("+")] if role in _JOINED else [value]
             if not all(names) or role in self.roles:
@@ -50,13 +50,13 @@ class Columns:
             raise CoherenceError(f"--columns: no task takes just {some(sorted(roles), 9)}; {_USAGE}")
         if len(self.stories) == 1 or len(set(map(len, self.stories))) > 1:
             raise CoherenceError("--columns needs two or more stories, with as many columns in each")
-        self.given, self.task = given, fitting[0]
+        self.option, self.task = option, fitting[0]
         (self._label,) = self.roles.get("label") or self.roles.get("label_from_1") or ["label"]
         self.used = {name for names in (*self.roles.values(), *self.stories) for name in names}
 
     @property
     def numbered(self) -> int:
-        """The highest column, where all are given by number, which says that there is no header. Else 0."""
+        """The highest column number, if all columns are given by number (so there is no header). Else 0."""
         return max(map(int, self.used)) if all(map(str.isdecimal, self.used)) else 0
 
     def missing(self, names: Iterable[str]) -> list[str]:
@@ -75,14 +75,13 @@ class Columns:
         plain.name_rows(records)
         evidence = next(iter(self.roles.get("evidence", ())), None)
         if evidence and self.task == "entailment":
-            labels = [
-                cells.named_label(fields.get(self._label), settings.data_labels) for _, fields in records
-            ]
+            names = settings.data_labels
+            labels = [cells.named_label(fields.get(self._label), names) for _, fields in records]
             cells.fill_blank_evidence(records, evidence, labels)
         if texts := self.roles.get("premise") or self.roles.get("text"):
             cells.split_texts(path, records, texts, evidence, settings.language)
         if not {"label", "label_from_1"} & self.roles.keys():
-            plain.warn_of_unread_labels(path, records, self._label, self.given)
+            plain.warn_of_unread_labels(path, records, self._label, self.option)
         if self.numbered and "label" in self.roles and len(records) > 1:
             first, *others = (fields.get(self.roles["label"][0]) for _, fields in records)
             if first not in others:

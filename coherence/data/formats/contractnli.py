@@ -52,6 +52,7 @@ def _one_record_per_pair(path: Path, records: list[Record], settings: Settings) 
             units = [document.text[start:end] for start, end in document.spans]
             for key, judgement in document.annotation_sets[0].annotations.items():
                 hypothesis = release.labels.get(key)
+                is_neutral = judgement.choice.strip().casefold() == "notmentioned"
                 fields = {
                     **(document.model_extra or {}),
                     "id": f"{document.id}/{key}",
@@ -59,9 +60,7 @@ def _one_record_per_pair(path: Path, records: list[Record], settings: Settings) 
                     "hypothesis_id": key,
                     **(hypothesis.model_dump(exclude_unset=True) if hypothesis else {}),
                     "units": units,
-                    "label": NEUTRAL
-                    if judgement.choice.strip().casefold() == "notmentioned"
-                    else judgement.choice,
+                    "label": NEUTRAL if is_neutral else judgement.choice,
                     "evidence": [judgement.spans],
                 }
                 records.append(Record(Place(len(records) + 1, "pair"), fields))
@@ -71,5 +70,5 @@ def _convert(fields: Fields, settings: Settings) -> Fields:
     return {"task": "entailment", **fields, **units_and_evidence(fields["units"], fields["evidence"])}
 
 
-_MARKS = {"documents", "labels"}
-FORMAT = Format("ContractNLI", [_MARKS], _MARKS, _convert, _one_record_per_pair)
+_KEYS = {"documents", "labels"}
+FORMAT = Format("ContractNLI", [_KEYS], _KEYS, _convert, _one_record_per_pair)

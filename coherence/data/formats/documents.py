@@ -16,10 +16,10 @@ def units_and_evidence(units: Any, evidence: Any) -> Fields:
     if evidence is None:
         return fields
     if not isinstance(evidence, list) or not all(
-        isinstance(one, list) and all(type(index) is int and 0 <= index < len(units) for index in one)
-        for one in evidence
+        isinstance(group, list) and all(type(index) is int and 0 <= index < len(units) for index in group)
+        for group in evidence
     ):
         raise ValueError(f"evidence must be sets of indices from 0 to {len(units) - 1}, not {evidence!r:.40}")
     number = {old: new for new, old in enumerate(kept)}
-    renumbered = [tuple(sorted({number[index] for index in one if index in number})) for one in evidence]
-    return fields | {"evidence": [list(one) for one in dict.fromkeys(renumbered) if one]}
+    renumbered = [tuple(sorted({number[index] for index in group if index in number})) for group in evidence]
+    return fields | {"evidence": [list(group) for group in dict.fromkeys(renumbered) if group]}

@@ -19,7 +19,7 @@ from coherence.schemas.settings import Settings
 
 _FEVER = {"supports": ENTAILMENT, "refutes": CONTRADICTION, "not enough info": NEUTRAL}
 _OPEN = "\0open"
-"""A key that no file has, under which a record finds its documents."""
+"""A key that no file can have, under which a record holds the function that reads its documents."""
 
 
 class _Passage(BaseModel):
@@ -69,11 +69,10 @@ def _read_listing(path: Path) -> dict[str, str]:
 def _sentences_of(passage: _Passage, sentences: list[str]) -> range:
     """Found from the token offsets: `end_sentence` is inclusive in BoolQ and exclusive in the others."""
     tokens = [[token for token in sentence.split(" ") if token] for sentence in sentences]
-    there = [token for own in tokens for token in own][passage.start_token : passage.end_token]
-    whole = 0 < len(there) == passage.end_token - passage.start_token
-    if not whole or (
-        passage.text is not None and "".join(passage.text.split()) != "".join("".join(there).split())
-    ):
+    covered = [token for words in tokens for token in words][passage.start_token : passage.end_token]
+    in_range = 0 < len(covered) == passage.end_token - passage.start_token
+    same_text = passage.text is None or "".join(passage.text.split()) == "".join("".join(covered).split())
+    if not (in_range and same_text):
         raise ValueError(
             f"tokens {passage.start_token} to {passage.end_token} of {passage.docid!r} are not the text of "
             "its evidence; check that docs/ is from the same release"
@@ -100,5 +99,5 @@ def _convert(fields: Fields, settings: Settings) -> Fields:
     return with_rest(example | units_and_evidence(sentences, None if unannotated else evidence), fields)
 
 
-_MARKS = {"annotation_id", "classification", "evidences"}
-FORMAT = Format("ERASER", [_MARKS], {*_MARKS, "query", "docids"}, _convert, _find_documents)
+_KEYS = {"annotation_id", "classification", "evidences"}
+FORMAT = Format("ERASER", [_KEYS], {*_KEYS, "query", "docids"}, _convert, _find_documents)

@@ -23,9 +23,8 @@ def respell_within(value: Any, known: frozenset[str]) -> Any:
 def _convert(fields: Fields, settings: Settings) -> Fields:
     if isinstance(version := fields.get("version"), int) and version > 1:
         raise ValueError(f"is in format version {version}, and this release reads 1; upgrade coherence-eval")
-    return fields | {
-        key: respell_within(fields[key], own) for key, own in _INNER_KEYS.items() if key in fields
-    }
+    inner = {key: respell_within(fields[key], known) for key, known in _INNER_KEYS.items() if key in fields}
+    return fields | inner
 
 
 FORMAT = Format("coherence", [{"task", "units"}, {"hypothesis", "units"}, {"stories"}], OUR_KEYS, _convert)

@@ -24,8 +24,8 @@ def name_rows(records: list[Record]) -> None:
     if not records or any("id" in record.fields for record in records):
         return
     spelling = {key.casefold(): key for key in records[0].fields}
-    own = ([fields.get(spelling[key]) for _, fields in records] for key in ID_COLUMNS if key in spelling)
-    usable = (ids for ids in own if len(set(map(str, ids)) - {"", "None"}) == len(ids))
+    columns = ([fields.get(spelling[key]) for _, fields in records] for key in ID_COLUMNS if key in spelling)
+    usable = (ids for ids in columns if len(set(map(str, ids)) - {"", "None"}) == len(ids))
     for (_, fields), name in zip(records, next(usable, range(1, len(records) + 1)), strict=True):
         fields["id"] = name
 

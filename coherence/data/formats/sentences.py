@@ -22,10 +22,10 @@ def cola_header(text: str) -> Header | None:
     """The header that CoLA lacks, if the first rows are a source, 0 or 1, a mark and a sentence."""
     lines = text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
     rows = [(number, _COLA_ROW.match(line)) for number, line in enumerate(lines) if line.strip("\t,;| ")]
-    found = [(number, match[1]) for number, match in rows if match]
-    if 2 * len(found) <= len(rows):
+    matched = [(number, match[1]) for number, match in rows if match]
+    if 2 * len(matched) <= len(rows):
         return None
-    first, separator = found[0]
+    first, separator = matched[0]
     # A line above that has all its cells is a faulty row, to be reported. Any other is a title.
     whole = (number for number, line in enumerate(lines[:first]) if line.rsplit(separator, 1)[1:] > [""])
     return Header(next(whole, first), separator, _COLA)
@@ -44,13 +44,13 @@ def _check_columns(path: Path, records: list[Record], settings: Settings) -> Non
 def _convert(fields: Fields, settings: Settings) -> Fields:
     label = fields.pop("label", None)
     if "acceptability" in fields:
-        given = as_digits(fields.pop("acceptability"))
-        if (label := _COLA_LABELS.get(given)) is None:
-            raise ValueError(f"acceptability: must be 0 or 1, not {given!r:.40}")
+        digit = as_digits(fields.pop("acceptability"))
+        if (label := _COLA_LABELS.get(digit)) is None:
+            raise ValueError(f"acceptability: must be 0 or 1, not {digit!r:.40}")
     sentence = one_text("sentence", take(fields, "sentence"))
     example = {"task": "classification", "id": take(fields, "id"), "units": [sentence]}
     return with_rest(example | {"label": label}, fields)
 
 
-_MARKS = [{"sentence", other} for other in ("acceptability", "label", "index")]
-FORMAT = Format("single sentences", _MARKS, _KEYS, _convert, _check_columns)
+_IDENTIFYING_KEYS = [{"sentence", other} for other in ("acceptability", "label", "index")]
+FORMAT = Format("single sentences", _IDENTIFYING_KEYS, _KEYS, _convert, _check_columns)

@@ -9,10 +9,10 @@ _LABELS = {"supported": ENTAILMENT, "partially_supported": NOT_ENTAILMENT, "not_
 
 
 def _convert(fields: Fields, settings: Settings) -> Fields:
-    given = fields.get("label")  # it stays in the example, as source_label
-    label = _LABELS.get(str(given).strip().casefold())
-    if label is None and not is_unlabelled(given):
-        raise ValueError(f"label: must be one of {', '.join(_LABELS)}, not {given!r:.40}")
+    source_label = fields.get("label")  # it stays in the example, as source_label
+    label = _LABELS.get(str(source_label).strip().casefold())
+    if label is None and not is_unlabelled(source_label):
+        raise ValueError(f"label: must be one of {', '.join(_LABELS)}, not {source_label!r:.40}")
     # Sentences that support only part of a claim are no evidence, and are kept as plain data.
     evidence = fields.get("supporting_sentences") if label == ENTAILMENT else [] if label else None
     meta = fields.get("meta")
@@ -28,5 +28,5 @@ def _convert(fields: Fields, settings: Settings) -> Fields:
     return with_rest(example, fields)
 
 
-_MARKS = {"claim", "evidence", "supporting_sentences"}
-FORMAT = Format("WiCE", [_MARKS], {*_MARKS, "label", "meta", "id"}, _convert)
+_KEYS = {"claim", "evidence", "supporting_sentences"}
+FORMAT = Format("WiCE", [_KEYS], {*_KEYS, "label", "meta", "id"}, _convert)

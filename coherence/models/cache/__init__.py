@@ -1,1 +1,1 @@
-"""The cache of predictions that stands before every checkpoint and server."""
+"""The cache of predictions in front of every checkpoint and server."""

@@ -51,7 +51,7 @@ class CachedModel:
         with closing(Cache(self.cache_folder)) as cache, ProgressBar(total, quiet) as bar:
             for keys, distinct in _chunks(requests):
                 share = share_out(distinct, processes.size)[processes.rank] if processes else distinct
-                work = partial(self._work, share, cache, processes, partial(bar.advance, len(keys)))
+                work = partial(self._answer_shard, share, cache, processes, partial(bar.advance, len(keys)))
                 shards = processes.gather(work) if processes else [work()]
                 if len({shard.identity for shard in shards}) > 1:
                     raise CoherenceError(f"the processes hold different versions of {self.backend.name}")
@@ -71,50 +71,47 @@ class CachedModel:
             )
         about = {"name": self.backend.name, "settled_at": self.settings.threshold, "warnings": warnings}
         source = self._source.model_copy(update=about)
-        return tally.answers, tally.into(source, self._limit())
+        return tally.answers, tally.record_in(source, self._limit())
 
     def missing(self, requests: Iterable[Request]) -> Iterator[Request]:
         """The requests that `predict` would give to the backend."""
-        seen: set[str] = set()
+        yielded: set[str] = set()
         with closing(Cache(self.cache_folder)) as cache:
             for _, distinct in _chunks(requests):
-                known = self._look_up(distinct, cache)
-                yield from (
-                    request for key, request in distinct.items() if key not in known and key not in seen
-                )
-                seen.update(distinct)
+                cached = self._look_up(distinct, cache)
+                yield from (distinct[key] for key in distinct if key not in cached and key not in yielded)
+                yielded.update(distinct)
 
     def _limit(self) -> Limit:
-        own = self._source.truncation.limit if self._source and self._source.truncation else None
-        return Limit.of(own, self.spec, self.settings)
+        model_limit = self._source.truncation.limit if self._source and self._source.truncation else None
+        return Limit.of(model_limit, self.spec, self.settings)
 
     def _key(self, text: str, cut: bool) -> str:
-        """An input that was not cut is the same under every limit that it fits."""
+        """The token limit is part of the key only if the input was cut."""
         return key_of(self._identity, text, self._limit().tokens if cut else None)
 
     def _look_up(self, requests: dict[str, Request], cache: Cache) -> dict[str, Reply]:
         if not self._identity:
-            self._identity = key_of(
-                KEY_VERSION, self.backend.identify(cache), self.spec.task.kind, self.spec.task.output.names
-            )
+            task = self.spec.task
+            self._identity = key_of(KEY_VERSION, self.backend.identify(cache), task.kind, task.output.names)
             if stored := cache.get([self._identity]):
                 self._source = Source.model_validate(stored[self._identity])
         if self._source is None:
             return {}
         limit, thresholds = self._limit(), self.spec.thresholds
-        found: dict[str, Reply] = {}
+        replies: dict[str, Reply] = {}
         for cut in (False, True) if limit.may_cut else (False,):
-            texts = {self._key(text, cut): text for text in requests if text not in found}
+            texts = {self._key(text, cut): text for text in requests if text not in replies}
             for key, fields in cache.get(list(texts)).items():
                 reply = Reply(*fields)
-                precise_enough = not (reply.error_bound and self.settings.window) and is_stable(
-                    reply.probs or (), reply.error_bound, thresholds
-                )
+                if reply.error_bound and self.settings.window:  # windows are ranked by exact confidence
+                    continue
+                precise_enough = is_stable(reply.probs or (), reply.error_bound, thresholds)
                 if limit.exceeded_by(reply.tokens) == cut and precise_enough:
-                    found[texts[key]] = reply
-        return found
+                    replies[texts[key]] = reply
+        return replies
 
-    def _work(
+    def _answer_shard(
         self,
         requests: dict[str, Request],
         cache: Cache,
@@ -128,7 +125,7 @@ class CachedModel:
             if not self._started:
                 self.backend.start(cache, processes.device if processes else self.settings.device)
                 self._started = True
-            self._remember(self.backend.source, cache)
+            self._store_source(self.backend.source, cache)
             asked, limit = [requests[text] for text in texts], self._limit()
             cost = sum(request.characters for request in asked)
             for done in self.backend.answer(asked):
@@ -136,14 +133,14 @@ class CachedModel:
                 cache.put(
                     {self._key(texts[i], limit.exceeded_by(reply.tokens)): reply for i, reply in kept.items()}
                 )
-                self._remember(self.backend.source, cache)
+                self._store_source(self.backend.source, cache)
                 replies |= {texts[i]: reply for i, reply in done.items()}
                 advance(sum(asked[i].characters for i in done) / cost)
-            self._remember(self.backend.source, cache)
+            self._store_source(self.backend.source, cache)
         return _Shard(replies, len(texts), self._identity, self._source)
 
-    def _remember(self, source: Source, cache: Cache) -> None:
-        """An earlier run's warnings stay, since they are about replies that are still in the cache."""
+    def _store_source(self, source: Source, cache: Cache) -> None:
+        """Cache the backend's `Source`. Earlier warnings stay, since their replies are still cached."""
         earlier = self._source.warnings if self._source else []
         source = source.model_copy(update={"warnings": list(dict.fromkeys([*earlier, *source.warnings]))})
         if source != self._source:

@@ -1,4 +1,4 @@
-"""A store of predictions in SQLite. A fault in it costs time, and never changes a figure."""
+"""A store of predictions in SQLite. If it fails, a run is slower but gives the same figures."""
 
 import json
 import sqlite3
@@ -30,7 +30,7 @@ class Cache:
         self._name = f"the cache {folder / FILE_NAME}" if folder else "the temporary file of predictions"
         self._database: sqlite3.Connection | None = None
         self._reported_damage = False
-        with self._or_do_without():
+        with self._disabled_on_error():
             if folder:
                 folder.mkdir(parents=True, exist_ok=True)
             # The default journal, because write-ahead logging fails on a cluster's shared file system.
@@ -41,23 +41,23 @@ class Cache:
             )
 
     def get(self, keys: Sequence[str]) -> dict[str, Any]:
-        found = {}
-        with self._or_do_without():
+        values = {}
+        with self._disabled_on_error():
             for start in range(0, len(keys), _KEYS_PER_QUERY):
                 part = keys[start : start + _KEYS_PER_QUERY]
                 query = f"SELECT * FROM entries WHERE key IN ({','.join('?' * len(part))})"
                 for key, value, checksum in self._database.execute(query, part) if self._database else ():
                     if isinstance(value, bytes) and checksum == _checksum(str(key), value):
-                        found[key] = json.loads(value)
+                        values[key] = json.loads(value)
                     elif not self._reported_damage:  # SQLite itself does not notice a changed byte in a value
                         self._reported_damage = True
                         warn(f"{self._name} has damaged entries; they are computed again")
-        return found
+        return values
 
     def put(self, entries: Mapping[str, Any]) -> None:
         """Stored at once, so that a run which is killed keeps them."""
         values = ((key, json.dumps(value).encode()) for key, value in entries.items())
-        with self._or_do_without():
+        with self._disabled_on_error():
             if self._database:
                 with self._database:
                     rows = [(key, value, _checksum(key, value)) for key, value in values]
@@ -69,7 +69,7 @@ class Cache:
         self._database = None
 
     @contextmanager
-    def _or_do_without(self) -> Iterator[None]:
+    def _disabled_on_error(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError, UnicodeError) as error:

@@ -35,7 +35,7 @@ class Tally:
         for note in reply.notes:
             self.notes[note] += 1
 
-    def into(self, source: Source, limit: Limit) -> Source:
+    def record_in(self, source: Source, limit: Limit) -> Source:
         cut = sum(spans for length, spans in self.lengths.items() if limit.exceeded_by(length))
         truncation = Truncation(limit=limit.tokens, cut=cut, longest=max(self.lengths))
         notes = [f"{note} in {count(spans, 'span')}" for note, spans in self.notes.items()]

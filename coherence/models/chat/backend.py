@@ -1,4 +1,4 @@
-"""A language model behind an OpenAI-compatible chat server."""
+"""The backend for a chat server: it sends prompts concurrently, and turns completions into replies."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -41,7 +41,7 @@ class ServerBackend:
         self.client = ChatClient(self.name, self.settings)
 
     def cost(self, requests: Iterable[Request]) -> dict[str, Any]:
-        """Of sending these. Nothing is sent, so the tokens are an estimate."""
+        """Estimate the requests and tokens that these would take. Nothing is sent."""
         sizes = [len(self.prompt.fill(request).encode()) for request in requests]
         return {
             "requests": len(sizes),
@@ -72,9 +72,8 @@ class ServerBackend:
         failure: BaseException | None = None
         while True:
             room = 0 if failure else self.settings.concurrency - len(running)
-            running |= {
-                _in_background(partial(self._ask, request)): index for index, request in islice(waiting, room)
-            }
+            for index, request in islice(waiting, room):
+                running[_in_background(partial(self._ask, request))] = index
             if not running:
                 break
             done = {future: running.pop(future) for future in wait(running, None, FIRST_COMPLETED).done}
@@ -92,27 +91,26 @@ class ServerBackend:
         reply = self._read(completion, self.prompt.task.reply_words(request, self.prompt.words))
         served, asked = (completion.model or self.name).casefold(), self.name.casefold()
         if served not in asked and asked not in served:
-            reply = reply._replace(
-                notes=[*reply.notes, f"the server answered as the model {completion.model!r}"]
-            )
+            note = f"the server answered as the model {completion.model!r}"
+            reply = reply._replace(notes=[*reply.notes, note])
         return reply._replace(cacheable=bool(completion.text or completion.cut_off))
 
     def _read(self, completion: Completion, by_label: dict[Label, str]) -> Reply:
         labels, words = list(by_label), list(by_label.values())
-        if (found := replies.parse(completion.text, words)) is None:
+        if (parsed := replies.parse(completion.text, words)) is None:
             return Reply(None, INVALID, notes=[_CUT_OFF if completion.cut_off else _UNPARSED])
         notes = [_READ_EARLY] if completion.cut_off else []
-        probs = replies.probabilities(completion.text, found, completion.positions, words)
+        probs = replies.probabilities(completion.text, parsed, completion.positions, words)
         # As probabilities, undecided would be a tie, and the first story would win it.
-        if probs is None or labels[found.word] is None:
-            return Reply(None, labels[found.word], notes=notes)
+        if probs is None or labels[parsed.word] is None:
+            return Reply(None, labels[parsed.word], notes=notes)
         if labels[-1] is None:  # what it gives to undecided is split evenly among the options
             probs = [p + probs[-1] / (len(probs) - 1) for p in probs[:-1]]
         return Reply(probs, notes=notes)
 
 
 def _in_background(work: Callable[[], Reply]) -> Future[Reply]:
-    """On a daemon thread. Python waits for an executor's threads as it exits, even after Ctrl-C."""
+    """Run on a daemon thread. Python would wait for an executor's threads at exit, even after Ctrl-C."""
     future: Future[Reply] = Future()
 
     def run() -> None:

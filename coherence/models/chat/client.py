@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ValidationError
 
 from coherence.errors import CoherenceError, warn
-from coherence.models.chat.replies import Position
+from coherence.models.chat.replies import GeneratedToken
 from coherence.schemas.settings import Settings
 
 RETRIES = 5
@@ -22,7 +22,7 @@ _OPENAI = "api.openai.com"
 
 class Completion(NamedTuple):
     text: str
-    positions: list[Position]
+    positions: list[GeneratedToken]
     cut_off: bool
     model: str | None
 
@@ -79,13 +79,13 @@ class ChatClient:
         )
         if urlsplit(str(settings.server)).hostname != _OPENAI:
             self._client.organization = self._client.project = None  # it took them from the environment
-        given = settings.parameters or {}
-        usual = {"temperature": 0, "max_tokens": settings.answer_tokens, "logprobs": True}
-        if "max_completion_tokens" in given:
-            del usual["max_tokens"]
-        if given.get("logprobs", True):
-            usual["top_logprobs"] = TOP_LOGPROBS
-        self.parameters: dict[str, Any] = {k: v for k, v in (usual | given).items() if v is not None}
+        overrides = settings.parameters or {}
+        defaults = {"temperature": 0, "max_tokens": settings.answer_tokens, "logprobs": True}
+        if "max_completion_tokens" in overrides:
+            del defaults["max_tokens"]
+        if overrides.get("logprobs", True):
+            defaults["top_logprobs"] = TOP_LOGPROBS
+        self.parameters: dict[str, Any] = {k: v for k, v in (defaults | overrides).items() if v is not None}
         """What is sent beside the model and the message."""
         self.warnings: list[str] = []
 
@@ -113,29 +113,28 @@ class ChatClient:
                 create(model=self.model, messages=messages, extra_body=self.parameters).content
             )
         except openai.APITimeoutError:
-            raise ServerError(
-                f"no answer within {self.settings.timeout:g} s; --timeout allows more"
-            ) from None
+            seconds = self.settings.timeout
+            raise ServerError(f"no answer within {seconds:g} s; --timeout allows more") from None
         except openai.APIStatusError as error:
-            said = error.response.text
-            if adapt and error.status_code in (400, 403, 422) and self._give_way(said):
+            body = error.response.text
+            if adapt and error.status_code in (400, 403, 422) and self._adapt_parameters(body):
                 return self._post(prompt, adapt)
-            raise ServerError(self._without_key(f"HTTP {error.status_code} {said}")) from None
+            raise ServerError(self._without_key(f"HTTP {error.status_code} {body}")) from None
         except openai.OpenAIError as error:
             raise ServerError(self._without_key(str(error))) from None
         except ValidationError:
             raise ServerError("it gave no chat completion; the address usually ends in /v1") from None
 
-    def _give_way(self, refusal: str) -> bool:
-        """Whether the refusal names a parameter that we added, and can do without."""
-        ours = {name for name in self.parameters if name not in (self.settings.parameters or ())}
+    def _adapt_parameters(self, refusal: str) -> bool:
+        """Change or drop a default parameter that the refusal names. False if it names none."""
+        added = {name for name in self.parameters if name not in (self.settings.parameters or ())}
         refusal = refusal.casefold()
-        if "max_tokens" in ours and "max_tokens" in refusal:
+        if "max_tokens" in added and "max_tokens" in refusal:
             self.parameters["max_completion_tokens"] = self.parameters.pop("max_tokens")
-        elif "temperature" in ours and "temperature" in refusal:
+        elif "temperature" in added and "temperature" in refusal:
             del self.parameters["temperature"]
             self.warnings.append("the server refuses temperature 0, so its answers may vary from run to run")
-        elif "top_logprobs" in ours and "logprob" in refusal:
+        elif "top_logprobs" in added and "logprob" in refusal:
             too_many = "top_logprobs" in refusal or str(TOP_LOGPROBS) in refusal
             if too_many and self.parameters["top_logprobs"] == TOP_LOGPROBS:
                 self.parameters["top_logprobs"] = FEWER_LOGPROBS
@@ -159,7 +158,9 @@ def _completion(choice: _Choice, model: str | None) -> Completion | None:
     parts = [content] if isinstance(content := choice.message.content or "", str) else content
     texts = (part if isinstance(part, str) else part.text for part in parts if _is_text(part))
     positions = [
-        Position(token.token or "", [(top.token or "", top.logprob) for top in token.top_logprobs or ()])
+        GeneratedToken(
+            token.token or "", [(top.token or "", top.logprob) for top in token.top_logprobs or ()]
+        )
         for token in (choice.logprobs and choice.logprobs.content) or ()
     ]
     return Completion("".join(filter(None, texts)), positions, choice.finish_reason == "length", model)
@@ -171,12 +172,12 @@ def _is_text(part: _ContentPart | str) -> bool:
 
 
 def _is_final(choice: _Choice) -> bool:
-    """Whether a reply has no text for a reason that another try would meet again."""
+    """Whether a reply is empty for a reason that a retry would not change."""
     return choice.finish_reason in ("length", "content_filter") or bool(choice.message.refusal)
 
 
 def api_key(settings: Settings) -> str | None:
-    """The key to send. The user is told if it may be going where it was not meant to."""
+    """The API key to send. Warns if it may go to the wrong host, or unencrypted."""
     name = DEFAULT_KEY if settings.api_key_env is None else settings.api_key_env
     key, address = os.environ.get(name, "").strip(), urlsplit(str(settings.server))
     if settings.api_key_env and not key:

@@ -1,4 +1,4 @@
-"""Read a class, or a story's number, from a chat server's reply. A reply that could mean two has neither."""
+"""Parse a class, or a story's number, from a chat server's reply. An ambiguous reply has no answer."""
 
 import math
 import re
@@ -27,21 +27,21 @@ _CLOSED = (
 _SHORTEST_PREFIX = 3
 
 
-class Position(NamedTuple):
+class GeneratedToken(NamedTuple):
     """One generated token, and the log-probabilities of the likeliest tokens there."""
 
     token: str
     top: Sequence[tuple[str, float | None]]
 
 
-class Found(NamedTuple):
+class ParsedAnswer(NamedTuple):
     """Which word a reply gives, and where that word starts in it."""
 
     word: int
     start: int
 
 
-def parse(text: str, words: Sequence[str]) -> Found | None:
+def parse(text: str, words: Sequence[str]) -> ParsedAnswer | None:
     """The word that the reply gives as its answer, after any thinking.
 
     One that is marked as final comes first, as in `\\boxed{Yes}`. Otherwise a word counts where it opens the
@@ -54,23 +54,27 @@ def parse(text: str, words: Sequence[str]) -> Found | None:
     by_length = sorted(range(len(words)), key=lambda index: -len(words[index]))
     word = "|".join(f"(?P<w{index}>{re.escape(words[index])})" for index in by_length)
 
-    def find(lead: str, follows: str = _CLOSED) -> list[Found]:
-        pattern = rf"{lead}(?:story\s*(?=\d))?(?<![^\W_])(?:{word})(?![^\W_]){follows}"
+    def find(prefix: str, follows: str = _CLOSED) -> list[ParsedAnswer]:
+        pattern = rf"{prefix}(?:story\s*(?=\d))?(?<![^\W_])(?:{word})(?![^\W_]){follows}"
         matches = re.finditer(pattern, reply, re.IGNORECASE | re.MULTILINE)
-        return [Found(int(str(m.lastgroup)[1:]), start + m.start(str(m.lastgroup))) for m in matches]
+        return [ParsedAnswer(int(str(m.lastgroup)[1:]), start + m.start(str(m.lastgroup))) for m in matches]
 
-    given = rivals = find(_FINAL + _MARKUP)
-    if not given:
-        given = [*find(_ANSWER + _MARKUP), *find(rf"\A{_MARKUP}"), *find(r"^[^\w\n]*?", r"(?=[^\w?]*\Z)")]
-        rivals = [*given, *find(r"(?:(?<=[.!?,;/\n])|\b(?:and|or|so|but)\b)[ \t*_\"']*")]
-    return given[0] if given and len({found.word for found in rivals}) == 1 else None
+    candidates = rivals = find(_FINAL + _MARKUP)
+    if not candidates:
+        candidates = [
+            *find(_ANSWER + _MARKUP),
+            *find(rf"\A{_MARKUP}"),
+            *find(r"^[^\w\n]*?", r"(?=[^\w?]*\Z)"),
+        ]
+        rivals = [*candidates, *find(r"(?:(?<=[.!?,;/\n])|\b(?:and|or|so|but)\b)[ \t*_\"']*")]
+    return candidates[0] if candidates and len({rival.word for rival in rivals}) == 1 else None
 
 
 def probabilities(
-    text: str, found: Found, positions: Sequence[Position], words: Sequence[str]
+    text: str, answer: ParsedAnswer, positions: Sequence[GeneratedToken], words: Sequence[str]
 ) -> list[float] | None:
     """Each word's share at the token that holds the answer, or None if they cannot be told there."""
-    position = _holding(text, found.start, positions)
+    position = _token_at(text, answer.start, positions)
     if position is None:
         return None
     keys, mass = [word.casefold() for word in words], [0.0] * len(words)
@@ -86,11 +90,11 @@ def probabilities(
             return None  # two words start with this token, so only the whole reply can tell them apart
         if len(starting) == 1 and (whole or len(piece) >= _SHORTEST_PREFIX or token == position.token):
             mass[starting[0]] += math.exp(min(logprob, 0))
-    tie = mass[found.word] == max(mass) and mass.index(max(mass)) != found.word  # it would go to the first
-    return None if mass[found.word] < MIN_MASS or tie else [share / sum(mass) for share in mass]
+    tie = mass[answer.word] == max(mass) and mass.index(max(mass)) != answer.word  # it would go to the first
+    return None if mass[answer.word] < MIN_MASS or tie else [share / sum(mass) for share in mass]
 
 
-def _holding(text: str, offset: int, positions: Sequence[Position]) -> Position | None:
+def _token_at(text: str, offset: int, positions: Sequence[GeneratedToken]) -> GeneratedToken | None:
     """The token at this place in the reply. The tokens may also hold thinking that the reply leaves out."""
     tokens = ["".join(_as_text(position.token).split()) for position in positions]
     generated, before, reply = "".join(tokens), "".join(text[:offset].split()), "".join(text.split())
@@ -98,9 +102,8 @@ def _holding(text: str, offset: int, positions: Sequence[Position]) -> Position 
     if start < 0 and not reply.startswith(generated):
         return None
     place = max(start, 0) + len(before)
-    return next(
-        (p for p, end in zip(positions, accumulate(map(len, tokens)), strict=True) if end > place), None
-    )
+    ends = accumulate(map(len, tokens))
+    return next((position for position, end in zip(positions, ends, strict=True) if end > place), None)
 
 
 def _as_text(token: str) -> str:

@@ -32,7 +32,7 @@ def fit_config(config: Any, adapter: Adapter) -> None:
 
 
 def merged(network: Any, adapter: Adapter, random: Sequence[str]) -> tuple[Any, list[str]]:
-    """The network with the adapter merged into its weights, and which of those are still random."""
+    """The network with the adapter merged in, and the names of the weights that are still random."""
     from peft import PeftModel, get_peft_model_state_dict
 
     saved = saved_weights(adapter)

@@ -1,4 +1,4 @@
-"""A checkpoint as a backend. It is told from its files alone, and loaded only if the cache lacks a reply."""
+"""A checkpoint as a backend. It is identified by its files, and loaded only on a cache miss."""
 
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
@@ -31,12 +31,8 @@ class CheckpointBackend:
         if adapter := adapter_of(self.name, self._weights["revision"]):
             base_revision = identity(adapter.base, adapter.base_revision, cache)
             self._weights |= {"base": adapter.base, "base_revision": base_revision}
-        return (
-            self._weights,
-            self.settings.values_affecting(Affects.CHECKPOINT),
-            __version__,
-            package_versions(),
-        )
+        options = self.settings.values_affecting(Affects.CHECKPOINT)
+        return self._weights, options, __version__, package_versions()
 
     def start(self, cache: Cache, device: str | None) -> None:
         from coherence.models.huggingface.checkpoint import Checkpoint  # torch takes seconds to import

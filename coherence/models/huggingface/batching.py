@@ -19,27 +19,27 @@ FLUSH_SECONDS = 2.0
 class TooLargeError(Exception):
     """One input does not fit in memory even alone."""
 
-    def __init__(self, one: Input) -> None:
-        self.input = one
+    def __init__(self, item: Input) -> None:
+        self.input = item
 
 
 @dataclass
-class Batches:
+class Batcher:
     tokens: int
     per_token: bool
     """Whether a target's score is the mean over its tokens."""
 
     def logits(self, runner: Runner, spans: Sequence[Encoded]) -> list[Logits]:
-        found = {index: logits for done in self.stream(runner, spans) for index, logits in done.items()}
-        return [found[index] for index in range(len(spans))]
+        by_span = {index: logits for done in self.stream(runner, spans) for index, logits in done.items()}
+        return [by_span[index] for index in range(len(spans))]
 
     def stream(self, runner: Runner, spans: Sequence[Encoded]) -> Iterator[dict[int, Logits]]:
         """Logits by the index of their span, as they are ready. Identical inputs are run once."""
         numbers: dict[Input, int] = {}
-        needs = [[numbers.setdefault(one, len(numbers)) for one in span.inputs] for span in spans]
+        needs = [[numbers.setdefault(item, len(numbers)) for item in span.inputs] for span in spans]
         users = defaultdict(list)
-        for index, own in enumerate(needs):
-            for number in own:
+        for index, span_inputs in enumerate(needs):
+            for number in span_inputs:
                 users[number].append(index)
         inputs = list(numbers)
         known: dict[int, list[float]] = {}
@@ -54,13 +54,13 @@ class Batches:
         order = runner.order(inputs)
         ordered = [inputs[number] for number in order]
         start = flushed = 0
-        held: list[torch.Tensor] = []
+        pending: list[torch.Tensor] = []
         due = time.monotonic() + FLUSH_SECONDS
         while start < len(ordered):
             end, tokens = self._extent(runner, ordered, start)
             try:
                 with torch.inference_mode():
-                    held.append(runner(ordered[start:end]))
+                    pending.append(runner(ordered[start:end]))
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
@@ -70,8 +70,8 @@ class Batches:
                 continue
             start = end
             if start == len(ordered) or time.monotonic() > due:
-                yield dict(zip(order[flushed:start], torch.cat(held).tolist(), strict=True))
-                flushed, held, due = start, [], time.monotonic() + FLUSH_SECONDS
+                yield dict(zip(order[flushed:start], torch.cat(pending).tolist(), strict=True))
+                flushed, pending, due = start, [], time.monotonic() + FLUSH_SECONDS
 
     def _extent(self, runner: Runner, ordered: Sequence[Input], start: int) -> tuple[int, int]:
         """Where the batch that begins at `start` ends, and its tokens."""

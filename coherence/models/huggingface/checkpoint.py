@@ -8,7 +8,7 @@ from coherence.errors import CoherenceError
 from coherence.models.base import Reply, TaskSpec
 from coherence.models.chat.replies import MIN_MASS
 from coherence.models.huggingface import loading
-from coherence.models.huggingface.batching import Batches, TooLargeError
+from coherence.models.huggingface.batching import Batcher, TooLargeError
 from coherence.models.huggingface.devices import choose_device, default_batch_tokens, is_out_of_memory
 from coherence.models.huggingface.eager import Causal, Runner
 from coherence.models.huggingface.encoders import Encoded
@@ -39,11 +39,11 @@ class Checkpoint:
             if is_out_of_memory(error):
                 raise CoherenceError(f"{name} does not fit on {device}; use another --device") from None
             raise
-        own_limit = loading.token_limit(network, tokenizer)
-        limit = Limit.of(own_limit, spec, settings)
+        model_limit = loading.token_limit(network, tokenizer)
+        limit = Limit.of(model_limit, spec, settings)
         self.encoder, runner = encoder_and_runner(name, network, tokenizer, spec.task, limit, settings)
-        self.paths, self.tuned = selection.Paths(runner), settings.exact
-        self.batches = Batches(settings.batch_tokens or default_batch_tokens(device), self.encoder.per_token)
+        self.paths, self.paths_chosen = selection.Paths(runner), settings.exact
+        self.batcher = Batcher(settings.batch_tokens or default_batch_tokens(device), self.encoder.per_token)
         self.blocks_done = 0
         prompt = self.encoder.prompt
         if loading.generates(network.config):
@@ -59,7 +59,7 @@ class Checkpoint:
             label_words=prompt.words or None if prompt else None,
             device=str(device),
             path=runner.name,
-            truncation=Truncation(limit=own_limit, cut=0, longest=0),
+            truncation=Truncation(limit=model_limit, cut=0, longest=0),
             warnings=warnings,
         )
 
@@ -76,7 +76,7 @@ class Checkpoint:
                     yield {block[index]: reply for index, reply in done.items()}
 
     def _longest_first(self, requests: Sequence[Request]) -> list[int]:
-        """So a text that is too long is refused at once. A causal model keeps an example's spans together."""
+        """Longest first, so a text that is too long fails early. A causal model's go example by example."""
         sizes = [request.characters for request in requests]
         if isinstance(self.paths.precise, Causal):
             longest: dict[str, int] = {}
@@ -89,12 +89,9 @@ class Checkpoint:
         self, requests: Sequence[Request], spans: Sequence[Encoded]
     ) -> Iterator[dict[int, Reply]]:
         try:
-            self._tune(spans)
+            self._choose_paths(spans)
             for done in self._two_passes(spans):
-                yield {
-                    i: self._reply(requests[i], spans[i], logits, runner)
-                    for i, (logits, runner) in done.items()
-                }
+                yield {i: self._reply(requests[i], spans[i], *result) for i, result in done.items()}
             self.blocks_done += 1
         except TooLargeError as error:
             if self.paths.reduced:
@@ -102,9 +99,7 @@ class Checkpoint:
                 self._record_paths()
                 yield from self._answer_block(requests, spans)
                 return
-            request = next(
-                request for request, span in zip(requests, spans, strict=True) if error.input in span.inputs
-            )
+            request = next(requests[i] for i, span in enumerate(spans) if error.input in span.inputs)
             raise CoherenceError(
                 f"out of memory on {request} alone ({error.input.size:,} tokens); "
                 "use another --device, --window, or --max-length with --truncate"
@@ -112,37 +107,32 @@ class Checkpoint:
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
             raise CoherenceError(f"transformers cannot run {self.name}: {reason(error)}") from error
 
-    def _tune(self, spans: Sequence[Encoded]) -> None:
-        if self.tuned or len(spans) < selection.MIN_SPANS:
+    def _choose_paths(self, spans: Sequence[Encoded]) -> None:
+        if self.paths_chosen or len(spans) < selection.MIN_SPANS:
             return
         # Windows are ranked by their confidence, so any error in it could change an answer.
         thresholds = None if self.settings.window else self.spec.thresholds
-        self.paths, self.tuned = selection.choose(self.paths.precise, spans, self.batches, thresholds), True
+        self.paths = selection.choose(self.paths.precise, spans, self.batcher, thresholds)
+        self.paths_chosen = True
         self._record_paths()
 
     def _record_paths(self) -> None:
         tried = list(self.paths.tried)
-        failed = (
-            f" ({path.name} failed its check)" for path in tried if path.dropped and path.dtype == "float32"
-        )
-        self.source = self.source.model_copy(
-            update={"path": self.paths.precise.name + "".join(failed), "paths": tried}
-        )
+        failed = [path.name for path in tried if path.dropped and path.dtype == "float32"]
+        name = self.paths.precise.name + "".join(f" ({path} failed its check)" for path in failed)
+        self.source = self.source.model_copy(update={"path": name, "paths": tried})
 
     def _two_passes(self, spans: Sequence[Encoded]) -> Iterator[dict[int, tuple[Logits, Runner]]]:
-        """Any reduced precision first; then fp32 for the spans whose label its error could change."""
+        """Run in reduced precision, if chosen; then in fp32 where the error could change a label."""
         precise, reduced, error_bound, _ = self.paths
-        for done in self.batches.stream(reduced or precise, spans):
+        thresholds = self.spec.thresholds
+        for done in self.batcher.stream(reduced or precise, spans):
             results = {i: (logits, reduced or precise) for i, logits in done.items()}
             if reduced:
-                near = [
-                    i
-                    for i in done
-                    if not is_stable(probabilities(done[i]), error_bound, self.spec.thresholds)
-                ]
-                again = self.batches.logits(precise, [spans[i] for i in near])
-                results |= {i: (logits, precise) for i, logits in zip(near, again, strict=True)}
-                if any(error_bound < gap(done[i], results[i][0]) < math.inf for i in near):
+                unstable = [i for i in done if not is_stable(probabilities(done[i]), error_bound, thresholds)]
+                again = self.batcher.logits(precise, [spans[i] for i in unstable])
+                results |= {i: (logits, precise) for i, logits in zip(unstable, again, strict=True)}
+                if any(error_bound < gap(done[i], results[i][0]) < math.inf for i in unstable):
                     break
             yield results
         else:

@@ -24,7 +24,7 @@ class Runner:
     """Turns a batch of inputs into a row of scores for each."""
 
     name = "stock"
-    """As runs record it."""
+    """The name that runs record. "stock" is the eager pass."""
 
     def __init__(self, network: Any) -> None:
         self.network, self.device = network, network.device
@@ -37,18 +37,18 @@ class Runner:
     def order(self, inputs: Sequence[Input]) -> list[int]:
         return sorted(range(len(inputs)), key=lambda i: (-len(inputs[i].ids), -inputs[i].size))
 
-    def cost(self, one: Input, previous: Input) -> float:
+    def cost(self, item: Input, previous: Input) -> float:
         """The tokens that an input adds to a batch which ends with `previous`. Infinite if it cannot join."""
-        return one.size if len(one.ids) == len(previous.ids) else float("inf")
+        return item.size if len(item.ids) == len(previous.ids) else float("inf")
 
     def budget(self, tokens: int) -> int:
         """The most tokens in one batch, given the device's."""
         return tokens
 
     def probes(self, inputs: Sequence[Input]) -> list[list[Input]]:
-        """For a path that joins inputs: two batches of one shape that end with the same input.
+        """Test batches for a path that packs inputs: two of one shape that end with the same input.
 
-        They are run as they are, since a sample of real spans may never share a batch.
+        They are built by hand, since the sampled spans might never share a batch.
         """
         return []
 
@@ -67,10 +67,10 @@ class Classifier(Runner):
         return self._logits(self.tensors(batch))
 
     def tensors(self, batch: Sequence[Input]) -> dict[str, torch.Tensor]:
-        ids = self._tensor([one.ids for one in batch])
+        ids = self._tensor([item.ids for item in batch])
         tensors = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
         if batch[0].types and "token_type_ids" in self.takes:
-            tensors["token_type_ids"] = self._tensor([one.types for one in batch])
+            tensors["token_type_ids"] = self._tensor([item.types for item in batch])
         return tensors
 
     def _logits(self, tensors: dict[str, torch.Tensor], **more: Any) -> torch.Tensor:
@@ -85,7 +85,7 @@ class Causal(Runner):
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
         # Label words of one token each have the same row: the prompt.
         by_length: defaultdict[int, dict[Tokens, list[tuple[Tokens, int]]]] = defaultdict(dict)
-        targets = [(one.ids, target) for one in batch for target in one.targets]
+        targets = [(item.ids, target) for item in batch for target in item.targets]
         for slot, (ids, target) in enumerate(targets):
             by_length[len(target)].setdefault(ids + target[:-1], []).append((target, slot))
         scores = torch.zeros(len(targets), device=self.device)
@@ -97,8 +97,8 @@ class Causal(Runner):
             ).logits
             picks = [
                 (row * length + step, token, slot)
-                for row, own in enumerate(rows.values())
-                for target, slot in own
+                for row, row_targets in enumerate(rows.values())
+                for target, slot in row_targets
                 for step, token in enumerate(target)
             ]
             scores += self._sum(logits[:, -length:].flatten(0, 1), picks, len(targets))
@@ -120,17 +120,16 @@ class SequenceToSequence(Runner):
         self.start: int = start
 
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
-        encoded = self.network.get_encoder()(input_ids=self._tensor([one.ids for one in batch]))
-        targets = [(source, target) for source, one in enumerate(batch) for target in one.targets]
+        encoded = self.network.get_encoder()(input_ids=self._tensor([item.ids for item in batch]))
+        targets = [(source, target) for source, item in enumerate(batch) for target in item.targets]
         length = max(len(target) for _, target in targets)
         start = self.start
         rows: dict[tuple[int, Tokens], int] = {}
         picks = []
         for slot, (source, target) in enumerate(targets):
             # A decoder never looks ahead, so what fills the end of a row is harmless.
-            row = rows.setdefault(
-                (source, (start, *target[:-1], *[start] * (length - len(target)))), len(rows)
-            )
+            decoder_ids = (start, *target[:-1], *[start] * (length - len(target)))
+            row = rows.setdefault((source, decoder_ids), len(rows))
             picks += [(row * length + step, token, slot) for step, token in enumerate(target)]
         encoded.last_hidden_state = encoded.last_hidden_state[self._tensor([source for source, _ in rows])]
         fed = self._tensor([ids for _, ids in rows])

@@ -31,7 +31,7 @@ class Input(NamedTuple):
 
 
 class Encoded(NamedTuple):
-    """A span. The scores of its inputs, one after another, are the logits of its classes or stories."""
+    """A tokenised span. Its inputs' scores, concatenated, are the logits of its classes or stories."""
 
     inputs: Sequence[Input]
     tokens: int
@@ -54,14 +54,14 @@ class Encoder:
     def encode(self, requests: Sequence[Request]) -> list[Encoded]:
         notes = [self._notes(request) for request in requests]
         encoded = self._encode(requests)
-        for request, one in zip(requests, encoded, strict=True):
-            runs = [run for own in one.inputs for run in (own.ids, *own.targets)]
+        for request, span in zip(requests, encoded, strict=True):
+            runs = [run for item in span.inputs for run in (item.ids, *item.targets)]
             if not all(runs) or max(map(max, runs)) >= self.vocabulary_size:
                 raise CoherenceError(
                     f"{request}: the tokenizer gives no tokens, or ones that the model does not have; "
                     "check that it is the tokenizer that the model was trained with"
                 )
-        return [one._replace(notes=own) if own else one for one, own in zip(encoded, notes, strict=True)]
+        return [span._replace(notes=note or ()) for span, note in zip(encoded, notes, strict=True)]
 
     def _encode(self, requests: Sequence[Request]) -> list[Encoded]:
         raise NotImplementedError
@@ -75,25 +75,25 @@ class Encoder:
         return list(map(tuple, self._tokenise(texts, **options)["input_ids"]))
 
     def _keeps_as_text(self, token: str, texts: list[str]) -> bool:
-        """SentencePiece vocabularies hold the special tokens as pieces, and match them regardless."""
+        """Whether the special token is read as text. SentencePiece matches it even when told not to."""
         control = self.tokenizer.convert_tokens_to_ids(token)
         return not any(control in ids for ids in self._ids(texts, add_special_tokens=False))
 
     def _notes(self, request: Request) -> list[str]:
         texts = request.strings
         joined = "\n".join(texts)
-        held = [token for token in self._specials if token in joined]
-        for token in held:
+        present = [token for token in self._specials if token in joined]
+        for token in present:
             if token != self.tokenizer.unk_token and not self._keeps_as_text(token, texts):
                 raise CoherenceError(
                     f"{request} holds {token}, which this model would read as a control token; "
                     "remove it from the text, or write it another way"
                 )
-        return [f"the special token {token} is read as ordinary text" for token in held[:1]]
+        return [f"the special token {token} is read as ordinary text" for token in present[:1]]
 
 
 class HeadEncoder(Encoder):
-    """For a classifier's head."""
+    """Tokenises spans for a classification or multiple-choice head."""
 
     def _sides(self, request: Request) -> list[tuple[str, ...]]:
         return [(self.prompt.fill(request),)] if self.prompt else self.task.head_inputs(request)
@@ -101,22 +101,21 @@ class HeadEncoder(Encoder):
     def _inputs(self, texts: Sequence[tuple[str, ...]], **options: Any) -> list[Input]:
         found: dict[tuple[str, ...], Input] = {}
         for width in (1, 2):
-            if alike := [one for one in texts if len(one) == width]:
-                batch = self._tokenise(*zip(*alike, strict=True), **options)
-                types = batch.get("token_type_ids") or [()] * len(alike)
-                found |= zip(
-                    alike, map(Input, map(tuple, batch["input_ids"]), map(tuple, types)), strict=True
-                )
-        return [found[one] for one in texts]
+            if group := [sides for sides in texts if len(sides) == width]:
+                batch = self._tokenise(*zip(*group, strict=True), **options)
+                types = batch.get("token_type_ids") or [()] * len(group)
+                for sides, ids, type_ids in zip(group, batch["input_ids"], types, strict=True):
+                    found[sides] = Input(tuple(ids), tuple(type_ids))
+        return [found[sides] for sides in texts]
 
     def _encode(self, requests: Sequence[Request]) -> list[Encoded]:
-        sides = [self._sides(request) for request in requests]
-        whole = iter(self._inputs([texts for own in sides for texts in own]))
+        texts_by_request = [self._sides(request) for request in requests]
+        whole = iter(self._inputs([sides for texts in texts_by_request for sides in texts]))
         encoded = []
-        for request, own in zip(requests, sides, strict=True):
-            inputs = [next(whole) for _ in own]
-            length = max(one.size for one in inputs)
+        for request, texts in zip(requests, texts_by_request, strict=True):
+            inputs = [next(whole) for _ in texts]
+            length = max(tokens.size for tokens in inputs)
             if cut := self.limit.cut_for(request, length):
-                inputs = self._inputs(own, truncation="longest_first", max_length=cut)
+                inputs = self._inputs(texts, truncation="longest_first", max_length=cut)
             encoded.append(Encoded(inputs, length))
         return encoded

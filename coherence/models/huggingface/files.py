@@ -1,4 +1,4 @@
-"""Tell exactly which weights a name stands for, and what is stored with them, without importing torch."""
+"""Identify the weights that a name stands for, and read what is stored with them, without torch."""
 
 import hashlib
 import json
@@ -58,7 +58,9 @@ def identity(name: str, revision: str | None, cache: Cache) -> str:
     if not Path(name).exists():
         return folder.name
     try:
-        files = [one for one in sorted(folder.iterdir()) if one.is_file() and not one.name.endswith(_UNREAD)]
+        files = [
+            path for path in sorted(folder.iterdir()) if path.is_file() and not path.name.endswith(_UNREAD)
+        ]
         listing = "".join(f"{_digest(path, cache)}  {path.name}\n" for path in files)
     except OSError as error:
         raise CoherenceError(f"cannot read {error.filename}: {error.strerror}") from None
@@ -128,7 +130,7 @@ def reason(error: BaseException) -> str:
 
 
 def _digest(path: Path, cache: Cache) -> str:
-    """Hashing gigabytes takes seconds, so it is remembered until the file's change time moves."""
+    """The file's SHA-256. Hashing gigabytes takes seconds, so it is cached until the file changes."""
     status = path.stat()
     key = key_of(str(path.resolve()), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     if known := cache.get([key]):

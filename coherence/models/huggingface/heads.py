@@ -4,37 +4,32 @@ from typing import Any
 
 from coherence.errors import CoherenceError
 from coherence.models.huggingface.loading import has_head
-from coherence.schemas.labels import (
-    CLASSES,
-    SCORE,
-    label_key,
-    spell,
-)
+from coherence.schemas.labels import CLASSES, SCORE, label_key, spell
 from coherence.tasks.base import Task
 
 
 def head_classes(
-    name: str, config: Any, task: Task[Any], given: tuple[str, ...] | None
+    name: str, config: Any, task: Task[Any], labels: tuple[str, ...] | None
 ) -> tuple[tuple[str, ...], list[str]]:
     """The class of each output, and warnings."""
     outputs = [SCORE] if has_head(config, "ForMultipleChoice") else _configured(config)
-    classes = task.head_classes(name, outputs, given)
+    classes = task.head_classes(name, outputs, labels)
     if classes:
-        output_names(name, config, given)
-    keys, given_keys = ([label_key(label) for label in names] for names in (outputs, given or ()))
-    if given and keys != given_keys and (set(keys) == set(given_keys) or CLASSES.issuperset(keys)):
-        return classes, [f"--labels {','.join(given)} overrides {name}'s own order, {','.join(outputs)}"]
+        output_names(name, config, labels)
+    keys, label_keys = ([label_key(label) for label in names] for names in (outputs, labels or ()))
+    if labels and keys != label_keys and (set(keys) == set(label_keys) or CLASSES.issuperset(keys)):
+        return classes, [f"--labels {','.join(labels)} overrides {name}'s own order, {','.join(outputs)}"]
     return classes, []
 
 
-def output_names(name: str, config: Any, given: tuple[str, ...] | None) -> tuple[str, ...]:
-    """Whatever the task, in our spelling where we have one."""
-    if given is None:
+def output_names(name: str, config: Any, labels: tuple[str, ...] | None) -> tuple[str, ...]:
+    """The names of the head's outputs, from `--labels` or else the configuration, in our spelling."""
+    if labels is None:
         _check_agreement(name, config)
         return tuple(map(spell, _configured(config)))
-    if len(given) != config.num_labels:
-        raise CoherenceError(f"--labels names {len(given)} classes, but {name} has {config.num_labels}")
-    return given
+    if len(labels) != config.num_labels:
+        raise CoherenceError(f"--labels names {len(labels)} classes, but {name} has {config.num_labels}")
+    return labels
 
 
 def _check_agreement(name: str, config: Any) -> None:

@@ -47,6 +47,6 @@ def _for_a_head(name: str, encoder: HeadEncoder, settings: Settings) -> HeadEnco
 def _check_causal(name: str, network: Any) -> None:
     """XLNet, XLM and BERT also have heads of this name, but they see the tokens that they are to predict."""
     ids = torch.tensor([[10, 11, 12], [10, 21, 22]], device=network.device)
-    one, other = network(input_ids=ids).logits[:, 0]
-    if (one - other).abs().max() > 1e-2:
+    first, second = network(input_ids=ids).logits[:, 0]
+    if (first - second).abs().max() > 1e-2:
         raise CoherenceError(f"{name} is not a causal language model, and has no trained classification head")

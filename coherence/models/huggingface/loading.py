@@ -129,12 +129,10 @@ def load_network(name: str, config: Any, settings: Settings) -> tuple[Any, list[
     auto: Any = transformers.AutoModelForSequenceClassification
     if has_head(config, "ForMultipleChoice"):
         auto = transformers.AutoModelForMultipleChoice
+    elif generates(config) and config.is_encoder_decoder:
+        auto = transformers.AutoModelForSeq2SeqLM
     elif generates(config):
-        auto = (
-            transformers.AutoModelForSeq2SeqLM
-            if config.is_encoder_decoder
-            else transformers.AutoModelForCausalLM
-        )
+        auto = transformers.AutoModelForCausalLM
     network, random, unexpected = _from_pretrained(name, config, auto, settings)
     if random:
         raise CoherenceError(

@@ -40,22 +40,21 @@ class LabelWordEncoder(Encoder):
         targets = tuple(_as_targets(self, list(self.prompt.words.values())))
         return [Input(ids, targets=targets) for ids in self._ids(prompts)]
 
-    def _length(self, one: Input) -> int:
-        return len(one.ids)
+    def _length(self, item: Input) -> int:
+        return len(item.ids)
 
     def _encode(self, requests: Sequence[Request]) -> list[Encoded]:
         encoded = []
-        for request, one in zip(
-            requests, self._inputs([self.prompt.fill(request) for request in requests]), strict=True
-        ):
-            if any(a == b[: len(a)] for a, b in permutations(one.targets, 2)):
+        inputs = self._inputs([self.prompt.fill(request) for request in requests])
+        for request, item in zip(requests, inputs, strict=True):
+            if any(a == b[: len(a)] for a, b in permutations(item.targets, 2)):
                 raise CoherenceError(
                     f"in this model's tokens, one label word starts with another "
                     f"({some(list(self.prompt.words.values()))}); choose others with --label-word"
                 )
-            length = self._length(one)
+            length = self._length(item)
             cut = self.limit.cut_for(request, length)
-            encoded.append(Encoded([self._shortened(request, cut) if cut else one], length))
+            encoded.append(Encoded([self._shortened(request, cut) if cut else item], length))
         return encoded
 
     def _shortened(self, request: Request, limit: int) -> Input:
@@ -64,9 +63,9 @@ class LabelWordEncoder(Encoder):
         low, high, best = 1, len(text), None
         while low <= high:
             middle = (low + high) // 2
-            (one,) = self._inputs([self.prompt.fill(request._replace(texts=(text[:middle],)))])
-            if self._length(one) <= limit:
-                low, best = middle + 1, one
+            (item,) = self._inputs([self.prompt.fill(request._replace(texts=(text[:middle],)))])
+            if self._length(item) <= limit:
+                low, best = middle + 1, item
             else:
                 high = middle - 1
         if best is None:
@@ -92,8 +91,8 @@ class CausalLabelWordEncoder(LabelWordEncoder):
     def _keeps_as_text(self, token: str, texts: list[str]) -> bool:
         return not self.chat and super()._keeps_as_text(token, texts)
 
-    def _length(self, one: Input) -> int:
-        return len(one.ids) + max(map(len, one.targets)) - 1
+    def _length(self, item: Input) -> int:
+        return len(item.ids) + max(map(len, item.targets)) - 1
 
     def _inputs(self, prompts: Sequence[str]) -> list[Input]:
         # Each word is tokenised with its prompt, as it may merge with the prompt's last characters.
@@ -126,37 +125,37 @@ class LikelihoodEncoder(Encoder):
     ) -> None:
         super().__init__(task, tokenizer, limit, vocabulary_size)
         self.causal, usual = causal, "" if causal else "Write a short story."
-        self.lead = usual if settings.prompt is None else checked(settings.prompt, ()).format()
-        self.prompt = Prompt(task, self.lead, label_words(task, settings))
+        self.prefix = usual if settings.prompt is None else checked(settings.prompt, ()).format()
+        self.prompt = Prompt(task, self.prefix, label_words(task, settings))
         if causal:
             start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
             if start is None:
                 raise CoherenceError("this tokenizer has no token to start a text with")
-            self.context = (start, *self._ids([self.lead.rstrip(" ")], add_special_tokens=False)[0])
+            self.context = (start, *self._ids([self.prefix.rstrip(" ")], add_special_tokens=False)[0])
         else:
-            (self.context,) = self._ids([self.lead])
+            (self.context,) = self._ids([self.prefix])
 
     def _encode(self, requests: Sequence[Request]) -> list[Encoded]:
         stories = [story for request in requests for story in request.texts]
         if self.causal:
-            space = " " if self.lead and not self.lead.endswith("\n") else ""
+            space = " " if self.prefix and not self.prefix.endswith("\n") else ""
             targets = iter(self._ids([space + story for story in stories], add_special_tokens=False))
         else:
             targets = iter(_as_targets(self, stories))
         before = len(self.context) if self.causal else 0
         encoded = []
         for request in requests:
-            own = [next(targets) for _ in request.texts]
-            length = before + max(map(len, own))
+            story_ids = [next(targets) for _ in request.texts]
+            length = before + max(map(len, story_ids))
             room = (self.limit.cut_for(request, length) or length) - before
             if room < 1:
                 raise CoherenceError(f"{request}: the prompt leaves no room for the story")
-            encoded.append(Encoded([Input(self.context, targets=(ids[:room],)) for ids in own], length))
+            encoded.append(Encoded([Input(self.context, targets=(ids[:room],)) for ids in story_ids], length))
         return encoded
 
 
 def _as_targets(encoder: Encoder, texts: Sequence[str]) -> list[Tokens]:
-    """As a decoder would write them, less the token that ends a text."""
+    """Tokenise texts as a decoder would write them, without the end token."""
     start = _leading_tokens(encoder.tokenizer)
     return [start + ids for ids in encoder._ids(texts, add_special_tokens=False)]
 

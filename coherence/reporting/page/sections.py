@@ -59,7 +59,7 @@ def breakdowns(entries: Sequence[Entry], marks: Mapping[str, str]) -> list[Secti
 
 
 def _failures(entries: Mapping[str, Entry]) -> Iterator[Section]:
-    if not any(evaluation_of(entry).coherence.detail for entry in entries.values()):
+    if not any(evaluation_of(entry).coherence.per_example for entry in entries.values()):
         return
     counts = {name: Counter(outcomes_of(evaluation_of(entry)).kinds) for name, entry in entries.items()}
     any_sampled = any(sampled(entry.signature) for entry in entries.values())

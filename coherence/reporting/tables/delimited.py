@@ -38,11 +38,13 @@ class DelimitedGrid(Grid):
 
 def find(source: str) -> list[Grid]:
     """The one table. Whatever stands above its header is a title."""
-    readings = {separator: _rows(source, separator) for separator in SEPARATORS if separator in source}
-    if not readings:
+    normalised_stories = {
+        separator: _rows(source, separator) for separator in SEPARATORS if separator in source
+    }
+    if not normalised_stories:
         return []
-    separator = max(readings, key=lambda one: _merit(readings[one]))
-    rows = readings[separator]
+    separator = max(normalised_stories, key=lambda one: _merit(normalised_stories[one]))
+    rows = normalised_stories[separator]
     if (last := _header(rows)) is None:
         return []
     first, columns = last, len(rows[last].cells)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from coherence.data.formats.base import Format
-from coherence.data.formats.label_studio.export import Exported, collect, from_row, from_task
+from coherence.data.formats.label_studio.export import ExportedTask, collect, from_row, from_task
 from coherence.data.formats.label_studio.payload import KEY
 from coherence.data.formats.label_studio.results import COLUMNS, LABEL, NOTE
 from coherence.data.records import Record
@@ -11,7 +11,7 @@ from coherence.errors import CoherenceError, count, warn
 from coherence.schemas.settings import Settings
 
 
-def _read(path: Path, record: Record) -> Exported:
+def _read(path: Path, record: Record) -> ExportedTask:
     fields = record.fields
     try:
         return from_task(fields, {}) if "data" in fields else from_row(fields)
@@ -27,19 +27,18 @@ def _read(path: Path, record: Record) -> Exported:
 def _gather(path: Path, records: list[Record], settings: Settings) -> None:
     """Turn the records, one for each task or annotation, into one for each example."""
     tasks = [_read(path, record) for record in records]
-    found = collect(tasks)
-    if not found.records:
+    collected = collect(tasks)
+    if not collected.records:
         raise CoherenceError(
             f"{path} is from Label Studio, but `coherence studio push` made none of its tasks"
         )
-    for warning in found.warnings():
+    for warning in collected.warnings():
         warn(warning)
-    if found.skips or found.drafts:
-        warn(f"not used: {count(found.skips.total(), 'skip')} and {count(found.drafts, 'draft')}")
-    places = {
-        task.payload.id: record.place for task, record in zip(tasks, records, strict=True) if task.payload
-    }
-    records[:] = [Record(places[fields["id"]], fields) for fields in found.records]
+    if collected.skips or collected.drafts:
+        warn(f"not used: {count(collected.skips.total(), 'skip')} and {count(collected.drafts, 'draft')}")
+    pairs = zip(tasks, records, strict=True)
+    places = {task.payload.id: record.place for task, record in pairs if task.payload}
+    records[:] = [Record(places[fields["id"]], fields) for fields in collected.records]
 
 
 FORMAT = Format(

@@ -36,14 +36,14 @@ class Submission(NamedTuple):
     seconds: float | None = None
 
 
-class Exported(NamedTuple):
+class ExportedTask(NamedTuple):
     id: int
     payload: Payload | None
     submissions: list[Submission]
     drafts: int = 0
 
 
-class Invalid(NamedTuple):
+class InvalidAnnotation(NamedTuple):
     id: str
     task: int
     annotator: str
@@ -58,7 +58,7 @@ class Collected:
     tasks: set[int] = field(default_factory=set)
     used: list[tuple[str, Submission]] = field(default_factory=list)
     """Each with the id of its example."""
-    invalid: list[Invalid] = field(default_factory=list)
+    invalid: list[InvalidAnnotation] = field(default_factory=list)
     skips: Counter[str] = field(default_factory=Counter)
     drafts: int = 0
     repeats: int = 0
@@ -68,11 +68,11 @@ class Collected:
     foreign: list[int] = field(default_factory=list)
 
     def warnings(self, project_url: str | None = None) -> Iterator[str]:
-        for one in self.invalid:
-            where = f"{project_url}?task={one.task}" if project_url else f"task {one.task}"
-            yield f"not used: {one.annotator} on {one.id!r}: {one.reason}. See {where}"
+        for invalid in self.invalid:
+            where = f"{project_url}?task={invalid.task}" if project_url else f"task {invalid.task}"
+            yield f"not used: {invalid.annotator} on {invalid.id!r}: {invalid.reason}. See {where}"
         if self.stale:
-            yield f"not used: annotations of an earlier text of {some([repr(one) for one in self.stale])}"
+            yield f"not used: annotations of an earlier text of {some([repr(name) for name in self.stale])}"
         if self.repeats:
             yield f"not used: {count(self.repeats, 'annotation')} that the same person made again later"
         if self.foreign:
@@ -82,79 +82,79 @@ class Collected:
 
 def origin(annotation: Fields) -> Fields:
     """The ids of a pulled annotation, and digests of its text and its judgement. Empty for any other."""
-    found = annotation.get(ORIGIN)
-    return found if isinstance(found, dict) else {}
+    value = annotation.get(ORIGIN)
+    return value if isinstance(value, dict) else {}
 
 
-def from_task(task: Fields, names: Mapping[int, str]) -> Exported:
+def from_task(task: Fields, names: Mapping[int, str]) -> ExportedTask:
     """A task of the full JSON export."""
     submissions = [
         Submission(
-            _whole("an annotation's id", one["id"]),
-            _name(one["completed_by"], names),
-            controls_of_result(one.get("result")),
-            bool(one.get("was_cancelled")),
-            one.get("lead_time"),
+            _whole("an annotation's id", annotation["id"]),
+            _name(annotation["completed_by"], names),
+            controls_of_result(annotation.get("result")),
+            bool(annotation.get("was_cancelled")),
+            annotation.get("lead_time"),
         )
-        for one in task["annotations"]
+        for annotation in task["annotations"]
     ]
-    return Exported(
-        _whole("id", task["id"]), Payload.unpack(task["data"]), submissions, len(task.get("drafts") or ())
-    )
+    drafts = len(task.get("drafts") or ())
+    return ExportedTask(_whole("id", task["id"]), Payload.unpack(task["data"]), submissions, drafts)
 
 
-def from_row(row: Fields) -> Exported:
+def from_row(row: Fields) -> ExportedTask:
     """A row of JSON-MIN or CSV: one annotation, or a task that has none."""
     submissions = []
     if any(row.get(key) not in (None, "") for key in ("annotation_id", "annotator", LABEL)):
         number, name = _whole("annotation_id", row["annotation_id"]), _name(row["annotator"], {})
         submissions.append(Submission(number, name, controls_of_row(row)))
-    return Exported(_whole("id", row["id"]), Payload.unpack(row), submissions)
+    return ExportedTask(_whole("id", row["id"]), Payload.unpack(row), submissions)
 
 
-def collect(tasks: Iterable[Exported]) -> Collected:
-    """An id's newest task holds the example. An older one counts too if its text is the same."""
-    found = Collected()
-    by_id: dict[str, list[tuple[Exported, Payload]]] = {}
+def collect(tasks: Iterable[ExportedTask]) -> Collected:
+    """Take each example from its newest task. Annotations on older tasks count if the text is the same."""
+    collected = Collected()
+    by_id: dict[str, list[tuple[ExportedTask, Payload]]] = {}
     for task in sorted(tasks, key=lambda task: task.id):
         if task.payload is None:
-            found.foreign.append(task.id)
+            collected.foreign.append(task.id)
         else:
-            found.tasks.add(task.id)
+            collected.tasks.add(task.id)
             by_id.setdefault(task.payload.id, []).append((task, task.payload))
-    found.foreign = sorted(set(found.foreign))
-    for own in sorted(by_id.values(), key=lambda own: own[-1][1].position):
-        found.records.append(_record(own, found))
-    return found
+    collected.foreign = sorted(set(collected.foreign))
+    for versions in sorted(by_id.values(), key=lambda versions: versions[-1][1].position):
+        collected.records.append(_record(versions, collected))
+    return collected
 
 
-def _record(tasks: list[tuple[Exported, Payload]], found: Collected) -> Fields:
+def _record(tasks: list[tuple[ExportedTask, Payload]], collected: Collected) -> Fields:
     current = tasks[-1][1]
     submitted = []
     for task, payload in tasks:
+        answered = [submission for submission in task.submissions if not submission.skipped]
         if payload.text == current.text:
-            found.drafts += task.drafts
-            found.skips.update(one.annotator for one in task.submissions if one.skipped)
-            submitted += [(one, task.id, payload) for one in task.submissions if not one.skipped]
-        elif any(not one.skipped for one in task.submissions) and current.id not in found.stale[-1:]:
-            found.stale.append(current.id)
+            collected.drafts += task.drafts
+            collected.skips.update(entry.annotator for entry in task.submissions if entry.skipped)
+            submitted += [(submission, task.id, payload) for submission in answered]
+        elif answered and current.id not in collected.stale[-1:]:
+            collected.stale.append(current.id)
     # By id and not by time of change, which a spreadsheet rewrites: every export must give the same answer.
     submitted.sort(key=lambda entry: entry[0].id)
     latest = {entry[0].annotator: entry for entry in submitted}
-    found.repeats += len(submitted) - len(latest)
+    collected.repeats += len(submitted) - len(latest)
 
-    annotations = {one["annotator"]: one for one in current.example.get("annotations") or ()}
+    annotations = {pushed["annotator"]: pushed for pushed in current.example.get("annotations") or ()}
     for name, (submission, task_id, payload) in sorted(latest.items()):
         try:
             annotation = _annotation(submission, task_id, payload)
         except ValueError as error:
             reason = "; ".join(explain(error)) if isinstance(error, ValidationError) else str(error)
-            found.invalid.append(Invalid(current.id, task_id, name, reason))
+            collected.invalid.append(InvalidAnnotation(current.id, task_id, name, reason))
             continue
         if pushed := annotations.get(annotation["annotator"]):
             annotation["earlier"] = pushed  # the file that was pushed had one by the same person
         annotations[annotation["annotator"]] = annotation
-        found.used.append((current.id, submission))
+        collected.used.append((current.id, submission))
     return current.example | ({"annotations": list(annotations.values())} if annotations else {})
 
 
@@ -162,8 +162,8 @@ def _annotation(submission: Submission, task: int, payload: Payload) -> Fields:
     if submission.annotator == NOBODY:
         raise ValueError("it may be by someone who has another annotation here")
     judgement = to_judgement(submission.controls, payload)
-    own = {"label": judgement["label"], "evidence": judgement["evidence"], "annotations": None}
-    parse_example(payload.example | own)
+    update = {"label": judgement["label"], "evidence": judgement["evidence"], "annotations": None}
+    parse_example(payload.example | update)
     annotation = {"annotator": submission.annotator} | judgement
     if payload.round > 1:  # the adjudicator may also be one of the annotators
         annotation |= {"annotator": f"{submission.annotator} (round {payload.round})", "round": payload.round}
@@ -174,7 +174,7 @@ def _annotation(submission: Submission, task: int, payload: Payload) -> Fields:
 
 
 def _name(who: Any, names: Mapping[int, str]) -> str:
-    """A damaged cell must not pass for one more annotator, so only a number or an address will do."""
+    """The annotator's name. It must be an id or an email, or a damaged cell would add an annotator."""
     if isinstance(who, dict):
         who = who.get("email") or who["id"]
     if who in (None, ""):

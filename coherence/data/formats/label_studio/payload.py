@@ -1,4 +1,4 @@
-"""What a task of ours carries besides its page, format version 1."""
+"""The data that our Label Studio tasks carry besides their page, format version 1."""
 
 import base64
 import json
@@ -29,7 +29,7 @@ class Payload(BaseModel):
     purpose: Purpose
     round: int = 1
     saw: list[str] = []
-    """What the page gave away: `label`, `suggestion`, `answers`."""
+    """What the page showed that could bias the annotator: `label`, `suggestion`, `answers`."""
     prefill: dict[str, Any] | None = None
 
     @property

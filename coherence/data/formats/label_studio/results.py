@@ -1,4 +1,4 @@
-"""A judgement as the controls of the labelling page hold it, in both directions."""
+"""Convert between a judgement and the values of the labelling page's controls."""
 
 import json
 from collections.abc import Mapping
@@ -47,7 +47,7 @@ def controls_of_row(row: Fields) -> Controls:
 
 
 def to_judgement(controls: Controls, payload: Payload) -> Fields:
-    """The label, evidence and note. Raises ValueError: the server accepts answers that the page has not."""
+    """The label, evidence and note. Raises ValueError, since the server accepts invalid answers."""
     chosen = controls.get(LABEL, [])
     if len(chosen) != 1:
         raise ValueError(f"has {len(chosen) or 'no'} label{'s' if chosen else ''}")

@@ -36,21 +36,16 @@ class _Linear(torch.nn.Module):
         self.reordered = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 1024)
         self.after: Any = ("gelu", [], "none") if then_gelu else ("none", [], "")
 
-    def forward(self, hidden: torch.Tensor) -> torch.Tensor:
-        result: torch.Tensor = torch.ops.mkldnn._linear_pointwise(
-            hidden, self.reordered, self.bias, *self.after
-        )
-        return result
+    def forward(self, hidden: torch.Tensor) -> Any:
+        return torch.ops.mkldnn._linear_pointwise(hidden, self.reordered, self.bias, *self.after)
 
 
 def _use_onednn(network: Any) -> None:
     exact_gelu = getattr(network.config, "hidden_act", None) == "gelu"
     for parent in list(network.modules()):
-        fuse = exact_gelu and [name for name, _ in parent.named_children()] == [
-            "dense",
-            "intermediate_act_fn",
-        ]
-        for name, child in list(parent.named_children()):
+        children = dict(parent.named_children())
+        fuse = exact_gelu and list(children) == ["dense", "intermediate_act_fn"]
+        for name, child in children.items():
             if type(child) is torch.nn.Linear:
                 setattr(parent, name, _Linear(child, fuse))
         if fuse:

@@ -67,7 +67,7 @@ class Packed(Classifier):
     name = "packed"
 
     def __init__(self, network: Any, flash: bool = False) -> None:
-        """This changes the network's modules, so it takes a copy of them."""
+        """This changes the network's modules, so pass it a copy."""
         super().__init__(network)
         self.flash = flash
         network.config._attn_implementation = _IMPLEMENTATION
@@ -77,11 +77,11 @@ class Packed(Classifier):
         self.starts = torch.empty(0)
         self.last_attention = None
         if network.config.model_type == "distilbert":  # its layer is one piece, so all of it runs
-            base.transformer.layer[-1].register_forward_hook(lambda module, given, out: self._firsts(out))
+            base.transformer.layer[-1].register_forward_hook(lambda module, args, out: self._firsts(out))
             return
         attention = base.encoder.layer[-1].attention
         self.last_attention = attention.self
-        attention.output.register_forward_pre_hook(lambda module, given: tuple(map(self._firsts, given)))
+        attention.output.register_forward_pre_hook(lambda module, args: tuple(map(self._firsts, args)))
         attention.self.query.register_forward_pre_hook(self._keep_firsts)
         attention.self.query.register_forward_hook(self._spread_firsts)
 
@@ -89,36 +89,35 @@ class Packed(Classifier):
         """The first tokens, as a batch of sequences of length one, which is what the head reads."""
         return hidden[0, self.starts, None]
 
-    def _keep_firsts(self, module: torch.nn.Module, given: tuple[torch.Tensor]) -> torch.Tensor:
-        self.shape = given[0].shape[:-1]
-        return given[0][0, self.starts]
+    def _keep_firsts(self, module: torch.nn.Module, args: tuple[torch.Tensor]) -> torch.Tensor:
+        self.shape = args[0].shape[:-1]
+        return args[0][0, self.starts]
 
-    def _spread_firsts(self, module: torch.nn.Module, given: Any, firsts: torch.Tensor) -> torch.Tensor:
+    def _spread_firsts(self, module: torch.nn.Module, args: Any, firsts: torch.Tensor) -> torch.Tensor:
         spread = firsts.new_zeros(*self.shape, firsts.shape[-1])
         spread[0, self.starts] = firsts
         return spread
 
-    def cost(self, one: Input, previous: Input) -> float:
-        return one.size
+    def cost(self, item: Input, previous: Input) -> float:
+        return item.size
 
     def probes(self, inputs: Sequence[Input]) -> list[list[Input]]:
-        last = min(inputs, key=lambda one: one.size)
+        last = min(inputs, key=lambda item: item.size)
         other = Input(last.ids[:-1], last.types[:-1]) if last.size > 1 else last
         backwards = other._replace(ids=other.ids[::-1])
         return [[other, other, last], [backwards, backwards, last]]
 
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
-        lengths = [len(one.ids) for one in batch]
+        lengths = [len(item.ids) for item in batch]
         bounds = [0, *accumulate(lengths)]
         columns = np.zeros((3, bounds[-1]), dtype=np.int64)
-        columns[0] = list(chain.from_iterable(one.ids for one in batch))
+        columns[0] = list(chain.from_iterable(item.ids for item in batch))
         columns[1] = np.arange(bounds[-1]) - np.repeat(bounds[:-1], lengths) + self.first_position
         if batch[0].types:
-            columns[2] = list(chain.from_iterable(one.types for one in batch))
+            columns[2] = list(chain.from_iterable(item.types for item in batch))
         names = ["input_ids", "position_ids", "token_type_ids"]
         tensors = {n: t[None] for n, t in zip(names, self._tensor(columns), strict=True) if n in self.takes}
         on_device = self._tensor(bounds)
         self.starts = on_device[:-1]
-        return self._logits(
-            tensors, packing=Packing(lengths, on_device.int(), self.last_attention, self.flash)
-        )
+        packing = Packing(lengths, on_device.int(), self.last_attention, self.flash)
+        return self._logits(tensors, packing=packing)

@@ -1,4 +1,4 @@
-"""Compute once the tokens with which a causal model's inputs start alike.
+"""Compute the prefixes that a causal model's inputs share only once.
 
 A batch is a tree of tokens, run as one sequence in which each token attends to its ancestors alone. The tree
 is built from whole tokenised inputs, so tokens that merge across a unit's boundary just branch earlier.
@@ -21,7 +21,7 @@ _LOCAL_ATTENTION = (
     "original_max_position_embeddings",
 )
 _LONGEST = 4096
-"""A tree's mask is square, so a longer input goes through the stock pass."""
+"""A tree's mask is square, so a longer input goes through the eager pass."""
 
 
 class SharedPrefixes(Causal):
@@ -31,17 +31,16 @@ class SharedPrefixes(Causal):
         super().__init__(network)
         config = network.config.get_text_config()
         # Our mask stands in for the model's own, which is the same only while every token sees the start.
-        self.longest = min(
-            filter(None, [_LONGEST, *(getattr(config, key, None) for key in _LOCAL_ATTENTION)])
-        )
+        windows = (getattr(config, key, None) for key in _LOCAL_ATTENTION)
+        self.longest = min([_LONGEST, *filter(None, windows)])
 
     def order(self, inputs: Sequence[Input]) -> list[int]:
         return sorted(range(len(inputs)), key=lambda i: _path(inputs[i]))
 
-    def cost(self, one: Input, previous: Input) -> float:
-        if max(one.size, previous.size) >= self.longest:
+    def cost(self, item: Input, previous: Input) -> float:
+        if max(item.size, previous.size) >= self.longest:
             return float("inf")
-        return max(1, one.size - shared_length(_path(one), _path(previous)))
+        return max(1, item.size - shared_length(_path(item), _path(previous)))
 
     def budget(self, tokens: int) -> int:
         """Attention costs the square of a tree's size."""
@@ -49,7 +48,8 @@ class SharedPrefixes(Causal):
 
     def probes(self, inputs: Sequence[Input]) -> list[list[Input]]:
         """Trees in which a short branch comes straight after a long one, where a leak shows most."""
-        tokens = list(islice(cycle(dict.fromkeys(t for one in inputs for t in one.ids + one.targets[0])), 32))
+        distinct = dict.fromkeys(token for item in inputs for token in item.ids + item.targets[0])
+        tokens = list(islice(cycle(distinct), 32))
         size = max(1, min(8, (self.longest - 4) // 2))
         trunk, branch = tuple(tokens[:size]), tuple(tokens[size : 2 * size])
         targets = tuple((token,) for token in tokens[-4:])
@@ -62,11 +62,11 @@ class SharedPrefixes(Causal):
         nodes: dict[tuple[int, int], int] = {}  # by parent and token
         wanted: dict[int, int] = {}
         picks, slot = [], 0
-        for one in batch:
+        for item in batch:
             end = -1
-            for token in one.ids:
+            for token in item.ids:
                 end = nodes.setdefault((end, token), len(nodes))
-            for target in one.targets:
+            for target in item.targets:
                 node = end
                 for step, token in enumerate(target):
                     if step:
@@ -91,5 +91,5 @@ class SharedPrefixes(Causal):
         return self._sum(logits[0], picks, slot).view(len(batch), -1)
 
 
-def _path(one: Input) -> Tokens:
-    return one.ids + one.targets[0][:-1]
+def _path(item: Input) -> Tokens:
+    return item.ids + item.targets[0][:-1]

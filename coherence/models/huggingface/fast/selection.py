@@ -1,4 +1,4 @@
-"""Choose the fast paths for a network and a device, and hold each to the eager forward pass."""
+"""Choose the fast paths for a network and a device, and check each against the eager forward pass."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from coherence.models.huggingface.batching import Batches, TooLargeError
+from coherence.models.huggingface.batching import Batcher, TooLargeError
 from coherence.models.huggingface.devices import is_out_of_memory, reduced_precision
 from coherence.models.huggingface.eager import Causal, Classifier, Runner
 from coherence.models.huggingface.encoders import Encoded, Input
@@ -26,7 +26,7 @@ LEAK_TOLERANCE = 1e-5
 """Two batches of one shape do their sums in one order, so an input's neighbours should change nothing."""
 MIN_ERROR_BOUND, MAX_ERROR_BOUND, SAFETY = 0.25, 2.0, 4
 _CHECKED, _CALIBRATED = 3, 32
-_MOST_UNSETTLED = 0.4
+_MOST_UNSTABLE = 0.4
 
 
 class Paths(NamedTuple):
@@ -46,7 +46,7 @@ class _DroppedError(Exception):
 
 
 def choose(
-    eager: Runner, spans: Sequence[Encoded], batches: Batches, thresholds: Sequence[float] | None
+    eager: Runner, spans: Sequence[Encoded], batcher: Batcher, thresholds: Sequence[float] | None
 ) -> Paths:
     """`thresholds` is None where reduced precision may not be used."""
     tried: list[PathTried] = []
@@ -56,37 +56,35 @@ def choose(
         for name, make in _candidates(eager, dtype):
             if name in failed:
                 continue
-            budget, dropped = batches.tokens, None
+            budget, dropped = batcher.tokens, None
             try:
                 runner = make()
                 runner.name = name
                 result = check(runner)
             except Exception as error:  # an architecture or a release that does not fit may fail in any way
-                batches.tokens, dropped = budget, _why(error)
+                batcher.tokens, dropped = budget, _why(error)
             tried.append(PathTried(name=name, dtype=str(dtype).removeprefix("torch."), dropped=dropped))
             if dropped is None:
                 return runner, result
         return None, 0.0
 
-    sample = _spread(spans, _CHECKED)
-    check = partial(_check, eager, sample, batches.logits(eager, sample), batches)
+    sample = _sample(spans, _CHECKED)
+    check = partial(_check, eager, sample, batcher.logits(eager, sample), batcher)
     precise = first_to_pass(torch.float32, check)[0] or eager
     if thresholds is None or (dtype := reduced_precision(eager.device)) is None:
         return Paths(precise, tried=tried)
-    sample = _spread(spans, _CALIBRATED)
-    expected = batches.logits(precise, sample)
-    reduced, error_bound = first_to_pass(dtype, partial(_calibrate, precise, sample, expected, batches))
+    sample = _sample(spans, _CALIBRATED)
+    expected = batcher.logits(precise, sample)
+    reduced, error_bound = first_to_pass(dtype, partial(_calibrate, precise, sample, expected, batcher))
     paths = Paths(precise, reduced, error_bound, tried)
-    unsettled = np.mean(
-        [not is_stable(probabilities(logits), error_bound, thresholds) for logits in expected]
-    )
-    if reduced and unsettled > _MOST_UNSETTLED:
-        return paths.without_reduced(f"{unsettled:.0%} of its sample would need fp32 too, which is slower")
+    unstable = np.mean([not is_stable(probabilities(logits), error_bound, thresholds) for logits in expected])
+    if reduced and unstable > _MOST_UNSTABLE:
+        return paths.without_reduced(f"{unstable:.0%} of its sample would need fp32 too, which is slower")
     return paths
 
 
 def _candidates(eager: Runner, dtype: torch.dtype) -> Iterator[tuple[str, Callable[[], Runner]]]:
-    """The fastest first."""
+    """The paths that may suit this network, fastest first."""
     copied = partial(copy_of, eager.network, dtype)
     config = eager.network.config
     if isinstance(eager, Causal):
@@ -106,13 +104,13 @@ def _why(error: Exception) -> str:
 
 
 def _check(
-    eager: Runner, sample: Sequence[Encoded], expected: Sequence[Logits], batches: Batches, runner: Runner
+    eager: Runner, sample: Sequence[Encoded], expected: Sequence[Logits], batcher: Batcher, runner: Runner
 ) -> float:
-    """In fp32: the eager logits on the sample, and on a batch that is built to use the path."""
-    errors = [gap(*pair) for pair in zip(batches.logits(runner, sample), expected, strict=True)]
-    if probes := runner.probes([one for span in sample for one in span.inputs]):
+    """Check an fp32 path against the eager logits, on the sample and on a batch built to exercise it."""
+    errors = [gap(*pair) for pair in zip(batcher.logits(runner, sample), expected, strict=True)]
+    if probes := runner.probes([item for span in sample for item in span.inputs]):
         with torch.inference_mode():
-            alone = torch.cat([eager([one]) for one in probes[0]])
+            alone = torch.cat([eager([item]) for item in probes[0]])
         errors.append((_check_isolation(runner, probes) - alone).abs().max().item())
     if not (error := float(np.max(errors))) <= TOLERANCE:
         raise _DroppedError(f"its logits differ from the eager pass's by {error:.2g}")
@@ -121,7 +119,10 @@ def _check(
 
 @torch.inference_mode()
 def _check_isolation(runner: Runner, probes: Sequence[Sequence[Input]]) -> torch.Tensor:
-    """The scores of the first batch. Recurrent and convolutional layers take no mask, and fail here."""
+    """Check that the inputs of a batch cannot affect each other, and return the first batch's scores.
+
+    Recurrent and convolutional layers take no mask, and fail here.
+    """
     first, second = map(runner, probes)
     if not (leak := (first[-1] - second[-1]).abs().max().item()) <= LEAK_TOLERANCE:
         raise _DroppedError(f"an input's logits change by {leak:.2g} with the others in its batch")
@@ -129,12 +130,12 @@ def _check_isolation(runner: Runner, probes: Sequence[Sequence[Input]]) -> torch
 
 
 def _calibrate(
-    precise: Runner, sample: Sequence[Encoded], expected: Sequence[Logits], batches: Batches, runner: Runner
+    precise: Runner, sample: Sequence[Encoded], expected: Sequence[Logits], batcher: Batcher, runner: Runner
 ) -> float:
-    """In reduced precision: the error bound."""
-    if runner.name != precise.name and (probes := runner.probes([one for s in sample for one in s.inputs])):
+    """Measure a reduced-precision path against fp32, and return its error bound."""
+    if runner.name != precise.name and (probes := runner.probes([item for s in sample for item in s.inputs])):
         _check_isolation(runner, probes)
-    errors = [gap(*pair) for pair in zip(batches.logits(runner, sample), expected, strict=True)]
+    errors = [gap(*pair) for pair in zip(batcher.logits(runner, sample), expected, strict=True)]
     finite = [error for error in errors if np.isfinite(error)]
     if 2 * len(finite) < len(errors):  # the second pass can take a few
         raise _DroppedError("it overflows on most spans")
@@ -143,8 +144,8 @@ def _calibrate(
     return error_bound
 
 
-def _spread(spans: Sequence[Encoded], size: int) -> list[Encoded]:
-    """From the shortest span to the longest, and two neighbours, which may share a prefix."""
-    by_length = sorted(spans, key=lambda one: one.tokens)
+def _sample(spans: Sequence[Encoded], size: int) -> list[Encoded]:
+    """A sample from the shortest span to the longest, plus two neighbours that may share a prefix."""
+    by_length = sorted(spans, key=lambda span: span.tokens)
     picks = np.linspace(0, len(spans) - 1, size).astype(int)
     return [*(by_length[i] for i in picks), *spans[-2:]]
