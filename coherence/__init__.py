@@ -26,6 +26,9 @@ __version__ = "0.2.0"
 _MODULES = {
     "annotation": ("agreement", "merge"),
     "auditing": ("audit", "mirror", "perturb"),
+    "benchmarks": ("audit_suite",),
+    "callback": ("CoherenceCallback",),
+    "explaining": ("explain",),
     "files": ("Dataset", "convert", "read", "spans", "validate"),
     "publishing": ("compare", "report", "show", "table"),
     "scoring": ("Run", "dry_run", "load_run", "rescore", "score"),

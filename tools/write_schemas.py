@@ -12,13 +12,15 @@ from coherence.schemas.training import TrainingRecord
 from coherence.tasks.choice import ChoiceAnnotation, ChoiceExample
 from coherence.tasks.classification import ClassificationAnnotation, ClassificationExample
 from coherence.tasks.entailment import EntailmentAnnotation, EntailmentExample
+from coherence.tasks.qa import QuestionAnnotation, QuestionExample
 
 FOLDER = Path(__file__).parents[1] / "schemas"
 MODELS: dict[str, Any] = {
     "example": Annotated[
-        EntailmentExample | ChoiceExample | ClassificationExample, Field(discriminator="task")
+        EntailmentExample | ChoiceExample | ClassificationExample | QuestionExample,
+        Field(discriminator="task"),
     ],
-    "annotation": EntailmentAnnotation | ChoiceAnnotation | ClassificationAnnotation,
+    "annotation": EntailmentAnnotation | ChoiceAnnotation | ClassificationAnnotation | QuestionAnnotation,
     "prediction": Prediction,
     "run": RunRecord,
     "training": TrainingRecord,

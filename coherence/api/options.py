@@ -12,6 +12,9 @@ class ReadingOptions(TypedDict, total=False):
     data_labels: str | Sequence[str] | Mapping[Any, str] | None
     columns: str | None
     language: str
+    encoding: str | None
+    context: Literal["all", "supporting"] | None
+    units: Literal["sentences", "paragraphs"] | None
 
 
 class TextOptions(ReadingOptions, total=False):
@@ -41,6 +44,7 @@ class ProbeOptions(TextOptions, LoadingOptions, total=False):
 class TrainingOptions(ProbeOptions, total=False):
     labels: str | Sequence[str] | None
     threshold: float | None
+    match: Literal["exact", "f1"] | None
     distributed: bool
 
 
@@ -61,6 +65,7 @@ class ModelOptions(TrainingOptions, SpanOptions, total=False):
 class FigureOptions(TypedDict, total=False):
     protocol: Literal["stated", "emnlp2021"]
     threshold: float | None
+    match: Literal["exact", "f1"] | None
     ways: Literal[2, 3] | None
     by: str | Sequence[str]
     seed: int

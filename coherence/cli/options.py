@@ -17,7 +17,7 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="A file of examples, or a dataset: starter-dialogues, starter-stories, ce or art.",
+        help="A file, or a dataset: starter-dialogues, starter-stories, starter-questions, ce or art.",
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -46,6 +46,33 @@ Language = Annotated[
         metavar="CODE",
         help="For splitting sentences, and for an audit's lemmas and function words.",
         show_default="en",
+        rich_help_panel=DATA_PANEL,
+    ),
+]
+Encoding = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The encoding of a text file, such as cp1252 or utf-16.",
+        show_default="utf-8",
+        rich_help_panel=DATA_PANEL,
+    ),
+]
+Context = Annotated[
+    str | None,
+    Option(
+        metavar="WHICH",
+        help="The paragraphs of a multi-hop question to keep: all or supporting.",
+        show_default="all",
+        rich_help_panel=DATA_PANEL,
+    ),
+]
+Units = Annotated[
+    str | None,
+    Option(
+        metavar="KIND",
+        help="The units of a multi-hop question: sentences or paragraphs.",
+        show_default="those of its evidence",
         rich_help_panel=DATA_PANEL,
     ),
 ]
@@ -92,7 +119,20 @@ TwoWay = Annotated[
 Many = list[str] | None
 Threshold = Annotated[
     float | None,
-    Option(metavar="R", help="Fix ρ for stories instead of cross-validating it.", rich_help_panel="Figures"),
+    Option(
+        metavar="R",
+        help="For stories, fix ρ. For two-way entailment, the least probability that counts as entailed.",
+        rich_help_panel="Figures",
+    ),
+]
+Match = Annotated[
+    str | None,
+    Option(
+        metavar="RULE",
+        help="When the answer to a question is right: exact, or f1 for a token F1 of 0.5 or more.",
+        show_default="exact",
+        rich_help_panel="Figures",
+    ),
 ]
 
 
@@ -100,6 +140,9 @@ class FileFlags(NamedTuple):
     columns: Columns = None
     data_labels: DataLabels = None
     language: Language = None
+    encoding: Encoding = None
+    context: Context = None
+    units: Units = None
 
 
 class SpanFlags(NamedTuple):

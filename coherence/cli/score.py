@@ -38,6 +38,7 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that is al
 class _FigureFlags(NamedTuple):
     protocol: Protocol = None
     threshold: options.Threshold = None
+    match: options.Match = None
     by: By = None
 
 

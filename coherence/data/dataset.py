@@ -40,7 +40,7 @@ class Dataset:
 
     @classmethod
     def of(cls, name: str, examples: Sequence[Example], settings: Settings) -> Self:
-        return cls(name, examples, settings, task_for(examples, settings.ways, settings.labels or ()))
+        return cls(name, examples, settings, task_for(examples, settings))
 
     @classmethod
     def read(cls, data: Data, settings: Settings, where: Sequence[str] = ()) -> "Dataset":

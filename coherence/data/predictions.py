@@ -9,7 +9,7 @@ from coherence.data.files import reading
 from coherence.data.records import Problem, Record, json_array, json_lines, problems_of, respell
 from coherence.schemas.predictions import Answers, Prediction
 
-_KEYS = frozenset(Prediction.model_fields)
+_KEYS = frozenset(field.alias or name for name, field in Prediction.model_fields.items())
 
 
 def read_predictions(path: Path, problems: list[Problem]) -> Iterator[tuple[Record, Prediction]]:
@@ -32,6 +32,6 @@ def read_predictions(path: Path, problems: list[Problem]) -> Iterator[tuple[Reco
 
 def prediction_lines(answers: Answers) -> Iterator[dict[str, Any]]:
     for name, by_span in answers.items():
-        for (first, last), (label, probs) in sorted(by_span.items()):
-            answer = {"label": label} if probs is None else {"probs": probs}
+        for (first, last), (label, probs, is_free_text) in sorted(by_span.items()):
+            answer = {"answer" if is_free_text else "label": label} if probs is None else {"probs": probs}
             yield {"id": name, "first": first, "last": last, **answer}

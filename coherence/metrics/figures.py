@@ -12,11 +12,11 @@ from coherence.metrics.baseline import text_blind
 from coherence.metrics.coherence import Coherence, ExampleScores
 from coherence.metrics.groups import group_by
 from coherence.metrics.span_table import Samples, SpanTable
-from coherence.schemas.arrays import Bools, Floats, Ints
+from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answers
-from coherence.schemas.runs import Failures, Figures, GroupScores, Intervals
+from coherence.schemas.runs import Failures, Figures, GroupScores, Intervals, Threshold
 from coherence.schemas.settings import Settings
 from coherence.stats.intervals import bootstrap, mean
 from coherence.tasks.base import Task
@@ -73,10 +73,9 @@ def compute_figures(
         "invalid": sum(answer.label == INVALID for spans in answers.values() for answer in spans.values()),
     }
     if everything:
-        figures |= {
-            "accuracy_all": mean(full_text_right(task, everything, answers)),
-            "majority_all": _majority(everything),
-        }
+        top, gold = _on_full_texts(task, everything, answers)
+        figures |= {"accuracy_all": mean(task.is_correct(top, gold)), "majority_all": _majority(everything)}
+        figures |= {name: mean(array) for name, array in task.usual_figures(top, gold).items()}
     values: dict[str, Bools | Floats] = {}
     if evaluation:
         table, coherence, values = evaluation.table, evaluation.coherence, evaluation.by_example()
@@ -90,12 +89,28 @@ def compute_figures(
             "baseline": text_blind(table, settings),
             "failures": coherence.per_example and _failures(table, coherence.per_example),
         }
+        if settings.protocol == "stated" and coherence.per_example:
+            figures |= _by_kind_of_span(table, coherence.per_example)
+    if task.cutoff and any(answer.probs for spans in answers.values() for answer in spans.values()):
+        figures["threshold"] = Threshold(method="fixed", values=[task.cutoff[1]])
     return Figures(**figures, by=_breakdowns(task, labelled, answers, values, settings))
 
 
 def full_text_right(task: Task[Any], labelled: Sequence[Example], answers: Answers) -> Bools:
+    return task.is_correct(*_on_full_texts(task, labelled, answers))
+
+
+def _on_full_texts(task: Task[Any], labelled: Sequence[Example], answers: Answers) -> tuple[Labels, Labels]:
     top = [task.top_class(answers[example.id][full_span(example)]) for example in labelled]
-    return task.is_correct(np.array(top, dtype=object), np.array([e.label for e in labelled], dtype=object))
+    return np.array(top, dtype=object), np.array([example.label for example in labelled], dtype=object)
+
+
+def _by_kind_of_span(table: SpanTable, per_example: ExampleScores) -> dict[str, float]:
+    right = table.is_correct(per_example.answers)
+    kinds = {"with_evidence": table.holds, "without_evidence": ~table.holds}
+    return {
+        name: mean(definitions.share_right(table, right, rows)) for name, rows in kinds.items() if rows.any()
+    }
 
 
 def _majority(labelled: Sequence[Example]) -> float:
@@ -139,6 +154,8 @@ def _failures(table: SpanTable, per_example: ExampleScores) -> Failures:
     wrong = ~table.is_correct(per_example.answers) & per_example.counted
     without_evidence = accurate & (table.count(wrong & ~table.holds) > 0)
     missed = accurate & (table.count(wrong & table.holds) > 0)
+    as_on_full_text = table.task.is_correct(per_example.answers, table.gold[table.full][table.example])
+    unsupported = accurate & (table.count(wrong & ~table.holds & as_on_full_text) > 0)
     return Failures(
         total=int((~per_example.strict).sum()),
         # emnlp2021 may stop before the full text, and so call an example with that wrong strictly coherent.
@@ -146,4 +163,5 @@ def _failures(table: SpanTable, per_example: ExampleScores) -> Failures:
         label_without_evidence=int(without_evidence.sum()),
         missed_evidence=int(missed.sum()),
         both=int((without_evidence & missed).sum()),
+        right_answer_without_evidence=int(unsupported.sum()),
     )

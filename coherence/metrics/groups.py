@@ -17,6 +17,8 @@ def group_by(examples: Sequence[Example], field: str) -> dict[str, list[int]]:
     for index, example in enumerate(examples):
         is_declared = field in type(example).model_fields
         value = getattr(example, field) if is_declared else (example.model_extra or {}).get(field)
+        if field == "label":
+            value = example.label_group
         if not isinstance(value, str | None):
             value = json.dumps(value, ensure_ascii=False, sort_keys=True, default=dict)
         groups[value or MISSING].append(index)

@@ -35,6 +35,7 @@ def signature(
         **({} if full_set is None else {"full-set": full_set_hash(task, full_set)}),
         "template": template_part([*examples, *(full_set or ())], settings.template),
         "rho": _rho(figures.threshold),
+        **task.signature_parts,
         "truncation": applied_truncation(truncation, settings),
         **({"window": f"{settings.window}-less-{figures.left_out}"} if windows_applied else {}),
         "spans": f"{settings.max_spans}-seed-{settings.seed}" if figures.sampled else "all",

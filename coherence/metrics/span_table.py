@@ -8,11 +8,9 @@ import numpy as np
 
 from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
-from coherence.schemas.predictions import Answers, Span
+from coherence.schemas.predictions import TOLERANCE, Answers, Span
 from coherence.tasks.base import Task
 from coherence.tasks.spans import Positions, holds_evidence
-
-TOLERANCE = 1e-9
 
 
 class SpanSample(NamedTuple):

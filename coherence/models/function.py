@@ -9,7 +9,7 @@ from coherence.errors import CoherenceError, count
 from coherence.schemas.fields import explain
 from coherence.schemas.predictions import Answer, Prediction, Request
 from coherence.schemas.runs import Source
-from coherence.tasks.base import Task
+from coherence.tasks.base import FreeText, Task
 
 Function: TypeAlias = Callable[[list[dict[str, Any]]], Iterable[Any]]
 """Takes all the lines of `coherence spans`, and returns a label or probabilities for each."""
@@ -31,16 +31,20 @@ class FunctionModel:
             raise CoherenceError(
                 f"the model returned {count(len(results), 'answer')} for {count(len(asked), 'span')}"
             )
-        answers = [_answer(request, result) for request, result in zip(asked, results, strict=True)]
+        answers = [
+            _answer(self.task, request, result) for request, result in zip(asked, results, strict=True)
+        ]
         name = getattr(self.function, "__qualname__", type(self.function).__qualname__)
         return answers, Source(kind="callable", name=name)
 
 
-def _answer(request: Request, result: Any) -> Answer:
+def _answer(task: Task[Any], request: Request, result: Any) -> Answer:
     if hasattr(result, "tolist"):  # numpy and torch
         result = result.tolist()
     fields: Mapping[str, Any]
-    if isinstance(result, Mapping):
+    if isinstance(task.output, FreeText):
+        fields = result if isinstance(result, Mapping) else {"answer": result}
+    elif isinstance(result, Mapping):
         fields = result if "label" in result or "probs" in result else {"probs": dict(result)}
     else:
         fields = {

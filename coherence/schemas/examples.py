@@ -79,6 +79,8 @@ class Example(_KeepsUnknownKeys):
     """What a span's text is called in prompts, rules and `coherence spans`."""
     question_names: ClassVar[tuple[str, ...]] = ()
     """The keys whose texts go with every span, such as a hypothesis."""
+    label_name: ClassVar[str] = "label"
+    """The key that holds the label in a file."""
     fields_are_units: ClassVar[bool] = False
 
     @property
@@ -129,6 +131,11 @@ class Example(_KeepsUnknownKeys):
     def is_valid(self) -> bool:
         """Whether an edited copy is still a valid example, which `model_copy` does not check."""
         return not any(self._text_faults()) and not any(self._judgement_faults(self.label, None))
+
+    @property
+    def label_group(self) -> Any:
+        """What figures by label, and folds balanced by label, group this example under."""
+        return self.label
 
     @property
     def annotated(self) -> bool:
@@ -202,5 +209,5 @@ class TextExample(Example):
 def as_record(example: Example) -> dict[str, Any]:
     """The example as written to a file: only the keys that it came with, and the judgements last."""
     record = example.model_dump(exclude_unset=True)
-    last = {key: record.pop(key) for key in ("label", "evidence", "annotations") if key in record}
+    last = {key: record.pop(key) for key in (example.label_name, "evidence", "annotations") if key in record}
     return record | last

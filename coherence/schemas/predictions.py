@@ -7,10 +7,23 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 from pydantic import BaseModel, Field, Strict, Tag, field_validator, model_validator
 
 from coherence.schemas.fields import Index, Name, Probability
-from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY, Label, label_key, read_names, spell
+from coherence.schemas.labels import (
+    INVALID,
+    NOT_ENTAILMENT,
+    THREE_WAY_ONLY,
+    Label,
+    label_key,
+    read_names,
+    spell,
+)
 
 SUM_TOLERANCE = 0.02
 """Wide enough for probabilities rounded to two decimals, or computed in bf16."""
+
+TOLERANCE = 1e-9
+"""A probability or a margin this close to a threshold reaches it."""
+PART_SEPARATOR = " | "
+"""Joins the parts of one answer, as when a question asks for several names."""
 
 Probs: TypeAlias = dict[str, float] | list[float]
 
@@ -52,6 +65,14 @@ class Answer(NamedTuple):
 
     label: Label
     probs: Probs | None = None
+    is_free_text: bool = False
+    """Whether `label` is the answer to a question: a text, or None for an abstention."""
+
+    @classmethod
+    def from_text(cls, text: str | None) -> "Answer":
+        """A blank text abstains. The word "invalid" gets a capital, to tell it from the class."""
+        text = (text or "").strip() or None
+        return cls(INVALID.capitalize() if text == INVALID else text, is_free_text=True)
 
     @classmethod
     def from_probs(cls, probs: Probs) -> "Answer":
@@ -72,7 +93,7 @@ _AnyProbs = Annotated[
 
 
 class Prediction(BaseModel):
-    """One line of a predictions file. It gives either `label` or `probs`."""
+    """One line of a predictions file. It gives `label` or `probs`, or for a question `answer`."""
 
     version: Literal[1] = 1
     id: Name
@@ -80,6 +101,9 @@ class Prediction(BaseModel):
     last: Index
     label: str | int | None = Field(None, description="A class, a story's index, or null for undecided.")
     probs: _AnyProbs | None = Field(None, description="An object by class; for choice, a list by story.")
+    text: Any = Field(
+        None, alias="answer", description="For a question: a text, a list of its parts, or null to abstain."
+    )
 
     @field_validator("label", mode="before")
     @classmethod
@@ -110,7 +134,10 @@ class Prediction(BaseModel):
     def _check_answer(self) -> Self:
         has_label = "label" in self.model_fields_set
         if self.probs is None and not has_label:
-            raise ValueError("needs either label or probs")
+            if "text" not in self.model_fields_set:
+                raise ValueError("needs either label or probs, or for a question an answer")
+            if not all(map(_is_text_or_number, self._parts)):
+                raise ValueError(f"answer must be a text, or null to abstain, not {self.text!r:.60}")
         if self.probs is not None and has_label:
             top = self.answer().label
             coarser = self.label == NOT_ENTAILMENT and top in THREE_WAY_ONLY
@@ -121,4 +148,16 @@ class Prediction(BaseModel):
         return self
 
     def answer(self) -> Answer:
-        return Answer(self.label) if self.probs is None else Answer.from_probs(self.probs)
+        if self.probs is not None:
+            return Answer.from_probs(self.probs)
+        if "label" in self.model_fields_set:
+            return Answer(self.label)
+        return Answer.from_text(PART_SEPARATOR.join(map(str, self._parts)))
+
+    @property
+    def _parts(self) -> list[Any]:
+        return self.text if isinstance(self.text, list) else [] if self.text is None else [self.text]
+
+
+def _is_text_or_number(value: Any) -> bool:
+    return isinstance(value, str) or (type(value) in (int, float) and math.isfinite(value))

@@ -58,10 +58,13 @@ class Failures(Stored):
     label_without_evidence: int
     missed_evidence: int
     both: int = Field(description="Examples counted in both of the last two kinds.")
+    right_answer_without_evidence: int | None = Field(
+        None, description="Those of label_without_evidence that give the full text's right answer there."
+    )
 
 
 class Threshold(Stored):
-    """How ρ was set, for a choice task."""
+    """How ρ was set for a choice task, or the threshold that was fixed for two-way entailment."""
 
     method: Literal["fixed", "cross-validated", "emnlp2021"]
     values: list[Probability] = Field(
@@ -77,6 +80,10 @@ class Figures(Scores):
     examples_all: int = Field(ge=0, description="The number of examples behind accuracy_all.")
     accuracy_all: Probability | None = None
     majority_all: Probability | None = None
+    with_evidence: Probability | None = Field(None, description="Lenient, on the spans with the evidence.")
+    without_evidence: Probability | None = Field(None, description="Lenient, on the other spans.")
+    exact_match: Probability | None = Field(None, description="For questions, over examples_all.")
+    f1: Probability | None = Field(None, description="For questions, over examples_all.")
     unlabelled: int = Field(ge=0, description="Examples with no label, which count in no figure.")
     invalid: int = Field(ge=0, description="Predictions of the class invalid.")
     sampled: int = Field(0, description="Examples scored on a sample of their spans.")

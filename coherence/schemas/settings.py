@@ -104,6 +104,13 @@ class Settings(OptionSet):
     )
     columns: str | None = _option(None, _SIGNATURE, "What the columns of any other table hold.")
     language: str = _option("en", _SIGNATURE, "The language in which a plain file's premises are split.")
+    encoding: str | None = _option(None, _SIGNATURE, "The encoding of a text file. Null: UTF-8.")
+    context: Literal["all", "supporting"] | None = _option(
+        None, _SIGNATURE, "Which paragraphs of a multi-hop question are kept. Null: all."
+    )
+    units: Literal["sentences", "paragraphs"] | None = _option(
+        None, _SIGNATURE, "The units of a multi-hop question. Null: those in which its evidence is marked."
+    )
     template: str = _option(DEFAULT_TEMPLATE, _SIGNATURE, "How a unit is written in a span's text.")
     all_spans: bool = _option(False, Affects(0), "Also predict the spans of examples with no annotation.")
     max_spans: int | None = _option(None, _SIGNATURE, "Score a sample of an example's spans.", ge=2)
@@ -144,7 +151,10 @@ class Settings(OptionSet):
         "stated", _SIGNATURE | _FIGURES, "How figures are computed."
     )
     threshold: Probability | None = _option(
-        None, _SIGNATURE | _FIGURES, "A fixed ρ for choice. Null: cross-validated."
+        None, _SIGNATURE | _FIGURES, "For choice, a fixed ρ. For two-way entailment, its least probability."
+    )
+    match: Literal["exact", "f1"] | None = _option(
+        None, _SIGNATURE | _FIGURES, "When the answer to a question is right. Null: exact."
     )
     by: Names = _option((), _FIGURES, "Fields of the data to break the figures down by.")
     seed: int = _option(0, _SIGNATURE | _FIGURES, "Seeds the bootstrap, and the sample of spans.", ge=0)

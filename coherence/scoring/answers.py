@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 from coherence.data.predictions import read_predictions
 from coherence.data.records import Problem, Record, problems_of, refuse
@@ -11,6 +12,7 @@ from coherence.schemas.examples import Example
 from coherence.schemas.predictions import Answer, Answers, Span
 from coherence.schemas.runs import Source
 from coherence.scoring.plan import SpanPlan
+from coherence.tasks.base import FreeText, Task
 
 
 def ask(model: Model, plan: SpanPlan) -> tuple[Answers, Source]:
@@ -25,11 +27,17 @@ def check_answers(plan: SpanPlan, answers: Answers) -> None:
     for example, _ in plan.wanted.values():
         for span, answer in answers[example.id].items():
             try:
-                plan.task.check(example, answer)
+                _check(plan.task, example, answer)
             except ValueError as error:
                 raise CoherenceError(
                     f"the model's answer on example {example.id!r}, span {span}: {error}"
                 ) from None
+
+
+def _check(task: Task[Any], example: Example, answer: Answer) -> None:
+    if answer.is_free_text and not isinstance(task.output, FreeText):
+        raise ValueError(f"needs either label or probs: an answer is for a question, not {task.kind} data")
+    task.check(example, answer)
 
 
 def from_file(path: Path, plan: SpanPlan) -> tuple[Answers, Source]:
@@ -79,7 +87,7 @@ def _check_line(plan: SpanPlan, example: Example, span: Span, answer: Answer, re
         raise ValueError(
             f"there is no span {span}: the units are numbered 0 to {example.size - 1}, both ends included"
         )
-    plan.task.check(example, answer)
+    _check(plan.task, example, answer)
     if example.text_name in record.fields or not record.fields.keys().isdisjoint(example.question_names):
         (request,) = plan.task.requests([(example, [span])], plan.settings.template)
         for key, text in plan.task.named_texts(request).items():

@@ -9,7 +9,13 @@ from coherence.schemas.predictions import Answers, Span
 from coherence.scoring.plan import SpanPlan
 from coherence.tasks.spans import full_span
 
-_TYPES = {"first": int, "last": int, "weight": float, "holds_evidence": "boolean", "right": "boolean"}
+_TYPES: dict[str, Any] = {
+    "first": int,
+    "last": int,
+    "weight": float,
+    "holds_evidence": "boolean",
+    "right": "boolean",
+}
 
 
 def span_frame(plan: SpanPlan, answers: Answers, evaluation: Evaluation | None) -> pd.DataFrame:

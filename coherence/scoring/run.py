@@ -168,7 +168,7 @@ def _is_intact(run: Run, figures: Figures) -> bool:
         return False
     if plan.full_set is not None and parts.get("full-set") != full_set_hash(plan.task, plan.full_set):
         return False
-    return _agree(run.record.figures.model_dump(), figures.model_dump())
+    return _agree(run.record.figures.model_dump(exclude_unset=True), figures.model_dump())
 
 
 def _agree(recorded: Any, computed: Any) -> bool:

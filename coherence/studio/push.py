@@ -9,6 +9,7 @@ from coherence.data.formats.label_studio.payload import Payload, Purpose
 from coherence.errors import CoherenceError, count, note, some, warn
 from coherence.reporting.display import Result
 from coherence.schemas.examples import Example
+from coherence.schemas.settings import Settings
 from coherence.scoring.run import Run
 from coherence.studio import merge, projects
 from coherence.studio.client import Client, NoAnswer, Project
@@ -72,7 +73,8 @@ def push_examples(client: Client, examples: Sequence[Example], options: PushOpti
     on_server = _list(client, project)
     sample = next((own[-1].payload for own in on_server.values()), None)
 
-    page = page_for(task_for(examples, 3 if options.three_way else _ways_of(sample, examples)))
+    ways = 3 if options.three_way else _ways_of(sample, examples)
+    page = page_for(task_for(examples, Settings.of(ways=ways)))
     if project and sample:
         _check_fits(project, sample, options.purpose, page.task.output.names)
     suggestions = suggest(options.suggest, chosen, page.task, options.show_label) if options.suggest else {}

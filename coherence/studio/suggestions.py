@@ -6,10 +6,9 @@ from typing import Any
 
 from coherence.data.formats.base import Fields
 from coherence.errors import CoherenceError, count, some, warn
-from coherence.metrics.span_table import TOLERANCE
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID, Label
-from coherence.schemas.predictions import Answer, Span
+from coherence.schemas.predictions import TOLERANCE, Answer, Span
 from coherence.scoring.run import Run
 from coherence.tasks.base import Task
 from coherence.tasks.spans import full_span

@@ -3,18 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from coherence.errors import CoherenceError
 from coherence.schemas.examples import Example
-from coherence.tasks import choice, classification, entailment  # noqa: F401 (importing a task registers it)
-from coherence.tasks.base import TASKS, Task
+from coherence.schemas.settings import Settings
+from coherence.tasks import choice, classification, entailment, qa  # noqa: F401 (importing registers a task)
+from coherence.tasks.base import TASKS, FreeText, Task
 
 
-def task_for(examples: Sequence[Example], ways: int | None = None, labels: Sequence[str] = ()) -> Task[Any]:
-    """The task of a dataset.
-
-    `ways` overrides whether entailment data is two-way or three-way. `labels` are a model's classes, which
-    for classification may be more than the data has.
-    """
-    return TASKS[examples[0].task].for_examples(examples, ways, labels)
+def task_for(examples: Sequence[Example], settings: Settings | None = None) -> Task[Any]:
+    """The task of a dataset, as options such as `--two-way` and `--match` set it up."""
+    task_type, settings = TASKS[examples[0].task], settings or Settings()
+    task = task_type.for_examples(examples, settings)
+    if settings.match and not isinstance(task.output, FreeText):
+        raise CoherenceError(f"--match applies to questions, and this is {task.kind} data")
+    return task
 
 
 def parse_example(record: Mapping[str, Any]) -> Example:

@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from coherence.errors import CoherenceError, some
-from coherence.schemas.arrays import Bools, Labels
+from coherence.schemas.arrays import Bools, Floats, Labels
 from coherence.schemas.examples import Example, speaker_and_text
 from coherence.schemas.labels import INVALID, Label, label_key, read_names
 from coherence.schemas.predictions import Answer, Request, Span
+from coherence.schemas.settings import Settings
 from coherence.tasks.spans import Positions, SpanRanges, every_span, holds_evidence, render
 
 E = TypeVar("E", bound=Example)
@@ -42,17 +43,31 @@ class Options:
         return range(len(example.texts))
 
 
+@dataclass(frozen=True)
+class FreeText:
+    """A kind of output: any text, or an abstention."""
+
+    names: ClassVar[tuple[str, ...]] = ()
+    takes_threshold: ClassVar[bool] = False
+
+    def labels_for(self, example: Example) -> Sequence[Label]:
+        """Texts cannot be listed."""
+        return ()
+
+
 class Task(Generic[E]):
     """A task's rules, set up for one dataset. A subclass needs `kind`, `example_type` and `output`."""
 
     kind: ClassVar[str]
     """The value of an example's `task` key."""
     example_type: type[E]
-    output: Classes | Options
+    output: Classes | Options | FreeText
     default: Label = None
     """The right answer on a span that holds no evidence."""
     ways: int | None = None
     """For a task that can be read as two-way or three-way, which it is."""
+    cutoff: tuple[str, float] | None = None
+    """A class, and the probability from which it is the answer in place of the top class."""
     has_open_classes: ClassVar[bool] = False
     """Whether the data's labels make the classes, so that `--labels` may add some."""
     hub_tag: ClassVar[str] = "text-classification"
@@ -65,8 +80,8 @@ class Task(Generic[E]):
             TASKS[cls.kind] = cls
 
     @classmethod
-    def for_examples(cls, examples: Sequence[E], ways: int | None, labels: Sequence[str]) -> "Task[E]":
-        cls._refuse_ways(ways)
+    def for_examples(cls, examples: Sequence[E], settings: Settings) -> "Task[E]":
+        cls._refuse_ways(settings.ways)
         return cls()
 
     @classmethod
@@ -80,6 +95,11 @@ class Task(Generic[E]):
     def name(self) -> str:
         """The task's name in a signature."""
         return self.kind
+
+    @property
+    def signature_parts(self) -> dict[str, str]:
+        """What else about the task's set-up changes its figures."""
+        return {}
 
     def with_classes_of(self, other: Self) -> Self:
         """This task, extended with the classes of the larger set that its examples were drawn from."""
@@ -150,6 +170,10 @@ class Task(Generic[E]):
         """Whether each answer counts as right, given the gold answer at the same place."""
         right: Bools = answers == gold
         return right
+
+    def usual_figures(self, answers: Labels, gold: Labels) -> dict[str, Floats]:
+        """By figure, each full text's value, for what the task's papers report beside accuracy."""
+        return {}
 
     def blind_answers(
         self, positions: Positions, gold: Labels, protocol: str

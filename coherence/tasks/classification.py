@@ -11,6 +11,7 @@ from coherence.schemas.examples import Annotation, TextExample, speaker_and_text
 from coherence.schemas.fields import Text
 from coherence.schemas.labels import INVALID, Label, as_digits, is_unlabelled, label_key
 from coherence.schemas.predictions import Answer, Request, Span
+from coherence.schemas.settings import Settings
 from coherence.tasks.base import Classes, Task
 from coherence.tasks.spans import SpanRanges, every_span, extents_of, full_span, spans_around
 
@@ -66,12 +67,10 @@ class Classification(Task[ClassificationExample]):
         self.output = Classes(tuple(sorted(self._spelling.values())))
 
     @classmethod
-    def for_examples(
-        cls, examples: Sequence[ClassificationExample], ways: int | None, labels: Sequence[str]
-    ) -> Self:
-        cls._refuse_ways(ways)
+    def for_examples(cls, examples: Sequence[ClassificationExample], settings: Settings) -> Self:
+        cls._refuse_ways(settings.ways)
         names = {name for example in examples for name in (example.label, example.default_label) if name}
-        return cls(names, labels)
+        return cls(names, settings.labels or ())
 
     def with_classes_of(self, other: Self) -> Self:
         return type(self)(self._labels | other._labels, self._more)

@@ -26,7 +26,8 @@ from coherence.schemas.labels import (
     read_classes,
     spell,
 )
-from coherence.schemas.predictions import Answer, Request
+from coherence.schemas.predictions import TOLERANCE, Answer, Request
+from coherence.schemas.settings import Settings
 from coherence.tasks.base import Classes, Task
 
 
@@ -84,9 +85,8 @@ class Entailment(Task[EntailmentExample]):
     labelling_page = "entailment"
 
     @classmethod
-    def for_examples(
-        cls, examples: Sequence[EntailmentExample], ways: int | None, labels: Sequence[str]
-    ) -> "Entailment":
+    def for_examples(cls, examples: Sequence[EntailmentExample], settings: Settings) -> "Entailment":
+        ways = settings.ways
         used = {example.label for example in examples}
         used |= {annotation.label for example in examples for annotation in example.annotations or ()}
         if ways == 3 and NOT_ENTAILMENT in used:
@@ -94,7 +94,7 @@ class Entailment(Task[EntailmentExample]):
                 "the data cannot be read as three-way: its not_entailment could be neutral or contradiction"
             )
         three_way = not THREE_WAY_ONLY.isdisjoint(used) if ways is None else ways == 3
-        return ThreeWay() if three_way else TwoWay()
+        return ThreeWay() if three_way else TwoWay(settings.threshold)
 
     @property
     def name(self) -> str:
@@ -162,6 +162,9 @@ class TwoWay(Entailment):
     output = Classes(TWO_WAY)
     default = NOT_ENTAILMENT
 
+    def __init__(self, threshold: float | None = None) -> None:
+        self.cutoff = None if threshold is None else (ENTAILMENT, threshold)
+
     def adapt(self, example: EntailmentExample) -> EntailmentExample:
         def two_way(judgement: Any) -> Any:
             if judgement.label not in THREE_WAY_ONLY:
@@ -177,6 +180,9 @@ class TwoWay(Entailment):
         return adapted
 
     def top_class(self, answer: Answer) -> Label:
+        if self.cutoff and isinstance(answer.probs, dict) and answer.label != INVALID:
+            is_entailed = answer.probs.get(ENTAILMENT, 0.0) >= self.cutoff[1] - TOLERANCE
+            return ENTAILMENT if is_entailed else NOT_ENTAILMENT
         # The top class comes first: summing neutral and contradiction would be another classifier.
         return NOT_ENTAILMENT if answer.label in THREE_WAY_ONLY else answer.label
 

@@ -40,7 +40,7 @@ def test_json_has_the_promised_keys(files, cli):
     [
         (["--model", "m"], "either --model or --predictions"),
         (["--protocol", "paper"], "'stated' or 'emnlp2021'"),
-        (["--threshold", "0.5"], "applies to choice data"),
+        (["--match", "f1"], "applies to questions"),
         (["--threshold", "50"], "less than or equal to 1"),
         (["--template", "{speaker}"], "must hold {text}"),
         (["--template", "{text.__class__}"], "must hold {text}"),

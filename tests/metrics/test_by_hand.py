@@ -108,6 +108,7 @@ def test_why_examples_fail(score):
         "label_without_evidence": 2,
         "missed_evidence": 2,
         "both": 1,
+        "right_answer_without_evidence": 2,
     }
 
 

@@ -79,3 +79,19 @@ def test_from_the_minilm_checkpoint(shared, ce):
     assert percentages(cut) == (66.28, 55.81, 63.35)
     assert cut.to_dict()["model"]["truncation"]["cut"] == 192
     assert "truncation:128" in cut.signature
+
+
+@pytest.mark.parametrize(
+    ("model", "threshold", "expected"),
+    [
+        ("minilm", 0.05, [66.28, 47.67, 70.46]),
+        ("minilm", 0.8, [62.79, 55.81, 78.53]),
+        ("roberta-large-mnli", 0.05, [70.93, 50.00, 74.93]),
+        ("roberta-large-mnli", 0.8, [75.00, 68.60, 86.05]),
+    ],
+)
+def test_a_threshold_on_two_way_entailment(shared, model, threshold, expected):
+    (data,) = (shared / "data" / "ce").glob("*test*")
+    run = coherence.score(data, predictions=shared / "expected" / f"ce-{model}.jsonl", threshold=threshold)
+    assert [round(100 * figure, 2) for figure in (run.accuracy, run.strict, run.lenient)] == expected
+    assert f"rho:{threshold}" in run.signature

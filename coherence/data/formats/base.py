@@ -6,12 +6,20 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from coherence.data.records import Record
+from coherence.schemas.examples import Example
 from coherence.schemas.settings import Settings
 from coherence.tasks.base import TASKS
 
 Fields: TypeAlias = dict[str, Any]
 
-OUR_KEYS = frozenset(key for task in TASKS.values() for key in task.example_type.model_fields)
+_COMMON_KEYS = frozenset(Example.model_fields) | {"units", "stories", "hypothesis", "query", "default_label"}
+
+
+def our_keys(task: object) -> frozenset[str]:
+    """The keys that mean something in an example of this task. Those of questions are free in the others."""
+    if (task_type := TASKS.get(str(task).strip().casefold())) is None:
+        return _COMMON_KEYS
+    return _COMMON_KEYS | {field.alias or key for key, field in task_type.example_type.model_fields.items()}
 
 
 @dataclass(frozen=True)
@@ -35,5 +43,6 @@ def take(fields: Fields, key: str) -> Any:
 
 def with_rest(example: Fields, rest: Fields) -> Fields:
     """Keep a record's other keys. One that means something else to us gets the prefix `source_`."""
-    kept = {f"source_{key}" if key.strip().casefold() in OUR_KEYS else key: v for key, v in rest.items()}
+    ours = our_keys(example.get("task"))
+    kept = {f"source_{key}" if key.strip().casefold() in ours else key: v for key, v in rest.items()}
     return example | kept

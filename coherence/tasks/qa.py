@@ -1,0 +1,195 @@
+"""Question answering: a span with the evidence needs a matching answer, and any other an abstention."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer
+
+from coherence.errors import CoherenceError
+from coherence.schemas.arrays import Bools, Floats, Labels
+from coherence.schemas.examples import Annotation, TextExample
+from coherence.schemas.fields import Name, Text
+from coherence.schemas.labels import INVALID, Label
+from coherence.schemas.predictions import Answer, Request
+from coherence.schemas.settings import Settings
+from coherence.tasks.base import FreeText, Task
+from coherence.tasks.matching import Match, drop_match, squad_match
+from coherence.tasks.spans import Positions
+
+ABSTAIN = "unanswerable"
+"""The word with which the default prompt lets a language model abstain."""
+MIN_F1 = 0.5
+
+
+class References(str):
+    """A question's label: the texts that count as right, or none if it has no answer.
+
+    It is itself a string, so that it can be counted, hashed and printed like any other label.
+    """
+
+    texts: tuple[str, ...]
+
+    def __new__(cls, texts: Iterable[str]) -> Self:
+        texts = tuple(texts)
+        references = super().__new__(cls, " / ".join(sorted(set(texts))) or "(no answer)")
+        references.texts = texts
+        return references
+
+    def __getnewargs__(self) -> tuple[Any]:
+        return (self.texts,)
+
+
+NO_ANSWER = References(())
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str) and not isinstance(value, References):
+        raise ValueError(f'must be a list of texts: write ["{value:.40}"], or [] if there is no answer')
+    return list(value.texts) if isinstance(value, References) else value
+
+
+if TYPE_CHECKING:
+    GoldAnswers = References
+else:
+    GoldAnswers = Annotated[
+        list[Name], BeforeValidator(_as_list), AfterValidator(References), PlainSerializer(_as_list)
+    ]
+_ANSWERS = Field(None, alias="answers", description="The texts that count as right. Empty: unanswerable.")
+
+
+class QuestionAnnotation(Annotation):
+    """One annotator's own judgement of a question."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    label: GoldAnswers | None = _ANSWERS
+
+
+class QuestionExample(TextExample):
+    """A passage, a question about it, and its answers. In Python those are its `label`, as `References`."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    task: Literal["qa"]
+    question: Text
+    matching: Literal["squad", "drop"] = Field("squad", description="Whose rules compare two answers.")
+    label: GoldAnswers | None = _ANSWERS
+    annotations: list[QuestionAnnotation] | None = None
+
+    text_name: ClassVar[str] = "context"
+    question_names: ClassVar[tuple[str, ...]] = ("question",)
+    label_name: ClassVar[str] = "answers"
+
+    @property
+    def answers(self) -> list[str] | None:
+        return None if self.label is None else list(self.label.texts)
+
+    @property
+    def label_group(self) -> Label:
+        return None if self.label is None else "answerable" if self.label.texts else "unanswerable"
+
+    def is_default(self, label: Any) -> bool:
+        return isinstance(label, References) and not label.texts
+
+    def _text_faults(self) -> Iterator[str]:
+        if self.label is None and "label" in (self.model_extra or {}):
+            yield 'a question has answers, not a label: write "answers": ["..."], or [] if there is none'
+
+    def _judgement_faults(self, label: Any, evidence: list[list[int]] | None) -> Iterator[str]:
+        if evidence and label is None:
+            yield "has evidence but no answers; add them or remove the evidence"
+        elif evidence and self.is_default(label):
+            yield "a question with no answer takes no evidence; write []"
+        elif evidence == [] and label is not None and not self.is_default(label):
+            yield "an answer needs evidence, not []; list its units, or write null if it is not annotated yet"
+        else:
+            yield from super()._judgement_faults(label, evidence)
+
+
+class QuestionAnswering(Task[QuestionExample]):
+    kind = "qa"
+    example_type = QuestionExample
+    output = FreeText()
+    default = NO_ANSWER
+    hub_tag = "question-answering"
+    labelling_page = "qa"
+
+    def __init__(self, match: str = "exact", matching: str = "squad") -> None:
+        self.match, self.matching = match, matching
+
+    @classmethod
+    def for_examples(cls, examples: Sequence[QuestionExample], settings: Settings) -> Self:
+        cls._refuse_ways(settings.ways)
+        by_rules = {example.matching: example.id for example in examples}
+        if len(by_rules) > 1:
+            raise CoherenceError(
+                f"example {by_rules['drop']!r} is matched by DROP's rules and {by_rules['squad']!r} by "
+                "SQuAD's; score them apart"
+            )
+        return cls(settings.match or "exact", examples[0].matching)
+
+    @property
+    def signature_parts(self) -> dict[str, str]:
+        return {"match": self.match if self.matching == "squad" else f"{self.matching}-{self.match}"}
+
+    def check(self, example: QuestionExample, answer: Answer) -> None:
+        if not answer.is_free_text and answer != Answer(INVALID):
+            raise ValueError('a question takes an "answer", which is a text, or null to abstain')
+
+    def top_class(self, answer: Answer) -> Label:
+        return NO_ANSWER if answer.label is None else answer.label
+
+    def best_match(self, answer: Label, gold: Label) -> Match:
+        """The best exact match and the best F1 over the references. Only an abstention matches none."""
+        given, wanted = _texts_of(answer), _texts_of(gold)
+        if not (given and wanted):
+            return Match(given == wanted, float(given == wanted))
+        compare = drop_match if self.matching == "drop" else squad_match
+        matches = [compare(text, reference) for text in given for reference in wanted]
+        return Match(any(match.exact for match in matches), max(match.f1 for match in matches))
+
+    def is_correct(self, answers: Labels, gold: Labels) -> Bools:
+        matches = map(self.best_match, answers, gold)
+        by_f1 = self.match == "f1"
+        return np.array([match.f1 >= MIN_F1 if by_f1 else match.exact for match in matches], dtype=bool)
+
+    def usual_figures(self, answers: Labels, gold: Labels) -> dict[str, Floats]:
+        exact, f1 = np.array(list(map(self.best_match, answers, gold)), dtype=np.float64).T
+        return {"exact_match": exact, "f1": f1}
+
+    def blind_answers(
+        self, positions: Positions, gold: Labels, protocol: str
+    ) -> Iterator[tuple[str, Labels]]:
+        yield "always abstain", _repeated(NO_ANSWER, len(gold))
+        full = positions.last - positions.first + 1 == positions.size
+        texts = Counter(text for references in gold[full] for text in sorted(set(references.texts)))
+        for text, _ in texts.most_common(1):
+            yield f"always {text}", _repeated(Answer.from_text(text).label, len(gold))
+
+    def head_inputs(self, request: Request) -> list[tuple[str, ...]]:
+        return [(*request.questions.values(), *request.texts)]
+
+    def default_prompt(self, words: Mapping[str, str]) -> str:
+        return (
+            "{context}\n\nAnswer the question from the text above, in as few words as possible. "
+            f'If the text does not give the answer, say "{ABSTAIN}".\n{{question}}'
+        )
+
+    def label_words(self, overrides: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
+        if overrides or labels:
+            raise CoherenceError("--labels and --label-word name classes, and questions have none")
+        return {}
+
+
+def _texts_of(label: Label) -> tuple[str, ...] | None:
+    """None for `invalid`, which matches no text."""
+    if isinstance(label, References):
+        return label.texts
+    return None if label == INVALID else (str(label),)
+
+
+def _repeated(label: Label, times: int) -> Labels:
+    """`np.full` would turn `References` into a plain string."""
+    return np.array([label] * times, dtype=object)
