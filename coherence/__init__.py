@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from coherence.api.annotation import agreement, merge
     from coherence.api.auditing import audit, mirror, perturb
     from coherence.api.files import convert, read, spans, validate
-    from coherence.api.publishing import compare, report, show, table
+    from coherence.api.publishing import compare, report, show
     from coherence.api.scoring import Run, dry_run, load_run, rescore, score
     from coherence.api.studio import pull, push, start, status, stop
+    from coherence.api.tables import table
     from coherence.api.training import probe, train
     from coherence.data.dataset import Dataset
 
@@ -30,9 +31,10 @@ _MODULES = {
     "callback": ("CoherenceCallback",),
     "explaining": ("explain",),
     "files": ("Dataset", "convert", "read", "spans", "validate"),
-    "publishing": ("compare", "report", "show", "table"),
+    "publishing": ("compare", "report", "show"),
     "scoring": ("Run", "dry_run", "load_run", "rescore", "score"),
     "studio": ("pull", "push", "start", "status", "stop"),
+    "tables": ("table",),
     "training": ("probe", "train"),
 }
 __all__ = [
