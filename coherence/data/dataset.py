@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -28,6 +30,11 @@ def value_key(value: object) -> str:
     return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdecimal() else text
 
 
+def _check_size(option: str, n: object) -> None:
+    if isinstance(n, bool) or not isinstance(n, Integral) or int(n) < 1:
+        raise CoherenceError(f"{option} takes a number of examples, 1 or more, not {n!r:.40}")
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """The result of `read`. It can be iterated, and any function that takes data takes it."""
@@ -43,14 +50,31 @@ class Dataset:
         return cls(name, examples, settings, task_for(examples, settings))
 
     @classmethod
-    def read(cls, data: Data, settings: Settings, where: Sequence[str] = ()) -> "Dataset":
-        """`where` holds conditions such as `split=test`. Those on one column are alternatives."""
+    def read(
+        cls,
+        data: Data,
+        settings: Settings,
+        where: Sequence[str] = (),
+        sample: int | None = None,
+        limit: int | None = None,
+    ) -> "Dataset":
+        """`where` holds conditions such as `split=test`. Those on one column are alternatives.
+
+        Of the rows that meet them, `sample` draws some by the settings' seed, or `limit` takes the first.
+        """
+        if sample is not None and limit is not None:
+            raise CoherenceError("--sample draws examples at random and --limit takes the first; give one")
         if isinstance(data, Dataset):
             merged = data.settings.updated(**settings.model_dump(exclude_unset=True))
             dataset = cls.of(data.name, data.as_read, merged)
+            dataset = replace(dataset, task=dataset.task.with_classes_of(data.task))
         else:
             dataset = cls.of(str(data), read_examples(data, settings), settings)
-        return dataset._where([where] if isinstance(where, str) else where) if where else dataset
+        if where:
+            dataset = dataset._where([where] if isinstance(where, str) else where)
+        if sample is not None:
+            return dataset.sample(sample, dataset.settings.seed)
+        return dataset if limit is None else dataset.limit(limit)
 
     @cached_property
     def examples(self) -> list[Example]:
@@ -85,6 +109,30 @@ class Dataset:
     def fixed_settings(self) -> Settings:
         """The settings with `ways` fixed, so that a subset or other data gets the same label set."""
         return self.settings.model_copy(update={"ways": self.task.ways})
+
+    def sample(self, n: int, seed: int = 0) -> Self:
+        """`n` examples drawn at random, in the file's order. A larger sample holds every smaller one."""
+        _check_size("--sample", n)
+
+        def rank(example: Example) -> tuple[bytes, str]:
+            # An id that is a number may be the row's, and change with the file's order.
+            key = (self.task.content(example), example.label) if example.id.isdecimal() else example.id
+            return sha256(json.dumps([seed, key]).encode()).digest(), example.id
+
+        drawn = {example.id for example in sorted(self.as_read, key=rank)[:n]}
+        examples = [example for example in self.as_read if example.id in drawn]
+        return self._subset(examples, f"sample of {n}, seed {seed}")
+
+    def limit(self, n: int) -> Self:
+        """The first `n` examples."""
+        _check_size("--limit", n)
+        return self._subset(self.as_read[:n], f"first {n}")
+
+    def _subset(self, examples: Sequence[Example], description: str) -> Self:
+        if len(examples) == len(self):
+            return self
+        name = f"{self.name} ({description})"
+        return replace(self, name=name, as_read=examples, settings=self.fixed_settings)
 
     def labelled(self) -> Self:
         """The examples that have a label, with a warning of any others."""

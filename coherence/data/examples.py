@@ -71,11 +71,12 @@ def inspect(data: str | Path, settings: Settings) -> Inspection:
     problems: list[Problem] = []
     columns = Columns(settings.columns) if settings.columns else None
     records = _records(path, columns, problems)
+    file_format = _format_of(path, records, columns)
+    records = _expanded(records, file_format, problems)
     if not records and not problems:
         raise CoherenceError(f"{data} holds no examples")
-    file_format = _format_of(path, records, columns)
-    records = [Record(place, respell(fields, file_format.keys)) for place, fields in records]
-    file_format.prepare(path, records, settings)
+    if records:
+        file_format.prepare(path, records, settings)
 
     inspection = Inspection(file_format.name, problems=problems)
     first_seen: dict[str, Place] = {}
@@ -87,9 +88,9 @@ def inspect(data: str | Path, settings: Settings) -> Inspection:
         except ValueError as error:
             problems += problems_of(record, error)
         if (name := record.fields.get("id")) not in (None, ""):
-            earlier = first_seen.setdefault(str(name), record.place)
-            if earlier != record.place:
+            if earlier := first_seen.get(str(name)):
                 problems.append(Problem(record.place, f"duplicate id, first used at {earlier}", str(name)))
+            first_seen.setdefault(str(name), record.place)
     problems += _mixtures(inspection)
     problems.sort(key=lambda problem: problem.place)
     return inspection
@@ -105,6 +106,18 @@ def inspect_for_scoring(data: str | Path, settings: Settings) -> Inspection:
                 inspection.problems.append(Problem(place, fault, example.id))
     inspection.problems.sort(key=lambda problem: problem.place)
     return inspection
+
+
+def _expanded(records: list[Record], file_format: Format, problems: list[Problem]) -> list[Record]:
+    """One record for each example. Those of one nested record share its place."""
+    expanded = []
+    for record in records:
+        try:
+            inner = file_format.expand(respell(record.fields, file_format.keys))
+            expanded += [Record(record.place, fields) for fields in inner]
+        except ValueError as error:
+            problems += problems_of(record, error)
+    return expanded
 
 
 def _format_of(path: Path, records: list[Record], columns: Columns | None) -> Format:

@@ -13,14 +13,17 @@ from coherence.data.formats import (
     native,
     plain,
     sentences,
+    superglue,
     wice,
 )
 from coherence.data.formats.base import Format
 
-FORMATS = tuple(
-    module.FORMAT
-    for module in (native, label_studio, ce, art, anli, contractnli, wice, eraser, arct, plain, sentences)
+FORMATS = (
+    *(module.FORMAT for module in (native, label_studio, ce, art, anli, contractnli, wice, eraser, arct)),
+    *superglue.FORMATS,
+    *(module.FORMAT for module in (plain, sentences)),
 )
+"""The first that fits is taken, so the general ones come last."""
 
 
 def format_with(keys: Iterable[str]) -> Format | None:

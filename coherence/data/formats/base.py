@@ -1,6 +1,6 @@
 """What a format is, and what their converters share."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -33,6 +33,8 @@ class Format:
     """A record as one of our examples. Raises ValueError."""
     prepare: Callable[[Path, list[Record], Settings], None] = lambda path, records, settings: None
     """Adds to the records anything that depends on the whole file, such as ids."""
+    expand: Callable[[Fields], Iterable[Fields]] = lambda fields: [fields]
+    """Runs first, and makes a record of each example in a nested one. Raises ValueError."""
 
 
 def take(fields: Fields, key: str) -> Any:
