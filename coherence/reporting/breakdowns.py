@@ -24,13 +24,13 @@ def by_length(evaluation: Evaluation) -> list[Bin]:
     tops = np.unique(sizes)
     if len(tops) > MAX_BINS:
         tops = np.unique(np.quantile(sizes, np.arange(1, MAX_BINS + 1) / MAX_BINS, method="inverted_cdf"))
-    place, values = np.searchsorted(tops, sizes), evaluation.by_example()
+    bin_of, values = np.searchsorted(tops, sizes), evaluation.by_example()
     bins = []
     for index, top in enumerate(tops):
-        members = place == index
+        members = bin_of == index
         units = "-".join(map(str, sorted({int(sizes[members].min()), int(top)})))
         bins.append(
-            Bin(units, int(members.sum()), {name: mean(own[members]) for name, own in values.items()})
+            Bin(units, int(members.sum()), {name: mean(array[members]) for name, array in values.items()})
         )
     return bins
 
@@ -40,4 +40,4 @@ def by_threshold(evaluation: Evaluation) -> dict[float, dict[str, float]]:
     if not evaluation.table.takes_threshold:
         return {}
     details = {rho: stated.at_threshold(evaluation.table, rho) for rho in stated.GRID}
-    return {rho: {"strict": mean(one.strict), "lenient": mean(one.lenient)} for rho, one in details.items()}
+    return {rho: {"strict": mean(at.strict), "lenient": mean(at.lenient)} for rho, at in details.items()}

@@ -76,7 +76,7 @@ def render(drawing: Drawing, formats: Sequence[str] = FORMATS) -> dict[str, byte
 
 
 def warn_of_missing_letters(names: Sequence[str]) -> None:
-    """A PDF embeds its font, whereas an SVG leaves its letters to the viewer."""
+    """Warn if the font embedded in PDF charts lacks a letter of a name. SVG uses the viewer's fonts."""
     letters = get_font(findfont("DejaVu Sans")).get_charmap()
     for name in names:
         if any(ord(char) not in letters for char in printable(name)):
@@ -134,9 +134,9 @@ def failures(counts: Mapping[str, Counter[Kind]]) -> Drawing:
 def _failures(counts: Mapping[str, Counter[Kind]], figure: Figure) -> None:
     figure.set_size_inches(_WIDTH, 1.15 + 0.42 * len(counts))
     axes = figure.subplots()
-    starts, total = [0] * len(counts), max(own.total() for own in counts.values())
+    starts, total = [0] * len(counts), max(kinds.total() for kinds in counts.values())
     for kind, (colour, ink, hatch) in _KIND_STYLES.items():
-        if any(sizes := [own[kind] for own in counts.values()]):
+        if any(sizes := [kinds[kind] for kinds in counts.values()]):
             style = {"color": colour, "edgecolor": "white", "hatch": hatch, "label": KINDS[kind]}
             bars = axes.barh(range(len(counts)), sizes, 0.72, starts, **style)  # type: ignore[arg-type]
             labels = [f"{size:,}" if size > 0.008 * total * (len(str(size)) + 1) else "" for size in sizes]
@@ -149,7 +149,7 @@ def _failures(counts: Mapping[str, Counter[Kind]], figure: Figure) -> None:
 
 
 Curves: TypeAlias = Mapping[str, Mapping[float, Mapping[str, float]]]
-"""By run, by place on the horizontal axis, by figure."""
+"""Values by run, then by x, then by figure."""
 
 
 def _panels(figure: Figure, curves: Curves, titles: Mapping[str, str], label: str) -> list[Axes]:
@@ -173,8 +173,10 @@ def lengths(bins: Mapping[str, Sequence[Bin]], titles: Mapping[str, str]) -> Dra
     """The figures by the number of units in the text."""
 
     def draw(figure: Figure) -> None:
-        curves = {run: {float(x): one.figures for x, one in enumerate(own)} for run, own in bins.items()}
-        ticks = [one.units for one in next(iter(bins.values()))]
+        curves = {
+            run: {float(x): group.figures for x, group in enumerate(groups)} for run, groups in bins.items()
+        }
+        ticks = [group.units for group in next(iter(bins.values()))]
         for axes in _panels(figure, curves, titles, "Units in the text"):
             axes.set_xticks(range(len(ticks)), ticks, size=8, rotation=60 * (len(" ".join(ticks)) > 20))
 

@@ -16,7 +16,7 @@ from coherence.stats.intervals import bootstrap
 
 @dataclass(frozen=True)
 class Difference:
-    """One figure of two runs. All but the first three are None where it is no average of examples."""
+    """One figure of two runs. The interval and the test are None unless it is a mean over examples."""
 
     a: float
     b: float
@@ -29,7 +29,7 @@ class Difference:
     better: int | None = None
     worse: int | None = None
     more_examples: int | None = None
-    """How many more would give the test 80% power. None also where there is no difference."""
+    """How many more examples would give the test 80% power. None if there is no difference."""
 
 
 class Change(NamedTuple):
@@ -61,8 +61,8 @@ def compare_pairs(entries: Sequence[Entry], seed: int = 0) -> list[Pair]:
     """Every pair of runs. Each figure's p-values are corrected for the number of pairs."""
     if len(entries) < 2:
         raise CoherenceError("a comparison needs two or more runs")
-    both = list(combinations(entries, 2))
-    pairs = [_pair(a, b, seed, paired.ALPHA / len(both)) for a, b in both]
+    run_pairs = list(combinations(entries, 2))
+    pairs = [_pair(a, b, seed, paired.ALPHA / len(run_pairs)) for a, b in run_pairs]
     for figure in FIGURES:
         tested = [(pair.figures, p) for pair in pairs if (p := pair.figures[figure].p) is not None]
         for (figures, _), adjusted in zip(tested, paired.holm([p for _, p in tested]), strict=True):
@@ -71,9 +71,9 @@ def compare_pairs(entries: Sequence[Entry], seed: int = 0) -> list[Pair]:
 
 
 def _pair(a: Entry, b: Entry, seed: int, alpha: float) -> Pair:
-    ours, theirs = paired_values([a, b])
+    in_a, in_b = paired_values([a, b])
     # Rounded, or 2/3 - 1/3 and 1/3 - 0 would count as two values.
-    gaps = {figure: (theirs[figure] - ours[figure]).round(12) for figure in ours if figure in theirs}
+    gaps = {figure: (in_b[figure] - in_a[figure]).round(12) for figure in in_a if figure in in_b}
     figures = {}
     for figure in FIGURES:
         first, second = (getattr(entry.run.record.figures, figure) for entry in (a, b))
@@ -82,9 +82,7 @@ def _pair(a: Entry, b: Entry, seed: int, alpha: float) -> Pair:
     examples = evaluation_of(a).table.examples
     weights = np.abs([gaps[figure] for figure in ("strict", "accuracy", "lenient") if figure in gaps])
     changed = [
-        Change(
-            examples[i].id, {figure: (float(ours[figure][i]), float(theirs[figure][i])) for figure in gaps}
-        )
+        Change(examples[i].id, {figure: (float(in_a[figure][i]), float(in_b[figure][i])) for figure in gaps})
         for i in np.lexsort(-weights[::-1])
         if weights[:, i].any()
     ]

@@ -17,20 +17,20 @@ HEADINGS = ("", "A", "B", "B - A", "95% CI", "p", "Up/down", "To annotate")
 
 
 def rows(pair: Pair) -> list[list[str]]:
-    """One for each figure."""
+    """A table row for each figure."""
     marked = pair.a.signature != pair.b.signature
     return [
         [
             figure.capitalize(),
-            qualifier(pair.a.signature, figure) + percent(one.a),
-            qualifier(pair.b.signature, figure) + percent(one.b),
-            signed(one.difference) + "†" * marked,
-            f"[{', '.join(map(signed, one.interval))}]" if one.interval else NONE,
-            p_value(one.p),
-            NONE if one.better is None else f"{one.better:,}/{one.worse:,}",
-            NONE if one.more_examples is None else f"{one.more_examples:,}",
+            qualifier(pair.a.signature, figure) + percent(change.a),
+            qualifier(pair.b.signature, figure) + percent(change.b),
+            signed(change.difference) + "†" * marked,
+            f"[{', '.join(map(signed, change.interval))}]" if change.interval else NONE,
+            p_value(change.p),
+            NONE if change.better is None else f"{change.better:,}/{change.worse:,}",
+            NONE if change.more_examples is None else f"{change.more_examples:,}",
         ]
-        for figure, one in pair.figures.items()
+        for figure, change in pair.figures.items()
     ]
 
 
@@ -97,5 +97,7 @@ def _changes(changes: Sequence[Change]) -> Table:
         words = [percent(v) if figure == "lenient" else "right" if v else "wrong" for v in (a, b)]
         return words[0] if a == b else " → ".join(words)
 
-    cells = [[one.id, *(written(figure, *both) for figure, both in one.values.items())] for one in changes]
+    cells = [
+        [change.id, *(written(figure, *both) for figure, both in change.values.items())] for change in changes
+    ]
     return Table(["Changed example", *map(str.capitalize, changes[0].values)], cells, figures=False)

@@ -25,7 +25,7 @@ _BARS = Box("    \n  | \n -+ \n  | \n -+ \n -+ \n  | \n    \n", ascii=True)
 def printable(text: str) -> str:
     """Users' text on one line, with nothing in it that a terminal or a file format would act on."""
     line = " ".join(text.split())
-    # Persian and emoji need the two joiners, which `isprintable` counts out.
+    # Persian and emoji need the two joiners, which `isprintable` rejects.
     return "".join(c if c.isprintable() or c in "\u200c\u200d" else repr(c)[1:-1] for c in line)
 
 
@@ -38,14 +38,14 @@ def cell_text(cell: Cell) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """Its cells stay text: neither markup nor control characters take effect."""
+    """A table of plain text: markup and control characters in its cells are escaped."""
 
     headings: Sequence[str] = ()
     rows: Sequence[Sequence[Cell]] = ()
     title: str = ""
     note: str = ""
     figures: bool = True
-    """Whether every column but the first is set to the right."""
+    """Whether to right-align every column but the first."""
     ruled: bool = False
     bold_first_row: bool = False
 
@@ -69,7 +69,7 @@ Block: TypeAlias = str | Text | Table
 
 
 def show(blocks: Iterable[Block], file: IO[str]) -> None:
-    """A line is never read as markup, and never broken, so that it can be copied."""
+    """Print the blocks. Lines are neither read as markup nor wrapped, so that they can be copied."""
     width = None if file.isatty() else 10_000
     console = Console(file=file, markup=False, emoji=False, highlight=False, width=width, force_jupyter=False)
     for block in blocks:
@@ -77,7 +77,7 @@ def show(blocks: Iterable[Block], file: IO[str]) -> None:
 
 
 def as_html(blocks: Iterable[Block]) -> str:
-    """For a notebook, which is told to read no `$` as mathematics."""
+    """The blocks as HTML for a notebook, with MathJax turned off so that `$` stays text."""
     line = '<div style="white-space: pre-wrap; font-family: monospace; min-height: 1em">{}</div>'
     parts = (
         block.to_html() if isinstance(block, Table) else line.format(escape(str(block))) for block in blocks
@@ -100,7 +100,7 @@ class Result(ABC):
 
     @abstractmethod
     def blocks(self) -> Iterable[Block]:
-        """What it prints without."""
+        """What the command prints without `--json`."""
 
     def __repr__(self) -> str:
         show(self.blocks(), text := io.StringIO())

@@ -1,4 +1,4 @@
-"""Runs under the names that a reader sees, and whether their figures may stand together."""
+"""Named runs, and the checks that their figures are comparable."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ _MARKS = "†‡§¶"
 class Estimate(NamedTuple):
     value: float
     deviation: float | None = None
-    """Between seeds."""
+    """The standard deviation over seeds."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ class Entry:
 
     def interval(self, figure: str) -> tuple[float, float] | None:
         """With seeds, examples are resampled and each example's value is its mean over the seeds."""
-        own: tuple[float, float] | None = getattr(self.run.record.figures.intervals, figure)
-        if own is None or len(self.runs) == 1:
-            return own
+        recorded: tuple[float, float] | None = getattr(self.run.record.figures.intervals, figure)
+        if recorded is None or len(self.runs) == 1:
+            return recorded
         seeds = paired_values([Entry(self.name, [run]) for run in self.runs])
         means = np.mean([values[figure] for values in seeds], axis=0)
         return bootstrap(means.round(12), self.run.record.settings.seed)
@@ -73,22 +73,22 @@ def sampled(signature: str) -> bool:
 
 
 def qualifier(signature: str, figure: str) -> str:
-    """What precedes a figure: on a sample of the spans, strict is an upper bound and lenient an estimate."""
+    """The sign before a figure: with sampled spans, strict is an upper bound and lenient an estimate."""
     return {"strict": "≤", "lenient": "≈"}.get(figure, "") if sampled(signature) else ""
 
 
 SAMPLED_NOTE = "Spans were sampled, so strict coherence is an upper bound (≤) and lenient an estimate (≈)."
 
 
-def differences(one: str, other: str) -> str:
+def differences(first: str, second: str) -> str:
     """`protocol (stated against emnlp2021)`, for each part in which two signatures differ."""
-    a, b = parse(one), parse(other)
+    a, b = parse(first), parse(second)
     parts = (part for part in a | b if a.get(part) != b.get(part))
     return ", ".join(f"{part} ({a.get(part, 'absent')} against {b.get(part, 'absent')})" for part in parts)
 
 
 def signature_marks(entries: Sequence[Entry], allow_mixed: bool) -> dict[str, str]:
-    """Each signature's mark. The commonest comes first and has none; any other needs `allow_mixed`."""
+    """A footnote mark for each signature. The commonest has none; any other needs `allow_mixed`."""
     usual, *others = (line for line, _ in Counter(entry.signature for entry in entries).most_common())
     names = {entry.signature: entry.name for entry in reversed(entries)}
     for other in others:
@@ -108,7 +108,7 @@ def evaluation_of(entry: Entry) -> Evaluation:
 
 
 def partners(entries: Sequence[Entry]) -> list[Ints]:
-    """For each entry, where it has each annotated example of the first."""
+    """For each entry, its index of each of the first entry's annotated examples."""
     first, *others = entries
     table = evaluation_of(first).table
     found: list[Ints] = [np.arange(len(table.examples))]
@@ -125,18 +125,21 @@ def partners(entries: Sequence[Entry]) -> list[Ints]:
 def paired_values(entries: Sequence[Entry]) -> list[dict[str, Floats]]:
     """For each entry, its values by figure and example, in the first entry's order."""
     return [
-        {figure: own[partner].astype(np.float64) for figure, own in evaluation_of(entry).by_example().items()}
+        {
+            figure: array[partner].astype(np.float64)
+            for figure, array in evaluation_of(entry).by_example().items()
+        }
         for entry, partner in zip(entries, partners(entries), strict=True)
     ]
 
 
 def data_name(record: RunRecord) -> str:
-    """The data without its folders, which mean nothing to another reader."""
+    """The data's name, without the local folders."""
     return PurePath(record.data).name
 
 
 def model_name(record: RunRecord) -> str:
-    """A hub's name whole, and a local path without its folders."""
+    """A hub model's full name, or the last part of a local path."""
     path = PurePath(record.model.name)
     return path.name if record.model.kind == "predictions" or path.is_absolute() else record.model.name
 

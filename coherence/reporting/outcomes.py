@@ -1,4 +1,4 @@
-"""What became of each span and each example: the stuff of the span maps."""
+"""The outcome of each span and each example, as span maps show them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from coherence.schemas.predictions import Probs
 
 
 class Outcome(StrEnum):
-    """Of a span. The value is its sign on a map."""
+    """A span's outcome. The value is its symbol on a map."""
 
     FOUND = "+"
     WITHHELD = "."
@@ -36,7 +36,7 @@ NOT_SCORED = "not scored"
 
 
 class Kind(StrEnum):
-    """Of an example. Each is of exactly one."""
+    """An example's outcome. Each example has exactly one."""
 
     COHERENT = "coherent"
     UNFOUNDED = "unfounded"
@@ -59,7 +59,7 @@ MAX_CLASSES = 6
 
 
 def caveats(entry: Entry) -> Iterator[str]:
-    """What a reader of the run's maps must know."""
+    """Notes to print under the run's span maps."""
     if evaluation_of(entry).coherence.per_example is None:
         yield (
             "Under emnlp2021 the coherence of choice data is no average of examples, so no span has an "
@@ -103,7 +103,7 @@ def outcomes_of(evaluation: Evaluation) -> Outcomes:
 
 
 def question_of(example: Example) -> tuple[str, str] | None:
-    """Such as its hypothesis, with that word."""
+    """The name and text of what is asked about the example, such as its hypothesis."""
     return next(((name.capitalize(), text) for name, text in example.questions.items()), None)
 
 
@@ -112,7 +112,7 @@ def label_name(label: Label) -> str:
 
 
 def named_probs(probs: Probs | None) -> dict[str, float]:
-    """The likeliest classes by name, since each checkpoint has an order of its own."""
+    """The likeliest classes, sorted by name, since checkpoints order them differently."""
     if isinstance(probs, dict):
         return {name: probs[name] for name in sorted(nlargest(MAX_CLASSES, probs, key=probs.__getitem__))}
     return {label_name(i): p for i, p in enumerate(probs or ())}

@@ -66,8 +66,10 @@ class SpanMap(Result):
 def _span_map(entry: Entry, name: str, *, every_span: bool) -> Iterator[Block]:
     evaluation = evaluation_of(entry)
     table, outcomes, index = evaluation.table, outcomes_of(evaluation), _find(entry, evaluation.table, name)
-    example, own = table.examples[index], table.rows_by_example()[index]
-    rows = {Span(int(table.first[row]), int(table.last[row])): row for row in range(own.start, own.stop)}
+    example, extent = table.examples[index], table.rows_by_example()[index]
+    rows = {
+        Span(int(table.first[row]), int(table.last[row])): row for row in range(extent.start, extent.stop)
+    }
 
     summary = KINDS[outcomes.kinds[index]]
     if (shares := evaluation.by_example().get("lenient")) is not None:
@@ -111,7 +113,7 @@ def _text(example: Example) -> Iterator[Block]:
     yield ""
     if question := question_of(example):
         yield printable(": ".join(question))
-    alternatives = " or ".join(" + ".join(map(str, one)) for one in example.evidence or ())
+    alternatives = " or ".join(" + ".join(map(str, units)) for units in example.evidence or ())
     yield f"Label: {printable(label_name(example.label))}; evidence (*): {alternatives or 'none needed'}"
 
 

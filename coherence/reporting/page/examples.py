@@ -20,7 +20,7 @@ from coherence.schemas.predictions import Span
 
 
 def browser_data(entries: Sequence[Entry], marks: Mapping[str, str]) -> dict[str, Any]:
-    """Labels are given by their place in `names`, and texts by theirs in `texts`: many share each one."""
+    """Labels and texts recur, so each is stored once, in `names` or `texts`, and referred to by index."""
     names: dict[str, int] = {}
     texts: dict[Hashable, int] = {}
     runs = [
@@ -60,7 +60,9 @@ def _run(entry: Entry, title: str, order: Ints, names: dict[str, int]) -> dict[s
         evaluation.by_example().get("lenient"),
     )
     spans = list(map(Span, table.first.tolist(), table.last.tolist()))
-    gold, given = ([place(label_name(label)) for label in own] for own in (table.gold, outcomes.answers))
+    gold, given = (
+        [place(label_name(label)) for label in labels] for labels in (table.gold, outcomes.answers)
+    )
     slices = table.rows_by_example()
 
     def result(index: int) -> dict[str, Any]:

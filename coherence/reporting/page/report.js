@@ -90,7 +90,7 @@ function textOf(example) {
         evidence.has(i) ? html("mark", {}, text) : text,
       ),
     );
-  const alternatives = example.evidence.map((one) => one.join(" + ")).join(" or ") || "none needed";
+  const alternatives = example.evidence.map((units) => units.join(" + ")).join(" or ") || "none needed";
   return html(
     "div",
     { class: "text" },
@@ -176,8 +176,8 @@ function card(index, runs) {
 }
 
 const textWording = data.texts.map((texts) => fold(texts.flat(2).join(" ")));
-const ownWording = data.examples.map(({ id, question }) => fold([id, question?.[1]].join(" ")));
-const says = (i, word) => ownWording[i].includes(word) || textWording[data.examples[i].text].includes(word);
+const questionWording = data.examples.map(({ id, question }) => fold([id, question?.[1]].join(" ")));
+const says = (i, word) => questionWording[i].includes(word) || textWording[data.examples[i].text].includes(word);
 let page = 0;
 
 function update() {

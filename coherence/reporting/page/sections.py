@@ -63,7 +63,7 @@ def _failures(entries: Mapping[str, Entry]) -> Iterator[Section]:
         return
     counts = {name: Counter(outcomes_of(evaluation_of(entry)).kinds) for name, entry in entries.items()}
     any_sampled = any(sampled(entry.signature) for entry in entries.values())
-    kinds = [kind for kind in KINDS if any(own[kind] for own in counts.values())]
+    kinds = [kind for kind in KINDS if any(tally[kind] for tally in counts.values())]
     yield Section(
         "failures",
         "Kinds of failure",
@@ -73,7 +73,7 @@ def _failures(entries: Mapping[str, Entry]) -> Iterator[Section]:
         * any_sampled,
         _files(charts.failures(counts)),
         ["Examples", *counts],
-        [[KINDS[kind], *(f"{own[kind]:,}" for own in counts.values())] for kind in kinds],
+        [[KINDS[kind], *(f"{tally[kind]:,}" for tally in counts.values())] for kind in kinds],
     )
 
 
@@ -81,7 +81,7 @@ def _lengths(entries: Mapping[str, Entry]) -> Iterator[Section]:
     bins = {name: by_length(evaluation_of(entry)) for name, entry in entries.items()}
     if len(next(iter(bins.values()))) < 2:
         return
-    figures = [figure for figure in FIGURES if any(figure in own[0].figures for own in bins.values())]
+    figures = [figure for figure in FIGURES if any(figure in groups[0].figures for groups in bins.values())]
     titles = _titles(list(entries.values()), figures)
     yield Section(
         "length",
@@ -91,9 +91,9 @@ def _lengths(entries: Mapping[str, Entry]) -> Iterator[Section]:
         _files(charts.lengths(bins, titles)),
         ["Run", "Units", "Examples", *titles.values()],
         [
-            [name, one.units, f"{one.examples:,}", *_written(entries[name], one.figures, figures)]
-            for name, own in bins.items()
-            for one in own
+            [name, group.units, f"{group.examples:,}", *_written(entries[name], group.figures, figures)]
+            for name, groups in bins.items()
+            for group in groups
         ],
     )
 
