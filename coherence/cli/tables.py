@@ -14,7 +14,7 @@ from coherence.cli.publishing import AllowMixed
 from coherence.errors import CoherenceError, note
 
 
-class TableFormat(StrEnum):
+class FormatName(StrEnum):
     LATEX = "latex"
     MARKDOWN = "markdown"
     CSV = "csv"
@@ -48,7 +48,7 @@ def table(
         Option(metavar="COLUMN", help="A heading, a number or `end`.", show_default="the accuracy column"),
     ] = None,
     format: Annotated[
-        TableFormat | None,
+        FormatName | None,
         Option(
             metavar="NAME",
             case_sensitive=False,

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from coherence.reporting.tables.grid import apply
 from coherence.reporting.tables.tex import Extent
-from coherence.reporting.tables.tex_columns import Spec
+from coherence.reporting.tables.tex_columns import ColumnSpec
 from tests.reporting.styles import EVERY, LATEX, PREAMBLE
 from tests.reporting.support import after, as_sampled, before
 
@@ -60,9 +60,12 @@ def test_a_column_spec_gains_two_columns_in_the_right_place(parts, data):
     letter = {"p{1cm}": "p", ">{\\bf}l": "l", "S[x=2]": "S", "|l": "l", "r|": "r", "@{a}c": "c"}
     letters = "".join(letter.get(column, column) for n, body in parts for column in body * n)
     place = data.draw(st.integers(0, len(letters) - 1))
-    wider = apply(code, Spec(code, Extent(0, len(code))).widen(place, 2))
+    wider = apply(code, ColumnSpec(code, Extent(0, len(code))).widen(place, 2))
     new = letters[place] if letters[place] in "lcr" else "c"
-    assert Spec(wider, Extent(0, len(wider))).letters == letters[: place + 1] + 2 * new + letters[place + 1 :]
+    assert (
+        ColumnSpec(wider, Extent(0, len(wider))).letters
+        == letters[: place + 1] + 2 * new + letters[place + 1 :]
+    )
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15)

@@ -14,14 +14,14 @@ class CellStyle:
     bold: bool = False
     intervals: bool = False
     marks: Mapping[str, str] = field(default_factory=dict)
-    """By signature."""
+    """The mark, such as †, that the cells of each signature get."""
 
 
 @dataclass(frozen=True)
-class Writer:
+class CellWriter:
     markup: Markup
     number_format: NumberFormat
-    options: CellStyle
+    style: CellStyle
     dash: str
 
     def _number(self, value: float, *, signed: bool = False) -> str:
@@ -39,16 +39,17 @@ class Writer:
         return text if spread is None else f"{text} {symbols('±')} {self._number(spread)}"
 
     def best(self, entries: Iterable[Entry], figure: str, others: Iterable[float] = ()) -> float | None:
-        """The highest value as it is printed, so that all who tie there are bold. Marked runs stand aside."""
-        if not self.options.bold:
+        """The highest value after rounding, so that ties are all bold. Runs with a mark are left out."""
+        if not self.style.bold:
             return None
         estimates = (entry.estimate(figure) for entry in entries if not self._mark(entry))
         return max(
-            [*(self.number_format.rounded(one.value) for one in estimates if one), *others], default=None
+            [*(self.number_format.rounded(estimate.value) for estimate in estimates if estimate), *others],
+            default=None,
         )
 
     def _mark(self, entry: Entry) -> str:
-        return self.options.marks.get(entry.signature, "")
+        return self.style.marks.get(entry.signature, "")
 
     def cell(self, entry: Entry, figure: str, best: float | None) -> str:
         estimate, accuracy = entry.estimate(figure), entry.estimate("accuracy")
@@ -63,18 +64,18 @@ class Writer:
                 parts.append(f"({self.estimate(entry.estimate('accuracy_all'))})")
         elif estimate and accuracy:
             parts.append(f"({self._number(estimate.value - accuracy.value, signed=True)})")
-        if self.options.intervals and (bounds := entry.interval(figure)):
+        if self.style.intervals and (bounds := entry.interval(figure)):
             parts.append(f"[{('; ' if self.number_format.comma else ', ').join(map(self._number, bounds))}]")
         return " ".join(parts) + self.markup.symbols(self._mark(entry))
 
 
-def warn_of_gaps(entries: Sequence[Entry], markup: Markup, options: CellStyle) -> None:
-    """Say what was asked for and cannot be given."""
-    if options.bold and not markup.has_bold:
+def warn_of_gaps(entries: Sequence[Entry], markup: Markup, style: CellStyle) -> None:
+    """Warn of figures, intervals or bold that were asked for and cannot be written."""
+    if style.bold and not markup.has_bold:
         warn("--bold has no effect, since this format has no bold")
     for entry in entries:
         figures = entry.run.record.figures
         if figures.strict is None:
             warn(f"{entry.name!r} has no example with annotated evidence, so it has no coherence")
-        elif options.intervals and figures.intervals.strict is None:
+        elif style.intervals and figures.intervals.strict is None:
             warn(f"{entry.name!r} has no interval for coherence: it is not an average of several examples")

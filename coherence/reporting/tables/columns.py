@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from coherence.errors import CoherenceError, some
 from coherence.reporting.tables.grid import Addition, Grid, Row, read_number
-from coherence.reporting.tables.rows import loosely
+from coherence.reporting.tables.rows import normalised
 
 TITLES = {"strict": "Strict Coherence", "lenient": "Lenient Coherence"}
 END = "end"
@@ -33,12 +33,12 @@ def figure_in(grid: Grid, column: int) -> str | None:
 
 
 def _other_words(grid: Grid, column: int) -> set[str]:
-    """What else its heading says, such as a dataset's name, `human` or `topic`."""
+    """The other words of a coherence heading, such as a dataset's name, `human` or `topic`."""
     cells = (_words(cell.text) for cell in grid.above(column).values())
     return set().union(*(words for words in cells if words & {*TITLES, *_COHERENCE})) - _OUR_WORDS
 
 
-class Place(NamedTuple):
+class Placement(NamedTuple):
     accuracy: int | None
     after: int
     """The column that new ones follow."""
@@ -48,8 +48,8 @@ class Place(NamedTuple):
     """The coherence columns that are not for these runs."""
 
 
-def locate(grid: Grid, after: str | None, agreeing: Sequence[int]) -> Place:
-    """`agreeing` are the columns that hold the runs' accuracies, which settles a choice among several."""
+def locate(grid: Grid, after: str | None, agreeing: Sequence[int]) -> Placement:
+    """Place the coherence columns. `agreeing` are the columns whose figures equal the runs' accuracies."""
     coherence = {column: figure for column in range(grid.columns) if (figure := figure_in(grid, column))}
     others = [column for column in range(grid.columns) if column not in coherence]
     accuracies = [column for column in others[1:] if names_accuracy(grid.heading(column))]
@@ -83,13 +83,13 @@ def locate(grid: Grid, after: str | None, agreeing: Sequence[int]) -> Place:
         )
     if existing:
         anchor = existing["strict"] if "strict" in existing else existing["lenient"] - 1
-    return Place(accuracy, anchor, existing, [column for column in coherence if column not in ours])
+    return Placement(accuracy, anchor, existing, [column for column in coherence if column not in ours])
 
 
 def _accuracy_for(
     anchor: int, accuracies: Sequence[int], agreeing: Sequence[int], coherence: Collection[int]
 ) -> int:
-    """The accuracy that goes with `--after`. One that has its own coherence columns is another dataset's."""
+    """The accuracy column for `--after`. Coherence columns in between mean that it is another dataset's."""
     start = max((column for column in coherence if column < anchor), default=0)
     before = [column for column in accuracies if start < column <= anchor]
     if anchor in agreeing and not set(before) & set(agreeing):
@@ -150,7 +150,7 @@ def _choose(grid: Grid, accuracies: list[int], agreeing: Sequence[int], *, must:
 
 def _named(grid: Grid, name: str, columns: Sequence[int]) -> int:
     def key(heading: str) -> str:
-        return loosely(re.sub("[%↑↓]", "", heading))
+        return normalised(re.sub("[%↑↓]", "", heading))
 
     found = [column for column in columns if key(name) == key(grid.heading(column))]
     found = found or [c for c in columns if key(name) in [key(cell.text) for cell in grid.above(c).values()]]
@@ -167,13 +167,13 @@ def _listed(grid: Grid, columns: Sequence[int]) -> str:
 
 
 def plan(
-    grid: Grid, place: Place, headings: Sequence[str], cells: Mapping[int, list[str]], dash: str
+    grid: Grid, place: Placement, headings: Sequence[str], cells: Mapping[int, list[str]], dash: str
 ) -> Addition:
     """What each row gets: headings, figures, dashes, empty cells, or a wider spanning cell."""
     after, count = place.after, len(headings)
-    own = {index: cell for index, cell in grid.above(after).items() if cell.width == 1}
-    named = [index for index, cell in own.items() if names_accuracy(cell.text)]
-    level = max(named or own, default=grid.header - 1)
+    single = {index: cell for index, cell in grid.above(after).items() if cell.width == 1}
+    named = [index for index, cell in single.items() if names_accuracy(cell.text)]
+    level = max(named or single, default=grid.header - 1)
     levels = grid.heading_rows
     addition = Addition(after, count, {}, set())
     for index, row in enumerate(grid.rows):
@@ -205,10 +205,10 @@ def plan(
 def _repeats_groups(row: Row) -> bool:
     """Whether a row of headings names each group above every one of its columns: `dev,dev,test,test`."""
     texts = [cell.text for cell in row.cells[1:] if cell.width == 1]
-    return any(one == other != "" for one, other in pairwise(texts))
+    return any(left == right != "" for left, right in pairwise(texts))
 
 
-def _heads(first: int, place: Place) -> bool:
+def _heads(first: int, place: Placement) -> bool:
     """Whether a heading that spans from `first` to the new columns names the dataset that they belong to."""
     return place.accuracy is not None and first <= place.accuracy <= place.after
 

@@ -23,7 +23,7 @@ class DelimitedGrid(Grid):
     separator: str
 
     def _like(self, cell: Cell, text: str) -> str:
-        """The text quoted and spaced as that cell is."""
+        """The text, with the same quotes and leading space as `cell`."""
         old = self.source[cell.start : cell.end]
         if self.separator in text or old.lstrip().startswith('"'):
             return f'"{text}"'
@@ -37,14 +37,14 @@ class DelimitedGrid(Grid):
 
 
 def find(source: str) -> list[Grid]:
-    """The one table. Whatever stands above its header is a title."""
-    normalised_stories = {
+    """The file's table, as a list of one. Lines above its header are taken for a title."""
+    rows_by_separator = {
         separator: _rows(source, separator) for separator in SEPARATORS if separator in source
     }
-    if not normalised_stories:
+    if not rows_by_separator:
         return []
-    separator = max(normalised_stories, key=lambda one: _merit(normalised_stories[one]))
-    rows = normalised_stories[separator]
+    separator = max(rows_by_separator, key=lambda candidate: _separator_score(rows_by_separator[candidate]))
+    rows = rows_by_separator[separator]
     if (last := _header(rows)) is None:
         return []
     first, columns = last, len(rows[last].cells)
@@ -78,7 +78,7 @@ def _has_figures(row: Row) -> bool:
     return any(cell.is_figure for cell in row.cells[1:])
 
 
-def _merit(rows: list[Row]) -> tuple[bool, int]:
+def _separator_score(rows: list[Row]) -> tuple[bool, int]:
     """The right separator gives rows with figures, and a header that is as wide as they are."""
     filled = [row for row in rows if len(row.cells) > 1]
     data = [row for row in filled if _has_figures(row)]
@@ -88,13 +88,13 @@ def _merit(rows: list[Row]) -> tuple[bool, int]:
 
 
 def _header(rows: list[Row]) -> int | None:
-    """A row of words that is wide enough for the figures; best, one that names accuracy and is near them."""
+    """The header's index: a row of words as wide as the data, at best naming accuracy and just above it."""
     filled = [index for index, row in enumerate(rows) if not row.is_caption]
     data = [place for place, index in enumerate(filled) if _has_figures(rows[index])]
     used = (max(cell.column for cell in rows[filled[place]].cells if cell.text) + 1 for place in data)
     width = mode(used) if data else 0
 
-    def merit(place: int) -> tuple[bool, bool, int]:
+    def header_score(place: int) -> tuple[bool, bool, int]:
         row = rows[filled[place]]
         named = any(map(names_accuracy, row.texts[1:]))
         below = bisect_right(data, place)
@@ -103,10 +103,10 @@ def _header(rows: list[Row]) -> int | None:
         fits = len(row.cells) >= width and (named or not _has_figures(row))
         return fits, named, place - data[below] if data else 0
 
-    return filled[max(range(len(filled)), key=merit)] if filled else None
+    return filled[max(range(len(filled)), key=header_score)] if filled else None
 
 
 def _groups_columns(row: Row, columns: int) -> bool:
     """Whether a row above the header is part of it, as `,CE,,ART,` and `split,dev,dev,test,test` are."""
-    grouped = not all(row.texts) or any(one == other for one, other in pairwise(row.texts))
+    grouped = not all(row.texts) or any(left == right for left, right in pairwise(row.texts))
     return len(row.cells) == columns > 2 and not row.is_caption and grouped

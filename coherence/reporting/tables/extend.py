@@ -7,11 +7,11 @@ from typing import NamedTuple
 from coherence.errors import CoherenceError, some, warn
 from coherence.reporting.entries import Entry, Estimate
 from coherence.reporting.tables import columns
-from coherence.reporting.tables.cells import CellStyle, Writer
-from coherence.reporting.tables.columns import TITLES, Place
+from coherence.reporting.tables.cells import CellStyle, CellWriter
+from coherence.reporting.tables.columns import TITLES, Placement
 from coherence.reporting.tables.grid import Cell, Grid, apply
 from coherence.reporting.tables.number_format import NumberFormat, dash_of
-from coherence.reporting.tables.rows import Named, find_row, loosely, matches, named_rows
+from coherence.reporting.tables.rows import NamedRow, find_row, matches, named_rows, normalised
 
 
 class Extended(NamedTuple):
@@ -26,7 +26,7 @@ def choose_table(grids: Sequence[Grid], wanted: str | None, names: Sequence[str]
     if wanted is not None:
         found = [grid for number, grid in enumerate(grids, start=1) if wanted == str(number)]
         found = found or [grid for grid in grids if wanted in grid.labels]
-        found = found or [grid for grid in grids if loosely(wanted) in map(loosely, grid.labels)]
+        found = found or [grid for grid in grids if normalised(wanted) in map(normalised, grid.labels)]
         if not found:
             raise CoherenceError(f"no table has the label or number {wanted!r}: {_listed(grids, grids)}")
     if len(found) > 1:
@@ -48,7 +48,7 @@ def _listed(shown: Sequence[Grid], grids: Sequence[Grid]) -> str:
     )
 
 
-def extend(grid: Grid, entries: Sequence[Entry], options: CellStyle, after: str | None = None) -> Extended:
+def extend(grid: Grid, entries: Sequence[Entry], style: CellStyle, after: str | None = None) -> Extended:
     grid.check()
     rows = named_rows(grid)
     by_row = _assign(rows, entries)
@@ -56,7 +56,7 @@ def extend(grid: Grid, entries: Sequence[Entry], options: CellStyle, after: str 
     agreeing = [c for c in range(1, grid.columns) if not any(_disagreements(grid, c, by_row, or_empty=True))]
     place = columns.locate(grid, after, agreeing)
     number_format = _number_format(grid, place, by_row, agreeing)
-    writer = Writer(grid.markup, number_format, options, dash_of(grid))
+    writer = CellWriter(grid.markup, number_format, style, dash_of(grid))
     addition = None
     if missing := [figure for figure in TITLES if figure not in place.existing]:
         bests = {figure: writer.best(entries, figure) for figure in missing}
@@ -86,20 +86,20 @@ def extend(grid: Grid, entries: Sequence[Entry], options: CellStyle, after: str 
 
 
 def _number_format(
-    grid: Grid, place: Place, by_row: Mapping[int, Entry], agreeing: Sequence[int]
+    grid: Grid, place: Placement, by_row: Mapping[int, Entry], agreeing: Sequence[int]
 ) -> NumberFormat:
-    """The scale of a coherence column that is already there comes first: its heading's, or its figures'."""
+    """The accuracy column's format, unless an existing coherence column is on another scale."""
     number_format = NumberFormat.for_coherence(grid, place.accuracy, agreeing)
     for column in place.existing.values():
         if _kept(grid, column, by_row):
-            own = NumberFormat.of(grid, column)
-            return number_format if own.fraction == number_format.fraction else own
+            existing = NumberFormat.of(grid, column)
+            return number_format if existing.fraction == number_format.fraction else existing
         if "%" in grid.heading(column) and number_format.fraction:
             return number_format.as_percent()
     return number_format
 
 
-def _assign(rows: Sequence[Named], entries: Sequence[Entry]) -> dict[int, Entry]:
+def _assign(rows: Sequence[NamedRow], entries: Sequence[Entry]) -> dict[int, Entry]:
     by_row: dict[int, Entry] = {}
     for entry in entries:
         row = find_row(rows, entry.name)
@@ -116,9 +116,9 @@ def _disagreements(
     """The rows whose accuracy is not their run's, to the precision at which the table gives it."""
     number_format, cells = NumberFormat.of(grid, column), grid.column(column)
     for index, entry in by_row.items():
-        number, own = cells[index].number if index in cells else None, entry.estimate("accuracy")
-        if number is None or own is None:
-            if or_empty or (own and index in cells and re.search(r"\d", cells[index].text)):
+        number, accuracy = cells[index].number if index in cells else None, entry.estimate("accuracy")
+        if number is None or accuracy is None:
+            if or_empty or (accuracy and index in cells and re.search(r"\d", cells[index].text)):
                 yield f"cannot read the accuracy of {entry.name!r}, to check it against its run's"
             continue
 
@@ -128,11 +128,11 @@ def _disagreements(
                 and abs(number_format.scale * estimate.value - value) < 0.5 / 10**at + 1e-9
             )
 
-        if not fits(own):
+        if not fits(accuracy):
             reason = " on the annotated examples" if fits(entry.estimate("accuracy_all")) else ""
             yield (
                 f"{entry.name!r} has {cells[index].text!r} under {grid.heading(column)!r}, and its run's "
-                f"accuracy{reason} is {number_format.digits(own.value)}"
+                f"accuracy{reason} is {number_format.digits(accuracy.value)}"
             )
 
 
@@ -142,7 +142,7 @@ def _kept(grid: Grid, column: int, by_row: Mapping[int, Entry]) -> dict[int, Cel
 
 
 def _updates(
-    grid: Grid, place: Place, by_row: Mapping[int, Entry], writer: Writer
+    grid: Grid, place: Placement, by_row: Mapping[int, Entry], writer: CellWriter
 ) -> dict[int, dict[int, str]]:
     """By row and column, the new texts in the coherence columns that the table already has."""
     texts: dict[int, dict[int, str]] = {}

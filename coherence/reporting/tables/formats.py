@@ -11,7 +11,7 @@ from coherence.reporting.tables.grid import Grid
 MAX_CHARACTERS = 2_000_000
 
 
-class Format(NamedTuple):
+class TableFormat(NamedTuple):
     suffixes: tuple[str, ...]
     markup: markup.Markup
     find: Callable[[str], list[Grid]]
@@ -19,20 +19,20 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "latex": Format(
+    "latex": TableFormat(
         (".tex", ".ltx", ".latex"),
         markup.Latex(),
         latex.find,
         r"tabular, tabular*, tabularx or longtable; if a paper takes it in with \input, give that file",
     ),
-    "markdown": Format(
+    "markdown": TableFormat(
         (".md", ".markdown", ".mdx", ".qmd", ".rmd"),
         markup.Markdown(),
         markdown.find,
         "pipe table, with a row such as |---|---| under its header",
     ),
-    "csv": Format((".csv",), markup.Delimited(","), delimited.find, "header with two or more columns"),
-    "tsv": Format(
+    "csv": TableFormat((".csv",), markup.Delimited(","), delimited.find, "header with two or more columns"),
+    "tsv": TableFormat(
         (".tsv", ".tab"), markup.Delimited("\t"), delimited.find, "header with two or more columns"
     ),
 }
@@ -40,7 +40,7 @@ FORMATS = {
 
 def by_suffix(path: PurePath | None) -> str | None:
     suffix = path.suffix.casefold() if path else ""
-    return next((name for name, one in FORMATS.items() if suffix in one.suffixes), None)
+    return next((name for name, table_format in FORMATS.items() if suffix in table_format.suffixes), None)
 
 
 def find_tables(source: str, name: str | None) -> list[Grid]:
@@ -49,7 +49,7 @@ def find_tables(source: str, name: str | None) -> list[Grid]:
         raise CoherenceError(
             f"it is longer than {MAX_CHARACTERS:,} characters; put the table in its own file"
         )
-    for one in [FORMATS[name]] if name else FORMATS.values():
-        if grids := one.find(source):
+    for table_format in [FORMATS[name]] if name else FORMATS.values():
+        if grids := table_format.find(source):
             return grids
     raise CoherenceError(f"found no {FORMATS[name].looked_for if name else 'LaTeX, Markdown or CSV table'}")

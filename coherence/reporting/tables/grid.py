@@ -59,7 +59,7 @@ class Cell:
     after: int
     """Where a cell that follows it is inserted."""
     text: str
-    """As a reader sees it."""
+    """The text without its markup."""
     column: int
     width: int = 1
     height: int = 1
@@ -75,7 +75,7 @@ class Cell:
 
     @property
     def is_figure(self) -> bool:
-        """A number, or what stands for a missing one."""
+        """Whether it is a number, or a placeholder such as a dash or `n/a`."""
         return bool(self.number or DASH.fullmatch(self.text)) or self.text.casefold() in _MISSING
 
 
@@ -106,7 +106,7 @@ class Addition:
     after: int
     count: int
     cells: dict[int, list[str]]
-    """By row, their texts."""
+    """The new cells of each row."""
     grown: set[int]
     """The rows in which a cell that spans columns takes in the new ones."""
 
@@ -124,7 +124,7 @@ class Grid(ABC):
 
     @cached_property
     def heading_rows(self) -> dict[int, int]:
-        """For each row of headings, repeats on later pages included, which row of the header it is."""
+        """Maps each row of headings to its level in the header. A long table may repeat them."""
         known = {tuple(row.texts): i for i, row in enumerate(self.rows[: self.header])}
         repeats = {i: known[key] for i, row in enumerate(self.rows) if (key := tuple(row.texts)) in known}
         return repeats | {i: i for i in range(self.header)}
@@ -168,7 +168,7 @@ class Grid(ABC):
                 yield self.append(last, tail)
 
     def heading_like(self, model: Cell, heading: str) -> str:
-        """A new heading, set as its neighbour is."""
+        """A new heading in the style of its neighbour, `model`."""
         return self.markup.bold(heading) if self.markup.is_bold(self.raw(model)) else heading
 
     @abstractmethod

@@ -10,7 +10,7 @@ from coherence.reporting.tables import tex
 from coherence.reporting.tables.grid import Addition, Cell, Edit, Grid, Row
 from coherence.reporting.tables.markup import Latex
 from coherence.reporting.tables.tex import Extent
-from coherence.reporting.tables.tex_columns import Spec
+from coherence.reporting.tables.tex_columns import ColumnSpec
 
 _TABULARS = {"tabular": 1, "longtable": 1, "tabular*": 2, "tabularx": 2, "tabulary": 2, "xltabular": 2}
 """By environment, its number of arguments. The last holds the columns."""
@@ -65,7 +65,7 @@ class LatexGrid(Grid):
     def check(self) -> None:
         if self.faults:
             raise CoherenceError(self.faults[0])
-        if self.columns > (declared := len(Spec(self.code, self.spec).letters)):
+        if self.columns > (declared := len(ColumnSpec(self.code, self.spec).letters)):
             line = next(row.line for row in self.rows if row.at(self.columns - 1))
             raise CoherenceError(
                 f"the row on line {line} has {self.columns} cells, and its table declares {declared} "
@@ -76,7 +76,7 @@ class LatexGrid(Grid):
         yield from super().edits(updates, addition)
         if addition is None:
             return
-        yield from Spec(self.code, self.spec).widen(addition.after, addition.count)
+        yield from ColumnSpec(self.code, self.spec).widen(addition.after, addition.count)
         for index in addition.grown:
             if cell := self.rows[index].at(addition.after):
                 yield Edit(*self.counts[cell], str(cell.width + addition.count))
@@ -107,22 +107,22 @@ class _Environment(NamedTuple):
 
 
 def find(source: str) -> list[Grid]:
-    """Every table of two or more columns. One of a single column only stacks lines in a cell."""
+    """Every table of two or more columns. A one-column tabular is only a way to stack lines in a cell."""
     code = tex.without_comments(source)
-    (environments, unclosed), defined = _environments(code), tex.definitions(code)
+    (environments, unclosed), macros = _environments(code), tex.definitions(code)
     labels = _labels(code, environments)
     grids: list[Grid] = []
     for table in environments:
         if table.name not in _TABULARS:
             continue
         arguments, start = tex.arguments(code, table.start, _TABULARS[table.name])
-        reader = _Reader(code, defined)
-        reader.read(start, table.end)
-        rows, rules = reader.rows, reader.rules
+        parser = _BodyParser(code, macros)
+        parser.read(start, table.end)
+        rows, rules = parser.rows, parser.rules
         if any(len(row.cells) > 1 for row in rows):
             columns = max(row.cells[-1].last for row in rows) + 1  # those in use; people often declare more
             shape = source, rows, _header(rows, rules), columns, code, arguments[-1], rules
-            grids.append(LatexGrid(*shape, reader.counts, reader.faults, labels=labels[table]))
+            grids.append(LatexGrid(*shape, parser.counts, parser.faults, labels=labels[table]))
     for name in _TABULARS:
         if not grids and (starts := unclosed.get(name)):
             raise CoherenceError(f"the {name} on line {tex.line_of(code, starts[0])} has no \\end{{{name}}}")
@@ -130,7 +130,7 @@ def find(source: str) -> list[Grid]:
 
 
 def _environments(code: str) -> tuple[list[_Environment], dict[str, list[int]]]:
-    """Those that end, in the order in which they begin; and by name, where the others begin."""
+    """The closed environments in order, and the offsets of the unclosed ones by name."""
     closed, opened = [], dict[str, list[int]]()
     for found in _ENVIRONMENT.finditer(code):
         if found[1] == "begin":
@@ -142,22 +142,22 @@ def _environments(code: str) -> tuple[list[_Environment], dict[str, list[int]]]:
 
 def _labels(code: str, environments: Sequence[_Environment]) -> dict[_Environment, list[str]]:
     """By environment, the labels of the floats around it, but not those of another subtable beside it."""
-    own: dict[_Environment, list[str]] = {one: [] for one in environments if _FLOAT.search(one.name)}
-    labels = [_Environment(found[1].strip(), found.start(), found.end()) for found in _LABEL.finditer(code)]
+    labels: dict[_Environment, list[str]] = {outer: [] for outer in environments if _FLOAT.search(outer.name)}
+    commands = [_Environment(found[1].strip(), *found.span()) for found in _LABEL.finditer(code)]
     floats_around: dict[_Environment, list[_Environment]] = {}
     around: list[_Environment] = []
     for item, is_label in sorted(
-        [*((one, False) for one in environments), *((one, True) for one in labels)],
+        [*((environment, False) for environment in environments), *((label, True) for label in commands)],
         key=lambda pair: (pair[0].start, pair[1]),
     ):
-        around = [one for one in around if item.start <= one.end] + [item] * (not is_label and item in own)
+        around = [outer for outer in around if item.start <= outer.end]
         if not is_label:
-            floats_around[item] = around
+            floats_around[item] = around = around + [item] * (item in labels)
         elif around:
-            own[around[-1]].append(item.name)
+            labels[around[-1]].append(item.name)
     return {
-        one: [label for outer in floats[::-1] for label in own[outer]]
-        for one, floats in floats_around.items()
+        environment: [label for outer in floats[::-1] for label in labels[outer]]
+        for environment, floats in floats_around.items()
     }
 
 
@@ -179,11 +179,11 @@ def _header(rows: Sequence[Row], rules: Sequence[_Rule]) -> int:
     return count
 
 
-class _Reader:
-    """Splits a table's body at the & and \\\\ that are its own, and not a nested group's."""
+class _BodyParser:
+    """Splits a table's body into rows and cells, ignoring separators inside nested groups."""
 
-    def __init__(self, code: str, defined: Mapping[str, tex.Macro]) -> None:
-        self.code, self.defined = code, defined
+    def __init__(self, code: str, macros: Mapping[str, tex.Macro]) -> None:
+        self.code, self.macros = code, macros
         self.rows: list[Row] = []
         self.rules: list[_Rule] = []
         self.counts: dict[Cell, Extent] = {}
@@ -238,7 +238,7 @@ class _Reader:
                 width = int(self.code[slice(*number)])
         code = self.code[slice(*content)]
         height = int(found[1]) if (found := _MULTIROW.search(code)) else 1
-        cell = Cell(*content, place.end, tex.plain(code, self.defined), column, width, height)
+        cell = Cell(*content, place.end, tex.plain(code, self.macros), column, width, height)
         if number:
             self.counts[cell] = number
         return cell

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 
 from coherence.reporting.display import printable
 
-Block: TypeAlias = Sequence[Sequence[str]]
+RowGroup: TypeAlias = Sequence[Sequence[str]]
 """Rows that belong together: the headings, the baselines or the systems."""
 
 
@@ -22,11 +22,11 @@ class Markup:
     has_bold = False
 
     def escape(self, text: str) -> str:
-        """A user's text, such that it reads as it was given."""
+        """Escape a user's text, so that it is shown as it was typed."""
         return printable(text)
 
     def symbols(self, text: str) -> str:
-        """Our own text, whose only special characters are Δ, ±, ≤ and the like."""
+        """Write Δ, ±, ≤ and the like in this format. For our own text, which needs no other escaping."""
         return text
 
     def number(self, digits: str, *, math: bool) -> str:
@@ -47,7 +47,7 @@ class Markup:
     def without_bold(self, source: str) -> str:
         return source
 
-    def table(self, blocks: Sequence[Block]) -> str:
+    def table(self, blocks: Sequence[RowGroup]) -> str:
         raise NotImplementedError
 
 
@@ -63,7 +63,7 @@ class Delimited(Markup):
     def heading(self, name: str, *, percent: bool) -> str:
         return name  # programs read these, and Excel garbles Δ in a file with no byte-order mark
 
-    def table(self, blocks: Sequence[Block]) -> str:
+    def table(self, blocks: Sequence[RowGroup]) -> str:
         file = io.StringIO()
         writer = csv.writer(file, delimiter=self.separator, lineterminator="\n")
         writer.writerows(row for block in blocks for row in block)
@@ -88,7 +88,7 @@ class Markdown(Markup):
     def without_bold(self, source: str) -> str:
         return re.sub(r"(\*\*|__)(.+?)\1", r"\2", source)
 
-    def table(self, blocks: Sequence[Block]) -> str:
+    def table(self, blocks: Sequence[RowGroup]) -> str:
         head, *body = _padded([row for block in blocks for row in block])
         rule = ["-" * cell_len(head[0]), *("-" * (cell_len(text) - 1) + ":" for text in head[1:])]
         return "".join(f"| {' | '.join(row)} |\n" for row in (head, rule, *body))
@@ -135,15 +135,15 @@ class Latex(Markup):
     def without_bold(self, source: str) -> str:
         return re.sub(r"\\(?:text|math)bf\{(?:\\boldmath )?((?:[^{}]|\{[^{}]*\})*)\}", r"\1", source)
 
-    def table(self, blocks: Sequence[Block]) -> str:
+    def table(self, blocks: Sequence[RowGroup]) -> str:
         rows = iter(_padded([row for block in blocks for row in block]))
         parts = ["".join(f"{' & '.join(next(rows))} \\\\\n" for _ in block) for block in blocks]
         spec, body = "l" + "r" * (len(blocks[0][0]) - 1), "\\midrule\n".join(parts)
         return f"\\begin{{tabular}}{{{spec}}}\n\\toprule\n{body}\\bottomrule\n\\end{{tabular}}\n"
 
 
-def _padded(rows: Block) -> list[list[str]]:
-    """Names to the left and figures to the right, so that the source reads as a table too."""
+def _padded(rows: RowGroup) -> list[list[str]]:
+    """Pad each column to one width, so that the source is aligned too."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     return [[pad(text, widths[i], right=i > 0) for i, text in enumerate(row)] for row in rows]
 

@@ -13,7 +13,7 @@ from coherence.reporting.entries import (
     qualifier,
     sampled,
 )
-from coherence.reporting.tables.cells import CellStyle, Writer
+from coherence.reporting.tables.cells import CellStyle, CellWriter
 from coherence.reporting.tables.columns import TITLES
 from coherence.reporting.tables.markup import Markup
 from coherence.reporting.tables.number_format import NumberFormat
@@ -26,23 +26,26 @@ def headings(markup: Markup) -> list[str]:
     return ["Model", markup.symbols("Accuracy (%)"), *coherence]
 
 
-def blocks(entries: Sequence[Entry], markup: Markup, options: CellStyle) -> list[list[list[str]]]:
+def blocks(entries: Sequence[Entry], markup: Markup, style: CellStyle) -> list[list[list[str]]]:
     """The headings, the baselines and the systems."""
-    writer = Writer(markup, NumberFormat(), options, markup.dash)
+    writer = CellWriter(markup, NumberFormat(), style, markup.dash)
     bests = {figure: writer.best(entries, figure) for figure in FIGURES}
     return [
         [headings(markup)],
-        _baselines(usual(entries, options), writer),
-        [[markup.escape(one.name), *(writer.cell(one, f, bests[f]) for f in FIGURES)] for one in entries],
+        _baselines(usual(entries, style), writer),
+        [
+            [markup.escape(entry.name), *(writer.cell(entry, f, bests[f]) for f in FIGURES)]
+            for entry in entries
+        ],
     ]
 
 
-def usual(entries: Sequence[Entry], options: CellStyle) -> Entry:
+def usual(entries: Sequence[Entry], style: CellStyle) -> Entry:
     """The first entry whose signature has no mark."""
-    return next(entry for entry in entries if not options.marks.get(entry.signature))
+    return next(entry for entry in entries if not style.marks.get(entry.signature))
 
 
-def _baselines(entry: Entry, writer: Writer) -> list[list[str]]:
+def _baselines(entry: Entry, writer: CellWriter) -> list[list[str]]:
     def written(value: float | None, figure: str = "accuracy") -> str:
         return writer.estimate(None if value is None else Estimate(value), qualifier(entry.signature, figure))
 
@@ -54,9 +57,9 @@ def _baselines(entry: Entry, writer: Writer) -> list[list[str]]:
     return rows
 
 
-def caption(entries: Sequence[Entry], markup: Markup, options: CellStyle, *, with_accuracy: bool) -> str:
-    """`with_accuracy` says that the accuracy column and the baselines are ours too."""
-    main = usual(entries, options)
+def caption(entries: Sequence[Entry], markup: Markup, style: CellStyle, *, with_accuracy: bool) -> str:
+    """`with_accuracy` also explains the accuracy column and the baselines, as a new table needs."""
+    main = usual(entries, style)
     figures = main.run.record.figures
     sentences = [
         "Strict and lenient coherence (Storks and Chai, 2021) on "
@@ -72,13 +75,13 @@ def caption(entries: Sequence[Entry], markup: Markup, options: CellStyle, *, wit
     if seeds := sorted({len(entry.runs) for entry in entries} - {1}):
         span = " to ".join(map(str, sorted({seeds[0], seeds[-1]})))
         sentences.append(f"Figures with ± are the mean and standard deviation of {span} runs.")
-    if options.intervals:
+    if style.intervals:
         sentences.append("Square brackets hold 95% bootstrap intervals over examples.")
     if any(sampled(entry.signature) for entry in entries):
         sentences.append(SAMPLED_NOTE)
     sentences = [*map(markup.symbols, sentences), f"Signature: {markup.code(main.signature)}."]
     ours = parse(main.signature)
-    for signature, mark in options.marks.items():
+    for signature, mark in style.marks.items():
         if mark:
             theirs = parse(signature)
             parts = (f"{p}:{theirs.get(p, 'none')}" for p in ours | theirs if ours.get(p) != theirs.get(p))

@@ -49,7 +49,7 @@ class NumberFormat:
 
     @classmethod
     def for_coherence(cls, grid: Grid, accuracy: int | None, agreeing: Sequence[int]) -> Self:
-        """Those of the accuracy. A column that is not known for a score sets no scale: it may be a loss."""
+        """The format of accuracy or another score. An unknown column sets no scale: it may be a loss."""
         scores = [column for column in range(1, grid.columns) if _could_be_scores(_numbers(grid, column))]
         known = [column for column in scores if _SCORE.search(grid.heading(column))]
         known += [column for column in scores if column in agreeing]
@@ -84,7 +84,7 @@ def _numbers(grid: Grid, column: int) -> list[Cell]:
 
 
 def _could_be_scores(cells: Sequence[Cell]) -> bool:
-    """Not counts, nor thousands such as 1,119."""
+    """Whether the numbers look like scores, and not like counts such as 355 or 1,119."""
     numbers = [cell.number for cell in cells if cell.number]
     odd = any(n.value > 100 or (n.comma and n.decimals == 3 and n.value > 1) for n in numbers)
     return not odd and any(number.decimals or number.percent for number in numbers)

@@ -27,7 +27,7 @@ _BLANK = re.compile(
 )
 
 
-def loosely(name: str) -> str:
+def normalised(name: str) -> str:
     """The name without letter case, spacing, punctuation between words, and footnote marks.
 
     `BERT-base` is `bert_base`, and `GPT-2` is `GPT2`. But `Gemma-2-7B` is not `Gemma-27B`, nor `k<5` `k>5`.
@@ -40,12 +40,12 @@ def _spaced(name: str) -> str:
 
 
 def _uncited(name: str) -> str:
-    """Only a citation with an author: `(2048 tokens)` and `[128]` may be all that tells two systems apart."""
-    return loosely(_CITATION.sub("", name))
+    """The name without author-year citations. `(2048 tokens)` and `[128]` stay: they tell systems apart."""
+    return normalised(_CITATION.sub("", name))
 
 
 @dataclass(frozen=True)
-class Named:
+class NamedRow:
     index: int
     number: int
     """Its place among the rows that can take figures, from 1."""
@@ -67,19 +67,19 @@ class Named:
         return f"#{self.number} {name!r} (line {self.line})"
 
 
-def named_rows(grid: Grid) -> list[Named]:
+def named_rows(grid: Grid) -> list[NamedRow]:
     columns = _name_columns(grid)
     names = [_names_in(grid, column, is_group=column != columns[-1]) for column in columns]
-    named: list[Named] = []
+    named: list[NamedRow] = []
     section = ""
     for index, row in grid.body.items():
         first = row.cells[0]
-        path = [own[index] for own in names if own.get(index)]
+        path = [by_row[index] for by_row in names if by_row.get(index)]
         if row.is_caption and first.text:
             section = first.text
         # A row with a name and empty cells may be a section's title, or a system with no figures yet.
         if path and first.width < grid.columns:
-            named.append(Named(index, len(named) + 1, row.line, path, "" if row.is_caption else section))
+            named.append(NamedRow(index, len(named) + 1, row.line, path, "" if row.is_caption else section))
     return named
 
 
@@ -95,7 +95,7 @@ def _name_columns(grid: Grid) -> list[int]:
 
 
 def _names_in(grid: Grid, column: int, *, is_group: bool) -> dict[int, str]:
-    """By row. A cell that spans rows names them all, as a group's name does the empty cells below it."""
+    """Each row's name in this column. A `\\multirow`, or a group's name above empty cells, names several."""
     names: dict[int, str] = {}
     above = ""
     for index, row in grid.body.items():
@@ -112,10 +112,10 @@ def _names_in(grid: Grid, column: int, *, is_group: bool) -> dict[int, str]:
     return names
 
 
-def matches(rows: Sequence[Named], name: str) -> list[Named]:
-    """The rows with exactly this name, or failing that with one that is spelled alike. Never a part of it."""
+def matches(rows: Sequence[NamedRow], name: str) -> list[NamedRow]:
+    """The rows with exactly this name, or else the same normalised name. A substring never matches."""
 
-    def having(key: str, read: Callable[[str], str]) -> list[Named]:
+    def having(key: str, read: Callable[[str], str]) -> list[NamedRow]:
         return [row for row in rows if key and key in map(read, row.names())]
 
     if found := having(_spaced(name), _spaced):
@@ -124,11 +124,13 @@ def matches(rows: Sequence[Named], name: str) -> list[Named]:
         return [row for row in rows if row.number == int(name[1:])]
     # A citation may be absent on either side, but two citations must be the same.
     return (
-        having(loosely(name), loosely) or having(loosely(name), _uncited) or having(_uncited(name), loosely)
+        having(normalised(name), normalised)
+        or having(normalised(name), _uncited)
+        or having(_uncited(name), normalised)
     )
 
 
-def find_row(rows: Sequence[Named], name: str) -> Named:
+def find_row(rows: Sequence[NamedRow], name: str) -> NamedRow:
     found = matches(rows, name)
     if not found:
         listed = some(list(dict.fromkeys(map(str, rows))), 30) or "none"

@@ -1,4 +1,4 @@
-"""The little of TeX's syntax that it takes to find a table's cells and read them."""
+"""Just enough of TeX's syntax to find a table's cells and read their text."""
 
 import re
 from bisect import bisect_right
@@ -34,14 +34,14 @@ _ALIAS = re.compile(r"\\let\s*\\([a-zA-Z]+)\s*=?\s*(\\[a-zA-Z]+)")
 _LONGEST_CELL = 10_000
 _CLOSING = {"{": "}", "[": "]", "(": ")"}
 
-_UNREAD = (
+_HIDDEN_ARGUMENTS = (
     dict.fromkeys(("footnotemark", "xspace", "boldmath"), 0)
     | dict.fromkeys(("footnote", "tnote", "textsuperscript", "label", "href", "phantom", "hphantom"), 1)
     | dict.fromkeys(("color", "cellcolor", "textcolor", "colorbox", "hspace", "vspace"), 1)
     | dict.fromkeys(("rotatebox", "raisebox", "scalebox", "parbox", "multirowcell"), 1)
     | dict.fromkeys(("multirow", "resizebox", "rule"), 2)
 )
-"""Commands, and how many of their first arguments are no part of what a cell says."""
+"""Commands, and how many of their first arguments are not shown as text."""
 _WRAPPERS = ("makecell", "thead", "shortstack", "mbox", "textsc", "texttt", "textsf", "num", "tablenum")
 _TO_TEXT = LatexNodes2Text()
 
@@ -127,10 +127,10 @@ def definitions(code: str) -> dict[str, Macro]:
     return macros
 
 
-def _expanded(code: str, defined: Mapping[str, Macro]) -> str:
+def _expanded(code: str, macros: Mapping[str, Macro]) -> str:
     parts, at = [], 0
     while found := _COMMAND.search(code, at):
-        if (macro := defined.get(found[1])) is None:
+        if (macro := macros.get(found[1])) is None:
             parts.append(code[at : found.end()])
             at = found.end()
             continue
@@ -150,30 +150,30 @@ def _expanded(code: str, defined: Mapping[str, Macro]) -> str:
     return "".join([*parts, code[at:]])
 
 
-def plain(code: str, defined: Mapping[str, Macro]) -> str:
+def plain(code: str, macros: Mapping[str, Macro]) -> str:
     """What a cell says, without its markup, citations and footnote marks."""
     if re.search(r"[\\{$~]|--", code):
         for _ in range(3):  # a definition may use another
             with suppress(CoherenceError):  # an argument is never closed
-                code = _expanded(code, defined) if len(code) < _LONGEST_CELL else code
+                code = _expanded(code, macros) if len(code) < _LONGEST_CELL else code
         code = re.sub(r"\\(?:begin\{tabular\}(?:\[.\])?\{(?:[^{}]|\{[^{}]*\})*\}|end\{tabular\})", " ", code)
-        code = re.sub(r"\^(?:\{[^{}\d]*\}|\\[a-zA-Z]+|\*)", "", _without_unread(code))
+        code = re.sub(r"\^(?:\{[^{}\d]*\}|\\[a-zA-Z]+|\*)", "", _without_hidden_arguments(code))
         with suppress(LookupError):  # pylatexenc's answer to a command that lacks an argument
             code = _TO_TEXT.latex_to_text(code)
     return " ".join(code.split())
 
 
-def _without_unread(code: str) -> str:
+def _without_hidden_arguments(code: str) -> str:
     parts, at = [], 0
     while found := _COMMAND.search(code, at):
         name = found[1] or ""
-        unread = 1 if "cite" in name else 0 if name in _WRAPPERS else _UNREAD.get(name)
-        if unread is None:
+        hidden = 1 if "cite" in name else 0 if name in _WRAPPERS else _HIDDEN_ARGUMENTS.get(name)
+        if hidden is None:
             parts.append(code[at : found.end()])
             at = found.end()
             continue
         parts.append(code[at : found.start()] + "{}")
-        at = arguments(code, found.end(), unread)[1]
+        at = arguments(code, found.end(), hidden)[1]
         if "cite" not in name and (optional := group(code, at, "[")):
             at = optional.end + 1
     return "".join([*parts, code[at:]])

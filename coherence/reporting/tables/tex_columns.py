@@ -25,7 +25,7 @@ class _Item(NamedTuple):
         return len(self.shape.replace("|", ""))
 
 
-class Spec:
+class ColumnSpec:
     def __init__(self, code: str, place: Extent) -> None:
         self.code, self.place = code, place
         self.shape = "".join(item.shape for item in self._items(place))
