@@ -88,7 +88,7 @@ class Experiments:
         annotated = {example.id for example in read_examples(self.art)}
         released = enumerate(read_examples(self.data / "anli/dev.jsonl"))
         with writing(path := self.out / "art-unannotated.jsonl") as file:
-            write_json_lines(file, (as_record(one) for n, one in released if f"val_{n}" not in annotated))
+            write_json_lines(file, (as_record(item) for n, item in released if f"val_{n}" not in annotated))
         return path
 
     def fine_tune(self) -> None:
@@ -135,7 +135,9 @@ class Experiments:
     def _paper(self, task: str, train: Path, dev: Path, test: Path) -> None:
         named = {f"{task}-{name}": setting for name, setting in PAPER[task].items()}
         options = ("--dev", dev, *PAPER_OPTIONS)
-        self._tables(test, {name: self._train(name, train, one, *options) for name, one in named.items()})
+        self._tables(
+            test, {name: self._train(name, train, setting, *options) for name, setting in named.items()}
+        )
 
 
 def main() -> None:

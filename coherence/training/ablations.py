@@ -25,24 +25,27 @@ from coherence.training.trial import Variant
 class Ablation:
     variant: Variant
     held_out: Sequence[Example]
-    """Changed like the training data. Empty where only the labels were changed."""
+    """With the same perturbation as the training data. Empty for random labels."""
 
     def compare(
         self, evaluator: Evaluator, intact: Sequence[Example], full: Bools
     ) -> Iterator[AblationResult]:
         """`full` says which of the intact examples the full model gets right."""
-        place = {example.id: index for index, example in enumerate(intact)}
+        index_of = {example.id: index for index, example in enumerate(intact)}
         for kind, examples in (("ablated", self.held_out), ("intact", intact)):
             if examples:
-                ours, theirs = evaluator.right(examples), full[[place[one.id] for one in examples]]
-                gaps = ours.astype(float) - theirs
+                ablated_right, full_right = (
+                    evaluator.right(examples),
+                    full[[index_of[example.id] for example in examples]],
+                )
+                gaps = ablated_right.astype(float) - full_right
                 yield AblationResult(
                     name=self.variant.name,
                     input=kind,
                     examples=len(examples),
-                    accuracy=ours.mean(),
-                    accuracy_interval=bootstrap(ours, evaluator.settings.seed),
-                    full=theirs.mean(),
+                    accuracy=ablated_right.mean(),
+                    accuracy_interval=bootstrap(ablated_right, evaluator.settings.seed),
+                    full=full_right.mean(),
                     interval=bootstrap(gaps, evaluator.settings.seed),
                     p=mcnemar(gaps),
                 )
@@ -60,13 +63,13 @@ def plan(
         raise CoherenceError("ablated text has no evidence, so --ablate needs --select accuracy")
     ablations = []
     others = [name for name in names if name != RANDOM_LABELS]
-    for one in choose(train, PerturbationOptions(only=others)) if others else ():
-        changed = [_apply(one, examples) for examples in (train.examples, dev, held_out)]
-        if not any(map(one.apply, train.examples)) or not changed[2] or (dev and not changed[1]):
+    for perturbation in choose(train, PerturbationOptions(only=others)) if others else ():
+        changed = [_apply(perturbation, examples) for examples in (train.examples, dev, held_out)]
+        if not any(map(perturbation.apply, train.examples)) or not changed[2] or (dev and not changed[1]):
             raise CoherenceError(
-                f"--ablate {one.name} applies to no example of the training or held-out data"
+                f"--ablate {perturbation.name} applies to no example of the training or held-out data"
             )
-        ablations.append(Ablation(Variant(one.name, *changed[:2]), changed[2]))
+        ablations.append(Ablation(Variant(perturbation.name, *changed[:2]), changed[2]))
     if RANDOM_LABELS in names:
         examples = list(random_labels(train, 1 if recipe.share is None else recipe.share))
         ablations.append(Ablation(Variant(RANDOM_LABELS, examples, dev), ()))
@@ -74,6 +77,6 @@ def plan(
 
 
 def _apply(perturbation: Perturbation, examples: Sequence[Example]) -> list[Example]:
-    """A text that is too short to shuffle stays as it is. One that lacks the part to be kept is left out."""
-    pairs = [(perturbation.apply(one), one) for one in examples]
+    """A text too short to shuffle is kept unchanged. An example that lacks the kept part is dropped."""
+    pairs = [(perturbation.apply(example), example) for example in examples]
     return [new or old.unannotated() for new, old in pairs if new or perturbation.family != "partial"]

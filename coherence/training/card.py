@@ -60,8 +60,8 @@ def _paragraphs(record: TrainingRecord, task: Task[Any], base: str, run: Run | N
         f"Head: {_code(kept.head)}.",
         f"A turn is written as {_code(record.settings.template)}.",
         *(
-            f"Data, {role}: {_code(_short(one.name))}, {one.examples:,} examples."
-            for role, one in record.splits.items()
+            f"Data, {role}: {_code(_short(split.name))}, {split.examples:,} examples."
+            for role, split in record.splits.items()
         ),
         f"Trained in {kept.precision} on {kept.device}.",
         *(text for name, text in _METHODS.items() if getattr(record.recipe, name)),

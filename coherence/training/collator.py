@@ -62,31 +62,34 @@ class Collator:
     def _split(self, pairs: list[tuple[Instance, Encoded]]) -> Iterator[list[tuple[Instance, Encoded]]]:
         micro_batch: list[tuple[Instance, Encoded]] = []
         sizes: list[int] = []
-        for pair in sorted(pairs, key=lambda pair: -max(one.size for one in pair[1].inputs)):
-            own = [one.size for one in pair[1].inputs]
-            padded = max(sizes + own) * len(sizes + own)
+        for pair in sorted(pairs, key=lambda pair: -max(item.size for item in pair[1].inputs)):
+            added = [item.size for item in pair[1].inputs]
+            padded = max(sizes + added) * len(sizes + added)
             if micro_batch and (
-                padded > self.tokens or padded - sum(sizes + own) > _MOST_PADDING * self.tokens
+                padded > self.tokens or padded - sum(sizes + added) > _MOST_PADDING * self.tokens
             ):
                 yield micro_batch
                 micro_batch, sizes = [], []
             micro_batch.append(pair)
-            sizes += own
+            sizes += added
         yield micro_batch
 
     def _micro_batch(self, pairs: Sequence[tuple[Instance, Encoded]], total: float) -> MicroBatch:
-        config, inputs = self.trainable.network.config, [one for _, own in pairs for one in own.inputs]
+        config, inputs = (
+            self.trainable.network.config,
+            [item for _, encoded in pairs for item in encoded.inputs],
+        )
         side = "left" if getattr(config, "summary_type", None) == "last" else "right"  # XLNet reads the end
 
         def padded(rows: Sequence[Sequence[Any]], value: float, side: Any = "right") -> torch.Tensor:
             return pad_sequence([torch.tensor(row) for row in rows], True, value, side)
 
         tensors = {
-            "input_ids": padded([one.ids for one in inputs], config.pad_token_id, side),
-            "attention_mask": padded([[1] * one.size for one in inputs], 0, side),
+            "input_ids": padded([item.ids for item in inputs], config.pad_token_id, side),
+            "attention_mask": padded([[1] * item.size for item in inputs], 0, side),
         }
         if inputs[0].types:
-            tensors["token_type_ids"] = padded([one.types for one in inputs], 0, side)
+            tensors["token_type_ids"] = padded([item.types for item in inputs], 0, side)
         slots, targets, start = [], [], 0
         for instance, encoded in pairs:
             options = self.builder.task.logits_of(instance.request, self.trainable.outputs)

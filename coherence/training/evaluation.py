@@ -19,7 +19,7 @@ from coherence.training.instances import shuffled_copy
 
 
 def for_trained(settings: Settings) -> Settings:
-    """Without what is about the base alone."""
+    """The settings for scoring a trained model: no cache, and no `labels` or `revision` of the base."""
     return settings.model_copy(update={"labels": None, "revision": None, "cache": False})
 
 
@@ -32,7 +32,7 @@ class Evaluator:
         return self._scorer.ask(SpanPlan(Dataset("held out", examples, self.settings, self.task)))
 
     def right(self, examples: Sequence[Example]) -> Bools:
-        """By example, whether its full text gets its label."""
+        """For each example, whether the answer on its full text is correct."""
         answers, _ = self.ask([example.unannotated() for example in examples])
         return full_text_right(self.task, examples, answers)
 
@@ -44,7 +44,7 @@ class Evaluator:
         return float(self.right(copies).mean()) if copies else None
 
     def on_dev(self, examples: Sequence[Example], recipe: Recipe) -> dict[str, float | None]:
-        """The fields of an `Epoch`."""
+        """The `dev` and `flagged` fields of an `Epoch`."""
         if recipe.select == "accuracy":
             figure = float(self.right(examples).mean())
         else:

@@ -69,7 +69,7 @@ class _Experiment:
         self.done: list[Trial] = []
         self.warnings: list[str] = []
         self.leaks: list[str] = []
-        """The warnings about the test set or the folds, which their runs repeat."""
+        """Warnings of leakage into the test set or the folds. The saved runs carry them too."""
 
     def _held_out(self, role: str) -> list[Example]:
         if role not in self.data:
@@ -124,15 +124,15 @@ class _Experiment:
 
     def _faults(self) -> Iterator[str]:
         recipe, train = self.recipe, self.train
-        if isinstance(train.task.output, Classes) and len(self._labels_taught()) < 2:
+        if isinstance(train.task.output, Classes) and len(self._training_labels()) < 2:
             yield f"every example of {train.name} is {train.examples[0].label}, so there is nothing to learn"
         if not self.dev and recipe.is_grid:
             yield "a grid needs --dev, on which to choose"
-        if recipe.select != "accuracy" and not any(one.annotated for one in self.dev):
+        if recipe.select != "accuracy" and not any(example.annotated for example in self.dev):
             yield f"--select {recipe.select} needs a --dev set that has evidence"
-        if recipe.spans and not any(one.annotated for one in train.examples):
+        if recipe.spans and not any(example.annotated for example in train.examples):
             yield f"--spans needs evidence, and no example of {train.name} has any"
-        if recipe.invalidate and not any(shuffled_copy(train.task, one, 0) for one in train.examples):
+        if recipe.invalidate and not any(shuffled_copy(train.task, example, 0) for example in train.examples):
             yield f"--invalidate needs texts of more than three words, and {train.name} has none"
         if recipe.folds and self.test:
             yield "--folds scores DATA itself, so it takes no --test"
@@ -141,14 +141,14 @@ class _Experiment:
             self.dev if recipe.select != "accuracy" else (),
             self.test,
         )
-        for example in (one for examples in by_span for one in examples if one.annotated):
+        for example in (example for examples in by_span for example in examples if example.annotated):
             if fault := size_fault(example):
                 yield f"example {example.id!r} {fault}"
         for examples in (train.examples if recipe.folds else (), *by_span[1:]):
-            annotated = [one for one in examples if one.annotated]
+            annotated = [example for example in examples if example.annotated]
             protocols.check(train.task, annotated, self.settings, gives_probs=True)
 
-    def _labels_taught(self) -> set[Label]:
+    def _training_labels(self) -> set[Label]:
         by_span = (example for example in self.train if example.annotated and self.recipe.spans)
         return {*(example.label for example in self.train), *map(self.train.task.default_of, by_span)} - {
             None
@@ -178,7 +178,10 @@ class _Experiment:
             if not best or fmean(map(_selection_score, trials)) > fmean(map(_selection_score, best)) + 1e-12:
                 best = trials
         first, *others = sorted(best, key=lambda trial: -_selection_score(trial))
-        return [self._keep(first, name), *(self._keep(one, f"seeds/{one.choices.seed}") for one in others)]
+        return [
+            self._keep(first, name),
+            *(self._keep(trial, f"seeds/{trial.choices.seed}") for trial in others),
+        ]
 
     def _keep(self, trial: Trial, name: str) -> Trial:
         self.main_process.run(
@@ -209,7 +212,7 @@ class _Experiment:
             held_out = self.test or self.dev
             full = self._evaluator(kept[0]).right(held_out)
             for number, ablation in enumerate(planned, start=1):
-                # A field's name is the user's text, so it may not be fit for a folder.
+                # The name may come from a column of the data, so it may not be a valid folder name.
                 name = ablation.variant.name
                 name = name if name.replace("-", "").replace("_", "").isalnum() else f"ablation-{number}"
                 self.done.append(self.trials.run(ablation.variant._replace(name=name), kept[0].choices))
@@ -234,7 +237,10 @@ class _Experiment:
         run = self._save(
             self.train, answers, _joined(sources, f"{self.folder.path} ({len(sources)} folds)"), "."
         )
-        return {"run": run, "folds": {one.id: k for one, k in zip(self.train.examples, folds, strict=True)}}
+        return {
+            "run": run,
+            "folds": {example.id: fold for example, fold in zip(self.train.examples, folds, strict=True)},
+        }
 
 
 def _selection_score(trial: Trial) -> float:
@@ -247,12 +253,14 @@ def _joined(sources: Sequence[Source], name: str) -> Source:
         update={
             "name": name,
             "revision": None,
-            "dtype": "+".join(sorted({kind for one in sources for kind in (one.dtype or "").split("+")})),
+            "dtype": "+".join(
+                sorted({kind for source in sources for kind in (source.dtype or "").split("+")})
+            ),
             "computed": sum(source.computed or 0 for source in sources),
             "truncation": Truncation(
                 limit=cuts[0].limit,
-                cut=sum(one.cut for one in cuts),
-                longest=max(one.longest for one in cuts),
+                cut=sum(truncation.cut for truncation in cuts),
+                longest=max(truncation.longest for truncation in cuts),
             ),
             "warnings": list(dict.fromkeys(message for source in sources for message in source.warnings)),
         }

@@ -28,8 +28,8 @@ class Folder:
             raise CoherenceError(f"--out {self.path} is a file; name a new folder")
         if (self.path / TRAINING_RECORD).exists():
             raise CoherenceError(f"{self.path} already holds a finished training; choose another folder")
-        ours = (self.work, Path(self._lock.lock_file))
-        if not self._plan.exists() and any(path not in ours for path in self.path.rglob("*")):
+        expected = (self.work, Path(self._lock.lock_file))
+        if not self._plan.exists() and any(path not in expected for path in self.path.rglob("*")):
             raise CoherenceError(f"{self.path} is not empty, and nothing is overwritten; choose a new folder")
 
     def open(self, plan: TrainingPlan) -> None:

@@ -1,4 +1,4 @@
-"""What one example teaches in one epoch: its full text, its spans, and a shuffled copy."""
+"""The training instances of one example in one epoch: its full text, its spans, and a shuffled copy."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ from coherence.stats.folds import seeded
 from coherence.tasks.base import Task
 from coherence.tasks.spans import full_span
 
-SPANS_A_STEP = 16
-"""An example with more has so many drawn anew in each epoch."""
+MAX_SPANS = 16
+"""The most spans of one example in one epoch. If it has more, they are sampled again in each."""
 
 
 class Instance(NamedTuple):
@@ -50,11 +50,11 @@ class InstanceBuilder:
     seed: int
 
     def instances(self, example: Example, epoch: int) -> Iterator[Instance]:
-        """An example weighs 1, however long: half its full text, half its other spans. So does a copy."""
+        """An example has weight 1, shared equally by its full text and its other spans. A copy adds 1."""
         whole, rng = full_span(example), seeded(self.seed, epoch, example.id)
         spans = self.task.spans(example) if self.recipe.spans and example.annotated else ()
         parts = [span for span in spans if span != whole]
-        parts = rng.sample(parts, min(len(parts), SPANS_A_STEP))
+        parts = rng.sample(parts, min(len(parts), MAX_SPANS))
         yield Instance(self.request(example, whole), example.label, 0.5 if parts else 1)
         for span, answer in zip(parts, self.task.gold(example, parts), strict=True):
             yield Instance(self.request(example, span), answer, 0.5 / len(parts))

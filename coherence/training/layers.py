@@ -37,16 +37,16 @@ class _Layers(Classifier):
 
 
 def layer_vectors(name: str, dataset: Dataset, pooling: Pooling) -> NDArray[np.float32]:
-    """By layer, example and dimension. The input is the full text as in scoring; stories are averaged."""
+    """An array of (layer, example, dimension) for the full texts. An example's stories are averaged."""
     examples, settings = dataset.examples, dataset.settings
     device, template = choose_device(settings.device), with_stored_template(name, settings).template
     config = loading.load_config(name, settings)
     network = loading.load_body(name, config, transformers.AutoModel, settings)[0].eval().to(device)
     tokenizer = loading.load_tokenizer(name, settings)
     encoder = encoder_of(dataset.task, network, tokenizer, settings.max_length, may_cut=settings.truncate)
-    requests = dataset.task.requests([(one, [full_span(one)]) for one in examples], template)
+    requests = dataset.task.requests([(example, [full_span(example)]) for example in examples], template)
     encoded = encoder.encode(list(requests))
-    if cut := sum(encoder.limit.exceeded_by(one.tokens) for one in encoded):
+    if cut := sum(encoder.limit.exceeded_by(span.tokens) for span in encoded):
         warn(f"--truncate cuts {count(cut, 'example')} at {encoder.limit.tokens} tokens")
     runner = _Layers(network.get_encoder() if config.is_encoder_decoder else network)
     runner.pooling = pooling
@@ -56,11 +56,11 @@ def layer_vectors(name: str, dataset: Dataset, pooling: Pooling) -> NDArray[np.f
         for start in range(0, len(encoded), _BLOCK):
             block = encoded[start : start + _BLOCK]
             try:
-                found = batches.logits(runner, block)
+                rows = batches.logits(runner, block)
             except TooLargeError:
                 raise CoherenceError("out of memory on one text; use --max-length with --truncate") from None
-            for one, own in zip(block, found, strict=True):
-                vectors.append(np.array(own, np.float32).reshape(len(one.inputs), runner.layers, -1).mean(0))
+            for span, row in zip(block, rows, strict=True):
+                vectors.append(np.array(row, np.float32).reshape(len(span.inputs), runner.layers, -1).mean(0))
             bar.reach(len(vectors))
     if not np.isfinite(stacked := np.stack(vectors, axis=1)).all():
         raise CoherenceError(

@@ -1,4 +1,4 @@
-"""Give a base checkpoint the head that the data needs, and keep what its own head knows."""
+"""Give a base checkpoint the head that the data needs, initialised from the base's head if possible."""
 
 import copy
 import re
@@ -30,7 +30,7 @@ class Trainable(NamedTuple):
     tokenizer: Any
     outputs: tuple[str, ...]
     head: str
-    """What was kept, in words."""
+    """How the head was initialised, in words."""
 
 
 def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> Trainable:
@@ -59,7 +59,7 @@ def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> T
 
 
 def _known_outputs(base: str, config: Any, classes: tuple[str, ...], settings: Settings) -> tuple[str, ...]:
-    """What the base's trained head answers, if it has one."""
+    """The names of the outputs of the base's head. Empty if it has none."""
     if loading.has_head(config, "ForMultipleChoice"):
         return (SCORE,)
     if not loading.has_head(config, "ForSequenceClassification"):
@@ -79,7 +79,7 @@ def _known_outputs(base: str, config: Any, classes: tuple[str, ...], settings: S
 
 
 def _mix(output: str, known: Sequence[str]) -> list[float]:
-    """An output's first logit, as a weighted sum of the base's."""
+    """The weights over the base's logits from which an output's logit is initialised."""
     weights = {label_key(output): 1.0}
     if output == SCORE and SCORE not in known and ENTAILMENT in known:
         weights = {ENTAILMENT: 1.0, CONTRADICTION: -1.0, NOT_ENTAILMENT: -1.0}
@@ -91,7 +91,7 @@ def _mix(output: str, known: Sequence[str]) -> list[float]:
 
 
 def _load(base: str, config: Any, outputs: Sequence[str], settings: Settings) -> tuple[Any, list[str]]:
-    """The network, and the weights that the base lacks."""
+    """The network, and the names of the weights that the base lacks."""
     config.id2label, config.label2id = dict(enumerate(outputs)), {x: i for i, x in enumerate(outputs)}
     config.problem_type = None
     config.update(stored_fields(settings.template))
@@ -108,15 +108,15 @@ def _last_layer(network: Any, outputs: int) -> Any:
 
 
 def _carry_hidden_layer(source: Any, network: Any, missing: Sequence[str]) -> bool:
-    """Whether the head is trained up to its last layer."""
-    theirs, ours = source.state_dict(), dict(network.named_parameters())
+    """Copy the head's hidden layer from the base. Returns whether only the last layer is untrained."""
+    base_weights, new_weights = source.state_dict(), dict(network.named_parameters())
     last = list(_last_layer(network, network.config.num_labels).parameters())
-    for name, parameter in ours.items():
+    for name, parameter in new_weights.items():
         # RoBERTa's classifier holds the layer that its multiple-choice head takes from the pooler.
         counterpart = re.sub(r".*\bpooler\.dense\.", "classifier.dense.", name)
-        if counterpart in theirs and counterpart not in ours:
-            parameter.copy_(theirs[counterpart])
-        elif name in missing and not any(parameter is one for one in last):
+        if counterpart in base_weights and counterpart not in new_weights:
+            parameter.copy_(base_weights[counterpart])
+        elif name in missing and not any(parameter is weight for weight in last):
             return False
     return True
 
@@ -126,7 +126,7 @@ def _tokenizer(base: str, network: Any, settings: Settings) -> Any:
     # A decoder's head reads the last token that is not padding, so it must be told which one pads.
     if getattr(network.config, "pad_token_id", None) in (None, -1):
         ids = (tokenizer.pad_token_id, tokenizer.eos_token_id, tokenizer.unk_token_id)
-        if (pad := next((one for one in ids if one is not None), None)) is None:
+        if (pad := next((token for token in ids if token is not None), None)) is None:
             raise CoherenceError(f"the tokenizer of {base} has no pad, end or unknown token to pad with")
         network.config.pad_token_id = pad
     return tokenizer

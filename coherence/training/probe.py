@@ -22,7 +22,7 @@ from coherence.training.layers import Pooling, layer_vectors
 
 MAX_EXAMPLES, MAX_VALUES = 20_000, 50
 _PENALTIES = np.logspace(-1, 6, 15)
-"""Chosen from by leave-one-out within the training folds, since no one value suits every width of layer."""
+"""Ridge penalties. The best depends on a layer's width, so leave-one-out on the training folds picks it."""
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,9 @@ def _probe(target: _Target, vectors: NDArray[np.float32], seed: int) -> Probe:
     layers = [
         Layer(
             number,
-            *(_accuracy(own[target.rows], values, target.folds) for values in (target.values, shuffled)),
+            *(_accuracy(layer[target.rows], values, target.folds) for values in (target.values, shuffled)),
         )
-        for number, own in enumerate(vectors)
+        for number, layer in enumerate(vectors)
     ]
     counts = dict(Counter(target.values.tolist()).most_common())
     return Probe(target.feature, counts, Rate.of(max(counts.values()), len(target.values)), layers)

@@ -63,12 +63,12 @@ def _blocks(probes: Sequence[Probe]) -> Iterator[Block]:
         yield f"Majority: {percent(probe.majority.value)} {interval(probe.majority.interval)}"
         rows = (
             [
-                str(one.layer),
-                *_cells(one.accuracy),
-                signed((one.accuracy.count - probe.majority.count) / probe.majority.total),
-                *_cells(one.control),
+                str(layer.layer),
+                *_cells(layer.accuracy),
+                signed((layer.accuracy.count - probe.majority.count) / probe.majority.total),
+                *_cells(layer.control),
             ]
-            for one in probe.layers
+            for layer in probe.layers
         )
         yield Table(_HEADINGS, list(rows))
         yield ""
@@ -84,10 +84,10 @@ def _chart(probes: Sequence[Probe], figure: Figure) -> None:
     rows = -(-len(probes) // columns)
     figure.set_size_inches(0.8 + 3.2 * columns + 0.8 * (columns == 1), 0.4 + 2.6 * rows)
     for index, probe in enumerate(probes, start=1):
-        axes, layers = figure.add_subplot(rows, columns, index), [one.layer for one in probe.layers]
+        axes, layers = figure.add_subplot(rows, columns, index), [layer.layer for layer in probe.layers]
         series = {
-            "Probe": ([one.accuracy for one in probe.layers], "#0072b2", "o"),
-            "Shuffled labels": ([one.control for one in probe.layers], "#d55e00", "s"),
+            "Probe": ([layer.accuracy for layer in probe.layers], "#0072b2", "o"),
+            "Shuffled labels": ([layer.control for layer in probe.layers], "#d55e00", "s"),
         }
         for label, (rates, colour, marker) in series.items():
             values = [100 * rate.count / rate.total for rate in rates]

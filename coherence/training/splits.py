@@ -1,4 +1,4 @@
-"""The examples that a model learns from and those it is judged on, and what they have in common."""
+"""Training and held-out splits: their digests, their folds, and leakage between them."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -21,24 +21,24 @@ def describe(dataset: Dataset) -> Split:
 
 
 def check_held_out(train: Dataset, other: Dataset) -> None:
-    ours, theirs = train.task.kind, other.task.kind
-    if ours != theirs:
-        raise CoherenceError(f"{train.name} is {ours} data, but {other.name} is {theirs} data")
+    train_kind, other_kind = train.task.kind, other.task.kind
+    if train_kind != other_kind:
+        raise CoherenceError(f"{train.name} is {train_kind} data, but {other.name} is {other_kind} data")
     known = set(map(label_key, train.task.output.names))
     if new := [name for name in other.task.output.names if label_key(name) not in known]:
         raise CoherenceError(f"{other.name} has labels that {train.name} lacks: {some(new)}")
 
 
 def _leaks(train: Sequence[Example], held_out: Sequence[Example]) -> tuple[list[str], list[str]]:
-    """The ids of the held-out examples that training has whole, and of the others whose text it has."""
-    wholes, texts = (
+    """The ids of held-out examples that duplicate a training example, and of those that share its text."""
+    inputs, texts = (
         set(map(normalised_input, train)),
-        {text for one in train for text in normalised_texts(one)},
+        {text for example in train for text in normalised_texts(example)},
     )
-    sharing = [one for one in held_out if not texts.isdisjoint(normalised_texts(one))]
+    sharing = [example for example in held_out if not texts.isdisjoint(normalised_texts(example))]
     return (
-        [one.id for one in sharing if normalised_input(one) in wholes],
-        [one.id for one in sharing if normalised_input(one) not in wholes],
+        [example.id for example in sharing if normalised_input(example) in inputs],
+        [example.id for example in sharing if normalised_input(example) not in inputs],
     )
 
 
@@ -50,16 +50,18 @@ def on_leaks_across(
     examples: Sequence[Example], folds: Sequence[int], column: str | None, name: str
 ) -> Iterator[str]:
     leaked = [_leaks(*divide(examples, folds, fold)) for fold in sorted(set(folds))]
-    whole, text = ([one for own in kind for one in own] for kind in zip(*leaked, strict=True))
+    whole, text = ([example_id for ids in kind for example_id in ids] for kind in zip(*leaked, strict=True))
     return _on_leaks(whole, text, name, "" if column else ". --group-by keeps related examples in one fold")
 
 
 def divide(
     examples: Sequence[Example], folds: Sequence[int], fold: int
 ) -> tuple[list[Example], list[Example]]:
-    """Those outside the fold, and those in it."""
+    """The training examples of a fold, and its held-out examples."""
     pairs = list(zip(examples, folds, strict=True))
-    return [one for one, own in pairs if own != fold], [one for one, own in pairs if own == fold]
+    return [example for example, number in pairs if number != fold], [
+        example for example, number in pairs if number == fold
+    ]
 
 
 def _on_leaks(whole: Sequence[str], text: Sequence[str], name: str, advice: str) -> Iterator[str]:
@@ -77,7 +79,7 @@ def assign_folds(dataset: Dataset, number: int, column: str | None, seed: int) -
     else:
         column = dataset.column_named(column)
         keys, what = dataset.column(column), f"{column} value"
-        if lacking := [repr(one.id) for one, key in zip(examples, keys, strict=True) if not key]:
+        if lacking := [repr(example.id) for example, key in zip(examples, keys, strict=True) if not key]:
             raise CoherenceError(f"--group-by {column}: it is empty in {some(lacking, 3)}")
     if (groups := len(set(keys))) < number:
         raise CoherenceError(f"{number} folds need {count(number, what)}, and the data has {groups}")

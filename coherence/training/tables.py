@@ -18,16 +18,16 @@ def tables(record: TrainingRecord) -> Iterator[Table]:
 
 def _trials(record: TrainingRecord) -> Table:
     columns = {
-        "Data": [one.variant for one in record.trials],
-        "Examples": [f"{one.examples:,}" for one in record.trials],
-        "Learning rate": [f"{one.choices.learning_rate:g}" for one in record.trials],
-        "Batch": [str(one.choices.batch_size) for one in record.trials],
-        "Seed": [str(one.choices.seed) for one in record.trials],
-        "Epoch": [f"{one.best_epoch} of {len(one.epochs)}" for one in record.trials],
-        "Loss": [f"{one.best.loss:.3f}" for one in record.trials],
-        f"Dev {record.recipe.select}": [percent(one.best.dev) for one in record.trials],
-        "Shuffles flagged": [percent(one.best.flagged) for one in record.trials],
-        "Kept in": [one.kept_in or NONE for one in record.trials],
+        "Data": [trial.variant for trial in record.trials],
+        "Examples": [f"{trial.examples:,}" for trial in record.trials],
+        "Learning rate": [f"{trial.choices.learning_rate:g}" for trial in record.trials],
+        "Batch": [str(trial.choices.batch_size) for trial in record.trials],
+        "Seed": [str(trial.choices.seed) for trial in record.trials],
+        "Epoch": [f"{trial.best_epoch} of {len(trial.epochs)}" for trial in record.trials],
+        "Loss": [f"{trial.best.loss:.3f}" for trial in record.trials],
+        f"Dev {record.recipe.select}": [percent(trial.best.dev) for trial in record.trials],
+        "Shuffles flagged": [percent(trial.best.flagged) for trial in record.trials],
+        "Kept in": [trial.kept_in or NONE for trial in record.trials],
     }
     shown = {heading: cells for heading, cells in columns.items() if set(cells) != {NONE}}
     title = "Trials, each at its last epoch"
@@ -37,11 +37,13 @@ def _trials(record: TrainingRecord) -> Table:
 
 
 def _seeds(record: TrainingRecord) -> Table:
-    tests = sorted(record.tests, key=lambda one: one.seed)
+    tests = sorted(record.tests, key=lambda test: test.seed)
     names = ("accuracy_all",) if tests[0].strict is None else ("accuracy", "strict", "lenient")
-    columns = [[getattr(one, name) for one in tests] for name in names]
-    rows = [[str(one.seed), *(percent(getattr(one, name)) for name in names), one.run] for one in tests]
-    rows.append(["Mean ± SD", *(f"{percent(fmean(own))} ± {percent(stdev(own))}" for own in columns), ""])
+    columns = [[getattr(test, name) for test in tests] for name in names]
+    rows = [[str(test.seed), *(percent(getattr(test, name)) for name in names), test.run] for test in tests]
+    rows.append(
+        ["Mean ± SD", *(f"{percent(fmean(column))} ± {percent(stdev(column))}" for column in columns), ""]
+    )
     headings = ["Seed", *(name.removesuffix("_all").capitalize() for name in names), "Run"]
     return Table(headings, rows, "The test set, by seed")
 
@@ -49,16 +51,16 @@ def _seeds(record: TrainingRecord) -> Table:
 def _ablations(record: TrainingRecord) -> Table:
     rows = [
         [
-            one.name,
-            one.input,
-            f"{one.examples:,}",
-            f"{percent(one.accuracy)} {interval(one.accuracy_interval)}",
-            percent(one.full),
-            signed(one.accuracy - one.full),
-            f"[{', '.join(map(signed, one.interval))}]" if one.interval else NONE,
-            p_value(one.p),
+            result.name,
+            result.input,
+            f"{result.examples:,}",
+            f"{percent(result.accuracy)} {interval(result.accuracy_interval)}",
+            percent(result.full),
+            signed(result.accuracy - result.full),
+            f"[{', '.join(map(signed, result.interval))}]" if result.interval else NONE,
+            p_value(result.p),
         ]
-        for one in record.ablations
+        for result in record.ablations
     ]
     where = "test set" if "test" in record.splits else "dev set, which also chose the epochs"
     headings = ["Trained on", "Input", "Examples", "Accuracy", "Full model", "Difference", "95% CI", "p"]

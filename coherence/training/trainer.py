@@ -18,12 +18,12 @@ from coherence.schemas.training import Epoch
 from coherence.training.collator import Collator, loss
 
 SAVE_STEPS = 500
-"""Besides the end of each epoch."""
+"""The steps between checkpoints. One is also saved at the end of each epoch."""
 
 
 @contextmanager
 def _as_os_error() -> Iterator[None]:
-    """On a full disk torch, safetensors and tokenizers each raise a kind of their own."""
+    """On a full disk torch, safetensors and tokenizers each raise a different type of exception."""
     try:
         yield
     except OSError:
@@ -77,9 +77,9 @@ def history(state: transformers.TrainerState) -> list[Epoch]:
     for entry in state.log_history:
         steps.setdefault(entry["step"], {}).update(entry)
     return [
-        Epoch(loss=one["loss"], dev=one.get("eval_dev"), flagged=one.get("eval_flagged"))
-        for one in steps.values()
-        if "loss" in one
+        Epoch(loss=logged["loss"], dev=logged.get("eval_dev"), flagged=logged.get("eval_flagged"))
+        for logged in steps.values()
+        if "loss" in logged
     ]
 
 
@@ -110,8 +110,8 @@ class ProgressCallback(transformers.TrainerCallback):
             self.report(len(epochs), epochs[-1])
 
 
-def drop_torn_checkpoints(folder: Path) -> None:
-    """A checkpoint's state is written last, so one that has none was cut short."""
+def drop_incomplete_checkpoints(folder: Path) -> None:
+    """Delete incomplete checkpoints. `trainer_state.json` is written last, so they lack it."""
     for checkpoint in folder.glob("checkpoint-*"):
         try:
             json.loads((checkpoint / "trainer_state.json").read_bytes())

@@ -1,4 +1,4 @@
-"""Train one model from the base, or pick up where a killed process left it."""
+"""Train one model from the base, resuming from its last checkpoint if there is one."""
 
 import math
 import shutil
@@ -30,7 +30,7 @@ from coherence.training import network
 from coherence.training.collator import Collator, encoder_of
 from coherence.training.evaluation import Evaluator
 from coherence.training.instances import InstanceBuilder
-from coherence.training.trainer import ProgressCallback, Trainer, drop_torn_checkpoints, history
+from coherence.training.trainer import ProgressCallback, Trainer, drop_incomplete_checkpoints, history
 
 WARMUP, WEIGHT_DECAY = 0.06, 0.01
 _PRECISIONS = {torch.bfloat16: "bf16", torch.float16: "fp16", None: "fp32"}
@@ -60,12 +60,12 @@ class Trials:
         return self.work / variant / name / "model"
 
     def check_lengths(self, examples: Sequence[Example]) -> int:
-        """Refuse now whatever would stop training later. Gives the number of texts that will be cut."""
+        """Encode every full text, so that bad input fails early. Returns how many will be truncated."""
         encoder, cut = self._encoder(self._trainable(), may_cut=self.settings.truncate), 0
         for start in range(0, len(examples), _BLOCK):
-            wanted = [(one, [full_span(one)]) for one in examples[start : start + _BLOCK]]
+            wanted = [(example, [full_span(example)]) for example in examples[start : start + _BLOCK]]
             encoded = encoder.encode(list(self.task.requests(wanted, self.settings.template)))
-            cut += sum(encoder.limit.exceeded_by(one.tokens) for one in encoded)
+            cut += sum(encoder.limit.exceeded_by(span.tokens) for span in encoded)
         return cut
 
     def run(self, variant: Variant, choices: Hyperparameters) -> Trial:
@@ -95,7 +95,7 @@ class Trials:
 
     def _train(self, variant: Variant, choices: Hyperparameters, folder: Path) -> tuple[Trial, Path]:
         """The trial, and the checkpoint of its best epoch."""
-        self.main_process.run(partial(drop_torn_checkpoints, folder))
+        self.main_process.run(partial(drop_incomplete_checkpoints, folder))
         last = self.main_process.run(lambda: get_last_checkpoint(folder) if folder.exists() else None)
         transformers.set_seed(choices.seed)
         trainable = self._trainable()
