@@ -16,6 +16,7 @@ from coherence.scoring.pipeline import Scorer
 from coherence.scoring.plan import SpanPlan
 from coherence.tasks.base import Task
 from coherence.training.instances import shuffled_copy
+from coherence.training.memory import explaining_out_of_memory
 
 
 def for_trained(settings: Settings) -> Settings:
@@ -29,7 +30,11 @@ class Evaluator:
         self._scorer = Scorer(folder, self.settings, quiet=True)
 
     def ask(self, examples: Sequence[Example]) -> tuple[Answers, Source]:
-        return self._scorer.ask(SpanPlan(Dataset("held out", examples, self.settings, self.task)))
+        with explaining_out_of_memory(
+            "while scoring the held-out data, for which --dev loads a second copy of the model. Run the same "
+            "command with a lower --batch-tokens or another --device: it resumes"
+        ):
+            return self._scorer.ask(SpanPlan(Dataset("held out", examples, self.settings, self.task)))
 
     def right(self, examples: Sequence[Example]) -> Bools:
         """For each example, whether the answer on its full text is correct."""

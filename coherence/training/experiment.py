@@ -216,8 +216,8 @@ class _Experiment:
                 name = ablation.variant.name
                 name = name if name.replace("-", "").replace("_", "").isalnum() else f"ablation-{number}"
                 self.done.append(self.trials.run(ablation.variant._replace(name=name), kept[0].choices))
-                evaluator = self._evaluator(self._keep(self.done[-1], f"ablations/{name}"))
-                compared += ablation.compare(evaluator, held_out, full)
+                ablated = self._keep(self.done[-1], f"ablations/{name}")
+                compared += ablation.compare(self._evaluator(ablated), held_out, full)
         return {"run": runs[0] if runs else None, "tests": tests, "ablations": compared}
 
     def _folds(self) -> list[int]:

@@ -19,6 +19,7 @@ from coherence.errors import CoherenceError, count, find_name, warn
 from coherence.stats.rates import Rate
 from coherence.training import splits
 from coherence.training.layers import Pooling, layer_vectors
+from coherence.training.memory import explaining_out_of_memory
 
 MAX_EXAMPLES, MAX_VALUES = 20_000, 50
 _PENALTIES = np.logspace(-1, 6, 15)
@@ -65,8 +66,11 @@ def probe_layers(dataset: Dataset, model: str, design: Design) -> list[Probe]:
         )
     dataset = dataset.with_examples(sorted(dataset, key=lambda example: example.id))
     targets = [_target(dataset, name, design) for name in dict.fromkeys(design.features)]
-    vectors = layer_vectors(model, dataset, design.pooling)
-    return [_probe(target, vectors, dataset.settings.seed) for target in targets]
+    with explaining_out_of_memory(
+        f"while probing {model}; use a smaller model, another --device, or fewer examples with --where"
+    ):
+        vectors = layer_vectors(model, dataset, design.pooling)
+        return [_probe(target, vectors, dataset.settings.seed) for target in targets]
 
 
 def _target(dataset: Dataset, name: str, design: Design) -> _Target:

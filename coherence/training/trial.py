@@ -1,6 +1,5 @@
 """Train one model from the base, resuming from its last checkpoint if there is one."""
 
-import math
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,16 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
 import transformers
 from transformers.trainer_utils import get_last_checkpoint
 
 from coherence.data.files import writing
-from coherence.errors import CoherenceError, count, warn
+from coherence.errors import count
 from coherence.models.distributed import MainProcess
-from coherence.models.huggingface.devices import choose_device, is_out_of_memory, reduced_precision
 from coherence.models.huggingface.encoders import HeadEncoder
-from coherence.models.huggingface.files import reason
 from coherence.models.huggingface.loading import quietly
 from coherence.models.progress import ProgressBar
 from coherence.schemas.examples import Example
@@ -27,13 +23,13 @@ from coherence.scoring.trained_on import hashes_in, record_trained_on
 from coherence.tasks.base import Task
 from coherence.tasks.spans import full_span
 from coherence.training import network
+from coherence.training.arguments import choose_precision, training_arguments, training_device
 from coherence.training.collator import Collator, encoder_of
 from coherence.training.evaluation import Evaluator
 from coherence.training.instances import InstanceBuilder
+from coherence.training.memory import explaining_out_of_memory, free_memory
 from coherence.training.trainer import ProgressCallback, Trainer, drop_incomplete_checkpoints, history
 
-WARMUP, WEIGHT_DECAY = 0.06, 0.01
-_PRECISIONS = {torch.bfloat16: "bf16", torch.float16: "fp16", None: "fp32"}
 _NOT_THE_MODEL = shutil.ignore_patterns("*.pt", "*.pth", "training_args.bin", "trainer_state.json")
 _BLOCK = 4096
 
@@ -73,7 +69,11 @@ class Trials:
         record, checkpoints = model.with_name("trial.json"), model.with_name("checkpoints")
         if not self.main_process.run(record.exists):
             inherited = hashes_in(self.base)
-            trial, best = self._train(variant, choices, checkpoints)
+            with explaining_out_of_memory(
+                f"while loading {self.base}; use a smaller model or another --device"
+            ):
+                trial, best = self._train(variant, choices, checkpoints)
+            free_memory()
 
             def save_best() -> None:
                 shutil.copytree(best, model, ignore=_NOT_THE_MODEL, dirs_exist_ok=True)
@@ -99,7 +99,11 @@ class Trials:
         last = self.main_process.run(lambda: get_last_checkpoint(folder) if folder.exists() else None)
         transformers.set_seed(choices.seed)
         trainable = self._trainable()
-        arguments = self._arguments(variant, choices, folder, trainable)
+        device = training_device(self.settings.device)
+        precision = choose_precision(self.recipe.precision, self.base, trainable.network, device)
+        arguments = training_arguments(
+            self.recipe, choices, folder, device, precision, has_dev=bool(variant.dev)
+        )
         # A shuffled copy may have a few more tokens than its original, whose length has been checked.
         encoder = self._encoder(trainable, may_cut=True)
         tokens = self.settings.batch_tokens or (8192 if arguments.device.type == "cuda" else 1024)
@@ -119,19 +123,13 @@ class Trials:
                 variant.dev or None,
                 callbacks=[ProgressCallback(collator, bar, lambda *about: bar.say(self._line(*about)))],
             )
-            trainer.score_dev = lambda saved: Evaluator(saved, self.task, self.settings).on_dev(
-                variant.dev, self.recipe
-            )
+            trainer.score_dev = partial(self._score_dev, variant.dev)
             trainer.remove_callback(transformers.PrinterCallback)
-            try:
+            with explaining_out_of_memory(
+                f"with {tokens:,} tokens at a time. Run the same command with a lower --batch-tokens: "
+                "it resumes, and the steps stay the same"
+            ):
                 trainer.train(resume_from_checkpoint=last)
-            except RuntimeError as error:
-                if not is_out_of_memory(error):
-                    raise
-                raise CoherenceError(
-                    f"out of memory with {tokens:,} tokens at a time. Run the same command with a lower "
-                    "--batch-tokens: it resumes, and the steps stay the same"
-                ) from None
         epochs, state = history(trainer.state), trainer.state
         step = state.best_global_step or state.global_step
         trial = Trial(
@@ -140,79 +138,17 @@ class Trials:
             examples=len(variant.train),
             epochs=epochs,
             best_epoch=step * len(epochs) // state.global_step,
-            precision="bf16" if arguments.bf16 else "fp16" if arguments.fp16 else "fp32",
+            precision=precision,
             device=arguments.device.type,
             outputs=trainable.outputs,
             head=trainable.head,
         )
         return trial, folder / f"checkpoint-{step}"
 
+    def _score_dev(self, dev: Sequence[Example], saved: Path) -> dict[str, float | None]:
+        return Evaluator(saved, self.task, self.settings).on_dev(dev, self.recipe)
+
     def _line(self, number: int, epoch: Epoch) -> str:
         shares = {f"dev {self.recipe.select}": epoch.dev, "shuffles flagged": epoch.flagged}
         figures = "".join(f", {name} {100 * x:.1f}" for name, x in shares.items() if x is not None)
         return f"  epoch {number} of {self.recipe.epochs}: loss {epoch.loss:.3f}{figures}"
-
-    def _arguments(
-        self, variant: Variant, choices: Hyperparameters, folder: Path, trainable: network.Trainable
-    ) -> transformers.TrainingArguments:
-        device, precision = choose_device(self.settings.device), str(self.recipe.precision)
-        if device.index is not None:
-            raise CoherenceError(
-                f"training takes --device {device.type}; pick cards with CUDA_VISIBLE_DEVICES"
-            )
-        native = _PRECISIONS[reduced_precision(device)]
-        if precision == "auto":
-            precision = native
-        elif precision not in ("fp32", native) and not (precision == "fp16" and device.type == "cuda"):
-            raise CoherenceError(f"this {device.type} has no fast {precision}; drop --precision")
-        if precision != "fp32" and (fault := _autocast_fault(trainable.network, device, precision)):
-            if self.recipe.precision != "auto":
-                raise CoherenceError(
-                    f"{self.base} cannot run in {precision} ({fault}); pass --precision fp32"
-                )
-            warn(f"{self.base} cannot run in {precision} ({fault}), so it is trained in fp32")
-            precision = "fp32"
-        arguments = transformers.TrainingArguments(
-            output_dir=str(folder.resolve()),
-            num_train_epochs=self.recipe.epochs,
-            learning_rate=choices.learning_rate,
-            warmup_steps=WARMUP,
-            weight_decay=WEIGHT_DECAY,
-            seed=choices.seed,
-            use_cpu=device.type == "cpu",
-            bf16=precision == "bf16",
-            fp16=precision == "fp16",
-            logging_strategy="epoch",
-            eval_strategy="epoch" if variant.dev else "no",
-            save_strategy="epoch",
-            save_total_limit=1,
-            metric_for_best_model="merit" if variant.dev else None,
-            greater_is_better=True,
-            remove_unused_columns=False,
-            dataloader_pin_memory=device.type == "cuda",
-            ddp_broadcast_buffers=False,  # processes make different numbers of forward passes in a step
-            ddp_timeout=7 * 24 * 3600,
-            disable_tqdm=True,
-            report_to="none",
-        )
-        devices = arguments.world_size * max(1, arguments.n_gpu)
-        if choices.batch_size % devices:
-            fitting = devices * math.ceil(choices.batch_size / devices)
-            raise CoherenceError(
-                f"{devices} devices cannot share --batch-size {choices.batch_size} evenly; use {fitting}"
-            )
-        arguments.per_device_train_batch_size = choices.batch_size // devices
-        return arguments
-
-
-def _autocast_fault(model: Any, device: torch.device, precision: str) -> str | None:
-    """DeBERTa v1 fills its 16-bit attention scores with fp32's lowest number, which overflows."""
-    dtype = next(dtype for dtype, name in _PRECISIONS.items() if name == precision)
-    ids = torch.full((1, 4), model.config.get_text_config().vocab_size // 2, device=device)
-    try:
-        with torch.no_grad(), torch.random.fork_rng(), torch.autocast(device.type, dtype):
-            body = model.to(device).base_model
-            (body.get_encoder() if model.config.is_encoder_decoder else body)(input_ids=ids)
-    except RuntimeError as error:
-        return None if is_out_of_memory(error) else reason(error)
-    return None

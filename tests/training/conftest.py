@@ -1,3 +1,4 @@
+import gc
 from itertools import count
 
 import pytest
@@ -10,7 +11,9 @@ from tests.training.support import QUICK, save_base
 @pytest.fixture(scope="session")
 def base(tmp_path_factory):
     """An encoder with no head."""
-    return save_base(tmp_path_factory.mktemp("base"))
+    folder = save_base(tmp_path_factory.mktemp("base"))
+    gc.freeze()  # each trial collects garbage, and going through torch's objects takes longer than training
+    return folder
 
 
 @pytest.fixture
