@@ -65,6 +65,7 @@ class Dataset:
         if sample is not None and limit is not None:
             raise CoherenceError("--sample draws examples at random and --limit takes the first; give one")
         if isinstance(data, Dataset):
+            data._refuse_rereading(settings)
             merged = data.settings.updated(**settings.model_dump(exclude_unset=True))
             dataset = cls.of(data.name, data.as_read, merged)
             dataset = replace(dataset, task=dataset.task.with_classes_of(data.task))
@@ -75,6 +76,11 @@ class Dataset:
         if sample is not None:
             return dataset.sample(sample, dataset.settings.seed)
         return dataset if limit is None else dataset.limit(limit)
+
+    def _refuse_rereading(self, settings: Settings) -> None:
+        for option in ("context", "units"):
+            if getattr(settings, option) not in (None, getattr(self.settings, option)):
+                raise CoherenceError(f"{self.name} has been read already; give {option}= to `coherence.read`")
 
     @cached_property
     def examples(self) -> list[Example]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from coherence.data.delimited import Header, find_header, numbered_header, table_records
 from coherence.data.files import reading
-from coherence.data.formats import format_with, native, sentences
+from coherence.data.formats import format_of, format_with, native, paragraphs, sentences
 from coherence.data.formats.base import Format
 from coherence.data.formats.columns import Columns
 from coherence.data.named import locate
@@ -72,6 +72,7 @@ def inspect(data: str | Path, settings: Settings) -> Inspection:
     columns = Columns(settings.columns) if settings.columns else None
     records = _records(path, columns, problems)
     file_format = _format_of(path, records, columns)
+    _check_options(path, file_format, settings)
     records = _expanded(records, file_format, problems)
     if not records and not problems:
         raise CoherenceError(f"{data} holds no examples")
@@ -117,13 +118,24 @@ def _expanded(records: list[Record], file_format: Format, problems: list[Problem
             expanded += [Record(record.place, fields) for fields in inner]
         except ValueError as error:
             problems += problems_of(record, error)
+    if len(records) == 1 and len(expanded) > 1:  # the file is one object, so its line says nothing
+        return [Record(Place(n, "item"), fields) for n, (_, fields) in enumerate(expanded, start=1)]
     return expanded
+
+
+def _check_options(path: Path, file_format: Format, settings: Settings) -> None:
+    for option in paragraphs.OPTIONS:
+        if getattr(settings, option) and option not in file_format.options:
+            raise CoherenceError(
+                f"--{option} applies to HotpotQA, 2WikiMultihopQA and MuSiQue, which have paragraphs, and "
+                f"{path} is in the {file_format.name} format"
+            )
 
 
 def _format_of(path: Path, records: list[Record], columns: Columns | None) -> Format:
     if columns and any(not columns.missing(record.fields) for record in records):
         return columns.format()
-    file_format = next(filter(None, (format_with(record.fields) for record in records)), None)
+    file_format = next(filter(None, (format_of(record.fields) for record in records)), None)
     # Our own files need no --columns, so one may be given beside a table that does.
     if columns and records and file_format is not native.FORMAT:
         raise _lacks_columns(path, columns, list(records[0].fields))
@@ -171,8 +183,8 @@ def _names_text_columns(names: list[str]) -> bool:
 def _unknown_format(path: Path, clue: str) -> CoherenceError:
     return CoherenceError(
         f"cannot tell the format of {path}: {clue}. Expected coherence's JSON Lines; a CE, ART, ContractNLI, "
-        "WiCE, ERASER, ARCT or GLUE file; or JSONL, CSV or TSV with the columns premise, hypothesis and "
-        "label. For other columns, pass --columns"
+        "WiCE, ERASER, ARCT, GLUE, SciFact, TRIP, SQuAD, HotpotQA, MuSiQue or DROP file; or a table with the "
+        "columns premise, hypothesis and label. For other columns, pass --columns"
     )
 
 

@@ -59,11 +59,11 @@ def tracking_ctrl_c() -> Iterator[None]:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[TextIO]:
+def reading(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
     """The file as UTF-8 text. Its lines end at CR and LF only, never at U+2028."""
     _inputs.get([]).append(path)
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding=encoding or "utf-8-sig") as file:
             yield file
     except UnicodeDecodeError:
         kind = _OTHER_FORMATS.get(path.suffix.casefold(), "not UTF-8 text")

@@ -7,7 +7,7 @@ import platformdirs
 
 from coherence.errors import CoherenceError
 
-STARTERS = ("starter-dialogues", "starter-stories")
+STARTERS = ("starter-dialogues", "starter-stories", "starter-questions")
 
 # Storks and Chai's annotations state no licence, so they are fetched from the authors and never shipped.
 AUTHORS_URL = (

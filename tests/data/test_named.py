@@ -50,3 +50,18 @@ def test_the_starter_sets_are_balanced_varied_and_marked(name):
     assert any(max(one.evidence[0]) < one.size / 2 for one in with_evidence)
     assert any(min(one.evidence[0]) > one.size / 2 for one in with_evidence)
     assert any(max(one.evidence[0]) - min(one.evidence[0]) >= len(one.evidence[0]) for one in with_evidence)
+
+
+def test_the_starter_questions_have_each_kind_of_evidence():
+    def kind(evidence):
+        if len(evidence) != 1:
+            return "alternatives" if evidence else "unanswerable"
+        return "one sentence" if len(evidence[0]) == 1 else "several sentences"
+
+    examples = read_examples("starter-questions")
+    assert all(e.provenance == "model-labelled" and e.type == kind(e.evidence) for e in examples)
+    assert sorted(Counter(example.type for example in examples).values()) == [8, 10, 10, 12]
+    for example in examples:
+        for alternative in example.evidence:
+            text = " ".join(example.units[index] for index in alternative).lower()
+            assert any(answer.lower() in text for answer in example.answers), example.id

@@ -35,6 +35,12 @@ class Format:
     """Adds to the records anything that depends on the whole file, such as ids."""
     expand: Callable[[Fields], Iterable[Fields]] = lambda fields: [fields]
     """Runs first, and makes a record of each example in a nested one. Raises ValueError."""
+    recognises: Callable[[Fields], bool] = lambda fields: False
+    """For a file whose keys do not tell its format: whether a record is in it."""
+    options: Collection[str] = ()
+    """Which of `--context` and `--units` it takes."""
+    beside: str | None = None
+    """What it needs from the file's folder, without which it cannot be read from memory."""
 
 
 def take(fields: Fields, key: str) -> Any:
@@ -45,6 +51,6 @@ def take(fields: Fields, key: str) -> Any:
 
 def with_rest(example: Fields, rest: Fields) -> Fields:
     """Keep a record's other keys. One that means something else to us gets the prefix `source_`."""
-    ours = our_keys(example.get("task"))
+    ours = our_keys(example.get("task")) | example.keys()
     kept = {f"source_{key}" if key.strip().casefold() in ours else key: v for key, v in rest.items()}
     return example | kept
