@@ -49,6 +49,12 @@ class TrainingOptions(ProbeOptions, total=False):
 
 
 class ModelOptions(TrainingOptions, SpanOptions, total=False):
+    hypothesis_first: bool
+    hypothesis_template: str | None
+    truncation: int | Literal["none"] | None
+    dtype: Literal["float32", "bfloat16", "float16"] | None
+    batch_size: int | None
+    ask: bool
     exact: bool
     cache: bool
     prompt: str | None
@@ -67,6 +73,7 @@ class FigureOptions(TypedDict, total=False):
     threshold: float | None
     match: Literal["exact", "f1"] | None
     ways: Literal[2, 3] | None
+    truncation: int | Literal["none"] | None
     by: str | Sequence[str]
     seed: int
 

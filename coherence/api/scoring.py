@@ -1,16 +1,18 @@
 """`score`, `rescore` and `dry_run`."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from datetime import timedelta
+from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
 from coherence.api.options import FigureOptions, ScoreOptions, settings_from
 from coherence.data.dataset import Data
 from coherence.errors import CoherenceError, count
-from coherence.models.function import Function
 from coherence.reporting.display import Result
-from coherence.scoring.models import server_cost
+from coherence.scoring.models import AnyModel
 from coherence.scoring.pipeline import Scorer, score_again, score_predictions
 from coherence.scoring.plan import SpanPlan
 from coherence.scoring.run import Run, load_run
@@ -20,16 +22,22 @@ __all__ = ["Run", "dry_run", "load_run", "rescore", "score"]
 
 def score(
     data: Data,
-    model: str | Path | Function | None = None,
+    model: AnyModel = None,
     *,
+    tokenizer: Any = None,
     predictions: str | Path | None = None,
     full_set: "Data | None" = None,
+    where: str | Sequence[str] = (),
+    sample: int | None = None,
+    limit: int | None = None,
     **options: Unpack[ScoreOptions],
 ) -> Run:
     """Score a model, or a file of predictions.
 
-    `model` is a checkpoint's name or folder, its name on a `server`, or a function from a list of spans to a
-    list of answers. `options` are the flags of `coherence score`.
+    `model` is a checkpoint's name or folder, or its name on a `server`; a transformers or PEFT model with its
+    `tokenizer`, a pipeline or a CrossEncoder; or a function from a list of spans to a list of answers.
+    `where` ("split=test"), `sample` and `limit` choose some of the examples.
+    `options` are the flags of `coherence score`.
 
     >>> run = coherence.score("starter-dialogues", lambda spans: ["not_entailment"] * len(spans))
     >>> run.accuracy, run.strict
@@ -38,10 +46,12 @@ def score(
     settings = settings_from(options, ScoreOptions)
     if (model is None) == (predictions is None):
         raise CoherenceError("give either --model or --predictions, and not both")
-    plan = SpanPlan.read(data, full_set, settings)
-    if model is None:
-        return score_predictions(plan, Path(str(predictions)))
-    return Scorer(model, plan.settings).score(plan)
+    plan = SpanPlan.read(data, full_set, settings, where=where, sample=sample, limit=limit)
+    if model is not None:
+        return Scorer(model, plan.settings, tokenizer=tokenizer).score(plan)
+    if not isinstance(predictions, str | PathLike):
+        raise CoherenceError("predictions= takes a file; for answers in memory, pass a function as the model")
+    return score_predictions(plan, Path(predictions))
 
 
 def rescore(run: Run | str | Path, **options: Unpack[FigureOptions]) -> Run:
@@ -64,26 +74,45 @@ class Cost(Result):
     requests: int
     prompt_tokens: int
     answer_tokens: int
-    prompt: str
+    prompt: str | None
+    seconds: float | None = None
+    """Estimated for a model that runs here, without the time to load it."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def blocks(self) -> Iterator[str]:
-        yield f"{count(self.requests, 'request')} for {count(self.spans, 'span')}"
-        yield f"About {self.prompt_tokens:,} prompt tokens, estimated from the length of the text"
-        yield f"At most {self.answer_tokens:,} answer tokens\n\nPrompt:\n{self.prompt}"
+        if self.seconds is None:
+            yield f"{count(self.requests, 'request')} for {count(self.spans, 'span')}"
+            yield f"About {self.prompt_tokens:,} prompt tokens, estimated from the length of the text"
+        else:
+            yield f"{count(self.spans, 'span')}, of which {self.requests:,} are neither cached nor repeats"
+            yield count(self.prompt_tokens, "token")
+            yield f"About {timedelta(seconds=math.ceil(self.seconds))}, estimated by timing a sample"
+        if self.answer_tokens or self.seconds is None:
+            yield f"At most {self.answer_tokens:,} answer tokens"
+        if self.prompt:
+            yield f"\nPrompt:\n{self.prompt}"
 
 
 def dry_run(
-    data: Data, model: str | None, *, full_set: "Data | None" = None, **options: Unpack[ScoreOptions]
+    data: Data,
+    model: AnyModel,
+    *,
+    tokenizer: Any = None,
+    full_set: "Data | None" = None,
+    where: str | Sequence[str] = (),
+    sample: int | None = None,
+    limit: int | None = None,
+    **options: Unpack[ScoreOptions],
 ) -> Cost:
-    """Count what `score` would send to a server, and send nothing.
+    """Count the spans and tokens that `score` would take. A local model is timed; a server is sent nothing.
 
     >>> coherence.dry_run("starter-stories", "my-model", server="http://localhost:8000/v1").requests > 100
     True
     """
     settings = settings_from(options, ScoreOptions)
-    if model is None or settings.server is None:
-        raise CoherenceError("--dry-run counts the requests to a server; give --server and --model")
-    return Cost(**server_cost(model, SpanPlan.read(data, full_set, settings)))
+    if model is None:
+        raise CoherenceError("--dry-run counts what a model would be asked; give --model")
+    plan = SpanPlan.read(data, full_set, settings, where=where, sample=sample, limit=limit)
+    return Cost(**Scorer(model, plan.settings, tokenizer=tokenizer).cost(plan))

@@ -17,6 +17,16 @@ class ModelFlags(NamedTuple):
         str | None,
         _checkpoint("The classes of its outputs, in the order of its model card.", metavar="NAMES"),
     ] = None
+    hypothesis_first: Annotated[
+        bool,
+        _checkpoint("Give it the hypothesis first, as a reranker takes its query.", "--hypothesis-first"),
+    ] = False
+    hypothesis_template: Annotated[
+        str | None, _checkpoint("Classify with an NLI model, as in 'This is about {}.'", metavar="TEXT")
+    ] = None
+    dtype: Annotated[
+        str | None, _checkpoint("Load and run it in bfloat16, float16 or float32 alone.", metavar="TYPE")
+    ] = None
     truncate: Annotated[bool, _checkpoint("Cut texts that are too long for it.", "--truncate")] = False
     max_length: Annotated[int | None, _checkpoint("A limit in tokens, lower than its own.")] = None
     device: Annotated[
@@ -30,18 +40,25 @@ class ModelFlags(NamedTuple):
     exact: Annotated[bool, _checkpoint("Use only the eager forward pass, in fp32.", "--exact")] = False
     no_cache: Annotated[bool, _checkpoint("Neither reuse nor store predictions.", "--no-cache")] = False
     prompt: Annotated[
-        str | None, _language("With {premise} and {hypothesis}, or {text} and {query}.", metavar="TEXT")
+        str | None,
+        _language(
+            "With {premise} and {hypothesis}, {text} and {query}, or {context} and {question}.",
+            metavar="TEXT",
+        ),
     ] = None
     label_word: Annotated[
         list[str] | None,
         _language("The word for a class, as in entailment=True. Repeatable.", metavar="CLASS=WORD"),
     ] = None
     no_chat: Annotated[bool, _language("Do not use the checkpoint's chat template.", "--no-chat")] = False
+    ask: Annotated[bool, _language("Ask it which story is more plausible, as a server is.", "--ask")] = False
     server: Annotated[str | None, _server("An OpenAI-compatible server that has --model.", metavar="URL")] = (
         None
     )
     concurrency: Annotated[int | None, _server("The most requests at a time.", show_default="8")] = None
-    answer_tokens: Annotated[int | None, _server("The most tokens in an answer.", show_default="16")] = None
+    answer_tokens: Annotated[
+        int | None, _language("The most tokens in a written answer.", show_default="16")
+    ] = None
     timeout: Annotated[float | None, _server("Seconds to wait for an answer.", show_default="120")] = None
     parameter: Annotated[
         list[str] | None,

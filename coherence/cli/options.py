@@ -155,11 +155,23 @@ class SpanFlags(NamedTuple):
     seed: Seed = None
 
 
-class RowFlags(NamedTuple):
-    where: Annotated[
-        Many,
-        Option(metavar="COLUMN=VALUE", help="Take only these rows. Repeatable.", rich_help_panel=DATA_PANEL),
+Where = Annotated[
+    Many, Option(metavar="COLUMN=VALUE", help="Take only these rows. Repeatable.", rich_help_panel=DATA_PANEL)
+]
+
+
+class SubsetFlags(NamedTuple):
+    where: Where = None
+    sample: Annotated[
+        int | None, Option(metavar="N", help="Take N examples, drawn by --seed.", rich_help_panel=DATA_PANEL)
     ] = None
+    limit: Annotated[
+        int | None, Option(metavar="N", help="Take the first N examples.", rich_help_panel=DATA_PANEL)
+    ] = None
+
+
+class RowFlags(NamedTuple):
+    where: Where = None
     two_way: TwoWay = None
     seed: Seed = None
 

@@ -31,6 +31,14 @@ By = Annotated[
     list[str] | None,
     Option(metavar="FIELD", help="Also give figures by this field. Repeatable.", rich_help_panel=_FIGURES),
 ]
+Truncation = Annotated[
+    str | None,
+    Option(
+        metavar="N|none",
+        help="Declare where an outside model cut its inputs, so that the run compares with a checkpoint's.",
+        rich_help_panel=_FIGURES,
+    ),
+]
 Out = Annotated[Path | None, Option("--out", "-o", metavar="RUN", help="Save the run in this folder.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that is already in that folder.")]
 
@@ -40,13 +48,14 @@ class _FigureFlags(NamedTuple):
     threshold: options.Threshold = None
     match: options.Match = None
     by: By = None
+    truncation: Truncation = None
 
 
 def register(app: Typer) -> None:
     add(app, "Score", score, rescore)
 
 
-@takes(_FigureFlags, options.SpanFlags, options.FileFlags, ModelFlags)
+@takes(_FigureFlags, options.SubsetFlags, options.SpanFlags, options.FileFlags, ModelFlags)
 def score(
     data: options.Data,
     model: Annotated[
@@ -60,7 +69,7 @@ def score(
     json: options.Json = False,
     dry_run: Annotated[
         bool,
-        Option("--dry-run", help="Count requests and tokens, and send nothing.", rich_help_panel="Servers"),
+        Option("--dry-run", help="Only count spans and tokens, and estimate a local model's time."),
     ] = False,
     **flags: Any,
 ) -> None:

@@ -95,13 +95,13 @@ def canonical_evidence(evidence: list[list[int]] | None) -> list[tuple[int, ...]
 
 
 def applied_truncation(truncation: Truncation | None, settings: Settings) -> str:
-    """A length, `none` or `unknown`.
+    """A length, `none` or `unknown`. For a model that we do not run, it is what the user declared.
 
     A limit that no span reached is no truncation. Equally, uncut spans that all fit the protocol's own limit
     are what that limit gives, so they compare with a run whose tokenizer had to cut.
     """
     if truncation is None:
-        return "unknown"
+        return str(settings.truncation or "unknown")
     if truncation.cut:
         return str(truncation.limit)
     limit = protocols.token_limit(settings)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from coherence.models.cache.store import Cache
+from coherence.models.precision import is_stable, may_cross
 from coherence.schemas.labels import Label
 from coherence.schemas.predictions import Answer, Request
 from coherence.schemas.runs import Source
@@ -20,6 +21,12 @@ class TaskSpec:
     """The values of ρ at which its answers may be read."""
     cut_at: int | None = None
     """The protocol's own limit in tokens."""
+
+    def is_stable(self, probs: Sequence[float], error_bound: float) -> bool:
+        """Whether no error within the bound can change what an answer counts as."""
+        if self.task.cutoff and any(may_cross(p, error_bound, self.task.cutoff[1]) for p in probs):
+            return False
+        return is_stable(probs, error_bound, self.thresholds)
 
 
 class Model(Protocol):
@@ -42,6 +49,8 @@ class Reply(NamedTuple):
     notes: Sequence[str] = ()
     """Warnings. The run adds the number of spans, as in "... in 3 spans"."""
     cacheable: bool = True
+    is_free_text: bool = False
+    """Whether `label` answers a question. Any `probs` then only show how near another answer came."""
 
 
 class Backend(Protocol):
@@ -61,3 +70,6 @@ class Backend(Protocol):
 
     def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
         """Replies by the index of their request, yielded every few seconds."""
+
+    def cost(self, requests: Iterable[Request]) -> dict[str, Any]:
+        """What `--dry-run` reports about these requests."""

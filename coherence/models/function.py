@@ -1,59 +1,62 @@
 """A Python callable as a model."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any, TypeAlias
 
 from pydantic import ValidationError
 
 from coherence.errors import CoherenceError, count
+from coherence.models.function_outputs import prediction_fields
+from coherence.models.progress import ProgressBar
 from coherence.schemas.fields import explain
 from coherence.schemas.predictions import Answer, Prediction, Request
 from coherence.schemas.runs import Source
-from coherence.tasks.base import FreeText, Task
+from coherence.schemas.settings import Settings
+from coherence.tasks.base import Task
 
 Function: TypeAlias = Callable[[list[dict[str, Any]]], Iterable[Any]]
-"""Takes all the lines of `coherence spans`, and returns a label or probabilities for each."""
+"""Takes lines of `coherence spans`, and returns an answer for each."""
 
 
 class FunctionModel:
-    def __init__(self, function: Function, task: Task[Any]) -> None:
-        self.function, self.task = function, task
+    def __init__(self, function: Function, task: Task[Any], settings: Settings, quiet: bool = False) -> None:
+        self.function, self.task, self.settings, self.quiet = function, task, settings, quiet
 
     def predict(self, requests: Iterable[Request], total: int) -> tuple[list[Answer], Source]:
-        asked = list(requests)
-        returned = self.function([self.task.line(request) for request in asked])
+        remaining, size = iter(requests), self.settings.batch_size
+        answers: list[Answer] = []
+        with ProgressBar(total, self.quiet or size is None) as bar:
+            while batch := list(islice(remaining, size)):
+                answers += map(self._answer, batch, self._call(batch))
+                bar.reach(len(answers))
+        name = getattr(self.function, "__qualname__", type(self.function).__qualname__)
+        return answers, Source(kind="callable", name=name)
+
+    def _call(self, batch: Sequence[Request]) -> list[Any]:
+        returned: Any = self.function([self.task.line(request) for request in batch])
+        if isinstance(returned, Mapping) and len(batch) == 1:  # as a pipeline gives for a list of one
+            returned = [returned]
+        elif hasattr(returned, "columns") and hasattr(returned, "to_dict"):  # a DataFrame
+            returned = returned.to_dict("records")
         if not isinstance(returned, Iterable) or isinstance(returned, str | Mapping):
             raise CoherenceError(
                 f"the model returned {returned!r:.60}; it takes a list of spans and must return a list"
             )
         results = list(returned)
-        if len(results) != len(asked):
+        if len(results) != len(batch):
             raise CoherenceError(
-                f"the model returned {count(len(results), 'answer')} for {count(len(asked), 'span')}"
+                f"the model returned {count(len(results), 'answer')} for {count(len(batch), 'span')}"
             )
-        answers = [
-            _answer(self.task, request, result) for request, result in zip(asked, results, strict=True)
-        ]
-        name = getattr(self.function, "__qualname__", type(self.function).__qualname__)
-        return answers, Source(kind="callable", name=name)
+        return results
 
-
-def _answer(task: Task[Any], request: Request, result: Any) -> Answer:
-    if hasattr(result, "tolist"):  # numpy and torch
-        result = result.tolist()
-    fields: Mapping[str, Any]
-    if isinstance(task.output, FreeText):
-        fields = result if isinstance(result, Mapping) else {"answer": result}
-    elif isinstance(result, Mapping):
-        fields = result if "label" in result or "probs" in result else {"probs": dict(result)}
-    else:
-        fields = {
-            "probs" if isinstance(result, Sequence) and not isinstance(result, str) else "label": result
-        }
-    place = {"id": request.id, **request.span._asdict()}
-    if any(fields.get(key, value) != value for key, value in place.items()):
-        raise CoherenceError(f"the model's answer on {request} names another span; keep their order")
-    try:
-        return Prediction.model_validate({**fields, **place}).answer()
-    except ValidationError as error:
-        raise CoherenceError(f"the model's answer on {request}: {explain(error)[0]}") from None
+    def _answer(self, request: Request, result: Any) -> Answer:
+        place = {"id": request.id, **request.span._asdict()}
+        try:
+            fields = prediction_fields(result, self.task, self.settings.labels)
+            if any(fields.get(key, value) != value for key, value in place.items()):
+                raise CoherenceError(f"the model's answer on {request} names another span; keep their order")
+            return Prediction.model_validate({**fields, **place}).answer()
+        except ValueError as error:
+            fault = explain(error)[0] if isinstance(error, ValidationError) else error
+            raise CoherenceError(f"the model's answer on {request}: {fault}") from None

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
-Logits: TypeAlias = list[float]
+from coherence.schemas.predictions import TOLERANCE
 
-_TOLERANCE = 1e-9
+Logits: TypeAlias = list[float]
 
 
 def probabilities(logits: Logits) -> list[float]:
@@ -35,7 +35,12 @@ def is_stable(probs: Sequence[float], error_bound: float, thresholds: Sequence[f
         return False
     low = _shifted(top, -error_bound) - _shifted(second, error_bound)
     high = _shifted(top, error_bound) - _shifted(second, -error_bound)
-    return not any(low <= rho - _TOLERANCE <= high for rho in thresholds)
+    return not any(low <= rho - TOLERANCE <= high for rho in thresholds)
+
+
+def may_cross(probability: float, error_bound: float, cutoff: float) -> bool:
+    low, high = _shifted(probability, -error_bound), _shifted(probability, error_bound)
+    return low < cutoff - TOLERANCE <= high
 
 
 def _shifted(probability: float, log_odds: float) -> float:

@@ -20,7 +20,9 @@ class Prompt(NamedTuple):
         return self.text.format_map(self.task.prompt_values(request))
 
 
-def checked(text: str, required: Collection[str], optional: Collection[str] = ()) -> str:
+def checked(
+    text: str, required: Collection[str], optional: Collection[str] = (), flag: str = "--prompt"
+) -> str:
     try:
         parts = {part[1:] for part in Formatter().parse(text) if part[1] is not None}
     except ValueError:
@@ -28,7 +30,7 @@ def checked(text: str, required: Collection[str], optional: Collection[str] = ()
     if parts - {(name, "", None) for name in optional} != {(name, "", None) for name in required}:
         fields = " and ".join(f"{{{name}}}" for name in required) or "no field"
         more = "".join(f", and may hold {{{name}}}" for name in optional)
-        raise CoherenceError(f"--prompt must hold {fields} here{more}; write {{{{ and }}}} for other braces")
+        raise CoherenceError(f"{flag} must hold {fields} here{more}; write {{{{ and }}}} for other braces")
     return text
 
 
@@ -57,3 +59,12 @@ def label_prompt(task: Task[Any], settings: Settings) -> Prompt:
     escaped = [word.replace("{", "{{").replace("}", "}}") for word in words.values()]
     listed = " or ".join([", ".join(escaped[:-1]), *escaped[-1:]])
     return Prompt(task, task.default_prompt(words).replace("<words>", listed), words)
+
+
+def hypothesis_prompt(task: Task[Any], settings: Settings) -> Prompt:
+    """The hypothesis that stands for each class in zero-shot classification."""
+    if not task.has_open_classes:
+        raise CoherenceError(f"--hypothesis-template is for classification, and this is {task.kind} data")
+    text = str(settings.hypothesis_template).replace("{}", "{label}")
+    checked(text, ["label"], task.example_type.question_names, "--hypothesis-template")
+    return Prompt(task, text, label_words(task, settings))

@@ -32,13 +32,29 @@ _SYNONYMS: Final = {
     "contradictory": CONTRADICTION,
     "contradicts": CONTRADICTION,
 }
+_VERDICTS: Final = {
+    **dict.fromkeys(["supported", "supports", "consistent", "grounded"], ENTAILMENT),
+    **dict.fromkeys(
+        ["unsupported", "not_supported", "inconsistent", "hallucinated", "ungrounded"], NOT_ENTAILMENT
+    ),
+    **dict.fromkeys(["refuted", "refutes"], CONTRADICTION),
+    **dict.fromkeys(["not_enough_info", "not_enough_information"], NEUTRAL),
+}
+
+
+def _as_key(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().casefold())
+
+
+def as_entailment_class(name: str) -> str:
+    """As `spell`, and a fact checker's verdict too. In other tasks, "supported" is a class like any other."""
+    return _VERDICTS.get(_as_key(name)) or spell(name)
 
 
 @lru_cache(maxsize=256)
 def spell(name: str) -> str:
     """Our spelling of a class ("Non-Entailment" is `not_entailment`). Other names come back unchanged."""
-    key = re.sub(r"[\s-]+", "_", name.strip().casefold())
-    key = _SYNONYMS.get(key, key)
+    key = _SYNONYMS.get(_as_key(name), _as_key(name))
     return key if key in CLASSES else name
 
 

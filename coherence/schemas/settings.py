@@ -117,12 +117,36 @@ class Settings(OptionSet):
     window: int | None = _option(None, _SIGNATURE, "Read longer spans in windows of so many words.", ge=1)
 
     labels: Annotated[Names, AfterValidator(read_names)] | None = _option(
-        None, _CHECKPOINT, "The classes of the model's outputs, in order.", _LOCAL
+        None, _CHECKPOINT, "The classes of the model's outputs, in order.", ("checkpoint", "callable")
+    )
+    hypothesis_first: bool = _option(
+        False,
+        _CHECKPOINT,
+        "Give a head the hypothesis and then the premise, as a reranker takes them.",
+        _LOCAL,
+    )
+    hypothesis_template: Text | None = _option(
+        None, _CHECKPOINT, "Classify with an NLI checkpoint. {} stands for a class.", _LOCAL
     )
     revision: str | None = _option(None, _LOADING | _SERVER, "The branch, tag or commit on the hub.", _EITHER)
     trust_remote_code: bool = _option(False, _CHECKPOINT, "Run code that comes with the checkpoint.")
     truncate: bool = _option(False, _LOADING | _SIGNATURE, "Cut a text that is too long.", _LOCAL)
     max_length: int | None = _option(None, _LOADING | _SIGNATURE, "A lower limit in tokens.", _LOCAL, ge=8)
+    truncation: Annotated[int, Field(ge=1)] | Literal["none"] | None = _option(
+        None,
+        _SIGNATURE | _FIGURES,
+        "The length in tokens at which an outside model cut some spans, or none. Null: unknown.",
+        ("callable", "predictions", "server"),
+    )
+    dtype: Literal["float32", "bfloat16", "float16"] | None = _option(
+        None,
+        _CHECKPOINT,
+        "The one type in which to load and run it. Null: the labels are those of fp32.",
+        _LOCAL,
+    )
+    batch_size: int | None = _option(
+        None, _SPEED, "The most spans in one call of a function. Null: all of them.", ("callable",), ge=1
+    )
     device: str | None = _option(None, _SPEED, "cuda, cuda:N, mps or cpu. Null: the first found.")
     batch_tokens: int | None = _option(None, _SPEED, "The most tokens in one batch.", ge=1)
     exact: bool = _option(False, _CHECKPOINT, "Use only the eager forward pass, in fp32.")
@@ -136,9 +160,10 @@ class Settings(OptionSet):
     chat: bool = _option(
         True, _CHECKPOINT, "Put the prompt in the checkpoint's chat template, if it has one."
     )
+    ask: bool = _option(False, _CHECKPOINT, "Ask a language model which story is more plausible.", _EITHER)
     server: str | None = _option(None, _SERVER, "The address of an OpenAI-compatible server.", _REMOTE)
     concurrency: int = _option(8, _SPEED, "The most requests to a server at a time.", ge=1, le=256)
-    answer_tokens: int = _option(16, _SERVER, "The most tokens in a server's answer.", ge=1)
+    answer_tokens: int = _option(16, _CHECKPOINT | _SERVER, "The most tokens in a written answer.", ge=1)
     timeout: float = _option(120, _SPEED, "Seconds to wait for a server's answer.", gt=0, allow_inf_nan=False)
     parameters: dict[str, JsonValue] | None = _option(
         None, _SERVER, "More fields for each request to a server. Null leaves out one of ours.", _REMOTE

@@ -1,7 +1,7 @@
 """From what a user names as the model to something that predicts."""
 
-from pathlib import Path
-from typing import Any
+import os
+from typing import Any, TypeAlias
 
 from coherence.data.named import cache_folder
 from coherence.errors import CoherenceError, warn
@@ -11,25 +11,40 @@ from coherence.models.base import Backend, Model, TaskSpec
 from coherence.models.cache.model import CachedModel
 from coherence.models.chat.backend import ServerBackend
 from coherence.models.function import Function, FunctionModel
-from coherence.models.huggingface.backend import CheckpointBackend
-from coherence.models.huggingface.files import stored_template
+from coherence.models.huggingface.backend import CheckpointBackend, InMemoryBackend
+from coherence.models.huggingface.files import stored_template, template_in
+from coherence.models.huggingface.in_memory import InMemory, in_memory
 from coherence.schemas.settings import Settings
 from coherence.scoring.plan import SpanPlan
 
+AnyModel: TypeAlias = Any
+"""A checkpoint's name or folder, a transformers or PEFT model, a pipeline, a CrossEncoder or a function."""
+Resolved: TypeAlias = str | InMemory | Function
 
-def kind_of(model: str | Path | Function, settings: Settings) -> str:
-    if callable(model):
-        return "callable"
-    if not isinstance(model, str | Path):
-        raise CoherenceError(f"a model is a checkpoint's name, a folder or a function, not {model!r:.60}")
-    return "server" if settings.server else "checkpoint"
+_KINDS = {
+    "checkpoint": "a checkpoint given with --model",
+    "server": "a model on a --server",
+    "callable": "a Python function",
+    "predictions": "--predictions",
+}
+
+
+def resolve(model: AnyModel, tokenizer: Any, settings: Settings) -> Resolved:
+    resolved: Resolved = in_memory(model, tokenizer) or (model if callable(model) else os.fspath(model))
+    if settings.server and isinstance(resolved, InMemory):
+        raise CoherenceError("with server=, the model is its name on that server")
+    return resolved
+
+
+def kind_of(model: Resolved, settings: Settings) -> str:
+    return "callable" if callable(model) else "server" if settings.server else "checkpoint"
 
 
 def check_options(kind: str, plan: SpanPlan) -> None:
     for name, kinds in plan.settings.misplaced(kind).items():
         if not (name == "labels" and plan.task.has_open_classes):
             flag = {"label_words": "label-word", "parameters": "parameter"}.get(name, name.replace("_", "-"))
-            raise CoherenceError(f"--{flag} applies only to a {' or '.join(kinds)} given with --model")
+            raise CoherenceError(f"--{flag} applies only to {' or '.join(_KINDS[kind] for kind in kinds)}")
 
 
 def spec_of(plan: SpanPlan) -> TaskSpec:
@@ -38,9 +53,12 @@ def spec_of(plan: SpanPlan) -> TaskSpec:
     return TaskSpec(plan.task, thresholds, protocols.token_limit(plan.settings))
 
 
-def with_stored_template(name: str, settings: Settings) -> Settings:
+def with_stored_template(model: str | InMemory, settings: Settings) -> Settings:
     """Use the template that `coherence train` stored with the checkpoint, unless the user gave one."""
-    stored = stored_template(name, settings.revision)
+    if isinstance(model, InMemory):
+        name, stored = model.name, template_in(vars(model.network.config), model.name)
+    else:
+        name, stored = model, stored_template(model, settings.revision)
     if stored is None or stored == settings.template:
         return settings
     if "template" in settings.model_fields_set:
@@ -49,24 +67,24 @@ def with_stored_template(name: str, settings: Settings) -> Settings:
     return settings.updated(template=stored)
 
 
-def model_for(
-    model: str | Path | Function, spec: TaskSpec, settings: Settings, *, quiet: bool = False
-) -> Model:
+def model_for(model: Resolved, spec: TaskSpec, settings: Settings, *, quiet: bool = False) -> Model:
     if callable(model):
-        return FunctionModel(model, spec.task)
-    backend = (ServerBackend if settings.server else CheckpointBackend)(str(model), spec, settings)
-    return _cached(backend, spec, settings, quiet)
+        return FunctionModel(model, spec.task, settings, quiet)
+    return _cached(model, spec, settings, quiet)
 
 
-def _cached(backend: Backend, spec: TaskSpec, settings: Settings, quiet: bool = False) -> CachedModel:
+def _cached(model: str | InMemory, spec: TaskSpec, settings: Settings, quiet: bool = False) -> CachedModel:
+    backend: Backend
+    if isinstance(model, InMemory):
+        backend = InMemoryBackend(model, spec, settings)
+    else:
+        backend = (ServerBackend if settings.server else CheckpointBackend)(model, spec, settings)
     # Remote code can come from anywhere, so nothing identifies it.
-    lasting = settings.cache and not settings.trust_remote_code
+    lasting = settings.cache and not settings.trust_remote_code and isinstance(model, str)
     return CachedModel(backend, spec, settings, cache_folder() if lasting else None, quiet)
 
 
-def server_cost(name: str, plan: SpanPlan) -> dict[str, Any]:
-    """What scoring through a server would send, less what the cache already has."""
-    check_options("server", plan)
-    backend = ServerBackend(name, spec := spec_of(plan), plan.settings)
-    uncached = _cached(backend, spec, plan.settings).missing(plan.requests())
-    return {"spans": plan.spans_wanted, **backend.cost(uncached)}
+def cost_of(model: str | InMemory, plan: SpanPlan) -> dict[str, Any]:
+    """What scoring would take, less what the cache already has."""
+    cached = _cached(model, spec_of(plan), plan.settings)
+    return {"spans": plan.spans_wanted, **cached.backend.cost(cached.missing(plan.requests()))}

@@ -13,12 +13,21 @@ from coherence.metrics.figures import Evaluation, compute_figures
 from coherence.metrics.groups import group_by
 from coherence.metrics.signature import signature
 from coherence.models.base import Model
-from coherence.models.function import Function
+from coherence.models.huggingface.in_memory import InMemory
 from coherence.schemas.predictions import Answers
 from coherence.schemas.runs import RunRecord, Source
 from coherence.schemas.settings import Affects, Settings
 from coherence.scoring.answers import ask, check_answers, from_file, select
-from coherence.scoring.models import check_options, kind_of, model_for, spec_of, with_stored_template
+from coherence.scoring.models import (
+    AnyModel,
+    check_options,
+    cost_of,
+    kind_of,
+    model_for,
+    resolve,
+    spec_of,
+    with_stored_template,
+)
 from coherence.scoring.plan import SpanPlan
 from coherence.scoring.run import Run
 from coherence.scoring.trained_on import leak_warnings
@@ -34,13 +43,33 @@ def score_predictions(plan: SpanPlan, path: Path) -> Run:
 class Scorer:
     """Scores any number of datasets with one model, which is loaded once for each set of classes."""
 
-    def __init__(self, model: str | Path | Function, settings: Settings, *, quiet: bool = False) -> None:
-        self.model, self.settings, self.quiet = model, settings, quiet
+    def __init__(
+        self, model: AnyModel, settings: Settings, *, tokenizer: Any = None, quiet: bool = False
+    ) -> None:
+        self.model, self.settings, self.quiet = resolve(model, tokenizer, settings), settings, quiet
+        self.kind = kind_of(self.model, settings)
         self._loaded: dict[object, Model] = {}
 
     @cached_property
     def _template(self) -> str:
-        return with_stored_template(str(self.model), self.settings).template
+        if callable(self.model) or self.kind == "server":
+            return self.settings.template
+        return with_stored_template(self.model, self.settings).template
+
+    def _prepared(self, plan: SpanPlan) -> SpanPlan:
+        check_options(self.kind, plan)
+        _check(plan, gives_probs=self.kind == "checkpoint")
+        if self.kind == "checkpoint":
+            plan = copy(plan)  # the template changes the spans' text, and nothing else
+            plan.settings = plan.settings.model_copy(update={"template": self._template})
+        return plan
+
+    def cost(self, plan: SpanPlan) -> dict[str, Any]:
+        if callable(self.model):
+            raise CoherenceError(
+                "a dry run cannot tell what a function costs; coherence.spans lists its input"
+            )
+        return cost_of(self.model, self._prepared(plan))
 
     def ask(self, plan: SpanPlan) -> tuple[Answers, Source]:
         if (output := plan.task.output) not in self._loaded:
@@ -49,15 +78,13 @@ class Scorer:
 
     def score(self, plan: SpanPlan, *, check_leaks: bool = True) -> Run:
         """`check_leaks` warns of examples that the model was trained on."""
-        kind = kind_of(self.model, self.settings)
-        check_options(kind, plan)
-        _check(plan, gives_probs=kind == "checkpoint")
+        plan = self._prepared(plan)
         leaks: list[str] = []
-        if kind == "checkpoint":
-            plan = copy(plan)  # the template changes the spans' text, and nothing else
-            plan.settings = plan.settings.model_copy(update={"template": self._template})
-            asked = (example for example, _ in plan.scored.values())
-            leaks += leak_warnings(str(self.model), asked, "the scored data") if check_leaks else ()
+        folder = self.model.origin if isinstance(self.model, InMemory) else str(self.model)
+        if check_leaks and self.kind == "checkpoint" and folder:
+            leaks += leak_warnings(
+                folder, (example for example, _ in plan.scored.values()), "the scored data"
+            )
         answers, source = self.ask(plan)
         return finish(plan, answers, source.with_warnings(leaks))
 
@@ -68,6 +95,8 @@ def score_again(run: Run, options: dict[str, Any]) -> Run:
         raise CoherenceError(f"rescore takes {', '.join(allowed)}; {others[0]} needs the model again")
     if options.get("protocol", before.protocol) != before.protocol:
         options.setdefault("threshold", None)
+    if options.get("truncation") and run.record.model.truncation:
+        raise CoherenceError("--truncation declares what an outside model cut, and this run records its own")
     plan = SpanPlan.read(run.plan.dataset, run.plan.larger, Settings.of(**before.model_dump() | options))
     _check(plan, gives_probs=False)
     if before.max_spans and plan.settings.seed != before.seed:

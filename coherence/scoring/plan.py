@@ -40,8 +40,9 @@ class SpanPlan:
         """By id, each example that the model is asked about, and on which spans."""
 
     @classmethod
-    def read(cls, data: Data, full_set: "Data | None", settings: Settings) -> Self:
-        dataset = Dataset.read(data, settings)
+    def read(cls, data: Data, full_set: "Data | None", settings: Settings, **rows: Any) -> Self:
+        """`rows` choose some of the data, as in `Dataset.read`."""
+        dataset = Dataset.read(data, settings, **rows)
         return cls(dataset, None if full_set is None else Dataset.read(full_set, dataset.settings))
 
     @property

@@ -22,6 +22,7 @@ from coherence.schemas.labels import (
     EntailmentLabel,
     Label,
     as_digits,
+    as_entailment_class,
     is_unlabelled,
     read_classes,
     spell,
@@ -113,12 +114,11 @@ class Entailment(Task[EntailmentExample]):
     def head_classes(
         self, model: str, outputs: Sequence[str], overrides: Sequence[str] | None
     ) -> tuple[str, ...]:
+        names = tuple(map(as_entailment_class, overrides or outputs))
         if len(outputs) == 1:
-            raise CoherenceError(
-                f"{model} gives one score for a text, not entailment classes; use an NLI model"
-            )
+            names = _classes_of_one_logit(model, names[0])
         try:
-            classes = read_classes(tuple(overrides or outputs))
+            classes = read_classes(names)
         except ValueError as error:
             raise CoherenceError(
                 f"--labels: {error}"
@@ -155,6 +155,16 @@ class Entailment(Task[EntailmentExample]):
         if unknown := [name for name in names if name not in order]:
             raise ValueError(f"{unknown[0]} is not one of {some(order)}")
         return {name: _WORDS[name] for name in order} | dict(zip(names, overrides.values(), strict=True))
+
+
+def _classes_of_one_logit(model: str, name: str) -> tuple[str, ...]:
+    """The class whose probability is the logit's sigmoid, and then the other."""
+    if name not in (*TWO_WAY, "LABEL_0"):
+        raise CoherenceError(
+            f"{model} gives one score, called {name}, and not entailment classes. If a high score means "
+            "entailment, pass --labels entailment; if it means the opposite, --labels not_entailment"
+        )
+    return TWO_WAY[::-1] if name == NOT_ENTAILMENT else TWO_WAY
 
 
 class TwoWay(Entailment):

@@ -50,7 +50,7 @@ def layer_vectors(name: str, dataset: Dataset, pooling: Pooling) -> NDArray[np.f
         warn(f"--truncate cuts {count(cut, 'example')} at {encoder.limit.tokens} tokens")
     runner = _Layers(network.get_encoder() if config.is_encoder_decoder else network)
     runner.pooling = pooling
-    batches = Batcher(settings.batch_tokens or default_batch_tokens(device), per_token=False)
+    batches = Batcher(settings.batch_tokens or default_batch_tokens(device))
     vectors = []
     with ProgressBar(len(examples), quiet=False, verb="Reading") as bar:
         for start in range(0, len(encoded), _BLOCK):

@@ -13,7 +13,6 @@ from coherence.models.cache.store import Cache, key_of
 from coherence.models.cache.tally import Tally
 from coherence.models.distributed import ProcessGroup, share_out
 from coherence.models.limits import Limit
-from coherence.models.precision import is_stable
 from coherence.models.progress import ProgressBar
 from coherence.schemas.predictions import Answer, Request
 from coherence.schemas.runs import Source
@@ -98,7 +97,7 @@ class CachedModel:
                 self._source = Source.model_validate(stored[self._identity])
         if self._source is None:
             return {}
-        limit, thresholds = self._limit(), self.spec.thresholds
+        limit = self._limit()
         replies: dict[str, Reply] = {}
         for cut in (False, True) if limit.may_cut else (False,):
             texts = {self._key(text, cut): text for text in requests if text not in replies}
@@ -106,7 +105,7 @@ class CachedModel:
                 reply = Reply(*fields)
                 if reply.error_bound and self.settings.window:  # windows are ranked by exact confidence
                     continue
-                precise_enough = is_stable(reply.probs or (), reply.error_bound, thresholds)
+                precise_enough = self.spec.is_stable(reply.probs or (), reply.error_bound)
                 if limit.exceeded_by(reply.tokens) == cut and precise_enough:
                     replies[texts[key]] = reply
         return replies

@@ -22,7 +22,10 @@ class Tally:
     bare_labels: int = 0
 
     def add(self, reply: Reply, classes: list[str] | None) -> None:
-        if reply.probs is None:
+        if reply.is_free_text:
+            self.answers.append(Answer(reply.label, is_free_text=reply.label != INVALID))
+            self.unparsed += reply.label == INVALID and reply.probs is None
+        elif reply.probs is None:
             self.answers.append(Answer(reply.label))
             self.unparsed += reply.label == INVALID
             self.bare_labels += reply.label not in (INVALID, None)

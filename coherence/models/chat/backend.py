@@ -13,11 +13,13 @@ from coherence.models.base import Reply, TaskSpec
 from coherence.models.cache.store import Cache
 from coherence.models.chat import replies
 from coherence.models.chat.client import ChatClient, Completion, ServerError
+from coherence.models.chat.free_text import read_answer
 from coherence.models.prompts import label_prompt
 from coherence.schemas.labels import INVALID, Label
 from coherence.schemas.predictions import Request
 from coherence.schemas.runs import Source
 from coherence.schemas.settings import Affects, Settings
+from coherence.tasks.base import FreeText
 
 _UNPARSED = "the server's answer could not be parsed, and counts as wrong,"
 _CUT_OFF = "the server's reply was cut off before an answer (raise --answer-tokens), and counts as wrong,"
@@ -88,7 +90,10 @@ class ServerBackend:
             completion = self.client.complete(self.prompt.fill(request), adapt=adapt)
         except ServerError as error:
             raise CoherenceError(f"{self.settings.server} failed on {request}: {error}") from None
-        reply = self._read(completion, self.prompt.task.reply_words(request, self.prompt.words))
+        if isinstance(self.prompt.task.output, FreeText):
+            reply = read_answer(completion.text, cut_off=completion.cut_off)
+        else:
+            reply = self._read(completion, self.prompt.task.reply_words(request, self.prompt.words))
         served, asked = (completion.model or self.name).casefold(), self.name.casefold()
         if served not in asked and asked not in served:
             note = f"the server answered as the model {completion.model!r}"
@@ -101,12 +106,7 @@ class ServerBackend:
             return Reply(None, INVALID, notes=[_CUT_OFF if completion.cut_off else _UNPARSED])
         notes = [_READ_EARLY] if completion.cut_off else []
         probs = replies.probabilities(completion.text, parsed, completion.positions, words)
-        # As probabilities, undecided would be a tie, and the first story would win it.
-        if probs is None or labels[parsed.word] is None:
-            return Reply(None, labels[parsed.word], notes=notes)
-        if labels[-1] is None:  # what it gives to undecided is split evenly among the options
-            probs = [p + probs[-1] / (len(probs) - 1) for p in probs[:-1]]
-        return Reply(probs, notes=notes)
+        return replies.reply_for(labels, parsed.word, probs)._replace(notes=notes)
 
 
 def _in_background(work: Callable[[], Reply]) -> Future[Reply]:

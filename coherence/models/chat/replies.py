@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from coherence.models.base import Reply
+from coherence.schemas.labels import Label
+
 MIN_MASS = 0.01
 """Below this, the label words' probabilities are noise: the model is about to say something else."""
 
@@ -41,14 +44,29 @@ class ParsedAnswer(NamedTuple):
     start: int
 
 
+def answer_start(text: str) -> int | None:
+    """Where the reply goes on after any thinking. None if it ends inside its thinking."""
+    start = thought.end() if (thought := _THOUGHT_ENDS.match(text)) else 0
+    return None if _THOUGHT_STARTS.search(text, start) else start
+
+
+def reply_for(labels: Sequence[Label], chosen: int, probs: list[float] | None) -> Reply:
+    """The reply that gives one of these labels. The last may be None, for undecided."""
+    # As probabilities, undecided would be a tie, and the first story would win it.
+    if probs is None or labels[chosen] is None:
+        return Reply(None, labels[chosen])
+    if labels[-1] is None:  # what it gives to undecided is split evenly among the options
+        probs = [p + probs[-1] / (len(probs) - 1) for p in probs[:-1]]
+    return Reply(probs)
+
+
 def parse(text: str, words: Sequence[str]) -> ParsedAnswer | None:
     """The word that the reply gives as its answer, after any thinking.
 
     One that is marked as final comes first, as in `\\boxed{Yes}`. Otherwise a word counts where it opens the
     reply, follows "The answer is" or has the last line, and only if no other word stands alone in the reply.
     """
-    start = thought.end() if (thought := _THOUGHT_ENDS.match(text)) else 0
-    if _THOUGHT_STARTS.search(text, start):
+    if (start := answer_start(text)) is None:
         return None
     reply = text[start:].rstrip()
     by_length = sorted(range(len(words)), key=lambda index: -len(words[index]))

@@ -1,6 +1,7 @@
 """A checkpoint as a backend. It is identified by its files, and loaded only on a cache miss."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from coherence.errors import CoherenceError
 from coherence.models.base import Reply, TaskSpec
 from coherence.models.cache.store import Cache
 from coherence.models.huggingface.files import adapter_of, identity
+from coherence.models.huggingface.in_memory import InMemory
 from coherence.schemas.predictions import Request
 from coherence.schemas.runs import Source
 from coherence.schemas.settings import Affects, Settings
@@ -49,3 +51,31 @@ class CheckpointBackend:
 
     def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
         return self._checkpoint.answer(requests)
+
+    def cost(self, requests: Iterable[Request]) -> dict[str, Any]:
+        """The checkpoint is loaded and a few spans are timed, unless the cache has them all."""
+        if not (asked := list(requests)):
+            return {"requests": 0, "prompt_tokens": 0, "answer_tokens": 0, "prompt": None, "seconds": 0.0}
+        with closing(Cache(None)) as cache:
+            self.start(cache, self.settings.device)
+        return self._checkpoint.cost(asked)
+
+
+class InMemoryBackend(CheckpointBackend):
+    """Its weights may change between two calls, so its replies are not kept."""
+
+    def __init__(self, model: InMemory, spec: TaskSpec, settings: Settings) -> None:
+        super().__init__(model.name, spec, settings)
+        self.model = model
+
+    def identify(self, cache: Cache) -> Any:
+        if self.settings.revision:
+            raise CoherenceError("revision= picks a version on the hub, and this model is in memory; drop it")
+        return self.name
+
+    def start(self, cache: Cache, device: str | None) -> None:
+        from coherence.models.huggingface.checkpoint import Checkpoint
+
+        self._checkpoint = Checkpoint(
+            self.model, self.spec, self.settings.model_copy(update={"device": device})
+        )

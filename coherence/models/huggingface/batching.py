@@ -2,8 +2,10 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import torch
 
@@ -26,8 +28,7 @@ class TooLargeError(Exception):
 @dataclass
 class Batcher:
     tokens: int
-    per_token: bool
-    """Whether a target's score is the mean over its tokens."""
+    to_logits: Callable[[Input, list[float]], Logits] = lambda item, row: row
 
     def logits(self, runner: Runner, spans: Sequence[Encoded]) -> list[Logits]:
         by_span = {index: logits for done in self.stream(runner, spans) for index, logits in done.items()}
@@ -44,11 +45,9 @@ class Batcher:
         inputs = list(numbers)
         known: dict[int, list[float]] = {}
         for done in self._run(runner, inputs):
-            if self.per_token:
-                done = {n: [score / len(inputs[n].targets[0])] for n, (score,) in done.items()}
-            known |= done
+            known |= {n: self.to_logits(inputs[n], row) for n, row in done.items()}
             ready = {index for n in done for index in users[n] if all(m in known for m in needs[index])}
-            yield {index: [score for n in needs[index] for score in known[n]] for index in ready}
+            yield {index: reduce(add, (known[n] for n in needs[index])) for index in ready}
 
     def _run(self, runner: Runner, inputs: Sequence[Input]) -> Iterator[dict[int, list[float]]]:
         order = runner.order(inputs)

@@ -1,67 +1,86 @@
-"""A loaded checkpoint: a classifier, a multiple-choice head or a language model."""
+"""A loaded checkpoint: a classifier, a multiple-choice or extractive head, or a language model."""
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from coherence.errors import CoherenceError
 from coherence.models.base import Reply, TaskSpec
-from coherence.models.chat.replies import MIN_MASS
-from coherence.models.huggingface import loading
+from coherence.models.huggingface import loading, placement
 from coherence.models.huggingface.batching import Batcher, TooLargeError
-from coherence.models.huggingface.devices import choose_device, default_batch_tokens, is_out_of_memory
+from coherence.models.huggingface.devices import default_batch_tokens
 from coherence.models.huggingface.eager import Causal, Runner
 from coherence.models.huggingface.encoders import Encoded
 from coherence.models.huggingface.fast import selection
 from coherence.models.huggingface.files import reason
-from coherence.models.huggingface.heads import head_classes
-from coherence.models.huggingface.kinds import encoder_and_runner
+from coherence.models.huggingface.generation import Generator
+from coherence.models.huggingface.in_memory import InMemory
+from coherence.models.huggingface.kinds import kind_for
 from coherence.models.limits import Limit
-from coherence.models.precision import Logits, gap, is_stable, probabilities
+from coherence.models.precision import Logits, gap, probabilities
 from coherence.schemas.predictions import Request
 from coherence.schemas.runs import Source, Truncation
 from coherence.schemas.settings import Settings
 
 BLOCK = 4096
 """Spans that are tokenised together, while the block before them is computed."""
+TIMED = 48
+"""About how many spans a dry run times."""
 
 
 class Checkpoint:
-    def __init__(self, name: str, spec: TaskSpec, settings: Settings) -> None:
+    def __init__(self, model: str | InMemory, spec: TaskSpec, settings: Settings) -> None:
+        name = model if isinstance(model, str) else model.name
         self.name, self.spec, self.settings = name, spec, settings
-        device = choose_device(settings.device)
         # The weights come before the labels: an untrained head also has LABEL_0, and naming it is no fix.
-        network, warnings = loading.load_network(name, loading.load_config(name, settings), settings)
-        tokenizer = loading.load_tokenizer(name, settings)
-        try:
-            network.to(device)
-        except RuntimeError as error:
-            if is_out_of_memory(error):
-                raise CoherenceError(f"{name} does not fit on {device}; use another --device") from None
-            raise
+        network, tokenizer, warnings = placement.ready_to_run(model, settings)
         model_limit = loading.token_limit(network, tokenizer)
-        limit = Limit.of(model_limit, spec, settings)
-        self.encoder, runner = encoder_and_runner(name, network, tokenizer, spec.task, limit, settings)
-        self.paths, self.paths_chosen = selection.Paths(runner), settings.exact
-        self.batcher = Batcher(settings.batch_tokens or default_batch_tokens(device), self.encoder.per_token)
+        kind = kind_for(name, network, tokenizer, spec.task, Limit.of(model_limit, spec, settings), settings)
+        self.encoder, self.paths = kind.encoder, selection.Paths(kind.runner)
+        # A fast path replaces layers, and would lose their hooks.
+        self.paths_chosen = settings.exact or placement.has_hooks(network)
+        self.batcher = Batcher(
+            settings.batch_tokens or default_batch_tokens(network.device), self.encoder.logits
+        )
         self.blocks_done = 0
         prompt = self.encoder.prompt
-        if loading.generates(network.config):
-            classes = tuple(prompt.words if prompt else ())
-        else:
-            classes, about_labels = head_classes(name, network.config, spec.task, settings.labels)
-            warnings += about_labels
         self.source = Source(
             kind="checkpoint",
             name=name,
-            classes=list(classes) or None,
+            classes=list(kind.classes) or None,
             prompt=prompt.text if prompt else None,
             label_words=prompt.words or None if prompt else None,
-            device=str(device),
-            path=runner.name,
+            device=placement.devices_of(network),
+            path=kind.runner.name,
             truncation=Truncation(limit=model_limit, cut=0, longest=0),
-            warnings=warnings,
+            warnings=[*warnings, *kind.warnings],
         )
+
+    def cost(self, requests: Sequence[Request]) -> dict[str, Any]:
+        """Count the tokens of these spans, and estimate their time from that of a sample."""
+        lengths = [
+            sum(item.size for item in span.inputs)
+            for start in range(0, len(requests), BLOCK)
+            for span in self.encoder.encode(requests[start : start + BLOCK])
+        ]
+        by_length = sorted(range(len(requests)), key=lengths.__getitem__)
+        timed = by_length[:: max(1, len(requests) // TIMED)]
+        spans = self.encoder.encode([requests[index] for index in timed])
+        self._choose_paths(spans)
+        started = time.perf_counter()
+        for _ in self._answer_block([requests[index] for index in timed], spans):
+            pass
+        seconds = (time.perf_counter() - started) * sum(lengths) / sum(lengths[index] for index in timed)
+        writes = isinstance(self.paths.precise, Generator)
+        return {
+            "requests": len(requests),
+            "prompt_tokens": sum(lengths),
+            "answer_tokens": len(requests) * self.settings.answer_tokens * writes,
+            "prompt": self.source.prompt,
+            "seconds": seconds,
+        }
 
     def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
         order = self._longest_first(requests)
@@ -111,8 +130,12 @@ class Checkpoint:
         if self.paths_chosen or len(spans) < selection.MIN_SPANS:
             return
         # Windows are ranked by their confidence, so any error in it could change an answer.
-        thresholds = None if self.settings.window else self.spec.thresholds
-        self.paths = selection.choose(self.paths.precise, spans, self.batcher, thresholds)
+        may_reduce = self.encoder.allows_reduced_precision and not (
+            self.settings.window or self.settings.dtype
+        )
+        self.paths = selection.choose(
+            self.paths.precise, spans, self.batcher, self.spec if may_reduce else None
+        )
         self.paths_chosen = True
         self._record_paths()
 
@@ -125,11 +148,10 @@ class Checkpoint:
     def _two_passes(self, spans: Sequence[Encoded]) -> Iterator[dict[int, tuple[Logits, Runner]]]:
         """Run in reduced precision, if chosen; then in fp32 where the error could change a label."""
         precise, reduced, error_bound, _ = self.paths
-        thresholds = self.spec.thresholds
         for done in self.batcher.stream(reduced or precise, spans):
             results = {i: (logits, reduced or precise) for i, logits in done.items()}
             if reduced:
-                unstable = [i for i in done if not is_stable(probabilities(done[i]), error_bound, thresholds)]
+                unstable = [i for i in done if not self.spec.is_stable(probabilities(done[i]), error_bound)]
                 again = self.batcher.logits(precise, [spans[i] for i in unstable])
                 results |= {i: (logits, precise) for i, logits in zip(unstable, again, strict=True)}
                 if any(error_bound < gap(done[i], results[i][0]) < math.inf for i in unstable):
@@ -153,10 +175,7 @@ class Checkpoint:
                 f"{self.name} gave NaN or infinite logits on {request}, so no figure can be given; "
                 "check its weights"
             )
-        notes = list(span.notes)
-        if self.source.label_words and sum(map(math.exp, logits)) < MIN_MASS:
-            notes.append(
-                "the prompt may not suit the model: its label words have under 1% of the probability"
-            )
+        reply = self.encoder.read(request, span, logits)
         error_bound = 0.0 if runner is self.paths.precise else self.paths.error_bound
-        return Reply(probabilities(logits), None, span.tokens, runner.dtype, error_bound, notes)
+        notes = [*span.notes, *reply.notes]
+        return reply._replace(tokens=span.tokens, dtype=runner.dtype, error_bound=error_bound, notes=notes)

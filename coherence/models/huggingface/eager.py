@@ -14,6 +14,7 @@ import torch
 from coherence.errors import CoherenceError
 from coherence.models.huggingface.devices import to_device
 from coherence.models.huggingface.encoders import Input, Tokens
+from coherence.models.huggingface.extractive import best_runs
 from coherence.models.huggingface.loading import has_head
 
 Pick = tuple[int, int, int]
@@ -33,6 +34,10 @@ class Runner:
 
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
         raise NotImplementedError
+
+    def on(self, network: Any) -> "Runner":
+        """The same kind of runner, for a copy of the network."""
+        return type(self)(network)
 
     def order(self, inputs: Sequence[Input]) -> list[int]:
         return sorted(range(len(inputs)), key=lambda i: (-len(inputs[i].ids), -inputs[i].size))
@@ -63,8 +68,14 @@ class Runner:
 
 
 class Classifier(Runner):
+    """A head that classifies a text, scores a choice, or marks an answer."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__(network)
+        self.is_extractive = has_head(network.config, "ForQuestionAnswering")
+
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
-        return self._logits(self.tensors(batch))
+        return self._scores(batch, self.tensors(batch))
 
     def tensors(self, batch: Sequence[Input]) -> dict[str, torch.Tensor]:
         ids = self._tensor([item.ids for item in batch])
@@ -73,7 +84,17 @@ class Classifier(Runner):
             tensors["token_type_ids"] = self._tensor([item.types for item in batch])
         return tensors
 
-    def _logits(self, tensors: dict[str, torch.Tensor], **more: Any) -> torch.Tensor:
+    def _by_input(self, batch: Sequence[Input], by_token: torch.Tensor) -> torch.Tensor:
+        """The network's value for each token, in a row for each input."""
+        return by_token
+
+    def _scores(self, batch: Sequence[Input], tensors: dict[str, torch.Tensor], **more: Any) -> torch.Tensor:
+        if self.is_extractive:
+            output = self.network(**tensors, **more)
+            start, end = (
+                self._by_input(batch, logits) for logits in (output.start_logits, output.end_logits)
+            )
+            return best_runs(start, end, batch, getattr(self.network.config, "flags_invalid", False))
         if has_head(self.network.config, "ForMultipleChoice"):
             # Such a head scores each choice alone, so a story can go in as the only one.
             tensors = {name: tensor.unsqueeze(1) for name, tensor in tensors.items()}
@@ -108,16 +129,7 @@ class Causal(Runner):
 class SequenceToSequence(Runner):
     def __init__(self, network: Any) -> None:
         super().__init__(network)
-        configs = (network.config, network.generation_config)
-        starts = [getattr(config, "decoder_start_token_id", None) for config in configs]
-        # As in `generate`. T5Gemma names only its decoder's first token.
-        starts += [
-            network.generation_config.bos_token_id,
-            getattr(getattr(network.config, "decoder", None), "bos_token_id", None),
-        ]
-        if (start := next((token for token in starts if token is not None), None)) is None:
-            raise CoherenceError("the model's configuration names no decoder_start_token_id; add it there")
-        self.start: int = start
+        self.start = decoder_start(network)
 
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
         encoded = self.network.get_encoder()(input_ids=self._tensor([item.ids for item in batch]))
@@ -135,3 +147,16 @@ class SequenceToSequence(Runner):
         fed = self._tensor([ids for _, ids in rows])
         logits = self.network(encoder_outputs=encoded, decoder_input_ids=fed, use_cache=False).logits
         return self._sum(logits.flatten(0, 1), picks, len(targets)).view(len(batch), -1)
+
+
+def decoder_start(network: Any) -> int:
+    configs = (network.config, network.generation_config)
+    starts = [getattr(config, "decoder_start_token_id", None) for config in configs]
+    # As in `generate`. T5Gemma names only its decoder's first token.
+    starts += [
+        network.generation_config.bos_token_id,
+        getattr(getattr(network.config, "decoder", None), "bos_token_id", None),
+    ]
+    if (start := next((token for token in starts if token is not None), None)) is None:
+        raise CoherenceError("the model's configuration names no decoder_start_token_id; add it there")
+    return int(start)

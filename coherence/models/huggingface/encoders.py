@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from coherence.errors import CoherenceError
+from coherence.models.base import Reply
 from coherence.models.limits import Limit
+from coherence.models.precision import Logits, probabilities
 from coherence.models.prompts import Prompt
 from coherence.schemas.predictions import Request
 from coherence.tasks.base import Task
@@ -24,6 +26,8 @@ class Input(NamedTuple):
     ids: Tokens
     types: Tokens = ()
     targets: tuple[Tokens, ...] = ()
+    context: range = range(0)
+    """For an extractive head, the tokens from which the answer is taken."""
 
     @property
     def size(self) -> int:
@@ -37,14 +41,16 @@ class Encoded(NamedTuple):
     tokens: int
     """The length of its longest input before any cut."""
     notes: Sequence[str] = ()
+    offsets: Sequence[tuple[int, int]] = ()
+    """For an extractive head, each token's characters in its own text."""
 
 
 class Encoder:
-    """Tokenises spans for one kind of network."""
+    """Tokenises spans for one kind of network, and reads what the network makes of them."""
 
     prompt: Prompt | None = None
-    per_token = False
-    """Whether a target's score is the mean over its tokens, and not their sum."""
+    allows_reduced_precision = True
+    """False where the logits do not show whether an error could change the answer."""
 
     def __init__(self, task: Task[Any], tokenizer: Any, limit: Limit, vocabulary_size: int) -> None:
         self.task, self.tokenizer, self.limit, self.vocabulary_size = task, tokenizer, limit, vocabulary_size
@@ -62,6 +68,13 @@ class Encoder:
                     "check that it is the tokenizer that the model was trained with"
                 )
         return [span._replace(notes=note or ()) for span, note in zip(encoded, notes, strict=True)]
+
+    def logits(self, item: Input, row: list[float]) -> Logits:
+        """An input's logits, from its row of the runner's scores."""
+        return row
+
+    def read(self, request: Request, span: Encoded, logits: Logits) -> Reply:
+        return Reply(probabilities(logits))
 
     def _encode(self, requests: Sequence[Request]) -> list[Encoded]:
         raise NotImplementedError
@@ -95,8 +108,12 @@ class Encoder:
 class HeadEncoder(Encoder):
     """Tokenises spans for a classification or multiple-choice head."""
 
+    swaps_sides = False
+
     def _sides(self, request: Request) -> list[tuple[str, ...]]:
-        return [(self.prompt.fill(request),)] if self.prompt else self.task.head_inputs(request)
+        if self.prompt:
+            return [(self.prompt.fill(request),)]
+        return [sides[::-1] if self.swaps_sides else sides for sides in self.task.head_inputs(request)]
 
     def _inputs(self, texts: Sequence[tuple[str, ...]], **options: Any) -> list[Input]:
         found: dict[tuple[str, ...], Input] = {}
@@ -119,3 +136,10 @@ class HeadEncoder(Encoder):
                 inputs = self._inputs(texts, truncation="longest_first", max_length=cut)
             encoded.append(Encoded(inputs, length))
         return encoded
+
+
+class SigmoidEncoder(HeadEncoder):
+    """For a head with one logit, whose sigmoid is the probability of the first of two classes."""
+
+    def logits(self, item: Input, row: list[float]) -> Logits:
+        return [*row, 0.0]

@@ -77,12 +77,16 @@ def stored_fields(template: str) -> dict[str, Any]:
 
 def stored_template(name: str, revision: str | None) -> str | None:
     try:
-        stored = json.loads(_config(name, revision).read_bytes()).get("coherence")
-        if stored is not None and stored["version"] != 1:
-            raise CoherenceError(f"{name} was trained by a later release; upgrade coherence-eval")
-        return None if stored is None else str(stored["template"])
+        return template_in(json.loads(_config(name, revision).read_bytes()), name)
     except (OSError, ValueError, AttributeError, KeyError, TypeError) as error:
         raise CoherenceError(f"cannot load the model {name}: config.json: {reason(error)}") from None
+
+
+def template_in(config: dict[str, Any], name: str) -> str | None:
+    stored = config.get("coherence")
+    if stored is not None and stored["version"] != 1:
+        raise CoherenceError(f"{name} was trained by a later release; upgrade coherence-eval")
+    return None if stored is None else str(stored["template"])
 
 
 def _config(name: str, revision: str | None) -> Path:

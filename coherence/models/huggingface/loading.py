@@ -10,6 +10,7 @@ from transformers.utils import logging as hub_logging
 
 from coherence.errors import CoherenceError, some
 from coherence.models.huggingface import adapters
+from coherence.models.huggingface.devices import is_out_of_memory
 from coherence.models.huggingface.files import Adapter, adapter_of, login_hint, reason
 from coherence.schemas.settings import Settings
 
@@ -48,6 +49,8 @@ def _loading(name: str) -> Iterator[None]:
     except CoherenceError:
         raise
     except Exception as error:  # the hub, safetensors, tokenizers and torch each raise their own kinds
+        if is_out_of_memory(error):
+            raise
         if "trust_remote_code" in str(error):
             raise CoherenceError(
                 f"{name} needs to run code of its own. Read that code, then pass --trust-remote-code"
@@ -74,6 +77,11 @@ def load_config(name: str, settings: Settings) -> Any:
         return config
 
 
+def dtype_of(settings: Settings) -> torch.dtype:
+    dtype: torch.dtype = getattr(torch, settings.dtype or "float32")
+    return dtype
+
+
 def has_head(config: Any, kind: str) -> bool:
     return any(architecture.endswith(kind) for architecture in config.architectures or ())
 
@@ -84,7 +92,7 @@ def generates(config: Any) -> bool:
 
 
 def _from_pretrained(
-    name: str, config: Any, auto: Any, settings: Settings
+    name: str, config: Any, auto: Any, settings: Settings, device_map: Any = None
 ) -> tuple[Any, list[str], list[str]]:
     """The network, the names of its weights that are random, and those of the checkpoint that are unused."""
     with _loading(name):
@@ -96,7 +104,8 @@ def _from_pretrained(
         network, report = auto.from_pretrained(
             place,
             config=config,
-            dtype=torch.float32,
+            dtype=dtype_of(settings),
+            device_map=device_map,
             output_loading_info=True,
             ignore_mismatched_sizes=True,
             **options,
@@ -122,18 +131,20 @@ def load_body(name: str, config: Any, auto: Any, settings: Settings) -> tuple[An
     return network, random
 
 
-def load_network(name: str, config: Any, settings: Settings) -> tuple[Any, list[str]]:
-    """The network in fp32, and warnings about it."""
+def load_network(name: str, config: Any, settings: Settings, device_map: Any = None) -> tuple[Any, list[str]]:
+    """The network, and warnings about it. Its weights go straight to the device, or devices."""
     if has_head(config, "ForTokenClassification"):  # its weights have the same names, so they would load
         raise CoherenceError(f"{name} has a head that labels tokens, not texts; use a sequence classifier")
     auto: Any = transformers.AutoModelForSequenceClassification
     if has_head(config, "ForMultipleChoice"):
         auto = transformers.AutoModelForMultipleChoice
+    elif has_head(config, "ForQuestionAnswering"):
+        auto = transformers.AutoModelForQuestionAnswering
     elif generates(config) and config.is_encoder_decoder:
         auto = transformers.AutoModelForSeq2SeqLM
     elif generates(config):
         auto = transformers.AutoModelForCausalLM
-    network, random, unexpected = _from_pretrained(name, config, auto, settings)
+    network, random, unexpected = _from_pretrained(name, config, auto, settings, device_map)
     if random:
         raise CoherenceError(
             f"{name} has no trained {'language-model' if generates(config) else 'classification'} head: "
@@ -147,9 +158,6 @@ def load_network(name: str, config: Any, settings: Settings) -> tuple[Any, list[
             f"{type(network).__name__} does not use these weights of {name}: {some(unused, 3)}. "
             "If it was trained with another architecture, the figures are not that model's"
         )
-    if not generates(config) and getattr(network.config, "pad_token_id", None) is None:
-        # Decoder heads refuse a batch unless they have a pad id. Nothing is padded, so name no real token.
-        network.config.pad_token_id = -1
     return network.eval(), warnings
 
 

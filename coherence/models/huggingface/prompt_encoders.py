@@ -1,57 +1,69 @@
 """Turn spans into a language model's inputs: a prompt and its label words, or a story to be scored."""
 
-import re
+import math
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import datetime
 from itertools import permutations
 from typing import Any
 
-from jinja2 import TemplateError
-
 from coherence.errors import CoherenceError, some
+from coherence.models.base import Reply
+from coherence.models.chat.replies import MIN_MASS, reply_for
+from coherence.models.huggingface.chat_templates import in_chat_template
 from coherence.models.huggingface.encoders import Encoded, Encoder, Input, Tokens, shared_length
 from coherence.models.limits import Limit
+from coherence.models.precision import Logits
 from coherence.models.prompts import Prompt, checked, label_prompt, label_words
 from coherence.schemas.predictions import Request
 from coherence.schemas.settings import Settings
 from coherence.tasks.base import Task
 
-_MESSAGE, _ANSWER = "COHERENCE_MESSAGE", "COHERENCE_ANSWER"
-_THOUGHT_MARK = re.compile(
-    r"[<\[]?[^\s<>\[\]]*(?:think|thought|reasoning|analysis)[^\s<>\[\]]*[>\]]?", re.IGNORECASE
-)
-_FIXED_DAY = datetime(2025, 1, 1)
-"""Some chat templates print today's date, and a figure must not depend on it."""
+_UNLIKELY = "the prompt may not suit the model: its label words have under 1% of the probability"
 
 
-class LabelWordEncoder(Encoder):
-    """For a sequence-to-sequence model: the prompt goes to the encoder, and each word is a target."""
+class PromptEncoder(Encoder):
+    """A causal model continues the prompt, in its chat template if it has one. Any other encodes it."""
 
     prompt: Prompt
 
     def __init__(
-        self, task: Task[Any], tokenizer: Any, limit: Limit, vocabulary_size: int, settings: Settings
+        self,
+        task: Task[Any],
+        tokenizer: Any,
+        limit: Limit,
+        vocabulary_size: int,
+        causal: bool,
+        settings: Settings,
     ) -> None:
         super().__init__(task, tokenizer, limit, vocabulary_size)
+        self.causal, self.settings = causal, settings
+        self.chat = causal and settings.chat and bool(tokenizer.chat_template)
         self.prompt = label_prompt(task, settings)
+        if self.chat:
+            self.prompt = self.prompt._replace(text=in_chat_template(self.prompt.text, tokenizer))
+        elif causal and settings.prompt is None:
+            self.prompt = self.prompt._replace(text=self.prompt.text + "\nAnswer:")
 
-    def _inputs(self, prompts: Sequence[str]) -> list[Input]:
-        targets = tuple(_as_targets(self, list(self.prompt.words.values())))
-        return [Input(ids, targets=targets) for ids in self._ids(prompts)]
+    def _inputs(self, requests: Sequence[Request]) -> list[Input]:
+        """One for each request."""
+        raise NotImplementedError
 
     def _length(self, item: Input) -> int:
-        return len(item.ids)
+        """The tokens that count against the limit."""
+        raise NotImplementedError
+
+    def _keeps_as_text(self, token: str, texts: list[str]) -> bool:
+        return not self.chat and super()._keeps_as_text(token, texts)
+
+    def _prompt_ids(self, prompts: Sequence[str]) -> list[Tokens]:
+        if not self.causal:
+            return self._ids(prompts)
+        start = () if self.chat else _leading_tokens(self.tokenizer)
+        options = {"add_special_tokens": False, "split_special_tokens": not self.chat}
+        return [start + ids for ids in self._ids(prompts, **options)]
 
     def _encode(self, requests: Sequence[Request]) -> list[Encoded]:
         encoded = []
-        inputs = self._inputs([self.prompt.fill(request) for request in requests])
-        for request, item in zip(requests, inputs, strict=True):
-            if any(a == b[: len(a)] for a, b in permutations(item.targets, 2)):
-                raise CoherenceError(
-                    f"in this model's tokens, one label word starts with another "
-                    f"({some(list(self.prompt.words.values()))}); choose others with --label-word"
-                )
+        for request, item in zip(requests, self._inputs(requests), strict=True):
             length = self._length(item)
             cut = self.limit.cut_for(request, length)
             encoded.append(Encoded([self._shortened(request, cut) if cut else item], length))
@@ -59,11 +71,10 @@ class LabelWordEncoder(Encoder):
 
     def _shortened(self, request: Request, limit: int) -> Input:
         """The longest start of the span with which the prompt fits. The question is never cut."""
-        (text,) = request.texts
-        low, high, best = 1, len(text), None
+        low, high, best = 1, max(map(len, request.texts)), None
         while low <= high:
             middle = (low + high) // 2
-            (item,) = self._inputs([self.prompt.fill(request._replace(texts=(text[:middle],)))])
+            (item,) = self._inputs([request._replace(texts=tuple(text[:middle] for text in request.texts))])
             if self._length(item) <= limit:
                 low, best = middle + 1, item
             else:
@@ -73,46 +84,72 @@ class LabelWordEncoder(Encoder):
         return best
 
 
-class CausalLabelWordEncoder(LabelWordEncoder):
-    """For a causal model: each word continues the prompt, inside the chat template where there is one."""
-
-    def __init__(
-        self, task: Task[Any], tokenizer: Any, limit: Limit, vocabulary_size: int, settings: Settings
-    ) -> None:
-        super().__init__(task, tokenizer, limit, vocabulary_size, settings)
-        self.chat = settings.chat and bool(tokenizer.chat_template)
-        if self.chat:
-            text = _chat_frame(tokenizer).replace(_MESSAGE, self.prompt.text)
-        else:
-            text = self.prompt.text + ("\nAnswer:" if settings.prompt is None else "")
-        self.space = "" if self.chat or text[-1].isspace() else " "
-        self.prompt = self.prompt._replace(text=text)
-
-    def _keeps_as_text(self, token: str, texts: list[str]) -> bool:
-        return not self.chat and super()._keeps_as_text(token, texts)
+class LabelWordEncoder(PromptEncoder):
+    """A class's logit is the log-probability of its word after the prompt."""
 
     def _length(self, item: Input) -> int:
-        return len(item.ids) + max(map(len, item.targets)) - 1
+        return len(item.ids) + (max(map(len, item.targets)) - 1 if self.causal else 0)
 
-    def _inputs(self, prompts: Sequence[str]) -> list[Input]:
-        # Each word is tokenised with its prompt, as it may merge with the prompt's last characters.
-        options = {"add_special_tokens": False, "split_special_tokens": not self.chat}
-        start = () if self.chat else _leading_tokens(self.tokenizer)
-        by_word = [
-            self._ids([f"{prompt}{self.space}{word}" for prompt in prompts], **options)
-            for word in self.prompt.words.values()
-        ]
+    def _inputs(self, requests: Sequence[Request]) -> list[Input]:
+        return self._with_words(
+            [self.prompt.fill(request) for request in requests], [*self.prompt.words.values()]
+        )
+
+    def _with_words(self, prompts: Sequence[str], words: Sequence[str]) -> list[Input]:
+        if self.causal:
+            inputs = self._continued(prompts, words)
+        else:
+            targets = tuple(_as_targets(self, words))
+            inputs = [Input(ids, targets=targets) for ids in self._prompt_ids(prompts)]
+        if any(a == b[: len(a)] for item in inputs for a, b in permutations(item.targets, 2)):
+            raise CoherenceError(
+                f"in this model's tokens, one label word starts with another ({some(words)}); "
+                "choose others with --label-word"
+            )
+        return inputs
+
+    def _continued(self, prompts: Sequence[str], words: Sequence[str]) -> list[Input]:
+        """Each word is tokenised with its prompt, as it may merge with the prompt's last characters."""
+        space = "" if self.chat or self.prompt.text[-1].isspace() else " "
+        by_word = [self._prompt_ids([f"{prompt}{space}{word}" for prompt in prompts]) for word in words]
         inputs = []
         for whole in zip(*by_word, strict=True):
             shared = shared_length(*whole)
-            inputs.append(Input(start + whole[0][:shared], targets=tuple(ids[shared:] for ids in whole)))
+            inputs.append(Input(whole[0][:shared], targets=tuple(ids[shared:] for ids in whole)))
         return inputs
+
+    def read(self, request: Request, span: Encoded, logits: Logits) -> Reply:
+        notes = [_UNLIKELY] if sum(map(math.exp, logits)) < MIN_MASS else []
+        return super().read(request, span, logits)._replace(notes=notes)
+
+
+class ChoiceWordEncoder(LabelWordEncoder):
+    """The stories are numbered in one prompt, and the words are their numbers and "Neither"."""
+
+    allows_reduced_precision = False
+
+    def _inputs(self, requests: Sequence[Request]) -> list[Input]:
+        words = ([*self.task.reply_words(request, {}).values()] for request in requests)
+        prompts = map(self.prompt.fill, requests)
+        return [
+            self._with_words([prompt], choices)[0] for prompt, choices in zip(prompts, words, strict=True)
+        ]
+
+    def _encode(self, requests: Sequence[Request]) -> list[Encoded]:
+        """An input for each word, since those of a batch need equally many, and examples differ."""
+        return [
+            span._replace(inputs=[item._replace(targets=(target,)) for target in item.targets])
+            for span in super()._encode(requests)
+            for item in span.inputs
+        ]
+
+    def read(self, request: Request, span: Encoded, logits: Logits) -> Reply:
+        labels, reply = list(self.task.reply_words(request, {})), super().read(request, span, logits)
+        return reply_for(labels, logits.index(max(logits)), reply.probs)._replace(notes=reply.notes)
 
 
 class LikelihoodEncoder(Encoder):
     """A story's score is the mean log-probability of its tokens."""
-
-    per_token = True
 
     def __init__(
         self,
@@ -153,6 +190,9 @@ class LikelihoodEncoder(Encoder):
             encoded.append(Encoded([Input(self.context, targets=(ids[:room],)) for ids in story_ids], length))
         return encoded
 
+    def logits(self, item: Input, row: list[float]) -> Logits:
+        return [row[0] / len(item.targets[0])]
+
 
 def _as_targets(encoder: Encoder, texts: Sequence[str]) -> list[Tokens]:
     """Tokenise texts as a decoder would write them, without the end token."""
@@ -164,34 +204,3 @@ def _leading_tokens(tokenizer: Any) -> Tokens:
     """What the tokenizer puts before a text."""
     encoded = tokenizer("a", return_special_tokens_mask=True)
     return tuple(encoded["input_ids"][: encoded["special_tokens_mask"].index(0)])
-
-
-def _chat_frame(tokenizer: Any) -> str:
-    """The chat template around one message, up to where the answer starts, as a format string."""
-    message = {"role": "user", "content": _MESSAGE}
-    options = {"tokenize": False, "enable_thinking": False, "strftime_now": _FIXED_DAY.strftime}
-    frame: str = tokenizer.apply_chat_template([message], add_generation_prompt=True, **options)
-    if frame.count(_MESSAGE) != 1:
-        raise CoherenceError("this model's chat template does not show a plain message; pass --no-chat")
-    with suppress(TemplateError):
-        # Some models write more before an answer, such as the name of a channel or an empty thought.
-        whole = tokenizer.apply_chat_template([message, {"role": "assistant", "content": _ANSWER}], **options)
-        before, answer, _ = whole.partition(_ANSWER)
-        if answer and before.startswith(frame) and before[len(frame) :].strip():
-            frame = before
-    return (frame + _end_of_thought(frame.partition(_MESSAGE)[2])).replace("{", "{{").replace("}", "}}")
-
-
-def _end_of_thought(start: str) -> str:
-    """What closes a block of thinking that the template leaves open. In it, a label word is no answer."""
-    marks = list(_THOUGHT_MARK.finditer(start))
-    if not marks or re.search(r"/|end|no_?think", marks[-1][0], re.IGNORECASE):
-        return ""
-    if tag := re.fullmatch(r"([<\[])([\w:]+[>\]])", marks[-1][0]):
-        return "\n" * (not start.endswith("\n")) + f"{tag[1]}/{tag[2]}\n\n"
-    if re.sub(r"<\|message\|>|\s", "", start[marks[-1].end() :]):
-        return ""  # some other mark follows, which ends it
-    raise CoherenceError(
-        f"this model's chat template ends inside its thinking ({marks[-1][0]}), where a label word is no "
-        "answer; pass --no-chat, or put the model behind a --server"
-    )

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AttentionInterface
 
 from coherence.models.huggingface.eager import Classifier
@@ -76,6 +77,8 @@ class Packed(Classifier):
         self.first_position = 0 if padding is None else padding + 1  # RoBERTa counts from after its pad id
         self.starts = torch.empty(0)
         self.last_attention = None
+        if self.is_extractive:  # its head reads every token
+            return
         if network.config.model_type == "distilbert":  # its layer is one piece, so all of it runs
             base.transformer.layer[-1].register_forward_hook(lambda module, args, out: self._firsts(out))
             return
@@ -103,7 +106,7 @@ class Packed(Classifier):
 
     def probes(self, inputs: Sequence[Input]) -> list[list[Input]]:
         last = min(inputs, key=lambda item: item.size)
-        other = Input(last.ids[:-1], last.types[:-1]) if last.size > 1 else last
+        other = last._replace(ids=last.ids[:-1], types=last.types[:-1]) if last.size > 1 else last
         backwards = other._replace(ids=other.ids[::-1])
         return [[other, other, last], [backwards, backwards, last]]
 
@@ -120,4 +123,7 @@ class Packed(Classifier):
         on_device = self._tensor(bounds)
         self.starts = on_device[:-1]
         packing = Packing(lengths, on_device.int(), self.last_attention, self.flash)
-        return self._logits(tensors, packing=packing)
+        return self._scores(batch, tensors, packing=packing)
+
+    def _by_input(self, batch: Sequence[Input], by_token: torch.Tensor) -> torch.Tensor:
+        return pad_sequence([*torch.split(by_token[0], [len(item.ids) for item in batch])], batch_first=True)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from coherence.models.base import TaskSpec
 from coherence.models.huggingface.batching import Batcher, TooLargeError
 from coherence.models.huggingface.devices import is_out_of_memory, reduced_precision
 from coherence.models.huggingface.eager import Causal, Classifier, Runner
@@ -15,7 +16,7 @@ from coherence.models.huggingface.fast import packed
 from coherence.models.huggingface.fast.onednn import copy_of, suits_onednn
 from coherence.models.huggingface.fast.prefixes import SharedPrefixes
 from coherence.models.huggingface.files import reason
-from coherence.models.precision import Logits, gap, is_stable, probabilities
+from coherence.models.precision import Logits, gap, probabilities
 from coherence.schemas.runs import PathTried
 
 MIN_SPANS = 32
@@ -45,10 +46,8 @@ class _DroppedError(Exception):
     """Why a path is not taken."""
 
 
-def choose(
-    eager: Runner, spans: Sequence[Encoded], batcher: Batcher, thresholds: Sequence[float] | None
-) -> Paths:
-    """`thresholds` is None where reduced precision may not be used."""
+def choose(eager: Runner, spans: Sequence[Encoded], batcher: Batcher, spec: TaskSpec | None) -> Paths:
+    """`spec` is None where reduced precision may not be used."""
     tried: list[PathTried] = []
 
     def first_to_pass(dtype: torch.dtype, check: Callable[[Runner], float]) -> tuple[Runner | None, float]:
@@ -71,13 +70,13 @@ def choose(
     sample = _sample(spans, _CHECKED)
     check = partial(_check, eager, sample, batcher.logits(eager, sample), batcher)
     precise = first_to_pass(torch.float32, check)[0] or eager
-    if thresholds is None or (dtype := reduced_precision(eager.device)) is None:
+    if spec is None or (dtype := reduced_precision(eager.device)) is None:
         return Paths(precise, tried=tried)
     sample = _sample(spans, _CALIBRATED)
     expected = batcher.logits(precise, sample)
     reduced, error_bound = first_to_pass(dtype, partial(_calibrate, precise, sample, expected, batcher))
     paths = Paths(precise, reduced, error_bound, tried)
-    unstable = np.mean([not is_stable(probabilities(logits), error_bound, thresholds) for logits in expected])
+    unstable = np.mean([not spec.is_stable(probabilities(logits), error_bound) for logits in expected])
     if reduced and unstable > _MOST_UNSTABLE:
         return paths.without_reduced(f"{unstable:.0%} of its sample would need fp32 too, which is slower")
     return paths
@@ -94,7 +93,7 @@ def _candidates(eager: Runner, dtype: torch.dtype) -> Iterator[tuple[str, Callab
             yield "flash attention", lambda: packed.Packed(copied(), flash=True)
         yield packed.Packed.name, lambda: packed.Packed(copied())
     if dtype != torch.float32 or suits_onednn(eager.network):
-        yield "oneDNN" if dtype == torch.float32 else "reduced precision", lambda: type(eager)(copied())
+        yield "oneDNN" if dtype == torch.float32 else "reduced precision", lambda: eager.on(copied())
 
 
 def _why(error: Exception) -> str:

@@ -1,0 +1,87 @@
+"""Read what a function returns for one span as the fields of a prediction."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from coherence.errors import some
+from coherence.schemas.labels import ENTAILMENT, NOT_ENTAILMENT, as_entailment_class
+from coherence.tasks.base import Classes, FreeText, Task
+
+
+def prediction_fields(result: Any, task: Task[Any], labels: Sequence[str] | None) -> Mapping[str, Any]:
+    """`labels` names the columns of an array. Raises ValueError."""
+    result = _plain(result)
+    if isinstance(task.output, FreeText):
+        return result if isinstance(result, Mapping) else {"answer": result}
+    if isinstance(result, list) and result and all(isinstance(item, Mapping) for item in result):
+        result = _from_pipeline(result)
+    if not isinstance(task.output, Classes):
+        return _fields(result)
+    if isinstance(result, list):
+        result = result[0] if len(result) == 1 and task.ways else _by_class(result, labels)
+    if task.ways:
+        result = _as_entailment(result, labels)
+    fields = dict(_fields(result))
+    if isinstance(fields.get("probs"), Mapping):
+        fields["probs"] = {_class(name, task, labels): p for name, p in fields["probs"].items()}
+    if fields.get("label") is not None:
+        fields["label"] = _class(fields["label"], task, labels)
+    return fields
+
+
+def _plain(value: Any) -> Any:
+    """Without numpy's and torch's types."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _fields(result: Any) -> Mapping[str, Any]:
+    if not isinstance(result, Mapping):
+        return {"probs" if isinstance(result, list) else "label": result}
+    if "labels" in result and "scores" in result:  # a zero-shot pipeline
+        return {"probs": dict(zip(result["labels"], result["scores"], strict=True))}
+    return result if "label" in result or "probs" in result else {"probs": result}
+
+
+def _from_pipeline(scored: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
+    """What a text-classification pipeline gives with `top_k`."""
+    if not all("label" in item and "score" in item for item in scored):
+        raise ValueError("a list of objects needs a label and a score in each, as a pipeline gives")
+    return scored[0] if len(scored) == 1 else {"probs": {item["label"]: item["score"] for item in scored}}
+
+
+def _by_class(row: list[Any], labels: Sequence[str] | None) -> dict[str, Any]:
+    if labels is None or len(labels) != len(row):
+        raise ValueError(
+            f"probs must name their classes: return them in a dictionary, or name these {len(row)} in order "
+            f"with labels=[...]{f', which has {some(labels)}' if labels else ''}"
+        )
+    return dict(zip(labels, row, strict=True))
+
+
+def _as_entailment(result: Any, labels: Sequence[str] | None) -> Any:
+    """True, and a number from 0 to 1, speak of entailment. A whole number may be any class's index."""
+    if isinstance(result, bool):
+        return ENTAILMENT if result else NOT_ENTAILMENT
+    if isinstance(result, float):
+        if not 0 <= result <= 1:
+            raise ValueError(f"{result:.4g} is no probability of entailment; put a logit through a sigmoid")
+        return {ENTAILMENT: result, NOT_ENTAILMENT: 1 - result}
+    if isinstance(result, int) and not labels:
+        raise ValueError(
+            f"label {result} could be any class; return a name, True or False, or a float for the "
+            "probability of entailment, or name the classes in order with labels=[...]"
+        )
+    return result
+
+
+def _class(name: Any, task: Task[Any], labels: Sequence[str] | None) -> Any:
+    """`labels` also says what an index, or a pipeline's LABEL_0, stands for."""
+    index = str(name).removeprefix("LABEL_")
+    is_index = task.ways or index != str(name)
+    if labels and is_index and index.isdecimal() and int(index) < len(labels) and name not in labels:
+        name = labels[int(index)]
+    return as_entailment_class(name) if task.ways and isinstance(name, str) else name
