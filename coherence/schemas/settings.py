@@ -102,6 +102,7 @@ class Settings(OptionSet):
     data_labels: _DataLabels | None = _option(
         None, _SIGNATURE, "The names of a file's labels 0, 1, ...; or pairs such as SUPPORTS=entailment."
     )
+    classes: Names = _option((), Affects(0), "The classes of the whole data, if the chosen rows lack some.")
     columns: str | None = _option(None, _SIGNATURE, "What the columns of any other table hold.")
     language: str = _option("en", _SIGNATURE, "The language in which a plain file's premises are split.")
     encoding: str | None = _option(None, _SIGNATURE, "The encoding of a text file. Null: UTF-8.")

@@ -1,6 +1,7 @@
 """Which spans of a dataset are scored, and which a model must be asked about for that."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Self, TypeAlias
 
 from coherence.data.dataset import Data, Dataset
@@ -11,6 +12,7 @@ from coherence.schemas.predictions import Answers, Request, Span
 from coherence.schemas.settings import Settings
 from coherence.scoring.sampling import sample
 from coherence.scoring.windows import Windows
+from coherence.tasks import task_for
 from coherence.tasks.spans import full_span, too_many_spans
 
 SpansById: TypeAlias = dict[str, tuple[Example, Sequence[Span]]]
@@ -21,6 +23,8 @@ class SpanPlan:
         """`larger` is the set that the data was drawn from, which gives `accuracy_all`."""
         self.dataset, self.larger, self.settings = dataset, larger, dataset.settings
         self.task = dataset.task
+        if self.task.has_open_classes and task_for(dataset.as_read, self.settings).output != self.task.output:
+            self.settings = self.settings.model_copy(update={"classes": self.task.output.names})
         if larger and larger.task.kind == self.task.kind:
             self.task = self.task.with_classes_of(larger.task)
         self.examples: list[Example] = [self.task.adapt(example) for example in dataset.as_read]
@@ -42,7 +46,10 @@ class SpanPlan:
     @classmethod
     def read(cls, data: Data, full_set: "Data | None", settings: Settings, **rows: Any) -> Self:
         """`rows` choose some of the data, as in `Dataset.read`."""
-        dataset = Dataset.read(data, settings, **rows)
+        dataset = whole = Dataset.read(data, settings)
+        if any(value not in (None, ()) for value in rows.values()):
+            dataset = Dataset.read(whole, settings, **rows)
+            dataset = replace(dataset, task=dataset.task.with_classes_of(whole.task))
         return cls(dataset, None if full_set is None else Dataset.read(full_set, dataset.settings))
 
     @property

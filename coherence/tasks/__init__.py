@@ -13,6 +13,8 @@ from coherence.tasks.base import TASKS, FreeText, Task
 def task_for(examples: Sequence[Example], settings: Settings | None = None) -> Task[Any]:
     """The task of a dataset, as options such as `--two-way` and `--match` set it up."""
     task_type, settings = TASKS[examples[0].task], settings or Settings()
+    if settings.classes:
+        settings = settings.model_copy(update={"labels": (*(settings.labels or ()), *settings.classes)})
     task = task_type.for_examples(examples, settings)
     if settings.match and not isinstance(task.output, FreeText):
         raise CoherenceError(f"--match applies to questions, and this is {task.kind} data")

@@ -105,8 +105,8 @@ def test_stories_get_the_softmax_of_their_scores(head, pairs, folder):
     [
         ({"head": "MaskedLM"}, "no trained classification head"),
         ({"head": "TokenClassification"}, "labels tokens"),
-        ({"head": "MultipleChoice"}, "use an NLI model"),
-        ({"labels": ["score"]}, "use an NLI model"),
+        ({"head": "MultipleChoice"}, "gives one score"),
+        ({"labels": ["score"]}, "pass --labels entailment"),
         ({"labels": ["negative", "positive"]}, "does not say which is entailment"),
         ({"vocab_size": 100}, "ones that the model does not have"),
     ],

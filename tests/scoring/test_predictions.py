@@ -75,7 +75,7 @@ def test_a_function_may_return_an_array(tmp_path):
         (lambda spans: ["entailment"], "1 answer for 6 spans"),
         (lambda spans: "entailment", "must return a list"),
         (lambda spans: [[0.5, 0.5]] * 6, "probs must name their classes"),
-        (lambda spans: [1] * 6, "label 1 is not one of"),
+        (lambda spans: [1] * 6, "label 1 could be any class"),
         (lambda spans: [span | {"label": "entailment"} for span in spans[::-1]], "keep their order"),
     ],
 )

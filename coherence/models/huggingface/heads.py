@@ -12,10 +12,10 @@ def head_classes(
     name: str, config: Any, task: Task[Any], labels: tuple[str, ...] | None
 ) -> tuple[tuple[str, ...], list[str]]:
     """The class of each output, and warnings."""
+    if task.output.names and has_head(config, "ForMultipleChoice"):
+        raise CoherenceError(f"{name} has a multiple-choice head, which gives one score and no classes")
     outputs = [SCORE] if has_head(config, "ForMultipleChoice") else _configured(config)
     classes = task.head_classes(name, outputs, labels)
-    if classes and has_head(config, "ForMultipleChoice"):
-        raise CoherenceError(f"{name} has a multiple-choice head, which gives one score and no classes")
     if classes:
         output_names(name, config, labels)
     keys, label_keys = ([label_key(label) for label in names] for names in (outputs, labels or ()))
