@@ -173,7 +173,8 @@ def test_a_chat_model_answers_and_chooses(tmp_path):
         transformers.AutoModelForCausalLM.from_pretrained(SMOLLM, dtype=torch.float32),
         transformers.AutoTokenizer.from_pretrained(SMOLLM),
     )
-    question = "Which story is more plausible? Answer with its number alone, or with Neither if they are equally plausible."
+    question = "Which story is more plausible? Answer with its number alone, "
+    question += "or with Neither if they are equally plausible."
     message = "Story 1: {}\nStory 2: {}\n\n".format(*frame.stories[0]) + question
     chat = words.apply_chat_template(
         [{"role": "user", "content": message}], add_generation_prompt=True, return_tensors="pt"

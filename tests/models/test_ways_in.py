@@ -158,7 +158,7 @@ def test_zero_shot_equals_the_pipeline(tmp_path):
         ),
     ).to_pandas()
     assert list(ours.p_food) == pytest.approx(list(theirs.p_food), abs=1e-4)
-    with pytest.raises(CoherenceError, match="must hold {label}"):
+    with pytest.raises(CoherenceError, match=r"must hold \{label}"):
         coherence.score(data, pipeline, hypothesis_template="It is about.")
 
 
