@@ -21,7 +21,7 @@ from coherence.data.files import write_json_lines, writing
 from coherence.schemas.examples import as_record
 from coherence.studio import server
 from coherence.studio.pages import page_for
-from coherence.studio.tasks import Presentation, wanted
+from coherence.studio.tasks import Presentation, new_task
 from coherence.tasks import task_for
 
 SDK = """
@@ -53,7 +53,7 @@ def prepare(folder: Path, size: int) -> None:
     with writing(folder / "ours") as file:
         write_json_lines(file, map(as_record, examples))
     page = page_for(task_for(examples))
-    tasks = [wanted(one, Presentation(page, "annotation", False, {})).for_import() for one in examples]
+    tasks = [new_task(one, Presentation(page, "annotation", False, {})).for_import() for one in examples]
     (folder / "same").write_text(json.dumps({"config": page.config(), "tasks": tasks}))
     plain = [{"data": as_record(one)} for one in examples]
     (folder / "plain").write_text(json.dumps({"config": "<View></View>", "tasks": plain}))

@@ -18,7 +18,7 @@ from coherence.studio.annotations import Judgement, judgements, task_to_compare
 from coherence.tasks.base import Task
 
 LEVELS = ("label", "evidence", "spans")
-_SEEN = {"label": "the gold label", "suggestion": "a model's suggestion", "answers": "other answers"}
+_SHOWN = {"label": "the gold label", "suggestion": "a model's suggestion", "answers": "other answers"}
 
 _Level: TypeAlias = list[dict[str, Ints]]
 """For each example, and each annotator who judged it, the category of each item."""
@@ -27,19 +27,21 @@ _Level: TypeAlias = list[dict[str, Ints]]
 def measure_agreement(examples: Sequence[Example], seed: int = 0) -> Fields:
     """What `coherence agreement --json` prints. Reviews and adjudications are not independent: left out."""
     task = task_to_compare(examples)
-    given = [[one for one in judgements(task, example) if one.round == 1] for example in examples]
-    if all(len(own) < 2 for own in given):
+    given = [
+        [judgement for judgement in judgements(task, example) if judgement.round == 1] for example in examples
+    ]
+    if all(len(answers) < 2 for answers in given):
         raise CoherenceError(
             "no example has independent annotations by two people, so there is no agreement to measure; "
             "`coherence studio pull` writes them"
         )
     levels = _code(task, examples, given)
-    annotated = Counter(one.annotator for own in given for one in own)
+    annotated = Counter(judgement.annotator for answers in given for judgement in answers)
     warnings = list(_warnings(given))
     for warning in warnings:
         warn(warning)
     return {
-        "examples": sum(len(own) > 1 for own in given),
+        "examples": sum(len(answers) > 1 for answers in given),
         **{name: _coefficients(levels[name], seed) for name in LEVELS},
         "annotators": {
             name: {"annotated": annotated[name], **_against_the_others(name, levels, seed)}
@@ -50,32 +52,36 @@ def measure_agreement(examples: Sequence[Example], seed: int = 0) -> Fields:
 
 
 def _code(task: Task[Any], examples: Sequence[Example], given: list[list[Judgement]]) -> dict[str, _Level]:
-    labels = {one.label for own in given for one in own} | {task.default}
+    labels = {judgement.label for answers in given for judgement in answers} | {task.default}
     code = {label: number for number, label in enumerate(sorted(labels, key=str))}
 
     def coded(values: Iterable[Label]) -> Ints:
         return np.array([code[value] for value in values])
 
-    def ticked(example: Example, one: Judgement) -> Ints:
-        ticks = [index for alternative in one.evidence or () for index in alternative]
+    def ticked(example: Example, judgement: Judgement) -> Ints:
+        ticks = [index for alternative in judgement.evidence or () for index in alternative]
         return np.isin(np.arange(example.size), ticks).astype(np.int64)
 
     levels: dict[str, _Level] = {name: [] for name in LEVELS}
-    for example, own in zip(examples, given, strict=True):
-        if len(own) > 1:
-            whole = [one for one in own if one.evidence is not None]
-            levels["label"].append({one.annotator: coded([one.label]) for one in own})
-            levels["evidence"].append({one.annotator: ticked(example, one) for one in whole})
-            levels["spans"].append({one.annotator: coded(one.span_labels(task, example)) for one in whole})
+    for example, answers in zip(examples, given, strict=True):
+        if len(answers) > 1:
+            whole = [judgement for judgement in answers if judgement.evidence is not None]
+            levels["label"].append({judgement.annotator: coded([judgement.label]) for judgement in answers})
+            levels["evidence"].append(
+                {judgement.annotator: ticked(example, judgement) for judgement in whole}
+            )
+            levels["spans"].append(
+                {judgement.annotator: coded(judgement.span_labels(task, example)) for judgement in whole}
+            )
     return levels
 
 
 def _coefficients(level: _Level, seed: int) -> Fields:
-    categories = 1 + max((int(items.max()) for own in level for items in own.values()), default=0)
+    categories = 1 + max((int(items.max()) for ratings in level for items in ratings.values()), default=0)
     shared: defaultdict[tuple[str, str], list[tuple[Ints, Ints]]] = defaultdict(list)
-    for own in level:
-        for a, b in combinations(sorted(own), 2):
-            shared[a, b].append((own[a], own[b]))
+    for ratings in level:
+        for a, b in combinations(sorted(ratings), 2):
+            shared[a, b].append((ratings[a], ratings[b]))
     pairs = []
     for names, both in sorted(shared.items()):
         value, interval, examples = kappa(both, categories, seed)
@@ -89,7 +95,7 @@ def _coefficients(level: _Level, seed: int) -> Fields:
                 "interval": interval,
             }
         )
-    value, interval, examples = alpha([list(own.values()) for own in level], categories, seed)
+    value, interval, examples = alpha([list(ratings.values()) for ratings in level], categories, seed)
     return {"alpha": value, "interval": interval, "examples": examples, "pairs": pairs}
 
 
@@ -102,12 +108,16 @@ def _against_the_others(name: str, levels: dict[str, _Level], seed: int) -> Fiel
             values["accuracy"].append(mean(np.concatenate([labels[o] == labels[name] for o in others])))
             values["strict"].append(mean(np.array([row.all() for row in right])))
             values["lenient"].append(mean(right.ravel()))
-    figures: dict[str, Any] = {key: mean(np.array(own)) if own else None for key, own in values.items()}
-    intervals = {key: bootstrap(np.array(own), seed) for key, own in values.items()}
+    figures: dict[str, Any] = {
+        key: mean(np.array(by_example)) if by_example else None for key, by_example in values.items()
+    }
+    intervals = {key: bootstrap(np.array(by_example), seed) for key, by_example in values.items()}
     return {"examples": len(values["strict"]), **figures, "intervals": intervals}
 
 
 def _warnings(given: list[list[Judgement]]) -> Iterator[str]:
-    for key, what in _SEEN.items():
-        if seen := sum(key in one.saw for own in given if len(own) > 1 for one in own):
-            yield f"{what} was shown for {count(seen, 'annotation')}, which inflates agreement"
+    for key, what in _SHOWN.items():
+        if shown := sum(
+            key in judgement.saw for answers in given if len(answers) > 1 for judgement in answers
+        ):
+            yield f"{what} was shown for {count(shown, 'annotation')}, which inflates agreement"

@@ -42,7 +42,9 @@ def task_to_compare(examples: Sequence[Example]) -> Task[Any]:
     stale = [
         repr(example.id)
         for example in examples
-        if any(_is_stale(task, example, one.model_extra or {}) for one in example.annotations or ())
+        if any(
+            _is_stale(task, example, annotation.model_extra or {}) for annotation in example.annotations or ()
+        )
     ]
     if stale:
         warn(f"not used: annotations that were made before the text was edited, of {some(stale)}")
@@ -52,17 +54,19 @@ def task_to_compare(examples: Sequence[Example]) -> Task[Any]:
 def judgements(task: Task[Any], example: Example) -> list[Judgement]:
     """An annotation with no label says nothing. A default label needs no evidence, so it is complete."""
     found = []
-    for one in example.annotations or ():
-        more = one.model_extra or {}
+    for annotation in example.annotations or ():
+        more = annotation.model_extra or {}
         number, saw = more.get("round", 1), more.get("saw", [])
         if type(number) is not int or number < 1 or not isinstance(saw, list):
             raise CoherenceError(
-                f"example {example.id!r}, annotator {one.annotator!r}: round must be a whole number from 1, "
+                f"example {example.id!r}, annotator {annotation.annotator!r}: round must be a whole number from 1, "
                 "and saw a list; if your keys mean something else, rename them"
             )
-        if one.label is not None and not _is_stale(task, example, more):
-            evidence = [] if one.label in DEFAULT_LABELS else one.evidence
-            found.append(Judgement(one.annotator, one.label, evidence, one.note, number, saw))
+        if annotation.label is not None and not _is_stale(task, example, more):
+            evidence = [] if annotation.label in DEFAULT_LABELS else annotation.evidence
+            found.append(
+                Judgement(annotation.annotator, annotation.label, evidence, annotation.note, number, saw)
+            )
     return found
 
 
@@ -76,9 +80,9 @@ def _is_stale(task: Task[Any], example: Example, annotation: dict[str, Any]) -> 
 
 def minimal(evidence: list[list[int]]) -> list[list[int]]:
     """Without the alternatives that change no span's label, because another lies within their extent."""
-    by_extent = {(min(one), max(one)): one for one in reversed(evidence)}
+    by_extent = {(min(alternative), max(alternative)): alternative for alternative in reversed(evidence)}
     return [
-        one
-        for (low, high), one in sorted(by_extent.items())
+        alternative
+        for (low, high), alternative in sorted(by_extent.items())
         if not any(low <= a and b <= high and (a, b) != (low, high) for a, b in by_extent)
     ]

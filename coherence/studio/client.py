@@ -41,7 +41,7 @@ class Project(NamedTuple):
 class Client:
     def __init__(self, url: str, token: str) -> None:
         self.url, self._token = url, token
-        # A proxy has no business with our own server, nor with its token.
+        # Bypass any HTTP proxy for the local server, so that the proxy never gets its token.
         http = httpx.Client(follow_redirects=True, trust_env=httpx.URL(url).host != server.HOST)
         # The SDK would repeat a failed import, and so add its tasks twice.
         self._sdk = self._once(
@@ -104,8 +104,8 @@ class Client:
             lambda page: self._sdk.tasks.list(page=page, page_size=PAGE_SIZE, **options), "total"
         )
         return [
-            {"id": one.id, "data": one.data, "touched": any(getattr(one, mark) for mark in marks)}
-            for one in found
+            {"id": task.id, "data": task.data, "touched": any(getattr(task, mark) for mark in marks)}
+            for task in found
         ]
 
     def import_tasks(self, project: int, tasks: list[Any]) -> None:

@@ -25,10 +25,8 @@ def combine(local: Sequence[Example], found: Collected, path: Path) -> tuple[lis
     pulled = found.records
     if not local:
         return pulled, []
-    if (theirs := pulled[0]["task"]) != local[0].task:
-        raise CoherenceError(
-            f"{path} holds {local[0].task} examples, and the project {theirs}; choose another"
-        )
+    if (kind := pulled[0]["task"]) != local[0].task:
+        raise CoherenceError(f"{path} holds {local[0].task} examples, and the project {kind}; choose another")
     task = task_for(local)
     waiting = {record["id"]: record for record in pulled}
     notes: _Notes = defaultdict(list)
@@ -48,48 +46,56 @@ def combine(local: Sequence[Example], found: Collected, path: Path) -> tuple[lis
     return records, [f"{path} {note.format(some(ids))}" for note, ids in notes.items()]
 
 
-def _join(mine: Fields, fetched: Fields, tasks: set[int], notes: _Notes) -> Fields:
-    shared = mine.keys() & fetched.keys() - {"annotations"}
-    merged = OUTCOME in mine or OUTCOME in fetched
-    if not merged and any(digest(mine[key]) != digest(fetched[key]) for key in shared):
-        notes[_KEYS].append(repr(mine["id"]))
+def _join(record: Fields, fetched: Fields, tasks: set[int], notes: _Notes) -> Fields:
+    shared = record.keys() & fetched.keys() - {"annotations"}
+    merged = OUTCOME in record or OUTCOME in fetched
+    if not merged and any(digest(record[key]) != digest(fetched[key]) for key in shared):
+        notes[_KEYS].append(repr(record["id"]))
     new = list(fetched.get("annotations") or ())
     annotations = []
-    for own in mine.get("annotations") or ():
-        where = f"{own['annotator']} on {mine['id']!r}"
-        if other := _counterpart(own, new):
+    for in_file in record.get("annotations") or ():
+        where = f"{in_file['annotator']} on {record['id']!r}"
+        if other := _counterpart(in_file, new):
             new.remove(other)
         # One from no task of this project is only a copy, as old as the push that brought it.
         if other is None or origin(other).get("task") not in tasks:
-            if origin(own).get("task") in tasks:
+            if origin(in_file).get("task") in tasks:
                 notes[_GONE].append(where)
-            annotations.append(own)
-        elif (chosen := _newer(own, other)) is None:
+            annotations.append(in_file)
+        elif (chosen := _newer(in_file, other)) is None:
             notes[_BOTH].append(where)
-            annotations.append(own)
+            annotations.append(in_file)
         else:
             annotations.append(chosen)
-    joined = mine | {key: value for key, value in fetched.items() if key not in mine}
+    joined = record | {key: value for key, value in fetched.items() if key not in record}
     return joined | ({"annotations": annotations + new} if annotations or new else {})
 
 
-def _newer(own: Fields, other: Fields) -> Fields | None:
+def _newer(in_file: Fields, other: Fields) -> Fields | None:
     """Whichever has changed since the last pull. None if both have, or if they share no history."""
-    mine, theirs, base = judgement_digest(own), judgement_digest(other), origin(own).get("judgement")
-    if origin(own).get("text") not in (None, origin(other)["text"]):
-        return other | {"earlier": own}  # it was made on another text
-    if mine == theirs or (mine == base and origin(own).get("task") == origin(other)["task"]):
-        return {key: value for key, value in own.items() if key != "note"} | other
-    if digest(other.get("earlier")) == digest(own):
+    file_digest, server_digest, base = (
+        judgement_digest(in_file),
+        judgement_digest(other),
+        origin(in_file).get("judgement"),
+    )
+    if origin(in_file).get("text") not in (None, origin(other)["text"]):
+        return other | {"earlier": in_file}  # it was made on another text
+    if file_digest == server_digest or (
+        file_digest == base and origin(in_file).get("task") == origin(other)["task"]
+    ):
+        return {key: value for key, value in in_file.items() if key != "note"} | other
+    if digest(other.get("earlier")) == digest(in_file):
         return other
-    return own if theirs == base else None
+    return in_file if server_digest == base else None
 
 
-def _counterpart(own: Fields, fetched: list[Fields]) -> Fields | None:
+def _counterpart(in_file: Fields, fetched: list[Fields]) -> Fields | None:
     """By name, or else by Label Studio's ids: an exported file knows an annotator only by number."""
 
     def ids(annotation: Fields) -> list[object]:
         return [origin(annotation).get(key) for key in ("task", "annotation")]
 
-    named = (one for one in fetched if one["annotator"] == own["annotator"])
-    return next(named, None) or next((one for one in fetched if origin(own) and ids(one) == ids(own)), None)
+    named = (other for other in fetched if other["annotator"] == in_file["annotator"])
+    return next(named, None) or next(
+        (other for other in fetched if origin(in_file) and ids(other) == ids(in_file)), None
+    )

@@ -23,8 +23,8 @@ def installed_python() -> Path:
     """The environment's interpreter, after installing Label Studio there if need be."""
     folder = environment()
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    whole = folder / f"installed-{VERSION}"  # written last, so that an interrupted install is taken up again
-    if whole.exists() and python.exists():
+    marker = folder / f"installed-{VERSION}"  # written last, so that an interrupted install is taken up again
+    if marker.exists() and python.exists():
         return python
     if folder.exists() and any(folder.iterdir()) and not (folder / "pyvenv.cfg").exists():
         raise CoherenceError(f"{folder} holds other files; set COHERENCE_STUDIO_ENV to a new folder")
@@ -32,16 +32,16 @@ def installed_python() -> Path:
         raise CoherenceError("Label Studio cannot share coherence's environment; unset COHERENCE_STUDIO_ENV")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
-        if not (whole.exists() and python.exists()):
+        if not (marker.exists() and python.exists()):
             note(f"Installing Label Studio {VERSION} in {folder} (about 1 GB, once)")
             _uv(["venv", "--quiet", "--allow-existing", "--python", sys.executable, str(folder)])
             _uv(["pip", "install", "--python", str(python), f"label-studio=={VERSION}"])
-            whole.touch()
+            marker.touch()
     return python
 
 
-def own_variables() -> dict[str, str]:
-    """Ours, less those that would show Label Studio our packages, or make it compile at every start."""
+def clean_variables() -> dict[str, str]:
+    """The environment, without variables that would expose our packages or disable bytecode caching."""
     unwanted = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE")
     return {name: value for name, value in os.environ.items() if name not in unwanted}
 
@@ -55,7 +55,7 @@ def _uv(arguments: list[str]) -> None:
         stderr=subprocess.STDOUT,
         errors="replace",
         cwd=environment().parent,  # away from the uv settings of the user's own project
-        env=own_variables(),
+        env=clean_variables(),
     ) as process:
         for line in process.stdout or ():
             last.append(f"  {line.strip():.300}")

@@ -36,12 +36,12 @@ class Merged(NamedTuple):
 def merge_annotations(examples: Sequence[Example], *, majority: bool, min_annotators: int | None) -> Merged:
     """Every example is kept. Only an accepted one gets its annotators' evidence."""
     task = task_to_compare(examples)
-    given = [one for example in examples for one in judgements(task, example)]
-    people = {one.annotator for one in given if one.round == 1}
+    given = [judgement for example in examples for judgement in judgements(task, example)]
+    people = {judgement.annotator for judgement in given if judgement.round == 1}
     if not given:
         raise CoherenceError("no example has annotations to merge; `coherence studio pull` writes them")
     needed = min_annotators or min(2, max(1, len(people)))
-    merged = Merged([], {one: [] for one in (*ACCEPTED, "disputed", "waiting", "unannotated")}, [])
+    merged = Merged([], {outcome: [] for outcome in (*ACCEPTED, "disputed", "waiting", "unannotated")}, [])
     for example in examples:
         decision = decide(task, example, majority=majority, needed=needed)
         merged.ids[decision.outcome].append(example.id)
@@ -56,17 +56,17 @@ def decide(task: Task[Any], example: Example, *, majority: bool, needed: int) ->
     """The latest round decides, so an adjudicator overrules the annotators."""
     if not (given := judgements(task, example)):
         return Decision("unannotated")
-    last = max(one.round for one in given)
-    given = [one for one in given if one.round == last]
-    labels = Counter(one.label for one in given)
-    camps: dict[tuple[Label, ...], list[Judgement]] = {}
-    for one in given:
-        if one.evidence is not None:
-            camps.setdefault(one.span_labels(task, example), []).append(one)
-    largest = max(camps.values(), key=len, default=[])
+    last = max(judgement.round for judgement in given)
+    given = [judgement for judgement in given if judgement.round == last]
+    labels = Counter(judgement.label for judgement in given)
+    groups: dict[tuple[Label, ...], list[Judgement]] = {}
+    for judgement in given:
+        if judgement.evidence is not None:
+            groups.setdefault(judgement.span_labels(task, example), []).append(judgement)
+    largest = max(groups.values(), key=len, default=[])
     enough = len(largest) >= (needed if last == 1 else 1)
 
-    if len(camps) <= 1 and len(labels) == 1:
+    if len(groups) <= 1 and len(labels) == 1:
         if not enough:
             return Decision("waiting")
         outcome: Outcome = "unanimous" if len(largest) > 1 else "single"
@@ -92,10 +92,12 @@ def disputed(examples: Sequence[Example]) -> list[Example]:
     return [example for example in examples if outcome(example) == "disputed"]
 
 
-def _commonest_ticks(camp: list[Judgement]) -> list[list[int]]:
+def _commonest_ticks(group: list[Judgement]) -> list[list[int]]:
     """These all give the same span labels, so the choice among them changes no figure."""
-    ticks = Counter(tuple(sorted({tuple(sorted(set(a))) for a in one.evidence or ()})) for one in camp)
-    best = min(ticks, key=lambda one: (-ticks[one], sum(map(len, one)), one))
+    ticks = Counter(
+        tuple(sorted({tuple(sorted(set(a))) for a in judgement.evidence or ()})) for judgement in group
+    )
+    best = min(ticks, key=lambda evidence: (-ticks[evidence], sum(map(len, evidence)), evidence))
     return [list(alternative) for alternative in best]
 
 
@@ -103,10 +105,10 @@ def _apply(record: Fields, decision: Decision) -> Fields:
     """What the file said before any merge is kept, so that merging again starts from it."""
     if decision.outcome == "unannotated":
         return record
-    own, outcome, kept = record, record.get(OUTCOME), record.pop(BEFORE, None)
+    original, outcome, kept = record, record.get(OUTCOME), record.pop(BEFORE, None)
     if outcome in ACCEPTED or (outcome == "disputed" and record.get("evidence") is None):
-        own = kept if isinstance(kept, dict) else {}
-    before: Fields = {key: own.get(key) for key in ("label", "evidence")}
+        original = kept if isinstance(kept, dict) else {}
+    before: Fields = {key: original.get(key) for key in ("label", "evidence")}
     if decision.outcome == "waiting":
         return record | before | {OUTCOME: "waiting"}
     # Disputed evidence is never filled from the file's own: that would break the tie.

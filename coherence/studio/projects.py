@@ -15,7 +15,7 @@ from coherence.studio.pages import layout, task_of
 
 SHORTEST_TITLE, LONGEST_TITLE = 3, 50
 
-_MACHINERY = ("question", "notice", "label", "evidence", "evidence_2", "evidence_3", "parcel")
+_PAGE_KEYS = ("question", "notice", "label", "evidence", "evidence_2", "evidence_3", "parcel")
 _RARELY_USED = (
     *("inner_id", "annotations_results", "annotations_ids", "predictions_score", "predictions_results"),
     *("predictions_model_versions", "total_predictions", "file_upload", "storage_filename", "created_at"),
@@ -47,8 +47,8 @@ def by_title(client: Client, title: str) -> Project | None:
 
 def check_page(project: Project, task: str) -> None:
     """An empty project may be given our page. One with tasks must have it already."""
-    if project.tasks and (own := task_of(project.config)) != task:
-        holds = f"holds {own} examples" if own else "was not made by coherence"
+    if project.tasks and (kind := task_of(project.config)) != task:
+        holds = f"holds {kind} examples" if kind else "was not made by coherence"
         raise CoherenceError(f"project {project.id} {holds}; push this {task} data to another with --title")
 
 
@@ -76,7 +76,7 @@ def settings(config: str, annotators: int) -> Fields:
 
 def tidy_table(client: Client, project: int) -> None:
     """Hide the columns of the task table that only the page needs."""
-    hidden = [f"tasks:data.coherence_{key}" for key in _MACHINERY] + [f"tasks:{key}" for key in _RARELY_USED]
+    hidden = [f"tasks:data.coherence_{key}" for key in _PAGE_KEYS] + [f"tasks:{key}" for key in _RARELY_USED]
     narrow = [*hidden, "tasks:id", "tasks:completed_at", "tasks:cancelled_annotations", "tasks:annotators"]
     columns = {"explore": hidden, "labeling": narrow}
     client.ensure_view(

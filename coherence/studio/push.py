@@ -1,4 +1,4 @@
-"""Bring a project in line with a file, however often the server or the network fails on the way."""
+"""Send a file's examples to a project, and retry after a server or network failure."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -14,9 +14,9 @@ from coherence.scoring.run import Run
 from coherence.studio import merge, projects
 from coherence.studio.client import Client, NoAnswer, Project
 from coherence.studio.pages import page_for
-from coherence.studio.plan import Held, Plan, held, plan, surplus
+from coherence.studio.plan import Plan, ServerTask, by_example, plan, surplus
 from coherence.studio.suggestions import suggest
-from coherence.studio.tasks import Presentation, Wanted, wanted
+from coherence.studio.tasks import NewTask, Presentation, new_task
 from coherence.tasks import task_for
 
 BATCH = 2500
@@ -71,7 +71,7 @@ def push_examples(client: Client, examples: Sequence[Example], options: PushOpti
     if project:
         projects.check_page(project, examples[0].task)
     on_server = _list(client, project)
-    sample = next((own[-1].payload for own in on_server.values()), None)
+    sample = next((versions[-1].payload for versions in on_server.values()), None)
 
     ways = 3 if options.three_way else _ways_of(sample, examples)
     page = page_for(task_for(examples, Settings.of(ways=ways)))
@@ -79,7 +79,7 @@ def push_examples(client: Client, examples: Sequence[Example], options: PushOpti
         _check_fits(project, sample, options.purpose, page.task.output.names)
     suggestions = suggest(options.suggest, chosen, page.task, options.show_label) if options.suggest else {}
     how = Presentation(page, options.purpose, options.show_label, suggestions)
-    tasks = [wanted(example, how) for example in chosen]
+    tasks = [new_task(example, how) for example in chosen]
 
     settings = projects.settings(
         page.config(), options.annotators or (2 if how.purpose == "annotation" else 1)
@@ -125,8 +125,8 @@ def _choose(examples: Sequence[Example], options: PushOptions) -> Sequence[Examp
     return chosen
 
 
-def _list(client: Client, project: Project | None) -> dict[str, list[Held]]:
-    return held(client.tasks(project.id)) if project and project.tasks else {}
+def _list(client: Client, project: Project | None) -> dict[str, list[ServerTask]]:
+    return by_example(client.tasks(project.id)) if project and project.tasks else {}
 
 
 def _ways_of(sample: Payload | None, examples: Sequence[Example]) -> int | None:
@@ -148,7 +148,7 @@ def _check_fits(project: Project, sample: Payload, purpose: Purpose, classes: Se
         )
 
 
-def _apply(client: Client, project: Project, todo: Plan, before: dict[str, list[Held]]) -> None:
+def _apply(client: Client, project: Project, todo: Plan, before: dict[str, list[ServerTask]]) -> None:
     expected = project.tasks
     for batch in _batches(todo.create):
         expected += len(batch)
@@ -163,9 +163,9 @@ def _apply(client: Client, project: Project, todo: Plan, before: dict[str, list[
         client.update_task(task, is_labeled=True)
     for task, data in todo.update.items():
         client.update_task(task, data=data)
-    # A count that is off means that an import which seemed lost, ours or a killed push's, has landed.
+    # An unexpected count means that an import which timed out, in this push or another, arrived late.
     project = _wait_for(client, project.id, expected)
-    replaced = any(one.payload.id in before for one in todo.create)
+    replaced = any(task.payload.id in before for task in todo.create)
     now = _list(client, project) if replaced or project.tasks != expected else before
     client.delete_untouched(project.id, surplus(now))
     projects.tidy_table(client, project.id)
@@ -178,7 +178,7 @@ def _wait_for(client: Client, id: int, tasks: int) -> Project:
     return project
 
 
-def _batches(tasks: Sequence[Wanted]) -> Iterator[list[Fields]]:
+def _batches(tasks: Sequence[NewTask]) -> Iterator[list[Fields]]:
     batch: list[Fields] = []
     size = 0
     for task in tasks:

@@ -17,14 +17,14 @@ from pydantic import BaseModel, Field, ValidationError
 
 from coherence.data.files import reading, writing
 from coherence.errors import CoherenceError, note
-from coherence.studio.install import installed_python, own_variables
+from coherence.studio.install import clean_variables, installed_python
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 8080
 START_WITHIN = 900
 """Seconds. The first start builds the database, which is slow on a busy machine."""
 
-_NO_CALLS_HOME = {
+_NO_TELEMETRY = {
     "COLLECT_ANALYTICS": "false",
     "LATEST_VERSION_CHECK": "false",
     "SENTRY_DSN": "",
@@ -136,9 +136,9 @@ def _launch(python: Path, server: Server) -> None:
     # The credentials are variables, not arguments: every user of a machine can list a process's arguments.
     ours = {"USERNAME": server.email, "PASSWORD": server.password, "USER_TOKEN": server.token}
     ours["BASE_DATA_DIR"] = str(home() / "data")  # it makes its default folder before it reads --data-dir
-    ours |= {**_NO_CALLS_HOME, "DJANGO_DB": "sqlite", "DISABLE_SIGNUP_WITHOUT_LINK": "true"}
-    variables = own_variables() | {f"LABEL_STUDIO_{name}": value for name, value in ours.items()}
-    variables |= {**_NO_CALLS_HOME, "XDG_CONFIG_HOME": str(home() / "config")}
+    ours |= {**_NO_TELEMETRY, "DJANGO_DB": "sqlite", "DISABLE_SIGNUP_WITHOUT_LINK": "true"}
+    variables = clean_variables() | {f"LABEL_STUDIO_{name}": value for name, value in ours.items()}
+    variables |= {**_NO_TELEMETRY, "XDG_CONFIG_HOME": str(home() / "config")}
     arguments = ["start", "--no-browser", "--enable-legacy-api-token", "--data-dir", str(home() / "data")]
     arguments += ["--internal-host", HOST, "--port", str(server.port)]
     with (home() / "server.log").open("w") as log:
@@ -162,9 +162,9 @@ def _wait_until_healthy(server: Server) -> None:
             raise CoherenceError(f"Label Studio ended as it started; see {home() / 'server.log'}")
         with suppress(psutil.Error, httpx.HTTPError):
             # Ask the process for its port: if ours was taken meanwhile, it has silently moved to the next.
-            for one in process.net_connections("tcp"):
-                if one.status == psutil.CONN_LISTEN:
-                    server.port = one.laddr.port
+            for connection in process.net_connections("tcp"):
+                if connection.status == psutil.CONN_LISTEN:
+                    server.port = connection.laddr.port
                     httpx.get(f"{server.url}/health", trust_env=False).raise_for_status()
                     return
     raise CoherenceError(f"Label Studio did not answer within {START_WITHIN} s; see {home() / 'server.log'}")

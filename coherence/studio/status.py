@@ -34,8 +34,8 @@ class Overview(Result):
         yield f"{count(len(found['projects']), 'project')} at {found['url']}"
         if found["projects"]:
             rows = [
-                [one["title"], str(one["project"]), one["task"], f"{one['tasks']:,}"]
-                for one in found["projects"]
+                [project["title"], str(project["project"]), project["task"], f"{project['tasks']:,}"]
+                for project in found["projects"]
             ]
             yield Table(["Title", "Project", "Task", "Tasks"], rows, ruled=True)
             yield "For progress by annotator, add --project ID"
@@ -67,10 +67,10 @@ class Progress(Result):
                 [
                     [
                         name,
-                        *(str(own[key]) for key in ("annotated", "skipped", "invalid")),
-                        _time(own["median_seconds"]),
+                        *(str(counts[key]) for key in ("annotated", "skipped", "invalid")),
+                        _time(counts["median_seconds"]),
                     ]
-                    for name, own in found["annotators"].items()
+                    for name, counts in found["annotators"].items()
                 ],
                 ruled=True,
             )
@@ -92,13 +92,13 @@ def progress(client: Client, id: int) -> Progress:
     project, found = client.project(id), fetch(client, id)
     for warning in found.warnings(client.link(id)):
         warn(warning)
-    invalid = Counter(one.annotator for one in found.invalid)
+    invalid = Counter(entry.annotator for entry in found.invalid)
     people = {}
-    for name in sorted({one.annotator for _, one in found.used} | {*invalid, *found.skips}):
-        own = [one for _, one in found.used if one.annotator == name]
-        seconds = [one.seconds for one in own if one.seconds]
+    for name in sorted({entry.annotator for _, entry in found.used} | {*invalid, *found.skips}):
+        submissions = [entry for _, entry in found.used if entry.annotator == name]
+        seconds = [entry.seconds for entry in submissions if entry.seconds]
         people[name] = {
-            "annotated": len(own),
+            "annotated": len(submissions),
             "skipped": found.skips[name],
             "invalid": invalid[name],
             "median_seconds": median(seconds) if seconds else None,

@@ -85,8 +85,12 @@ def _describe_agreement(found: Fields) -> Iterator[Block]:
     yield Table(
         ["Annotator", "Examples", "Accuracy", "Strict", "Lenient"],
         [
-            [f"{number[name]} {name}", f"{own['examples']:,}", *(_percent(own, key) for key in FIGURES)]
-            for name, own in people.items()
+            [
+                f"{number[name]} {name}",
+                f"{figures['examples']:,}",
+                *(_percent(figures, key) for key in FIGURES),
+            ]
+            for name, figures in people.items()
         ],
         ruled=True,
     )
@@ -102,11 +106,13 @@ def _coefficient(found: Fields, key: str) -> str:
     return f"{found[key]:z.2f}" + (f" [{bounds[0]:z.2f}, {bounds[1]:z.2f}]" if bounds else "")
 
 
-def _percent(own: Fields, key: str) -> str:
-    if own[key] is None:
+def _percent(figures: Fields, key: str) -> str:
+    if figures[key] is None:
         return "-"
-    bounds = own["intervals"][key]
-    return f"{100 * own[key]:.1f}" + (f" [{100 * bounds[0]:.0f}, {100 * bounds[1]:.0f}]" if bounds else "")
+    bounds = figures["intervals"][key]
+    return f"{100 * figures[key]:.1f}" + (
+        f" [{100 * bounds[0]:.0f}, {100 * bounds[1]:.0f}]" if bounds else ""
+    )
 
 
 def _describe_merge(merged: Merged, output: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""An example as a task: its page, what the page gives away, and what it fills in."""
+"""Make a Label Studio task from an example: its page, any hints shown, and any prefilled answer."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,8 +27,8 @@ class Presentation:
     suggestions: Mapping[str, Fields]
 
 
-class Wanted(NamedTuple):
-    """A task as a push wants it to be."""
+class NewTask(NamedTuple):
+    """A task that is ready to import."""
 
     page: Fields
     payload: Payload
@@ -41,7 +41,7 @@ class Wanted(NamedTuple):
         return task
 
 
-def wanted(example: Example, how: Presentation) -> Wanted:
+def new_task(example: Example, how: Presentation) -> NewTask:
     if fault := size_fault(example):
         raise CoherenceError(f"example {example.id!r} {fault}")
     page = how.page
@@ -63,18 +63,20 @@ def wanted(example: Example, how: Presentation) -> Wanted:
         prefill = {"label": example.label, "evidence": _fitting(example, evidence)}
     if how.purpose != "annotation":
         saw.append("answers")
-        lines += [_competing(page, number, one) for number, one in enumerate(earlier, start=1)]
+        lines += [_competing(page, number, judgement) for number, judgement in enumerate(earlier, start=1)]
     payload = Payload(
         example=as_record(example),
         text=text_digest(page.task, example),
         position=0,
         labels=page.labels(example),
         purpose=how.purpose,
-        round=1 if how.purpose == "annotation" else 1 + max((one.round for one in earlier), default=1),
+        round=1
+        if how.purpose == "annotation"
+        else 1 + max((judgement.round for judgement in earlier), default=1),
         saw=saw,
         prefill=prefill,
     )
-    return Wanted(page.data(example, "".join(f"<p>{line}</p>" for line in lines)), payload)
+    return NewTask(page.data(example, "".join(f"<p>{line}</p>" for line in lines)), payload)
 
 
 def _fitting(example: Example, evidence: list[list[int]]) -> list[list[int]]:
@@ -88,11 +90,13 @@ def _fitting(example: Example, evidence: list[list[int]]) -> list[list[int]]:
 
 def _answer(page: Page[Any], label: Any, evidence: list[list[int]] | None) -> str:
     """The units are numbered from 1, as on the page."""
-    sets = " or ".join(f"<b>{' + '.join(str(i + 1) for i in one)}</b>" for one in evidence or ())
+    sets = " or ".join(
+        f"<b>{' + '.join(str(i + 1) for i in alternative)}</b>" for alternative in evidence or ()
+    )
     return f"<b>{page.caption(label)}</b>" + (f", evidence {sets}" if sets else "")
 
 
-def _competing(page: Page[Any], number: int, one: Judgement) -> str:
+def _competing(page: Page[Any], number: int, judgement: Judgement) -> str:
     """Without the annotator's name, which should not sway the adjudicator."""
-    note = f' <q dir="auto">{as_text(one.note)}</q>' if one.note else ""
-    return f"Answer {number}: {_answer(page, one.label, one.evidence)}{note}"
+    note = f' <q dir="auto">{as_text(judgement.note)}</q>' if judgement.note else ""
+    return f"Answer {number}: {_answer(page, judgement.label, judgement.evidence)}{note}"

@@ -1,7 +1,7 @@
 """Tasks as the server would hold them, for the tests that need no server."""
 
 from coherence.studio.pages import page_for
-from coherence.studio.tasks import Presentation, wanted
+from coherence.studio.tasks import Presentation, new_task
 from coherence.tasks import parse_example, task_for
 
 
@@ -11,7 +11,7 @@ def example(record):
 
 def task(record, purpose="annotation", show_label=False):
     one = example(record)
-    return wanted(one, Presentation(page_for(task_for([one])), purpose, show_label, {}))
+    return new_task(one, Presentation(page_for(task_for([one])), purpose, show_label, {}))
 
 
 def exported(id, record, *results, purpose="annotation"):

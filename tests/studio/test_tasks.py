@@ -13,7 +13,7 @@ from coherence.data.formats.label_studio.results import controls_of_result, to_j
 from coherence.errors import CoherenceError
 from coherence.schemas.settings import Settings
 from coherence.studio.pages import page_for, task_of
-from coherence.studio.plan import held, plan, positions, surplus
+from coherence.studio.plan import by_example, plan, positions, surplus
 from coherence.studio.suggestions import suggest
 from coherence.tasks import task_for
 from tests.studio.offline import example, task
@@ -101,7 +101,7 @@ def test_a_file_that_grows_keeps_its_order(order, additions):
 
 
 def on_server(*tasks):
-    return held(
+    return by_example(
         {"id": id, "data": made.for_import()["data"], "touched": touched}
         for id, (made, touched) in enumerate(tasks, start=1)
     )
