@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import coherence
 from coherence.cli.commands import add
-from coherence.cli.options import Json
+from coherence.cli.options import Json, Match
 from coherence.cli.output import print_result
 
 File = Annotated[
@@ -20,10 +20,13 @@ def register(app: Typer) -> None:
 
 
 def agreement(
-    file: File, json: Json = False, seed: Annotated[int, Option(min=0, help="Seeds the bootstrap.")] = 0
+    file: File,
+    json: Json = False,
+    seed: Annotated[int, Option(min=0, help="Seeds the bootstrap.")] = 0,
+    match: Match = None,
 ) -> None:
     """Measure how far annotators agree, and the coherence that they reach against each other."""
-    print_result(coherence.agreement(file, seed=seed), json)
+    print_result(coherence.agreement(file, seed=seed, match=match), json)
 
 
 def merge(
@@ -38,7 +41,10 @@ def merge(
             min=1, help="The fewest annotations to accept.", show_default="2; 1 if FILE has one annotator"
         ),
     ] = None,
+    match: Match = None,
     json: Json = False,
 ) -> None:
     """Turn the span labels that annotators agree on into each example's label and evidence."""
-    print_result(coherence.merge(file, output, majority=majority, min_annotators=min_annotators), json)
+    print_result(
+        coherence.merge(file, output, majority=majority, min_annotators=min_annotators, match=match), json
+    )

@@ -14,8 +14,13 @@ from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
 from coherence.stats.agreement import alpha, kappa
 from coherence.stats.intervals import bootstrap, mean
-from coherence.studio.annotations import Judgement, judgements, task_to_compare
-from coherence.tasks.base import Task
+from coherence.studio.annotations import UNSCORED, Judgement, category_of, is_derived, judgements, task_to_compare
+    UNSCORED,
+    Judgement,
+    judgements,
+    task_to_compare,
+)
+from coherence.tasks.base import FreeText, Task
 
 LEVELS = ("label", "evidence", "spans")
 _SHOWN = {"label": "the gold label", "suggestion": "a model's suggestion", "answers": "other answers"}
@@ -24,9 +29,9 @@ _Level: TypeAlias = list[dict[str, Ints]]
 """For each example, and each annotator who judged it, the category of each item."""
 
 
-def measure_agreement(examples: Sequence[Example], seed: int = 0) -> Fields:
+def measure_agreement(examples: Sequence[Example], seed: int = 0, match: str | None = None) -> Fields:
     """What `coherence agreement --json` prints. Reviews and adjudications are not independent: left out."""
-    task = task_to_compare(examples)
+    task = task_to_compare(examples, match)
     given = [
         [judgement for judgement in judgements(task, example) if judgement.round == 1] for example in examples
     ]
@@ -35,28 +40,39 @@ def measure_agreement(examples: Sequence[Example], seed: int = 0) -> Fields:
             "no example has independent annotations by two people, so there is no agreement to measure; "
             "`coherence studio pull` writes them"
         )
-    levels = _code(task, examples, given)
+    codes = _codes(task, examples, given)
+    levels = _code(task, examples, given, codes)
     annotated = Counter(judgement.annotator for answers in given for judgement in answers)
-    warnings = list(_warnings(given))
+    warnings = list(_warnings(examples, given))
     for warning in warnings:
         warn(warning)
     return {
         "examples": sum(len(answers) > 1 for answers in given),
         **{name: _coefficients(levels[name], seed) for name in LEVELS},
         "annotators": {
-            name: {"annotated": annotated[name], **_against_the_others(name, levels, seed)}
+            name: {"annotated": annotated[name], **_against_the_others(name, levels, codes[UNSCORED], seed)}
             for name in sorted(annotated)
         },
         "warnings": warnings,
     }
 
 
-def _code(task: Task[Any], examples: Sequence[Example], given: list[list[Judgement]]) -> dict[str, _Level]:
-    labels = {judgement.label for answers in given for judgement in answers} | {task.default}
-    code = {label: number for number, label in enumerate(sorted(labels, key=str))}
+def _codes(task: Task[Any], examples: Sequence[Example], given: list[list[Judgement]]) -> dict[Label, int]:
+    """A number for each category. That of a free-text answer which only one example has is negative."""
+    uses = Counter(category for answers in given for category in {answer.category for answer in answers})
+    defaults = {category_of(task, task.default_of(example)) for example in examples}
+    is_open = isinstance(task.output, FreeText)
+    rare = {category for category, n in uses.items() if is_open and n == 1} - defaults
+    common = [*sorted((uses.keys() | defaults) - rare, key=str), UNSCORED]
+    codes: dict[Label, int] = {category: number for number, category in enumerate(common)}
+    return codes | {category: -number for number, category in enumerate(sorted(rare, key=str), start=1)}
 
+
+def _code(
+    task: Task[Any], examples: Sequence[Example], given: list[list[Judgement]], codes: dict[Label, int]
+) -> dict[str, _Level]:
     def coded(values: Iterable[Label]) -> Ints:
-        return np.array([code[value] for value in values])
+        return np.array([codes[value] for value in values])
 
     def ticked(example: Example, judgement: Judgement) -> Ints:
         ticks = [index for alternative in judgement.evidence or () for index in alternative]
@@ -66,7 +82,9 @@ def _code(task: Task[Any], examples: Sequence[Example], given: list[list[Judgeme
     for example, answers in zip(examples, given, strict=True):
         if len(answers) > 1:
             whole = [judgement for judgement in answers if judgement.evidence is not None]
-            levels["label"].append({judgement.annotator: coded([judgement.label]) for judgement in answers})
+            levels["label"].append(
+                {judgement.annotator: coded([judgement.category]) for judgement in answers}
+            )
             levels["evidence"].append(
                 {judgement.annotator: ticked(example, judgement) for judgement in whole}
             )
@@ -77,7 +95,7 @@ def _code(task: Task[Any], examples: Sequence[Example], given: list[list[Judgeme
 
 
 def _coefficients(level: _Level, seed: int) -> Fields:
-    categories = 1 + max((int(items.max()) for ratings in level for items in ratings.values()), default=0)
+    categories = 1 + max([0, *(int(items.max()) for ratings in level for items in ratings.values())])
     shared: defaultdict[tuple[str, str], list[tuple[Ints, Ints]]] = defaultdict(list)
     for ratings in level:
         for a, b in combinations(sorted(ratings), 2):
@@ -99,15 +117,15 @@ def _coefficients(level: _Level, seed: int) -> Fields:
     return {"alpha": value, "interval": interval, "examples": examples, "pairs": pairs}
 
 
-def _against_the_others(name: str, levels: dict[str, _Level], seed: int) -> Fields:
+def _against_the_others(name: str, levels: dict[str, _Level], unscored: int, seed: int) -> Fields:
     """The annotator as the model, and each other annotator in turn as the gold. Examples weigh the same."""
     values: dict[str, list[float]] = {"accuracy": [], "strict": [], "lenient": []}
     for labels, spans in zip(levels["label"], levels["spans"], strict=True):
         if name in spans and (others := sorted(spans.keys() - {name})):
-            right = np.stack([spans[other] == spans[name] for other in others])
+            right = [(spans[other] == spans[name])[spans[other] != unscored] for other in others]
             values["accuracy"].append(mean(np.concatenate([labels[o] == labels[name] for o in others])))
             values["strict"].append(mean(np.array([row.all() for row in right])))
-            values["lenient"].append(mean(right.ravel()))
+            values["lenient"].append(mean(np.array([mean(row) for row in right])))
     figures: dict[str, Any] = {
         key: mean(np.array(by_example)) if by_example else None for key, by_example in values.items()
     }
@@ -115,7 +133,12 @@ def _against_the_others(name: str, levels: dict[str, _Level], seed: int) -> Fiel
     return {"examples": len(values["strict"]), **figures, "intervals": intervals}
 
 
-def _warnings(given: list[list[Judgement]]) -> Iterator[str]:
+def _warnings(examples: Sequence[Example], given: list[list[Judgement]]) -> Iterator[str]:
+    if derived := sum(is_derived(e) and not answers for e, answers in zip(examples, given, strict=True)):
+        yield (
+            f"in no figure: {count(derived, 'example')} with derived evidence. The others were chosen by "
+            "their gold label, so agreement on the label is not that of the whole set"
+        )
     for key, what in _SHOWN.items():
         if shown := sum(
             key in judgement.saw for answers in given if len(answers) > 1 for judgement in answers

@@ -9,7 +9,7 @@ from coherence.data.formats.label_studio.export import Collected, origin
 from coherence.data.formats.label_studio.results import digest, judgement_digest
 from coherence.errors import CoherenceError, some
 from coherence.schemas.examples import Example, as_record
-from coherence.studio.merge import OUTCOME
+from coherence.studio.outcomes import OUTCOME
 from coherence.tasks import parse_example, task_for
 
 _TEXT = "has another text than the project, and did not get the project's annotations, for {}"

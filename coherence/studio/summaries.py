@@ -13,7 +13,8 @@ from coherence.reporting.display import Block, Result, Table, frame
 from coherence.reporting.entries import FIGURES
 from coherence.schemas.settings import Settings
 from coherence.studio.agreement import LEVELS
-from coherence.studio.merge import ACCEPTED, BEFORE, Merged
+from coherence.studio.merge import Merged
+from coherence.studio.outcomes import ACCEPTED, BEFORE, OUTCOME
 from coherence.tasks import parse_example
 
 if TYPE_CHECKING:
@@ -127,6 +128,11 @@ def _describe_merge(merged: Merged, output: str) -> Iterator[str]:
     )
     if merged.relabelled:
         yield f"Given another label than the file had, which is kept in {BEFORE}: {named(merged.relabelled)}"
+    if ids["corrected"]:
+        yield f"Corrected by hand, and kept so: {named(ids['corrected'])}"
+        yield f"  To decide one from its annotations again, remove its {OUTCOME}."
+    if ids["derived"]:
+        yield f"Evidence derived from the label, with no annotator: {len(ids['derived']):,}"
     if ids["waiting"]:
         yield f"Too few annotations, left as they were: {named(ids['waiting'])}"
     if ids["unannotated"]:

@@ -15,13 +15,29 @@ def judged(annotator, label, evidence, **more):
     return {"annotator": annotator, "label": label, "evidence": evidence, **more}
 
 
+def answered(annotator, text, evidence):
+    return {"annotator": annotator, "answers": [text] if text else [], "evidence": evidence}
+
+
+def question(id="mill", **changes):
+    units = ["Ida built the mill.", "She was born in Ghent.", "It burned in 1901."]
+    return {"task": "qa", "id": id, "units": units, "question": "Where was Ida born?"} | changes
+
+
+def review(id="film", **changes):
+    return {"task": "classification", "id": id, "units": ["A fine cast.", "I slept."]} | changes
+
+
 def unlabelled(record):
-    return {key: value for key, value in record.items() if key not in ("label", "evidence")}
+    return {key: value for key, value in record.items() if key not in ("label", "answers", "evidence")}
 
 
 def answers(record):
     """By annotator, the label and the evidence."""
-    return {one["annotator"]: (one["label"], one["evidence"]) for one in record.get("annotations", ())}
+    return {
+        annotation["annotator"]: (annotation.get("label", annotation.get("answers")), annotation["evidence"])
+        for annotation in record.get("annotations", ())
+    }
 
 
 def result(label, *alternatives, note=None):

@@ -8,7 +8,7 @@ from scipy.stats import bootstrap
 from sklearn.metrics import cohen_kappa_score
 
 from coherence.stats.agreement import alpha, kappa
-from tests.studio.support import judged, unlabelled
+from tests.studio.support import answered, judged, question, review, unlabelled
 from tests.support import dialogue, stories, write_lines
 
 YES, NO = "entailment", "not_entailment"
@@ -150,3 +150,38 @@ def test_what_is_not_independent_is_left_out_or_flagged(agreement):
     assert ("1 [b]" in found.out, "3 c" in found.out) == (True, False)
     assert "no agreement to measure" in agreement([pair[0], judged("c", YES, [[1]], round=2)]).err
     assert "round must be a whole number" in agreement([*pair, judged("c", NO, [], round="pilot")]).err
+
+
+@settings(max_examples=25)
+@given(ratings((2, 2)))
+def test_categories_private_to_an_example_count_as_any_others(examples):
+    numbered = [[np.where(row > 0, row + 2 * n, 0) for row in pair] for n, pair in enumerate(examples)]
+    for estimate in (kappa, alpha):
+        expected = estimate(numbered, 13, 0).value
+        assert estimate([[-row for row in pair] for pair in examples], 1, 0).value == pytest.approx(expected)
+
+
+def test_answers_agree_where_they_match(agreement):
+    typed = [("Ghent", "ghent."), ("Ida", "Ida Smit"), ("yes", "Yes"), ("yes", None), (None, None)]
+    given = [
+        [answered(name, text, [[1]] if text else []) for name, text in zip("ab", pair, strict=True)]
+        for pair in typed
+    ]
+    found = agreement(*given, make=question).json
+    labels = [("ghent", "ghent"), ("ida", "ida smit"), ("yes", "yes"), ("yes", "-"), ("-", "-")]
+    spans = [pair if holds else ("-", "-") for pair in labels for holds in (0, 1, 1, 1, 1, 0)]
+    for level, items in (("label", labels), ("spans", spans)):
+        assert found[level]["alpha"] == pytest.approx(alpha_by_definition(items))
+        assert found[level]["pairs"][0]["kappa"] == pytest.approx(
+            cohen_kappa_score(*zip(*items, strict=True))
+        )
+    assert found["annotators"]["a"]["accuracy"] == 3 / 5
+    by_f1 = agreement(*given, make=question, options=("--json", "--match", "f1")).json
+    assert by_f1["annotators"]["a"]["accuracy"] == 4 / 5
+
+
+def test_without_a_default_label_the_ceiling_counts_only_the_golds_spans(agreement):
+    found = agreement([judged("a", "Good", [[0]]), judged("b", "good", [[0, 1]])], make=review).json
+    # a scores [0,0] and [0,1], and b only [0,1].
+    assert [found["annotators"][name]["lenient"] for name in "ab"] == [1, 1 / 2]
+    assert (found["label"]["pairs"][0]["observed"], found["spans"]["pairs"][0]["observed"]) == (1, 2 / 3)

@@ -6,7 +6,7 @@ from coherence.data.examples import read_examples
 from coherence.studio.annotations import minimal
 from coherence.studio.merge import disputed, merge_annotations
 from coherence.tasks.entailment import EntailmentExample
-from tests.studio.support import judged, unlabelled
+from tests.studio.support import answered, judged, question, review, unlabelled
 from tests.support import dialogue, read_lines, stories, write_lines
 
 YES, NO = "entailment", "not_entailment"
@@ -94,12 +94,85 @@ def test_the_latest_round_decides_unless_it_is_split_too(merged, tmp_path):
     assert [one.id for one in disputed(read_examples(tmp_path / "out.jsonl"))] == ["split"]
 
 
+@pytest.mark.parametrize("where", ["in.jsonl", "out.jsonl"])
+@pytest.mark.parametrize(
+    ("answers", "correction"),
+    [([ONE, ONE], TWO), ([ONE, ONE], NONE), ([ONE, ONE, TWO], TWO), ([ONE, TWO], TWO), ([ONE], BARE)],
+)
+def test_a_hand_correction_is_kept_and_named(answers, correction, where, merged, tmp_path):
+    pulled = [dialogue(annotations=people(*answers))]
+    [record] = merged(pulled, "--majority")[1]
+    corrected = [record | dict(zip(("label", "evidence"), correction, strict=True))]
+    write_lines(tmp_path / where, corrected)
+    done, found = merged(corrected if where == "in.jsonl" else pulled, "--majority")
+    assert found == [corrected[0] | {"merge_outcome": "corrected"}]
+    assert "Corrected by hand, and kept so: 1 ('dog')" in done.out
+    assert merged(found)[1] == found
+    assert disputed(read_examples(tmp_path / "out.jsonl")) == []
+
+
+def test_a_new_annotation_is_not_taken_for_a_hand_correction(merged):
+    [record] = merged([unlabelled(dialogue(annotations=people(ONE, ONE)))])[1]
+    assert merged([record | {"annotations": people(ONE, ONE, TWO)}])[1][0]["merge_outcome"] == "disputed"
+    overruled = record | {"annotations": people(ONE, ONE) + people(TWO, round=2)}
+    assert merged([overruled])[1][0]["evidence"] == [[2]]
+
+
+def test_a_correction_that_cannot_be_carried_over_is_not_overwritten(merged, cli, tmp_path):
+    [record] = merged([dialogue(annotations=people(ONE, ONE))])[1]
+    output = write_lines(tmp_path / "out.jsonl", [record | {"evidence": [[2]]}])
+    other = write_lines(tmp_path / "other.jsonl", [dialogue("cat", annotations=people(ONE, ONE))])
+    assert "has hand corrections of 'dog'" in cli("merge", other, "-o", output).err
+    assert read_lines(output)[0]["evidence"] == [[2]]
+
+
+def test_matching_answers_become_the_references(merged):
+    def asked(name, *texts, **keys):
+        given = [answered(f"a{n}", text, [[1]] if text else []) for n, text in enumerate(texts)]
+        return question(name, annotations=given, **keys)
+
+    records = [
+        asked("same", "Ghent", "ghent."),
+        asked("given", "Ghent", "Ghent", answers=["in Ghent", "Ghent"]),
+        asked("near", "Ghent", "in Ghent"),
+        asked("none", None, None, answers=["Ghent"]),
+        asked("split", "Ghent", None),
+    ]
+    done, found = merged(records, "--json")
+    assert [(record["answers"], record["evidence"]) for record in found] == [
+        (["Ghent", "ghent."], [[1]]),
+        (["in Ghent", "Ghent"], [[1]]),
+        (None, None),
+        ([], []),
+        (None, None),
+    ]
+    assert (done.json["relabelled"], found[3]["before_merge"]["answers"]) == (["none"], ["Ghent"])
+    assert merged(found)[1] == found
+    assert merged(records, "--match", "f1")[1][2]["answers"] == ["Ghent", "in Ghent"]
+    found[0]["answers"].append("Gent")
+    assert merged(found, "--json")[0].json["corrected"] == ["same"]
+
+
+def test_classes_merge_whatever_their_letter_case(merged):
+    records = [
+        review("same", annotations=people(("Good", [[0]]), ("good", [[0]]))),
+        review("ticks", annotations=people(("good", [[0]]), ("good", [[1]]))),
+        review("neutral", annotations=people(("neutral", [[1]]), ("neutral", [[1]]))),
+        review("default", default_label="none", annotations=people(("None", None), ("none", []))),
+    ]
+    assert [(record["label"].lower(), record["evidence"]) for record in merged(records)[1]] == [
+        ("good", [[0]]),
+        ("good", None),
+        ("neutral", [[1]]),
+        ("none", []),
+    ]
+
+
 def test_refusals(cli, tmp_path):
     data = write_lines(tmp_path / "d.jsonl", [dialogue(annotations=people(ONE))])
     assert "would replace the input" in cli("merge", data, "-o", data).err
     assert "no example has annotations" in cli("merge", "starter-stories", "-o", tmp_path / "o").err
-    write_lines(data, [{"task": "classification", "id": "a", "units": ["Fine."]}])
-    assert "classification data cannot be compared" in cli("agreement", data).err
+    assert "--match applies to questions" in cli("agreement", data, "--match", "f1").err
     assert not (tmp_path / "o").exists()
 
 
