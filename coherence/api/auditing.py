@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Literal, Unpack
 
 from coherence.api.files import Records
 from coherence.api.options import ModelOptions, TextOptions, listed, settings_from
@@ -14,17 +14,20 @@ from coherence.data.claims import read_claims
 from coherence.data.dataset import Data, Dataset
 from coherence.data.files import tracking_inputs
 from coherence.errors import CoherenceError, collecting_warnings
-from coherence.models.function import Function
 from coherence.perturbations.catalogue import PerturbationOptions, perturbed_records
 from coherence.perturbations.mirror import with_mirror_images
 from coherence.schemas.examples import as_record
+from coherence.scoring.models import AnyModel
+from coherence.scoring.pipeline import Scorer
+from coherence.tasks.base import FreeText
 
 
 @tracking_inputs()
 def audit(
     data: Data,
-    model: str | Path | Function | None = None,
+    model: AnyModel = None,
     *,
+    tokenizer: Any = None,
     parts: Part | Sequence[Part] | None = None,
     where: str | Sequence[str] = (),
     train: "Data | None" = None,
@@ -34,6 +37,7 @@ def audit(
     cues: str | Sequence[str] = (),
     rules: str | Path | None = None,
     mine: str | Sequence[str] = (),
+    figure: Literal["accuracy", "macro-f1", "mcc", "f1a"] | None = None,
     only: str | Sequence[str] = (),
     field: str | None = None,
     sentence: str | None = None,
@@ -45,6 +49,7 @@ def audit(
     """Find the shortcuts in a dataset, and whether a model takes them. With no `parts`, all that apply run.
 
     The arguments are the flags of `coherence audit`, with `cues` for `--cue` and `mine` for `--column`.
+    `model` and `tokenizer` are as in `score`.
 
     >>> coherence.audit("starter-dialogues", parts="baselines").baselines.majority.accuracy.value
     0.5
@@ -54,24 +59,23 @@ def audit(
         raise CoherenceError(
             f"an audit has no part {unknown[0]!r}; it has {', '.join([*ON_DATA, *ON_MODEL])}"
         )
-    of_a_model: dict[str, object] = {
+    given: dict[str, object] = {
         "field": field,
         "sentence": sentence,
-        "paraphrases": paraphrases,
         "only": only,
         "by": by,
+        "sample": sample,
     }
-    of_a_model |= {name: options.get(name) for name in ("threshold", "max_spans", "template", "window")}
-    idle = [
-        f"--{name.replace('_', '-')}" for name, value in (of_a_model | {"sample": sample}).items() if value
-    ]
+    given |= {"paraphrases": paraphrases is not None, "tokenizer": tokenizer is not None}
+    given |= {name: options.get(name) for name in ("threshold", "match", "max_spans", "template", "window")}
+    idle = [f"--{name.replace('_', '-')}" for name, value in given.items() if value]
     if model is None and (idle := idle + [part for part in chosen if part in ON_MODEL]):
         raise CoherenceError(f"{idle[0]} needs --model")
     if train_where and train is None:
         raise CoherenceError("--train-where needs --train, which may name the same file as DATA")
     settings = settings_from(options, ModelOptions)
     with collecting_warnings() as warnings:
-        corpus = corpus_of(Dataset.read(data, settings, listed(where)))
+        corpus = corpus_of(Dataset.read(data, settings, listed(where)), figure)
         training = None if train is None else corpus_of(Dataset.read(train, settings, listed(train_where)))
         audit_options = AuditOptions(
             top=top or (3 if parts is None else 10),
@@ -83,8 +87,15 @@ def audit(
             by=listed(by),
             sample=sample,
         )
-        found = run_audit(corpus, chosen, audit_options, training, model)
-    return AuditResult(**vars(found), warnings=warnings)
+        if parts is not None and "answers" in chosen and not isinstance(corpus.task.output, FreeText):
+            raise CoherenceError(f"the part answers is for questions, and this is {corpus.task.kind} data")
+        scorer = None if model is None else Scorer(model, corpus.settings, tokenizer=tokenizer)
+        result = run_audit(corpus, chosen, audit_options, training, scorer)
+    return AuditResult(
+        **vars(result),
+        warnings=warnings,
+        inputs=[str(path) for path in (rules, paraphrases, model) if isinstance(path, str | Path)],
+    )
 
 
 def _perturbing(

@@ -1,14 +1,15 @@
-"""Logistic regression on the words of one field alone.
+"""Logistic regression on the words of one field alone, or of several.
 
 This is the hypothesis-only baseline of Poliak et al. (2018), "Hypothesis Only Baselines in Natural Language
 Inference", for any field.
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import hstack
 
 from coherence.auditing.corpus import Corpus
 from coherence.auditing.scores import Contest, contest
@@ -17,35 +18,45 @@ from coherence.stats.folds import hashed_folds
 
 FOLDS = 5
 ONE_FOLD_FROM = 50_000
-"""With so many examples, one fold is plenty to judge by."""
+"""From this many examples, only one fold is evaluated."""
 
 
 def bags(corpus: Corpus, train: Corpus | None) -> Iterator[tuple[str, Contest]]:
-    """By field. With no training data it is cross-validated, with equal texts in one fold."""
-    source = train or corpus
-    for field in corpus.telling:
-        train_words, words = source.words(field), corpus.words(field)
-        width = max(len(train_words.vocabulary), 1)
-        train_features = train_words.bag(range(len(train_words.vocabulary)), width).astype(float)
-        if train:
-            features = words.bag([train_words.numbers.get(word, -1) for word in words.vocabulary], width)
-            everything = np.ones(len(train), dtype=bool)
-            answers = train.fit_predict(train_features, everything, corpus, features.astype(float), field)
-            yield field, contest(corpus, answers, np.ones(len(corpus), dtype=bool), corpus.bag_floor)
-        elif (fold := hashed_folds(corpus.keys([field]), FOLDS, corpus.settings.seed)).any():
-            tested = fold < (1 if len(corpus) >= ONE_FOLD_FROM else FOLDS)
-            answers = np.zeros(len(corpus), dtype=int)
-            for number in np.unique(fold[tested]):
-                held_out = fold == number
-                predicted = corpus.fit_predict(train_features, ~held_out, corpus, train_features, field)
-                answers[held_out] = predicted[held_out]
-            yield field, contest(corpus, answers, tested, corpus.bag_floor)
+    for field in corpus.cue_fields:
+        if result := bag(corpus, train, [field]):
+            yield field, result
+
+
+def bag(corpus: Corpus, train: Corpus | None, fields: Sequence[str]) -> Contest | None:
+    """Without training data it is cross-validated, with equal texts in one fold. None if all are equal."""
+    features = _features(corpus, train or corpus, fields)
+    if train:
+        train_mask = np.ones(len(train), dtype=bool)
+        answers = train.fit_predict(_features(train, train, fields), train_mask, corpus, features, fields[0])
+        return contest(corpus, answers, np.ones(len(corpus), dtype=bool), corpus.bag_floor)
+    if not (fold := hashed_folds(corpus.fold_keys(fields), FOLDS, corpus.settings.seed)).any():
+        return None
+    tested = fold < (1 if len(corpus) >= ONE_FOLD_FROM else FOLDS)
+    answers = np.zeros(len(corpus), dtype=int)
+    for number in np.unique(fold[tested]):
+        held_out = fold == number
+        answers[held_out] = corpus.fit_predict(features, ~held_out, corpus, features, fields[0])[held_out]
+    return contest(corpus, answers, tested, corpus.bag_floor)
+
+
+def _features(corpus: Corpus, train: Corpus, fields: Sequence[str]) -> Any:
+    """Sparse, with a column for each word of each field of `train`."""
+    blocks = []
+    for field in fields:
+        words, columns = corpus.fields.words(field), train.fields.words(field).numbers
+        blocks.append(words.bag([columns.get(word, -1) for word in words.vocabulary], max(len(columns), 1)))
+    return hstack(blocks, format="csr").astype(float)
 
 
 def fit(features: Any, labels: Ints, *, intercept: bool) -> Any:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
-    # A fit that stops early is still judged on examples that it has not seen.
+    # Stopping early does no harm, since the model is evaluated on held-out examples.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return LogisticRegression(fit_intercept=intercept).fit(features, labels)

@@ -17,7 +17,7 @@ from coherence.schemas.arrays import Bools, Floats, Ints
 from coherence.stats.rates import log_p_fisher
 
 SMOOTHING = 100
-"""So many imagined examples with the data's own label frequencies join each n-gram's."""
+"""The number of pseudo-examples, at the data's label frequencies, that are added to each n-gram's."""
 
 
 class ClassCorpus(Corpus):
@@ -27,8 +27,8 @@ class ClassCorpus(Corpus):
     cue_heading = "Label"
     productivity = "how often an example with the cue has the label"
 
-    def even_weights(self, known: Ints) -> Floats:
-        return np.bincount(known, minlength=len(self.classes) + 1).astype(float)
+    def even_weights(self, train_classes: Ints) -> Floats:
+        return np.bincount(train_classes, minlength=len(self.classes) + 1).astype(float)
 
     def possible_answers(self, size: int) -> Bools:
         return np.ones(len(self.classes) + 1, dtype=bool)
@@ -46,7 +46,7 @@ class ClassCorpus(Corpus):
         pmi: Floats = np.log2((counts.hits + SMOOTHING * prior) / (counts.applicable + SMOOTHING) / prior)
         return pmi
 
-    def bears_out(self, rows: Bools, label: str) -> Bools:
+    def cue_is_right(self, rows: Bools, label: str) -> Bools:
         has_label: Bools = self.gold == self.number([label])
         return has_label
 
@@ -67,11 +67,14 @@ class ClassCorpus(Corpus):
             names = ("at_least", "below") if "overlap" in subject and bound == 1 else ("above", "at_most")
             yield from (subject | {name: bound} for name in names)
 
-    def best_answer(self, rows: Bools, left: Bools) -> tuple[float, str]:
-        hits = np.bincount(self.gold[rows & left], minlength=len(self.classes))
-        label = int(hits.argmax())
-        marked = np.count_nonzero(left & (self.gold == label))
-        return log_p_fisher(hits[label], hits.sum(), marked, int(left.sum()))[0], self.classes[label]
+    def best_answer(self, rows: Bools, remaining: Bools, *, any_class: bool) -> tuple[float, str]:
+        hits, totals = (
+            np.bincount(self.gold[among], minlength=len(self.classes))
+            for among in (rows & remaining, remaining)
+        )
+        log_p = log_p_fisher(hits, hits.sum(), totals, int(totals.sum()))
+        label = int(log_p.argmin() if any_class else hits.argmax())
+        return log_p[label], self.classes[label]
 
     @property
     def answers_to_try(self) -> int:

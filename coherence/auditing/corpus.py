@@ -5,30 +5,31 @@ A *row* is one text that could be picked: each of an example's options, or else 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from coherence.auditing.lemmas import lemmas
-from coherence.auditing.words import Words
+from coherence.auditing.fields import Fields, named_fields
 from coherence.data.dataset import Dataset
-from coherence.errors import CoherenceError, count, find_name, some, warn
-from coherence.schemas.arrays import Bools, Floats, Ints
-from coherence.schemas.examples import text_of
+from coherence.errors import CoherenceError, count, some, warn
+from coherence.metrics import official
+from coherence.schemas.arrays import Bools, Floats, Ints, Labels
+from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label, label_key
+from coherence.stats.confusion import ClassScores, class_scores
 
 MAX_CLASSES = 200
 NONE = -1
-"""In place of a class's number: no answer, or one that is no class."""
-
-
+"""The class index of a missing answer, or of one that is not among the classes."""
 RIGHT, WRONG = "right", "wrong"
-"""What a cue may mark an option as. These stand where a cue of a class has its label."""
+"""The label of a cue in an option: whether it points to the right option or to a wrong one."""
 
 
 class CueCounts(NamedTuple):
-    """Each of a field's n-grams, as a sign of one label."""
+    """The counts of each of a field's n-grams, as a cue for one label."""
 
     label: str
     applicable: Ints
@@ -38,107 +39,145 @@ class CueCounts(NamedTuple):
 
 
 class Corpus(ABC):
-    """What does not depend on the kind of output. `by_class.py` and `by_option.py` have the rest."""
+    """What does not depend on the kind of output. The `by_*.py` modules have the rest."""
 
     longest_cue: ClassVar[int]
     """In words."""
     bag_floor: ClassVar[str]
-    """What a bag of words has to beat."""
+    """The baseline that a bag of words is compared with."""
     answer_prefix: ClassVar[str]
     cue_heading: ClassVar[str]
     productivity: ClassVar[str]
-    """What that word means here."""
+    """The definition of a cue's productivity, for the report."""
+    target: ClassVar[str] = ""
+    """For the report: what baselines, cues and rules predict, where that is not the label itself."""
+    lead_in: ClassVar[str] = ""
+    """Starts a finding whose accuracy would otherwise be taken for one on the label."""
+    has_class_scores: ClassVar[bool] = True
 
-    def __init__(self, dataset: Dataset) -> None:
-        """Every example must have a label."""
+    def __init__(self, dataset: Dataset, figures: Sequence[str] = ()) -> None:
+        """Every example must have a label. `figures` are the official ones; mining aims at the first."""
         self.dataset, self.name, self.settings = dataset, dataset.name, dataset.settings
         self.task, self.examples, self.columns = dataset.task, dataset.examples, dataset.columns
-        self.sizes = np.array([len(example.texts) for example in self.examples])
+        self.figures = tuple(figures)
+        self.sizes = np.array([self._size(example) for example in self.examples])
         """By example, its number of rows."""
         self.starts = np.cumsum(self.sizes) - self.sizes
         """By example, its first row."""
         self.owner = np.repeat(np.arange(len(self.examples)), self.sizes)
         """By row, its example."""
         self.position = np.arange(len(self.owner)) - self.starts[self.owner]
-        """By row, which story it is."""
-        self.classes = list(map(str, self.task.output.labels_for(self.examples[self.sizes.argmax()])))
+        """By row, which of its example's options it is."""
+        self.classes = self._classes()
         if len(self.classes) > MAX_CLASSES:
             raise CoherenceError(
                 f"{self.name} has {len(self.classes):,} different labels, and the limit is {MAX_CLASSES}; "
                 "check which column is read as the label"
             )
-        self.gold = self.number(example.label for example in self.examples)
-        self._words: dict[str, Words] = {}
-        self._overlaps: dict[tuple[str, str, str | None], Floats] = {}
+        self.gold = self._gold()
+        self._columns: dict[str, tuple[list[str], Ints]] = {}
+
+    def _size(self, example: Example) -> int:
+        return len(example.texts)
+
+    def _classes(self) -> list[str]:
+        return list(map(str, self.task.output.labels_for(self.examples[self.sizes.argmax()])))
+
+    def _gold(self) -> Ints:
+        return self.number(example.label_group for example in self.examples)
+
+    def _row_texts(self, example: Example) -> dict[str, list[str]]:
+        return named_fields(example)
 
     def __len__(self) -> int:
         return len(self.examples)
 
     def number(self, labels: Iterable[Label]) -> Ints:
-        """Each label's place among the classes, or `NONE`."""
-        places = {label_key(name): place for place, name in enumerate(self.classes)}
-        return np.array([NONE if one is None else places.get(label_key(one), NONE) for one in labels])
+        """Each label's index among the classes, or `NONE`."""
+        indices = {label_key(name): index for index, name in enumerate(self.classes)}
+        return np.array([NONE if label is None else indices.get(label_key(label), NONE) for label in labels])
+
+    def labels_of(self, answers: Ints) -> Labels:
+        """The inverse of `number`."""
+        labels = self.task.output.labels_for(self.examples[self.sizes.argmax()])
+        return np.array([*labels, None], dtype=object)[answers]
+
+    def is_right(self, answers: Ints) -> Bools:
+        right: Bools = answers == self.gold
+        return right
+
+    @cached_property
+    def chance(self) -> Floats:
+        """By example, the probability that a random row is a right one."""
+        return np.divide(1.0, self.sizes)
 
     def majority(self, among: Bools | None = None) -> str:
         """The most frequent label. A tie goes to the first."""
         return self.classes[np.bincount(self.gold if among is None else self.gold[among]).argmax()]
 
     def tally(self, rows: Bools) -> Ints:
-        """By example, how many of its rows these are."""
+        """By example, how many of its rows are among these."""
         return np.bincount(self.owner[rows], minlength=len(self))
 
+    def score(self, answers: Ints, among: Bools) -> ClassScores:
+        seed, examples = self.settings.seed, list(compress(self.examples, among))
+        scores = class_scores(self.gold[among], answers[among], self.classes, seed)
+        figures = official.official_scores(
+            self.figures, self.task, examples, self.labels_of(answers)[among], seed
+        )
+        return replace(scores, official=figures)
+
     @cached_property
-    def texts(self) -> dict[str, list[str]]:
-        """By field, the text of each row, without speakers. It is empty where an example lacks the field."""
+    def _questions(self) -> Ints:
+        return official.question_numbers(self.examples)
+
+    def sampled_figures(self, answers: Ints) -> dict[str, float]:
+        """The figures that no confusion matrix gives, for one run of a random baseline."""
+        if "question_em" not in self.figures:
+            return {}
+        is_positive = self.gold == self.number([official.POSITIVE])
+        counts = official.question_counts(self._questions, is_positive, self.is_right(answers))
+        return {"question_em": float(official.by_question(counts.sum(axis=0), len(counts))["question_em"])}
+
+    @cached_property
+    def fields(self) -> Fields:
+        """A field's text is empty in the rows of an example that lacks it."""
         texts: dict[str, list[str]] = {}
         for example, start in zip(self.examples, self.starts.tolist(), strict=True):
-            for name, by_row in example.fields().items():
+            for name, by_row in self._row_texts(example).items():
                 if name not in texts:
                     texts[name] = [""] * len(self.owner)
-                texts[name][start : start + len(by_row)] = [" ".join(map(text_of, units)) for units in by_row]
-        return texts
+                texts[name][start : start + len(by_row)] = by_row
+        return Fields(texts, self.name)
 
     @cached_property
-    def telling(self) -> list[str]:
+    def cue_fields(self) -> list[str]:
         """The fields that could give the label away."""
-        return list(self.texts)
+        return list(self.fields.texts)
 
-    def field(self, name: str) -> str:
-        return find_name(name, self.texts, "field", self.name)
+    def column(self, name: str) -> tuple[list[str], Ints]:
+        """A column's distinct values, and each example's index among them."""
+        if name not in self._columns:
+            indices: dict[str, int] = {}
+            codes = np.array([indices.setdefault(cell, len(indices)) for cell in self.dataset.column(name)])
+            self._columns[name] = list(indices), codes
+        return self._columns[name]
 
     def keys(self, fields: Iterable[str]) -> list[str]:
-        """By example, what these fields say, whatever the order of the stories."""
-        rows = ["\n".join(texts) for texts in zip(*(self.texts[name] for name in fields), strict=True)]
+        """By example, the text of these fields, whatever the order of its options."""
+        rows = ["\n".join(texts) for texts in zip(*(self.fields.texts[name] for name in fields), strict=True)]
         return [
-            "\n".join(sorted(rows[i : i + n]))
-            for i, n in zip(self.starts.tolist(), self.sizes.tolist(), strict=True)
+            "\n".join(sorted(rows[start : start + size]))
+            for start, size in zip(self.starts.tolist(), self.sizes.tolist(), strict=True)
         ]
 
-    def words(self, field: str) -> Words:
-        if (field := self.field(field)) not in self._words:
-            self._words[field] = Words(self.texts[field])
-        return self._words[field]
+    def fold_keys(self, fields: Iterable[str]) -> list[str]:
+        """By example, a key that keeps equal texts in one fold, and the answers to one question too."""
+        return list(map(str, self._questions)) if "question_em" in self.figures else self.keys(fields)
 
-    def lengths(self, field: str) -> Floats:
-        """By row, the words between white space."""
-        return np.array([len(text.split()) for text in self.texts[self.field(field)]], dtype=float)
-
-    def overlap(self, field: str, other: str, language: str | None) -> Floats:
-        """By row, the share of a field's distinct words that the other has too; with a language, of lemmas.
-
-        Only words of letters count. Where the field has none, the share is NaN and meets no bound.
-        """
-        if (key := (field, other, language)) not in self._overlaps:
-            both = self.words(field), self.words(other)
-            every = dict.fromkeys(word for words in both for word in words.vocabulary)
-            plain = [word for word in every if not any(c.isdigit() or c in "_'" for c in word)]
-            forms = lemmas(plain, language) if language else plain
-            places: dict[str, int] = {}
-            place = {w: places.setdefault(form, len(places)) for w, form in zip(plain, forms, strict=True)}
-            ours, theirs = (one.bag([place.get(w, -1) for w in one.vocabulary], len(places)) for one in both)
-            with np.errstate(invalid="ignore"):
-                self._overlaps[key] = ours.multiply(theirs).sum(axis=1) / ours.sum(axis=1)
-        return self._overlaps[key]
+    def nothing_to_predict(self) -> str | None:
+        """Why baselines, cues, rules and bags of words mean nothing on this data, if that is so."""
+        return None
 
     def check_training(self, train: "Corpus") -> None:
         if train.task.name != self.task.name:
@@ -150,33 +189,34 @@ class Corpus(ABC):
             raise CoherenceError(
                 f"{train.name} has the labels {some(train.classes)}, but {self.name} has {some(self.classes)}"
             )
-        if lacking := [name for name in self.texts if name not in train.texts]:
+        fields = self.fields.texts
+        if lacking := [name for name in fields if name not in train.fields.texts]:
             raise CoherenceError(f"{train.name} lacks the field {lacking[0]!r}, which {self.name} has")
-        seen = set(train.keys(self.texts))
-        if shared := sum(key in seen for key in self.keys(self.texts)):
+        train_keys = set(train.keys(fields))
+        if shared := sum(key in train_keys for key in self.keys(fields)):
             warn(
                 f"{shared:,} of the {count(len(self), 'example')} of {self.name} are in the training data "
                 "too, which flatters whatever is learnt from it"
             )
 
     @abstractmethod
-    def even_weights(self, known: Ints) -> Floats:
-        """Of a random answer, by class, with a last place for any other. `known` are the training data's."""
+    def even_weights(self, train_classes: Ints) -> Floats:
+        """The weight of each class in a uniformly random answer. The last entry is for any other class."""
 
     @abstractmethod
     def possible_answers(self, size: int) -> Bools:
-        """Likewise by class, whether an example of so many rows could be given it."""
+        """For the same entries, whether each is a possible answer for an example with `size` rows."""
 
     @abstractmethod
     def count_cues(self, found: Any, among: Bools) -> Iterator[CueCounts]:
-        """`found` is sparse, by row and n-gram."""
+        """`found` is a sparse matrix that says which rows have which n-grams."""
 
     @abstractmethod
     def pmi(self, counts: CueCounts, among: Bools) -> Floats | None:
-        """In bits. Where there is none, cues are ranked by their p."""
+        """In bits. If it is None, cues are ranked by their p."""
 
     @abstractmethod
-    def bears_out(self, rows: Bools, label: str) -> Bools:
+    def cue_is_right(self, rows: Bools, label: str) -> Bools:
         """By example, whether it counts towards the productivity of a cue that is in these rows."""
 
     @abstractmethod
@@ -187,20 +227,23 @@ class Corpus(ABC):
     def fit_predict(
         self, features: Any, train_mask: Bools, test: "Corpus", test_features: Any, field: str
     ) -> Ints:
-        """The answers on `test` of a logistic regression that is fitted to some of these examples."""
+        """Fit a logistic regression to the examples in `train_mask`, and give its answers on `test`."""
 
     @abstractmethod
     def rule_tests(self, subject: dict[str, Any], bounds: Sequence[float]) -> Iterator[dict[str, Any]]:
-        """The conditions on a length or an overlap that mining tries."""
+        """The conditions that mining tries on a length, an overlap or a count."""
 
     @abstractmethod
-    def best_answer(self, rows: Bools, left: Bools) -> tuple[float, str | None]:
-        """For a rule that these rows meet: the log of its p on the examples left, and its label."""
+    def best_answer(self, rows: Bools, remaining: Bools, *, any_class: bool) -> tuple[float, str | None]:
+        """The log of the p, and the label, of a rule that these rows meet, on the remaining examples.
+
+        With `any_class`, the label may be one that is unusually frequent there without being the majority.
+        """
 
     @property
     @abstractmethod
     def answers_to_try(self) -> int:
-        """Among how many `best_answer` chooses, which is so many more tests."""
+        """The number of labels among which `best_answer` chooses, for Bonferroni's correction."""
 
     @abstractmethod
     def columns_to_mine(self, asked: Sequence[str], usable: Iterable[str]) -> Iterable[str]: ...

@@ -54,43 +54,43 @@ class _Search:
         return log_p + math.log(max(self.tests, 1)) < math.log(ALPHA)
 
     def cue(self, text: str, field: str, counted: CueCounts, index: int) -> Cue:
-        one = CueCounts(counted.label, *(values[index] for values in counted[1:]))
-        n, pmi = int(one.applicable), self.corpus.pmi(one, self.among)
+        counts = CueCounts(counted.label, *(values[index] for values in counted[1:]))
+        n, pmi = int(counts.applicable), self.corpus.pmi(counts, self.among)
         return Cue(
             cue=text,
             field=field,
-            label=one.label,
+            label=counts.label,
             applicability=n,
-            productivity=Rate.of(one.hits, n),
+            productivity=Rate.of(counts.hits, n),
             coverage=Rate.of(n, self.among.sum()),
-            chance=float(one.expected / n) if n else None,
+            chance=float(counts.expected / n) if n else None,
             pmi=None if pmi is None else float(pmi),
-            p=min(1.0, math.exp(one.log_p) * max(self.tests, 1)),
-            significant=bool(self.is_significant(one.log_p)),
+            p=min(1.0, math.exp(counts.log_p) * max(self.tests, 1)),
+            significant=bool(self.is_significant(counts.log_p)),
         )
 
     def named(self, text: str, field: str) -> list[tuple[float, Cue]]:
         """One cue as a sign of each label, with the log of its p."""
-        rows = np.flatnonzero(self.corpus.words(field).holding(text.split()))
+        rows = np.flatnonzero(self.corpus.fields.words(field).holding(text.split()))
         found = presence(rows, np.zeros_like(rows), (len(self.corpus.owner), 1))
         return [
-            (float(one.log_p[0]), self.cue(text, field, one, 0))
-            for one in self.corpus.count_cues(found, self.among)
+            (float(counts.log_p[0]), self.cue(text, field, counts, 0))
+            for counts in self.corpus.count_cues(found, self.among)
         ]
 
 
 def find_cues(corpus: Corpus, options: AuditOptions, among: Bools | None = None) -> Cues:
     search = _Search(corpus, np.ones(len(corpus), dtype=bool) if among is None else among)
     tested = []
-    for field in corpus.telling:
-        for grams in corpus.words(field).grams[: corpus.longest_cue]:
+    for field in corpus.cue_fields:
+        for grams in corpus.fields.words(field).grams[: corpus.longest_cue]:
             for counted in corpus.count_cues(grams.found, search.among):
                 # Which n-grams are tested must not depend on the labels, or the correction would not hold.
                 enough = counted.applicable >= MIN_COUNT
                 search.tests += int(enough.sum())
                 kept = enough & (counted.log_p < (0 if options.weak else math.log(ALPHA)))
-                few = CueCounts._make([counted.label, *(values[kept] for values in counted[1:])])
-                tested.append((field, grams.length, grams.starts[kept], few))
+                kept_counts = CueCounts._make([counted.label, *(values[kept] for values in counted[1:])])
+                tested.append((field, grams.length, grams.starts[kept], kept_counts))
 
     significant = 0
     groups: dict[tuple[str, str], list[tuple[float, int, Cue]]] = {}
@@ -104,7 +104,7 @@ def find_cues(corpus: Corpus, options: AuditOptions, among: Bools | None = None)
             *listed[np.argsort(counted.log_p[listed])[:1]],
         }
         for index in best:
-            cue = search.cue(corpus.words(field).spell(starts[index], length), field, counted, index)
+            cue = search.cue(corpus.fields.words(field).spell(starts[index], length), field, counted, index)
             groups.setdefault((field, cue.label), []).append((float(counted.log_p[index]), length, cue))
 
     def by_evidence(entry: tuple[float, int, Cue]) -> Any:
@@ -121,18 +121,18 @@ def find_cues(corpus: Corpus, options: AuditOptions, among: Bools | None = None)
 def _asked(search: _Search, given: str) -> Iterator[Cue]:
     if not (text := " ".join(tokens(given))):
         raise CoherenceError(f"--cue {given!r} holds no word, and punctuation is not counted")
-    for field in search.corpus.telling:
+    for field in search.corpus.cue_fields:
         yield min(search.named(text, field), key=lambda pair: pair[0])[1]
 
 
 def carried_over(cues: Cues, corpus: Corpus) -> Cues:
-    """The training data's cues, each with how it fares on other data."""
+    """The training data's cues, each with its productivity on `corpus`."""
 
     def judged(cue: Cue) -> Cue:
-        if cue.field not in corpus.texts:
+        if cue.field not in corpus.fields.texts:
             return replace(cue, held_out=Rate.of(0, 0))
-        rows = corpus.words(cue.field).holding(cue.cue.split())
-        right = corpus.bears_out(rows, cue.label)
+        rows = corpus.fields.words(cue.field).holding(cue.cue.split())
+        right = corpus.cue_is_right(rows, cue.label)
         return replace(cue, held_out=Rate.among(right[corpus.tally(rows) == 1]))
 
     return replace(cues, found=list(map(judged, cues.found)), asked=list(map(judged, cues.asked)))

@@ -1,101 +1,77 @@
-"""Mine a cascade of rules: a decision list (Rivest 1987), grown by the strongest evidence first."""
+"""Mine a cascade of rules: a decision list (Rivest 1987), grown by the strongest evidence first.
+
+The first rule must stand out after Bonferroni's correction, so nothing is found where labels are random.
+Aimed at a figure, mining also takes rules that only make a class more likely, such as a rare one, and
+corrects no later rule. Otherwise every rule is corrected, and has the label of most of its examples.
+"""
 
 import math
-from collections.abc import Iterator
-from itertools import permutations
-from typing import Any
+from collections.abc import Collection, Sequence
+from itertools import product
 
 import numpy as np
 
-from coherence.auditing.corpus import NONE, WRONG, Corpus
-from coherence.auditing.cues import find_cues
-from coherence.auditing.lemmas import lemmas
-from coherence.auditing.options import AuditOptions
-from coherence.auditing.rule_file import Condition, Rule, RuleFile
-from coherence.auditing.rules import Matcher, label_number
-from coherence.errors import CoherenceError, warn
+from coherence.auditing.by_class import ClassCorpus
+from coherence.auditing.candidates import conditions_to_try
+from coherence.auditing.conditions import Matcher
+from coherence.auditing.corpus import Corpus
+from coherence.auditing.rule_file import Rule, RuleFile
+from coherence.auditing.rules import answers_of
+from coherence.metrics.official import from_confusions
 from coherence.schemas.arrays import Bools
 from coherence.stats.rates import ALPHA
 
 MAX_RULES = 10
-MAX_VALUES = 60
-MAX_FIELDS = 10
-_QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
-_SHARES = (0, 0.25, 0.5, 0.75, 1)
 
 
-def mine(train: Corpus, among: Bools, test: Corpus, options: AuditOptions) -> RuleFile:
-    """Only the examples in `among` are learnt from. `test` tells only which fields and columns it has."""
+def mine(
+    train: Corpus, among: Bools, test: Corpus, columns: Sequence[str], leaking: Collection[str]
+) -> RuleFile:
+    """Only the examples in `among` are learnt from. `test` tells only its fields, columns and figures."""
+    figure = test.figures[0] if test.figures and isinstance(train, ClassCorpus) else None
     matcher = Matcher(train, train.settings.language)
-    conditions = list(map(Condition.model_validate, _candidates(matcher, among, test, options)))
+    conditions = conditions_to_try(matcher, among, test, columns, leaking)
     met = [matcher.meets(condition) for condition in conditions]
-    bar = math.log(ALPHA / max(1, len(conditions) * train.answers_to_try))
+    log_alpha = math.log(ALPHA / max(1, len(conditions) * train.answers_to_try))
     rules: list[Rule] = []
-    left = among.copy()
+    taken: list[Bools] = []
+    remaining = among
     while conditions and len(rules) < MAX_RULES:
-        trials = [train.best_answer(rows, left) for rows in met]
-        best = min(range(len(trials)), key=lambda index: trials[index][0])
+        trials = [train.best_answer(rows, remaining, any_class=bool(figure)) for rows in met]
+        # A condition and its opposite tie. The narrower one leaves more examples for the next rule.
+        open_rows = remaining[train.owner]
+        coverage = [np.count_nonzero(rows & open_rows) for rows in met]
+        best = int(np.lexsort((coverage, np.round([log_p for log_p, _ in trials], 6)))[0])
         log_p, label = trials[best]
-        if log_p >= bar:
+        if log_p >= (math.log(ALPHA) if figure and rules else log_alpha):
             break
         rules.append(Rule(when=[conditions[best]], label=label))
-        left &= ~matcher.answers(rules[-1])[0]
-    otherwise = train.majority(left if left.any() else among)
-    while rules and rules[-1].label == otherwise and len(rules) > 1:
+        taken.append(remaining & answers_of(rules[-1], matcher)[0])
+        remaining = remaining & ~taken[-1]
+    otherwise = train.majority(remaining if remaining.any() else among)
+    if figure and rules:
+        *labels, otherwise = _best_labels(
+            train, [*taken, remaining], [*(str(r.label) for r in rules), otherwise], figure
+        )
+        rules = [rule.model_copy(update={"label": label}) for rule, label in zip(rules, labels, strict=True)]
+    while rules and rules[-1].label == otherwise and (figure or len(rules) > 1):
         rules.pop()  # it answers what the fallback would
-    uses_lemmas = any(rule.when[0].lemmas for rule in rules)
-    language = matcher.language if uses_lemmas else None
+    language = matcher.language if any(rule.when[0].lemmas for rule in rules) else None
     return RuleFile.model_validate({"language": language, "otherwise": otherwise, "rule": rules})
 
 
-def _candidates(
-    matcher: Matcher, among: Bools, test: Corpus, options: AuditOptions
-) -> Iterator[dict[str, Any]]:
-    train = matcher.corpus
-    for cue in find_cues(train, AuditOptions(top=20), among).found:
-        if cue.field in test.texts:
-            yield {
-                "words": [cue.cue],
-                "in": cue.field,
-                "not": cue.label == WRONG and WRONG not in train.classes,
-            }
-    fields = [name for name in train.texts if name in test.texts][:MAX_FIELDS]
-    for field in (name for name in fields if name in train.telling):
-        lengths = matcher.measure(Condition.model_validate({"length": field, "above": 0}))[among[train.owner]]
-        yield from train.rule_tests(
-            {"length": field}, np.quantile(lengths, _QUANTILES, method="lower").tolist()
-        )
-    pairs = [(one, other) for one, other in permutations(fields, 2) if one in train.telling]
-    with_lemmas = bool(pairs) and _has_lemmas(matcher, fields[0])
-    for field, other in pairs:
-        for by_lemma in (False, True) if with_lemmas else (False,):
-            yield from train.rule_tests({"overlap": field, "in": other, "lemmas": by_lemma}, _SHARES)
-    for column in train.columns_to_mine(options.mine, _usable_columns(matcher, test)):
-        values, codes = matcher.column(column)
-        frequent = np.argsort(-np.bincount(codes[among]), kind="stable")[:MAX_VALUES]
-        yield from (
-            {"column": column, "is": values[code]} for code in sorted(frequent, key=values.__getitem__)
-        )
-
-
-def _has_lemmas(matcher: Matcher, field: str) -> bool:
-    try:
-        lemmas(matcher.corpus.words(field).vocabulary[:200], matcher.language)
-    except CoherenceError as error:
-        warn(f"no rule on lemmas was mined: {error}")
-        return False
-    return True
-
-
-def _usable_columns(matcher: Matcher, test: Corpus) -> Iterator[str]:
-    """Those with a few values, except copies of the label, such as each annotator's own."""
-    train = matcher.corpus
-    for column in train.columns:
-        if column not in test.columns or "label" in column.casefold():
-            continue
-        if len({str((one.model_extra or {}).get(column)) for one in train.examples[:2000]}) > MAX_VALUES:
-            continue  # which spares reading a whole column of parse trees
-        values, _ = matcher.column(column)
-        names = [value for value in values if not value.isdecimal() and label_number(train, value) != NONE]
-        if 1 < len(values) <= MAX_VALUES and len(names) < 2:
-            yield column
+def _best_labels(train: Corpus, groups: Sequence[Bools], labels: Sequence[str], figure: str) -> list[str]:
+    """A label for each group of examples. One label at a time is changed, while that raises the figure."""
+    k = len(train.classes)
+    counts = np.array([np.bincount(train.gold[group], minlength=k) for group in groups])
+    chosen = train.number(labels).tolist()
+    while True:
+        changes = product(range(len(groups)), range(k))
+        trials = [chosen, *([*chosen[:group], label, *chosen[group + 1 :]] for group, label in changes)]
+        values = [
+            from_confusions(figure, (counts.T @ np.eye(k + 1)[trial])[None], train.classes)[0]
+            for trial in trials
+        ]
+        if (best := int(np.argmax(np.round(values, 12)))) == 0:
+            return [train.classes[label] for label in chosen]
+        chosen = trials[best]

@@ -1,4 +1,4 @@
-"""Every option of an audit that is not one of a run."""
+"""The options of an audit, apart from those that it shares with scoring."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

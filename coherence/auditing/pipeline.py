@@ -1,34 +1,41 @@
 """From data, and perhaps a model, to an audit."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from coherence.auditing import rules
+from coherence.auditing.answer_position import AnswerShortcuts, answer_shortcuts
 from coherence.auditing.bag import bags
 from coherence.auditing.baselines import Baselines, baselines
-from coherence.auditing.behaviour import AuditedModel, Overall, PerturbationResult, Subgroup, members
+from coherence.auditing.behaviour import AuditedModel, Overall, PerturbationResult, Subgroup
 from coherence.auditing.by_class import ClassCorpus
 from coherence.auditing.by_option import OptionCorpus
+from coherence.auditing.by_question import AnswerabilityCorpus, CandidateCorpus, candidates_of
 from coherence.auditing.corpus import Corpus
 from coherence.auditing.cues import Cues, carried_over, find_cues
+from coherence.auditing.leaks import Leak, find_leaks
 from coherence.auditing.mining import mine
 from coherence.auditing.options import AuditOptions
 from coherence.auditing.rule_file import read_rules
 from coherence.auditing.scores import Contest
+from coherence.auditing.subgroups import members, members_by_answer
 from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError, note
-from coherence.models.function import Function
-from coherence.perturbations.catalogue import choose
+from coherence.metrics.official import BY_QUESTION, POSITIVE, official_figures
+from coherence.perturbations.catalogue import NEEDS_EVIDENCE, Perturbation, choose
+from coherence.scoring.pipeline import Scorer
 from coherence.stats.folds import hashed_folds
-from coherence.tasks.base import Options
+from coherence.tasks.base import Classes, FreeText, Options
 
-Part: TypeAlias = Literal["baselines", "cues", "rules", "bag", "perturbations", "groups"]
-ON_DATA: tuple[Part, ...] = ("baselines", "cues", "rules", "bag")
+Part: TypeAlias = Literal["baselines", "cues", "rules", "bag", "answers", "perturbations", "groups"]
+ON_LABELS: tuple[Part, ...] = ("baselines", "cues", "rules", "bag")
+ON_DATA: tuple[Part, ...] = (*ON_LABELS, "answers")
 ON_MODEL: tuple[Part, ...] = ("perturbations", "groups")
+FIGURES = ("accuracy", "macro_f1", "mcc", "f1a")
+"""Those that mining can aim at."""
 
 
 @dataclass(repr=False)
@@ -40,34 +47,63 @@ class Audit:
     baselines: Baselines | None = None
     cues: Cues | None = None
     train_cues: Cues | None = None
+    leaks: list[Leak] | None = None
     cascade: rules.Cascade | None = None
     bag: dict[str, Contest] | None = None
+    answers: AnswerShortcuts | None = None
     model: Overall | None = None
     perturbations: list[PerturbationResult] | None = None
+    evidence: list[PerturbationResult] | None = None
+    """The perturbations `only-evidence` and `without-evidence`."""
     groups: list[Subgroup] | None = None
+    not_applicable: list[str] = field(default_factory=list)
+    """A sentence for each check that means nothing on this data."""
 
 
-def corpus_of(dataset: Dataset) -> Corpus:
-    return (OptionCorpus if isinstance(dataset.task.output, Options) else ClassCorpus)(dataset.labelled())
+def corpus_of(dataset: Dataset, figure: str | None = None, official: Sequence[str] = ()) -> Corpus:
+    """`figure` goes before the task's official figures, so that mining aims at it. `official` names those."""
+    dataset = dataset.labelled()
+    figures, output = official or official_figures(dataset.examples), dataset.task.output
+    if figure is not None:
+        figures = tuple(dict.fromkeys([_figure_for(dataset, figure), *figures]))
+    if not isinstance(output, FreeText):
+        return (OptionCorpus if isinstance(output, Options) else ClassCorpus)(dataset, figures)
+    if all(map(candidates_of, dataset.examples)):
+        return CandidateCorpus(dataset, figures)
+    return AnswerabilityCorpus(dataset)
 
 
-def cascade_for(corpus: Corpus, train: Corpus | None, options: AuditOptions) -> rules.Cascade:
+def _figure_for(dataset: Dataset, name: str) -> str:
+    if (figure := name.strip().casefold().replace("-", "_")) not in FIGURES:
+        raise CoherenceError(f"--figure is one of accuracy, macro-f1, mcc and f1a, not {name!r}")
+    if not isinstance(dataset.task.output, Classes):
+        raise CoherenceError(f"--figure is for data with classes, and this is {dataset.task.kind} data")
+    if figure in BY_QUESTION and POSITIVE not in dataset.task.output.names:
+        raise CoherenceError(f"F1a is the F1 of the label {POSITIVE}, which {dataset.name} lacks")
+    return figure
+
+
+def cascade_for(
+    corpus: Corpus, train: Corpus | None, options: AuditOptions, leaks: Sequence[Leak]
+) -> rules.Cascade:
     """The user's rules, or mined ones. These are never judged on an example that they were mined on."""
     everyone = np.ones(len(corpus), dtype=bool)
+    leaking = {column for leak in leaks for column in leak.columns}
     if options.rules:
         if options.mine:
             raise CoherenceError("--column is for mined rules, so it cannot go with --rules")
         file = read_rules(options.rules)
-        rules.check_against(file, corpus, train)
+        rules.check_against(file, corpus, train, leaking)
         return rules.apply(file, f"from {options.rules}", corpus, train, everyone)
     if train:
-        file = mine(train, np.ones(len(train), dtype=bool), corpus, options)
+        leaking |= {column for leak in find_leaks(train) for column in leak.columns}
+        file = mine(train, np.ones(len(train), dtype=bool), corpus, options.mine, leaking)
         return rules.apply(file, f"mined on {train.name}", corpus, train, everyone)
-    half = hashed_folds(corpus.keys(corpus.telling), 2, corpus.settings.seed) == 0
+    half = hashed_folds(corpus.fold_keys(corpus.cue_fields), 2, corpus.settings.seed) == 0
     if half.all():
         raise CoherenceError(f"{corpus.name} has only one text, so rules cannot be mined on a part of it")
     origin = "mined on one half of the data and judged on the other"
-    return rules.apply(mine(corpus, half, corpus, options), origin, corpus, None, ~half)
+    return rules.apply(mine(corpus, half, corpus, options.mine, leaking), origin, corpus, None, ~half)
 
 
 def run_audit(
@@ -75,35 +111,58 @@ def run_audit(
     parts: Collection[str],
     options: AuditOptions,
     train: Corpus | None = None,
-    model: str | Path | Function | None = None,
+    scorer: Scorer | None = None,
 ) -> Audit:
-    """Mistakes in the options come before any model."""
+    """The model is loaded last, after any mistake in the options has been found."""
     if train:
         corpus.check_training(train)
-    found = Audit(corpus, train)
-    chosen = choose(corpus.dataset, options.perturbing) if "perturbations" in parts else []
-    if "rules" in parts or "groups" in parts:
-        found.cascade = cascade_for(corpus, train, options)
-    groups = members(corpus, found.cascade, options.by) if found.cascade and "groups" in parts else []
-    if "baselines" in parts:
-        found.baselines = baselines(corpus, train)
-    if "cues" in parts:
-        found.cues = find_cues(corpus, options)
-        found.train_cues = carried_over(find_cues(train, options), corpus) if train else None
-    if "bag" in parts:
-        found.bag = dict(bags(corpus, train))
-    if model is None:
-        return found
-    audited = AuditedModel(model, corpus, options.sample)
-    found.model = audited.overall()
+    audit, are_questions = Audit(corpus, train), isinstance(corpus.task.output, FreeText)
+    perturbations = choose(corpus.dataset, options.perturbing) if "perturbations" in parts else []
+    if not (reason := corpus.nothing_to_predict()):
+        _audit_labels(audit, parts, options)
+    elif options.rules or options.cues or options.mine:
+        raise CoherenceError(reason)
+    elif not set(parts).isdisjoint(ON_LABELS):
+        audit.not_applicable.append(reason)
+    if "answers" in parts and are_questions:
+        audit.answers = answer_shortcuts(corpus, train)
+    if scorer is None:
+        return audit
+    groups = list(members(corpus, audit.cascade, options.by)) if "groups" in parts else []
+    model = AuditedModel(scorer, corpus, options.sample)
+    audit.model = model.overall()
     if "groups" in parts:
-        found.groups = audited.groups(groups)
+        audit.groups = model.groups([*groups, *(members_by_answer(corpus) if are_questions else ())])
     if "perturbations" in parts:
-        found.perturbations = []
-        for number, perturbation in enumerate(chosen, start=1):
-            note(f"Perturbation {number} of {len(chosen)}: {perturbation.name}")
-            if outcome := audited.under(perturbation):
-                found.perturbations.append(outcome)
-            elif perturbation.name in options.perturbing.only:
-                raise CoherenceError(f"{perturbation.name} applies to no example of {corpus.name}")
-    return found
+        _perturb(audit, model, perturbations, options.perturbing.only)
+    return audit
+
+
+def _audit_labels(audit: Audit, parts: Collection[str], options: AuditOptions) -> None:
+    corpus, train = audit.corpus, audit.train
+    if "rules" in parts or "groups" in parts:
+        audit.leaks = find_leaks(corpus)
+        audit.cascade = cascade_for(corpus, train, options, audit.leaks)
+    if "baselines" in parts:
+        audit.baselines = baselines(corpus, train)
+    if "cues" in parts:
+        audit.cues = find_cues(corpus, options)
+        audit.train_cues = carried_over(find_cues(train, options), corpus) if train else None
+    if "bag" in parts:
+        audit.bag = dict(bags(corpus, train))
+
+
+def _perturb(audit: Audit, model: AuditedModel, chosen: Sequence[Perturbation], named: Sequence[str]) -> None:
+    audit.perturbations, audit.evidence = [], []
+    for number, perturbation in enumerate(chosen, start=1):
+        note(f"Perturbation {number} of {len(chosen)}: {perturbation.name}")
+        if outcome := model.under(perturbation):
+            (audit.evidence if outcome.family == "evidence" else audit.perturbations).append(outcome)
+        elif perturbation.name in named:
+            raise CoherenceError(f"{perturbation.name} applies to no example of {audit.corpus.name}")
+        elif perturbation.family == "evidence":
+            audit.not_applicable.append(f"{perturbation.name} applies to no example: {NEEDS_EVIDENCE}.")
+    if not any(example.evidence for example in audit.corpus.examples) and not named:
+        audit.not_applicable.append(
+            "only-evidence and without-evidence need annotated evidence, and there is none."
+        )

@@ -1,7 +1,10 @@
 """An audit's result: as JSON, on the terminal, and as one HTML file that needs no network."""
 
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +30,8 @@ class AuditResult(Audit, Result):
     """The result of `audit`."""
 
     warnings: list[str] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
+    """The other files that were read, whose folders the HTML report leaves out."""
 
     @property
     def findings(self) -> list[str]:
@@ -35,7 +40,7 @@ class AuditResult(Audit, Result):
     def to_dict(self) -> dict[str, Any]:
         corpus = self.corpus
         counts = np.bincount(corpus.gold, minlength=len(corpus.classes)).tolist()
-        found: dict[str, Any] = {
+        result: dict[str, Any] = {
             "findings": self.findings,
             "version": 1,
             "data": corpus.name,
@@ -45,20 +50,21 @@ class AuditResult(Audit, Result):
             "labels": dict(zip(corpus.classes, counts, strict=True)),
             "seed": corpus.settings.seed,
             "warnings": self.warnings,
+            "not_applicable": self.not_applicable,
         }
         for key, cues in (("cues", self.cues), ("train_cues", self.train_cues)):
             if cues is not None:
                 listed = asdict(cues)
-                found |= {key: listed.pop("found"), **{f"{key}_{k}": v for k, v in listed.items()}}
+                result |= {key: listed.pop("found"), **{f"{key}_{k}": v for k, v in listed.items()}}
         results = self.cascade.results if self.cascade else None
-        single = {"baselines": self.baselines, "rules": results, "model": self.model}
-        found |= {key: asdict(part) for key, part in single.items() if part is not None}
+        single = {"baselines": self.baselines, "rules": results, "answers": self.answers, "model": self.model}
+        result |= {key: asdict(part) for key, part in single.items() if part is not None}
         if self.bag is not None:
-            found["bag_of_words"] = {name: asdict(one) for name, one in self.bag.items()}
-        for key, many in (("perturbations", self.perturbations), ("groups", self.groups)):
-            if many is not None:
-                found[key] = [asdict(one) for one in many]
-        return found
+            result["bag_of_words"] = {name: asdict(contest) for name, contest in self.bag.items()}
+        for key in ("leaks", "perturbations", "evidence", "groups"):
+            if (items := getattr(self, key)) is not None:
+                result[key] = list(map(asdict, items))
+        return result
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row for each figure of each table."""
@@ -81,6 +87,7 @@ class AuditResult(Audit, Result):
         yield from [printable(f"{number}. {text}") for number, text in enumerate(self.findings, 1)] or [
             NOTHING
         ]
+        yield from (printable(f"Does not apply: {text}") for text in self.not_applicable)
         for table in tables(self):
             yield Text(f"\n{table.title}", style="bold")
             if table.note:
@@ -106,18 +113,41 @@ class AuditResult(Audit, Result):
         from jinja2 import Environment, PackageLoader, StrictUndefined
 
         loader = PackageLoader("coherence.auditing", ".")
-        environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+        names = [self.corpus.name, *self.inputs, *(part.name for part in (self.train, self.model) if part)]
+        environment = Environment(
+            loader=loader,
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            finalize=partial(_without_folders, paths=_local_paths(names)),
+        )
         return environment.get_template("audit.html").render(
             data=self.corpus.name,
             summary=summary(self),
             findings=findings(self),
             nothing=NOTHING,
             warnings=self.warnings,
+            not_applicable=self.not_applicable,
             tables=list(tables(self)),
             legend=LEGEND,
             parts_of=statistic_parts,
             style=files("coherence.reporting").joinpath("page/report.css").read_text("utf-8"),
         )
+
+
+def _local_paths(names: Iterable[str]) -> list[str]:
+    """Longest first. A dataset's name may end in its conditions, and a model's on the Hub is no path."""
+    bare = {re.sub(r" \([^()]*=.*\)$", "", name) for name in names}
+    paths = {name for name in bare if os.path.exists(name)}  # noqa: PTH110 (it takes any text)
+    return sorted(paths | {str(Path(name).resolve()) for name in paths}, key=len, reverse=True)
+
+
+def _without_folders(value: object, paths: Iterable[str]) -> object:
+    """A page is passed on, and should not tell where its author keeps their files."""
+    if type(value) is str:
+        for path in (path for path in paths if Path(path).parent.name or Path(path).is_absolute()):
+            value = value.replace(path, Path(path).name)
+    return value
 
 
 def check_page_name(path: str | Path) -> None:

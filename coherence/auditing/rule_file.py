@@ -1,7 +1,8 @@
-"""Rules as users write them: a TOML file, format version 1. Nothing in it is ever run."""
+"""Rules as users write them: a TOML file, which is never run. Version 2 adds conditions to version 1."""
 
 import json
 import tomllib
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -9,17 +10,25 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from coherence.data.files import reading
-from coherence.errors import CoherenceError
-from coherence.perturbations.words import tokens
+from coherence.errors import CoherenceError, find_name
+from coherence.perturbations.words import fold, tokens
 from coherence.schemas.fields import Name, explain
 
 BOUNDS = ("above", "at_least", "below", "at_most")
+_OF_A_COUNT = {*BOUNDS, "pick", "lemmas", "verbatim", "among", "having"}
 _TAKES = {
     "length": {*BOUNDS, "pick"},
     "overlap": {*BOUNDS, "pick", "in", "lemmas"},
-    "words": {"in"},
+    "words": {"in", "lemmas"},
     "column": {*BOUNDS, "is"},
+    "starts_with": {"in"},
+    "contains": {"in"},
+    "inside": {"in"},
+    "shared": _OF_A_COUNT,
+    "unshared": _OF_A_COUNT,
 }
+_TESTS = {*BOUNDS, "pick", "is"}
+_PUBLISHED = Path(__file__).with_name("published")
 
 
 def _fraction(value: Any) -> Any:
@@ -34,6 +43,8 @@ def _listed(value: Any) -> Any:
 
 
 Bound = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_fraction)]
+Texts = Annotated[list[str], Field(min_length=1), BeforeValidator(_listed)]
+TwoFields = Annotated[list[str], Field(min_length=2, max_length=2)]
 
 
 class _Strict(BaseModel):
@@ -46,8 +57,16 @@ class _Strict(BaseModel):
 class Condition(_Strict):
     length: str | None = None
     overlap: str | None = None
-    words: Annotated[list[str], Field(min_length=1), BeforeValidator(_listed)] | None = None
+    words: Texts | None = None
     column: str | None = None
+    starts_with: Texts | None = None
+    contains: Texts | None = None
+    inside: str | None = None
+    shared: TwoFields | None = None
+    unshared: TwoFields | None = None
+    among: Texts | None = None
+    having: str | None = None
+    verbatim: bool = False
     within: str | None = Field(None, alias="in")
     lemmas: bool = False
     values: Annotated[list[Any], Field(min_length=1), BeforeValidator(_listed)] | None = Field(
@@ -64,6 +83,12 @@ class Condition(_Strict):
     def bounds(self) -> dict[str, float]:
         return {name: value for name in BOUNDS if (value := getattr(self, name)) is not None}
 
+    @property
+    def version(self) -> int:
+        """The first version of the format that has this condition."""
+        is_old = self.length or self.overlap or self.column or (self.words and not self.lemmas)
+        return 1 if is_old else 2
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         given = set(self.as_written()) - {"not"}
@@ -72,10 +97,19 @@ class Condition(_Strict):
         (kind,) = kinds
         if others := given - kinds - _TAKES[kind]:
             raise ValueError(f"{kind} does not take {min(others)}")
-        if kind in ("overlap", "words") and self.within is None:
+        if "in" in _TAKES[kind] and self.within is None:
             raise ValueError(f'{kind} needs the field to look in, as in: in = "premise"')
-        if kind != "words" and not given - kinds - {"in", "lemmas"}:
-            raise ValueError(f"{kind} needs one of {', '.join(sorted(_TAKES[kind] - {'in', 'lemmas'}))}")
+        if (tests := _TAKES[kind] & _TESTS) and not given & tests:
+            raise ValueError(f"{kind} needs one of {', '.join(sorted(tests))}")
+        if self.lemmas and self.verbatim:
+            raise ValueError("give lemmas or verbatim, not both")
+        if "" in (*(self.starts_with or ()), *(self.contains or ()), self.having):
+            raise ValueError("an empty string is in every text")
+        if self.having and not self.verbatim and tokens(self.having) != [fold(self.having)]:
+            raise ValueError(f"no word has {self.having!r} once punctuation is dropped; add verbatim = true")
+        for word in self.among or ():
+            if (word.split() != [word]) if self.verbatim else (tokens(word) != [fold(word)]):
+                raise ValueError(f"among takes single words, not {word!r}")
         if kind == "overlap" and not all(0 <= bound <= 1 for bound in self.bounds.values()):
             raise ValueError("overlap is a share, so its bounds are from 0 to 1")
         if empty := [text for text in self.words or () if not tokens(text)]:
@@ -86,16 +120,35 @@ class Condition(_Strict):
         tests = [f"{name.replace('_', ' ')} {value:.4g}" for name, value in self.bounds.items()]
         tests += [f"the {self.pick}"] if self.pick else []
         tests += [" or ".join(str(value) or "empty" for value in self.values)] if self.values else []
-        if self.words:
-            quoted = " or ".join(f'"{text}"' for text in self.words)
-            return f"{self.within} {'does not have' if self.negated else 'has'} {quoted}"
-        subject = self.column or f"{self.length} length"
+        if not tests:
+            return self._about_text()
+        noun, subject = "lemmas" if self.lemmas else "words", self.column or f"{self.length} length"
         if self.overlap:
-            subject = f"share of {self.overlap} {'lemmas' if self.lemmas else 'words'} in {self.within}"
+            subject = f"share of {self.overlap} {noun} in {self.within}"
+        if fields := self.shared or self.unshared:
+            where = "both {} and {}" if self.shared else "only one of {} and {}"
+            which = f" ({_quoted(self.among)})" if self.among else ""
+            which += f' with "{self.having}"' if self.having else ""
+            subject = f"number of {noun}{which} in {where.format(*fields)}"
         test = " and ".join(tests)
         if self.negated:
             return f"{subject} is not " + (f"({test})" if len(tests) > 1 or " or " in test else test)
         return f"{subject} is {test}"
+
+    def _about_text(self) -> str:
+        if self.inside:
+            return f"{self.inside} is {'not ' * self.negated}inside {self.within}"
+        verbs = ("has", "does not have")
+        if not self.words:
+            verbs = (
+                ("contains", "does not contain") if self.contains else ("starts with", "does not start with")
+            )
+        texts = _quoted(self.words or self.contains or self.starts_with or ())
+        return f"{self.within} {verbs[self.negated]} {'the lemma ' * self.lemmas}{texts}"
+
+
+def _quoted(texts: Iterable[str]) -> str:
+    return " or ".join(f'"{text}"' for text in texts)
 
 
 class Rule(_Strict):
@@ -109,13 +162,14 @@ class Rule(_Strict):
 
 
 class RuleFile(_Strict):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     language: str | None = None
     otherwise: Name | None = None
     rules: list[Rule] = Field([], alias="rule")
 
     def as_toml(self) -> str:
-        top = {"version": self.version, **self.as_written()}
+        needed = max((condition.version for rule in self.rules for condition in rule.when), default=1)
+        top: dict[str, Any] = {"version": 1, **self.as_written()} | {"version": needed}
         tables = ["\n[[rule]]\n" + _pairs(rule, "\n") + "\n" for rule in top.pop("rule", ())]
         return _pairs(top, "\n") + "\n" + "".join(tables)
 
@@ -132,12 +186,20 @@ def _toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
+def published_rules() -> dict[str, Path]:
+    """The rule files that come with the package, by name."""
+    return {path.stem: path for path in sorted(_PUBLISHED.glob("*.toml"))}
+
+
 def read_rules(path: Path) -> RuleFile:
+    """`path` may also be the name of a published file."""
+    if not path.exists() and not path.suffix:
+        path = published_rules()[find_name(str(path), published_rules(), "rule file", "the package")]
     with reading(path) as file:
         text = file.read()
     try:
         document = tomllib.loads(text)
-        if isinstance(version := document.get("version"), int) and version > 1:
+        if isinstance(version := document.get("version"), int) and version > 2:
             raise CoherenceError(f"{path} is in format version {version}; upgrade coherence-eval to read it")
         found = RuleFile.model_validate(document)
     except tomllib.TOMLDecodeError as error:

@@ -3,17 +3,32 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from coherence.auditing.corpus import Corpus
+from coherence.metrics.official import from_confusions
 from coherence.schemas.arrays import Bools, Ints
-from coherence.stats.confusion import ClassScores, class_scores
+from coherence.stats.confusion import DRAWS, ClassScores, confusion_matrix
 from coherence.stats.rates import ALPHA, log_p_binomial
 
 MAJORITY, PICK = "the most frequent label", "a random pick"
 
 
 def score(corpus: Corpus, answers: Ints, among: Bools | None = None) -> ClassScores:
-    gold, given = (corpus.gold, answers) if among is None else (corpus.gold[among], answers[among])
-    return class_scores(gold, given, corpus.classes, corpus.settings.seed)
+    return corpus.score(answers, np.ones(len(corpus), dtype=bool) if among is None else among)
+
+
+@dataclass(frozen=True)
+class FigureTest:
+    """A permutation test of the task's main figure, where that is not accuracy."""
+
+    figure: str
+    majority: float
+    """The figure of the most frequent label."""
+    shuffled: float
+    """The mean figure of the same answers, given to the examples in random order."""
+    p: float
+    above_chance: bool
 
 
 @dataclass(frozen=True)
@@ -23,20 +38,38 @@ class Contest:
     scores: ClassScores
     against: str
     floor: float
-    """The accuracy of what it is set against, on those examples."""
+    """The accuracy of the baseline that `against` names, on those examples."""
     p: float
     """One-sided: McNemar's exact test against the most frequent label, the binomial test against a pick."""
     above_floor: bool
+    figure_test: FigureTest | None = None
 
 
 def contest(corpus: Corpus, answers: Ints, among: Bools, against: str = MAJORITY) -> Contest:
-    right = (answers == corpus.gold)[among]
+    right = corpus.is_right(answers)[among]
+    majority = np.repeat(corpus.number([corpus.majority(among)]), len(corpus))
     if against == PICK:
-        floor = float((1 / corpus.sizes[among]).mean())
+        floor = float(corpus.chance[among].mean())
         log_p = log_p_binomial(right.sum(), len(right), floor * len(right))
     else:
-        usual = corpus.gold[among] == corpus.classes.index(corpus.majority(among))
+        usual = corpus.is_right(majority)[among]
         floor, differ = float(usual.mean()), (right != usual).sum()
         log_p = log_p_binomial((right & ~usual).sum(), differ, differ / 2)
-    p = math.exp(log_p[0])
-    return Contest(score(corpus, answers, among), against, floor, p, p < ALPHA)
+    p, test = math.exp(log_p[0]), _figure_test(corpus, answers[among], majority[among], corpus.gold[among])
+    return Contest(score(corpus, answers, among), against, floor, p, p < ALPHA, test)
+
+
+def _figure_test(corpus: Corpus, answers: Ints, majority: Ints, gold: Ints) -> FigureTest | None:
+    from scipy.stats import random_table
+
+    if not corpus.has_class_scores or corpus.figures[:1] in ((), ("accuracy",)):
+        return None
+    confusion, constant = (
+        confusion_matrix(gold, given, len(corpus.classes)) for given in (answers, majority)
+    )
+    margins = confusion.sum(axis=1), confusion.sum(axis=0)
+    shuffled = random_table.rvs(*margins, size=DRAWS, method="boyett", random_state=corpus.settings.seed)
+    matrices = np.array([confusion, constant, *shuffled], dtype=float)
+    value, floor, *by_chance = from_confusions(corpus.figures[0], matrices, corpus.classes).tolist()
+    p = (1 + sum(other >= value - 1e-9 for other in by_chance)) / (1 + DRAWS)
+    return FigureTest(corpus.figures[0], floor, float(np.mean(by_chance)), p, p < ALPHA)

@@ -2,7 +2,8 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ MIN_COUNT = 5
 
 
 def presence(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Any:
-    """A sparse matrix that is true at these places, however often one is named."""
+    """A sparse matrix that is true at these places, however often a place is given."""
     return csr_array((np.ones(len(rows), dtype=bool), (rows, columns)), shape=shape)
 
 
@@ -33,11 +34,11 @@ class Grams(NamedTuple):
 
 
 class Words:
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[str], split: Callable[[str], list[str]] = tokens) -> None:
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         ids, sizes = array("i"), []
         for text in texts:
-            words = tokens(text)
+            words = split(text)
             ids.extend(map(numbers.__getitem__, words))
             sizes.append(len(words))
         self.numbers = dict(numbers)
@@ -48,6 +49,15 @@ class Words:
         self.rows: Ints = np.repeat(np.arange(self.texts, dtype=np.int32), sizes)
         """The text that each of those words is in."""
 
+    def mapped(self, convert: Callable[[list[str]], list[str]]) -> "Words":
+        """The same texts with each word of the vocabulary replaced, as by its lemma."""
+        mapped = copy(self)
+        vars(mapped).pop("grams", None)
+        mapped.numbers = {}
+        numbers = [mapped.numbers.setdefault(form, len(mapped.numbers)) for form in convert(self.vocabulary)]
+        mapped.vocabulary, mapped.ids = list(mapped.numbers), np.array(numbers, dtype=np.int32)[self.ids]
+        return mapped
+
     def holding(self, phrase: Sequence[str]) -> Bools:
         """By text, whether it has these words in a row."""
         wanted = [self.numbers.get(word, -1) for word in phrase]
@@ -55,9 +65,9 @@ class Words:
         for step, number in enumerate(wanted[1:], start=1):
             starts = starts[self._reach(starts, step)]
             starts = starts[self.ids[starts + step] == number]
-        held = np.zeros(self.texts, dtype=bool)
-        held[self.rows[starts]] = True
-        return held
+        has_phrase = np.zeros(self.texts, dtype=bool)
+        has_phrase[self.rows[starts]] = True
+        return has_phrase
 
     def bag(self, numbers: Sequence[int], width: int) -> Any:
         """Sparse, by text and column: `numbers` gives each word of the vocabulary a column, or -1."""
@@ -78,17 +88,17 @@ class Words:
             frequent = counts >= MIN_COUNT
             kept = frequent[inverse]
             starts, numbers = starts[kept], (np.cumsum(frequent, dtype=np.int32) - 1)[inverse[kept]]
-            one_start = np.zeros(int(frequent.sum()), dtype=np.int32)
-            one_start[numbers] = starts
-            found = presence(self.rows[starts], numbers, (self.texts, len(one_start)))
-            grams.append(Grams(step + 1, found, one_start))
+            first_words = np.zeros(int(frequent.sum()), dtype=np.int32)
+            first_words[numbers] = starts
+            found = presence(self.rows[starts], numbers, (self.texts, len(first_words)))
+            grams.append(Grams(step + 1, found, first_words))
         return grams
 
     def spell(self, start: int, length: int) -> str:
         return " ".join(self.vocabulary[number] for number in self.ids[start : start + length])
 
     def _reach(self, starts: Ints, step: int) -> Bools:
-        """Whether the word so many steps on is in the same text."""
+        """Whether the word `step` places later is in the same text."""
         ends = np.minimum(starts + step, len(self.ids) - 1)
         inside: Bools = (starts + step == ends) & (self.rows[ends] == self.rows[starts])
         return inside

@@ -10,7 +10,7 @@ from coherence.cli import options
 from coherence.cli.commands import Command, CommandGroup, add
 from coherence.cli.model_options import ModelFlags
 from coherence.cli.options import Data, Many, Output, in_panel, keywords, takes
-from coherence.cli.output import printing_afterwards, write_records
+from coherence.cli.output import print_result, printing_afterwards, write_records
 from coherence.errors import CoherenceError, count, note
 
 if TYPE_CHECKING:
@@ -34,7 +34,8 @@ class _TrainFlags(NamedTuple):
 
 class _CueFlags(NamedTuple):
     top: Annotated[
-        int | None, in_panel(_CUES, "So many for each field and label.", metavar="N", min=1, max=1000)
+        int | None,
+        in_panel(_CUES, "How many to list for each field and label.", metavar="N", min=1, max=1000),
     ] = None
     weak: Annotated[bool, in_panel(_CUES, "Also list those that could be chance.", "--weak")] = False
     cues: Annotated[Many, in_panel(_CUES, "Report this one too. Repeatable.", "--cue", metavar="WORDS")] = (
@@ -44,12 +45,19 @@ class _CueFlags(NamedTuple):
 
 class _RuleFlags(NamedTuple):
     rules: Annotated[
-        Path | None, in_panel(_RULES, "Your own, instead of mined ones.", metavar="FILE.toml")
+        Path | None,
+        in_panel(_RULES, "Your own, or published ones such as iazykova-rcb.", metavar="FILE.toml"),
     ] = None
     mine: Annotated[
         Many,
         in_panel(
             _RULES, "Mine only this of the data's other columns. Repeatable.", "--column", metavar="NAME"
+        ),
+    ] = None
+    figure: Annotated[
+        str | None,
+        in_panel(
+            _RULES, "Mine for accuracy, macro-f1, mcc or f1a, not the task's own figure.", metavar="NAME"
         ),
     ] = None
 
@@ -68,7 +76,9 @@ class _OnlyFlags(NamedTuple):
     only: Annotated[
         Many,
         in_panel(
-            _MODEL, "A perturbation, or partial, order, content or agreement. Repeatable.", metavar="NAME"
+            _MODEL,
+            "A perturbation, or partial, order, content, agreement or evidence. Repeatable.",
+            metavar="NAME",
         ),
     ] = None
 
@@ -83,12 +93,13 @@ class _SampleFlags(NamedTuple):
     sample: Annotated[int | None, in_panel(_MODEL, "Ask the model about N examples.", metavar="N", min=1)] = (
         None
     )
+    match: options.Match = None
     template: options.Template = None
     window: options.Window = None
 
 
 _READING = (options.RowFlags, options.FileFlags)
-_OF_A_MODEL = (_EditFlags, _OnlyFlags, _GroupFlags, _SampleFlags)
+_MODEL_FLAGS = (_EditFlags, _OnlyFlags, _GroupFlags, _SampleFlags)
 
 
 class _AllByDefault(CommandGroup):
@@ -106,14 +117,15 @@ def register(app: Typer) -> None:
         "`coherence audit DATA` runs all that applies; `coherence audit all --help` lists its options.",
     )
     group.command("all", cls=Command)(everything)
-    add(group, "The dataset", baselines, cues, rules, bag)
+    add(group, "The dataset", baselines, cues, rules, bag, answers)
     add(group, "A model", model, groups)
+    add(group, "A benchmark", suite)
     add(group, "Write data", mirror, perturb)
     app.add_typer(group, name="audit", rich_help_panel="Score")
 
 
 @takes(ModelFlags)
-@takes(_TrainFlags, _ReportFlags, *_READING, _CueFlags, _RuleFlags, *_OF_A_MODEL)
+@takes(_TrainFlags, _ReportFlags, *_READING, _CueFlags, _RuleFlags, *_MODEL_FLAGS)
 def everything(data: Data, model: Annotated[str | None, _MODEL_OPTION] = None, **flags: Any) -> None:
     """Run every part that applies. This is what `coherence audit DATA` does."""
     _run(data, None, flags, model)
@@ -152,6 +164,12 @@ def bag(data: Data, **flags: Any) -> None:
     _run(data, "bag", flags)
 
 
+@takes(_TrainFlags, _ReportFlags, *_READING)
+def answers(data: Data, **flags: Any) -> None:
+    """For questions: see whether position, or overlap with the question, finds the answer."""
+    _run(data, "answers", flags)
+
+
 @takes(ModelFlags)
 @takes(_ReportFlags, *_READING, _OnlyFlags, _EditFlags, _SampleFlags)
 def model(data: Data, model: Annotated[str, _MODEL_OPTION], **flags: Any) -> None:
@@ -164,6 +182,38 @@ def model(data: Data, model: Annotated[str, _MODEL_OPTION], **flags: Any) -> Non
 def groups(data: Data, model: Annotated[str, _MODEL_OPTION], **flags: Any) -> None:
     """Score a model where the rules hold and where they mislead, and by HANS heuristic."""
     _run(data, "groups", flags, model)
+
+
+def suite(
+    folders: Annotated[
+        list[Path], Argument(metavar="FOLDER...", help="The benchmark as released, or some of its tasks.")
+    ],
+    scores: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A table of scores: a row for each model, a column for each task."),
+    ] = None,
+    output: Output = None,
+    format: Annotated[str | None, Option(metavar="NAME", help="latex, markdown, csv or tsv.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Let -o replace a file.")] = False,
+    seed: options.Seed = None,
+    json: options.Json = False,
+) -> None:
+    """Score baselines, a bag of words and mined rules on each task of SuperGLUE or Russian SuperGLUE."""
+    from coherence.api.benchmarks import audit_suite
+
+    if json and format and not output:
+        raise CoherenceError("give only one of --json and --format, or write the table with -o")
+    name: Any = format and format.casefold()
+    result = audit_suite(
+        *folders, scores=scores, output=output, format=name, overwrite=overwrite, seed=seed or 0
+    )
+    if name and not output:
+        print(result.table(name), end="")
+        note("\n".join(result.findings))
+    else:
+        print_result(result, json)
+    if output:
+        note(f"Wrote {output}")
 
 
 @takes(*_READING)

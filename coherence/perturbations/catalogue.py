@@ -14,9 +14,10 @@ from coherence.schemas.settings import Settings
 from coherence.stats.folds import seeded
 from coherence.tasks.base import Task
 
-Family: TypeAlias = Literal["partial", "order", "content", "agreement"]
-FAMILIES: tuple[Family, ...] = ("partial", "order", "content", "agreement")
+Family: TypeAlias = Literal["partial", "order", "content", "agreement", "evidence"]
+FAMILIES: tuple[Family, ...] = ("partial", "order", "content", "agreement", "evidence")
 RANDOM_LABELS = "random-labels"
+NEEDS_EVIDENCE = "it needs evidence that leaves some units out, and stories must still differ without it"
 USUAL_UNITS = 10
 """By default, only this many units are removed or kept alone. Later ones must be named."""
 _POOL = 5000
@@ -88,6 +89,14 @@ def _partial(data: LabelledData) -> Iterator[Perturbation]:
         for prefix, about in (("only", "given only"), ("without", "without")):
             edit = partial(edits.keep_unit, index=index, alone=prefix == "only")
             yield Perturbation(f"{prefix}-{name}", "partial", f"{about} {words}", edit, index < USUAL_UNITS)
+
+
+def _evidence(data: LabelledData) -> Iterator[Perturbation]:
+    """Sufficiency and comprehensiveness, after ERASER (DeYoung et al. 2020)."""
+    usual = any(example.evidence for example in data.examples)
+    for prefix, about in (("only", "given only"), ("without", "without")):
+        edit = partial(edits.keep_evidence, alone=prefix == "only")
+        yield Perturbation(f"{prefix}-evidence", "evidence", f"{about} the evidence", edit, usual)
 
 
 def _order(data: LabelledData, field: str | None) -> Iterator[Perturbation]:
@@ -185,7 +194,8 @@ def catalogue(data: LabelledData, options: PerturbationOptions) -> list[Perturba
     field = None
     if options.field:
         field = find_name(options.field, field_names(data.examples), "field", data.name)
-    return [*_partial(data), *_order(data, field), _content(data, field), *_agreement(data, options)]
+    changes = [*_partial(data), *_order(data, field), _content(data, field), *_agreement(data, options)]
+    return [*changes, *_evidence(data)]
 
 
 def choose(data: LabelledData, options: PerturbationOptions) -> list[Perturbation]:
@@ -195,23 +205,35 @@ def choose(data: LabelledData, options: PerturbationOptions) -> list[Perturbatio
     for name in options.only or FAMILIES:
         key = name.strip().casefold()
         named = [p for p in known if key == p.name.casefold() or (key == p.family and p.usual)]
-        if not named:
+        if key in ("evidence", "only-evidence", "without-evidence") and not any(
+            e.evidence for e in data.examples
+        ):
+            if options.only:
+                raise CoherenceError(f"{name} needs annotated evidence, and {data.name} has none")
+        elif not named:
             names = some([*FAMILIES, *(p.name for p in known if p.usual)], 60)
             raise CoherenceError(f"there is no perturbation {name!r} for {data.name}; there are {names}")
         chosen |= {p.name: p for p in named}
     return list(chosen.values())
 
 
-def random_labels(data: LabelledData, share: float) -> Iterator[Example]:
+def random_labels(data: LabelledData, share: float) -> list[Example]:
     """Give this share of the examples a uniformly random label, maybe the same (Zhang et al. 2017)."""
+    if not data.task.output.labels_for(data.examples[0]):
+        raise CoherenceError(
+            f"{RANDOM_LABELS} draws from classes or options, and {data.name} has free answers"
+        )
     seed = data.settings.seed
     ids = sorted(example.id for example in data.examples)
     chosen = set(seeded(seed).sample(ids, round(share * len(ids))))
-    for example in data.examples:
+
+    def relabelled(example: Example) -> Example:
         labels = data.task.output.labels_for(example)
         label = seeded(seed, example.id).choice(labels) if example.id in chosen else example.label
         changed = example.unannotated().model_copy(update={"label": label, "original_label": example.label})
-        yield changed if changed.is_valid() else changed.model_copy(update={"label": example.label})
+        return changed if changed.is_valid() else changed.model_copy(update={"label": example.label})
+
+    return list(map(relabelled, data.examples))
 
 
 def perturbed_records(
@@ -231,7 +253,9 @@ def perturbed_records(
         for example in filter(None, examples):
             made.add(name)
             origin = {"id": f"{example.id}:{name}", "original_id": example.id, "perturbation": name}
-            yield as_record(example) | origin
+            record = as_record(example) | origin
+            record.pop("audit_fields", None)  # they may name columns that still hold the old text
+            yield record
     unused = [name for name in options.only if name in sets and name not in made]
     if idle := unused or ([] if made else others):
         raise CoherenceError(f"{idle[0]} applies to no example of {data.name}")

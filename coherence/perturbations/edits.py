@@ -90,6 +90,14 @@ def keep_unit(example: Example, index: int, *, alone: bool) -> Example | None:
     return example.with_units([i for i in range(example.size) if (i == index % example.size) == alone])
 
 
+def keep_evidence(example: Example, *, alone: bool) -> Example | None:
+    """The units of every alternative of the evidence, or all the others."""
+    evidence = {index for alternative in example.evidence or () for index in alternative}
+    if not 0 < len(evidence) < example.size:
+        return None
+    return example.with_units([index for index in range(example.size) if (index in evidence) == alone])
+
+
 def shuffle_units(example: Example, seed: int) -> Example | None:
     """Every story gets the same order."""
     units = [tuple(map(speaker_and_text, column)) for column in zip(*example.texts, strict=True)]
@@ -122,6 +130,10 @@ def rename_speakers(example: Example, seed: int) -> Example | None:
         rf"(?:(?<=[Ss]peaker)|(?<=[Ss]peaker ))(?:{anyone})(?!\w)|(?<!\S)(?:{anyone})(?=: )"
         rf"|(?<!\w)(?:{by_name})(?!\w)"
     )
+    if example.label_group != example.label and re.search(
+        rf"(?i)(?<!\w)(?:{anyone})(?!\w)|speaker", example.label
+    ):
+        return None  # the label is a text that names a speaker
     # What is left may be a speaker too, as in "B has a dog" or "the doctor", and would lose its meaning.
     asked = example.questions.values()
     if re.search(rf"(?<!\w)(?:{anyone})(?!\w)", mention.sub("", " ".join(asked))) or re.search(

@@ -10,9 +10,13 @@ _NOT = re.compile(r"(?:\b(ca|wo|sha) ?)?n't\b")
 _STEMS = {"ca": "can", "wo": "will", "sha": "shall", None: ""}
 
 
+def fold(text: str) -> str:
+    """In lower case, with one spelling for accents and apostrophes."""
+    return unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
+
+
 def tokens(text: str) -> list[str]:
     """Words in lower case, with "n't" as "not": "Can't go!" is can, not, go."""
-    text = unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
-    if "n't" in text:
+    if "n't" in (text := fold(text)):
         text = _NOT.sub(lambda match: f"{_STEMS[match[1]]} not", text)
     return _WORD.findall(text)

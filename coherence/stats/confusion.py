@@ -5,7 +5,7 @@ scikit-learn's functions take one list of answers at a time, and a bootstrap nee
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,9 +24,16 @@ class ClassScores:
     f1: dict[str, Statistic]
     mcc: Statistic
     """0 where all labels or all answers are the same."""
+    official: dict[str, Statistic] = field(default_factory=dict)
+    """The figures by which the task's benchmark ranks it, if any."""
+
+    @classmethod
+    def without_classes(cls, accuracy: Rate, official: dict[str, Statistic]) -> "ClassScores":
+        """For answers that are texts."""
+        return cls(accuracy, Statistic(None, None), {}, Statistic(None, None), official)
 
 
-def _figures(confusions: Floats) -> Floats:
+def class_figures(confusions: Floats) -> Floats:
     """By matrix: accuracy, macro F1, the correlation, then each class's F1.
 
     A matrix has a row for each gold class, and a last column for the answers that are no class.
@@ -41,11 +48,17 @@ def _figures(confusions: Floats) -> Floats:
     return np.column_stack([right.sum(axis=1) / total, np.nanmean(f1, axis=1), mcc.round(12) + 0.0, f1])
 
 
+def confusion_matrix(gold: Ints, predicted: Ints, classes: int) -> Ints:
+    """A row for each gold class. The last column counts the negative predictions, which are no class."""
+    cells = gold * (classes + 1) + np.where(predicted < 0, classes, predicted)
+    return np.bincount(cells, minlength=classes * (classes + 1)).reshape(classes, classes + 1)
+
+
 def summarise(confusion: Floats, draws: Iterable[Ints], classes: Sequence[str]) -> ClassScores:
     """The figures of one matrix, each with the middle 95% of its values in the draws."""
-    spread = np.concatenate([_figures(batch.astype(float)) for batch in draws])
+    spread = np.concatenate([class_figures(batch.astype(float)) for batch in draws])
     total, figures = round(confusion.sum()), []
-    for value, drawn in zip(_figures(confusion[None])[0].tolist(), spread.T, strict=True):
+    for value, drawn in zip(class_figures(confusion[None])[0].tolist(), spread.T, strict=True):
         if math.isnan(value) or total < 2:
             figures.append(Statistic(None if math.isnan(value) else value, None))
         else:
@@ -58,7 +71,7 @@ def summarise(confusion: Floats, draws: Iterable[Ints], classes: Sequence[str]) 
 def class_scores(gold: Ints, predicted: Ints, classes: Sequence[str], seed: int) -> ClassScores:
     """From each example's gold and predicted class index. A negative prediction is no class."""
     k = len(classes)
-    cells = np.bincount(gold * (k + 1) + np.where(predicted < 0, k, predicted), minlength=k * (k + 1))
-    draws = (drawn.reshape(-1, k, k + 1) for drawn in resamples(cells, seed, DRAWS))
-    scores = summarise(cells.reshape(k, k + 1).astype(float), draws, classes)
+    confusion = confusion_matrix(gold, predicted, k)
+    draws = (drawn.reshape(-1, k, k + 1) for drawn in resamples(confusion.ravel(), seed, DRAWS))
+    scores = summarise(confusion.astype(float), draws, classes)
     return replace(scores, accuracy=Rate.among(gold == predicted))

@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+import coherence
 from tests.auditing.support import choices, counts, pairs
 from tests.support import read_lines, stories, write_lines
 
@@ -142,3 +143,21 @@ def test_the_report_shows_the_findings_and_users_text_as_text(cli, browser, tmp_
     assert HOSTILE in page.inner_text("body")
     assert page.locator("img").count() == 0
     page.close()
+
+
+def test_the_report_names_no_folder_and_explains_its_figures(planted, tmp_path):
+    (rules := tmp_path / "mine.toml").write_text(
+        '[[rule]]\nwhen = { length = "premise", above = 3 }\nlabel = "neutral"'
+    )
+    data = write_lines(tmp_path / "d.jsonl", [record | {"split": "a"} for record in read_lines(planted)])
+    audit = coherence.audit(data, where="split=a", train=planted, rules=rules, top=1)
+    audit.save(tmp_path / "audit.html")
+    page = (tmp_path / "audit.html").read_text(encoding="utf-8")
+    assert tmp_path.name not in page
+    for text in ("d.jsonl (split=a)", "planted.jsonl", "mine.toml", "pointwise mutual", "Its floor is"):
+        assert text in page
+
+
+def test_the_note_on_cues_says_how_many_are_listed(tmp_path):
+    data = write_lines(tmp_path / "d.jsonl", pairs(600, cue="zilch nada"))
+    assert "The table has 1 of those" in repr(coherence.audit(data, parts="cues", top=1))

@@ -1,0 +1,1 @@
+"""Audit every task of SuperGLUE or Russian SuperGLUE."""
