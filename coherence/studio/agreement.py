@@ -14,9 +14,11 @@ from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
 from coherence.stats.agreement import alpha, kappa
 from coherence.stats.intervals import bootstrap, mean
-from coherence.studio.annotations import UNSCORED, Judgement, category_of, is_derived, judgements, task_to_compare
+from coherence.studio.annotations import (
     UNSCORED,
     Judgement,
+    category_of,
+    is_derived,
     judgements,
     task_to_compare,
 )
