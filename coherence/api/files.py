@@ -17,10 +17,15 @@ from coherence.data.examples import (
     inspect_for_scoring,
 )
 from coherence.data.files import output_file, tracking_inputs, write_json_lines
+from coherence.data.sources import name_of
 from coherence.errors import count
 from coherence.reporting.display import Block, Result, Table, frame
-from coherence.schemas.examples import as_record
+from coherence.schemas.examples import Example, as_record
+from coherence.schemas.predictions import Span
+from coherence.schemas.settings import Settings
 from coherence.scoring.plan import SpanPlan
+from coherence.tasks.base import Classes, FreeText, Task
+from coherence.tasks.spans import full_span
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,35 +105,60 @@ class Validation(Result):
             yield count(len(self.problems), "problem")
 
 
-def read(data: Data, *, where: str | Sequence[str] = (), **options: Unpack[ReadingOptions]) -> Dataset:
-    """Read a file in any known format, or a named dataset. `where` chooses rows, as in `"split=test"`.
+def read(
+    data: Data,
+    *,
+    where: str | Sequence[str] = (),
+    sample: int | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+    **options: Unpack[ReadingOptions],
+) -> Dataset:
+    """Read a file in any known format, a named dataset, a list of dicts, a DataFrame or a `datasets.Dataset`.
+
+    `where` chooses rows, as in `"split=test"`. Of those, `sample` draws so many by `seed`, or `limit` takes
+    the first.
 
     >>> coherence.read("starter-dialogues")
     Dataset('starter-dialogues', 40 entailment examples (40 annotated))
+    >>> rows = [{"review": "It is long. I loved it.", "stars": 5, "why": "loved it"}]
+    >>> coherence.read(rows, columns="text=review,label=stars,evidence=why").examples[0].evidence
+    [[1]]
     """
-    return Dataset.read(data, settings_from(options, ReadingOptions), listed(where))
+    settings = settings_from(options, ReadingOptions)
+    return Dataset.read(data, settings.updated(seed=seed) if seed else settings, listed(where), sample, limit)
 
 
-def validate(
-    data: str | Path, *, max_spans: int | None = None, **options: Unpack[ReadingOptions]
-) -> Validation:
-    """List every problem in a file, where `read` would raise an error that names the first few.
+def validate(data: Data, *, max_spans: int | None = None, **options: Unpack[ReadingOptions]) -> Validation:
+    """List every problem in the data, where `read` would raise an error that names the first few.
 
     >>> coherence.validate("starter-stories").problems
     []
     """
     settings = settings_from(options, ReadingOptions).updated(max_spans=max_spans)
-    return Validation(str(data), inspect_for_scoring(data, settings))
+    if isinstance(data, Dataset):
+        examples = Dataset.read(data, settings).as_read
+        return Validation(data.name, inspect_for_scoring(list(examples), Settings(max_spans=max_spans)))
+    return Validation(name_of(data), inspect_for_scoring(data, settings))
 
 
 @tracking_inputs()
-def convert(data: Data, output: str | Path | None = None, **options: Unpack[ReadingOptions]) -> Records:
-    """Give any data as our own JSON Lines, and write them to any `output`.
+def convert(
+    data: Data,
+    output: str | Path | None = None,
+    *,
+    where: str | Sequence[str] = (),
+    sample: int | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+    **options: Unpack[ReadingOptions],
+) -> Records:
+    """Give any data as our own JSON Lines, and write them to any `output`. It chooses rows as `read` does.
 
     >>> len(coherence.convert("starter-stories", "stories.jsonl").to_pandas())
     40
     """
-    dataset = read(data, **options)
+    dataset = read(data, where=where, sample=sample, limit=limit, seed=seed, **options)
     return Records(
         lambda: map(as_record, dataset),
         f"{dataset.task.kind} example",
@@ -142,14 +172,44 @@ def spans(
     output: str | Path | None = None,
     *,
     full_set: "Data | None" = None,
+    gold: bool = False,
+    where: str | Sequence[str] = (),
+    sample: int | None = None,
+    limit: int | None = None,
     **options: Unpack[SpanOptions],
 ) -> Records:
     """Give the spans to predict, for a system that runs elsewhere, and write them to any `output`.
 
+    `gold` adds each span's right answer. `where`, `sample` and `limit` choose examples as in `score`.
+
     >>> next(iter(coherence.spans("starter-dialogues")))["premise"]
     "SpeakerA: You're up early."
+    >>> next(iter(coherence.spans("starter-dialogues", gold=True)))["gold"]
+    'not_entailment'
     """
-    plan = SpanPlan.read(data, full_set, settings_from(options, SpanOptions))
-    return Records(
-        lambda: map(plan.task.line, plan.requests()), "span", f" of {describe(plan.examples)}"
-    ).saved_to(output)
+    settings = settings_from(options, SpanOptions)
+    plan = SpanPlan.read(data, full_set, settings, where=listed(where), sample=sample, limit=limit)
+
+    def lines() -> Iterator[dict[str, Any]]:
+        for example, wanted in plan.wanted.values():
+            requests = plan.task.requests([(example, wanted)], plan.settings.template)
+            answers = _gold(plan.task, example, wanted) if gold else {}
+            for request in requests:
+                known = {"gold": answers[request.span]} if request.span in answers else {}
+                yield plan.task.line(request) | known
+
+    return Records(lines, "span", f" of {describe(plan.examples)}").saved_to(output)
+
+
+def _gold(task: Task[Any], example: Example, spans: Sequence[Span]) -> dict[Span, Any]:
+    """The right answers that are known, as JSON. With a label and no evidence, that is the full text's."""
+    if example.annotated:
+        answers: dict[Span, Any] = dict(zip(spans, task.gold(example, spans), strict=True))
+    else:
+        answers = {} if example.label is None else {full_span(example): example.label}
+    match task.output:
+        case FreeText():
+            return {span: list(answer.texts) for span, answer in answers.items()}
+        case Classes():  # with no default class, a window that lacks the evidence has no right answer
+            return {span: answer for span, answer in answers.items() if answer is not None}
+    return answers

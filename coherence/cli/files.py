@@ -1,6 +1,6 @@
 """`validate`, `convert` and `spans`."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -9,6 +9,8 @@ from coherence.cli import options
 from coherence.cli.commands import add
 from coherence.cli.options import Data, Json, Output, keywords, takes
 from coherence.cli.output import print_result, write_records
+
+Gold = Annotated[bool, typer.Option("--gold", help="Add each span's right answer, where it is known.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -23,13 +25,13 @@ def validate(data: Data, json: Json = False, max_spans: options.MaxSpans = None,
     raise typer.Exit(0 if validation else 1)
 
 
-@takes(options.FileFlags)
-def convert(data: Data, output: Output = None, **flags: Any) -> None:
+@takes(options.FileFlags, options.SubsetFlags)
+def convert(data: Data, output: Output = None, seed: options.Seed = None, **flags: Any) -> None:
     """Write any file that coherence reads as its own JSON Lines."""
-    write_records(coherence.convert(data, **keywords(flags)), output)
+    write_records(coherence.convert(data, seed=seed or 0, **keywords(flags)), output)
 
 
-@takes(options.SpanFlags, options.FileFlags)
-def spans(data: Data, output: Output = None, **flags: Any) -> None:
+@takes(options.SpanFlags, options.FileFlags, options.SubsetFlags)
+def spans(data: Data, output: Output = None, gold: Gold = False, **flags: Any) -> None:
     """Write the spans to predict, one JSON line each, for a system that runs elsewhere."""
-    write_records(coherence.spans(data, **keywords(flags)), output)
+    write_records(coherence.spans(data, gold=gold, **keywords(flags)), output)

@@ -1,41 +1,30 @@
-"""What a table's cells hold: units, evidence and labels."""
+"""What a table's cells hold: units, single texts, and blanks."""
 
-import ast
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import from_json
-
 from coherence.data import splitting
+from coherence.data.evidence import holds_indices
+from coherence.data.labels import named_label
+from coherence.data.nested import literal
+from coherence.data.passages import as_units, unit_texts
 from coherence.data.records import Record
 from coherence.errors import count, some, warn
-from coherence.schemas.examples import SEPARATOR_KEY
-from coherence.schemas.labels import DEFAULT_LABELS, as_digits, is_unlabelled, label_key, spell
+from coherence.schemas.labels import DEFAULT_LABELS, as_digits, is_unlabelled, spell
 
 _LIST = re.compile(r"""(?:array\(|c(?=\())?\s*[\[(]\s*(?:np\.str_\(|u)?['"{].*[\])]""", re.DOTALL)
 _SPLIT = "\0units"
 """A key that no file can have, under which a record holds its split units."""
 _AS_A_LIST = 'to choose the units, write a cell as a list, ["First.", "Second."]'
-_STRING = r"""u?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-_GAP_BETWEEN_ITEMS = re.compile(rf"""({_STRING}|\}})(\s+(?=u?['"{{]))?""", re.DOTALL)
 
 
 def as_list(column: str, cell: str) -> list[Any] | None:
     """The items of a list as JSON, Python or numpy writes it. None for a cell that is ordinary text."""
     if not _LIST.fullmatch(cell):
         return None
-    try:
-        return list(from_json(cell))
-    except ValueError:
-        pass
-    # numpy puts no commas between the items, and Python would read such strings as one.
-    source = _GAP_BETWEEN_ITEMS.sub(lambda item: item[1] + ("," if item[2] else ""), cell)
-    try:
-        items = ast.literal_eval(source)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        items = None
+    items = literal(cell)
     if isinstance(items, list | tuple) and ... not in items:
         return list(items)
     if cell.startswith("("):  # as in ("Stop," he said.)
@@ -50,7 +39,7 @@ def split_texts(
     path: Path, records: Sequence[Record], columns: Sequence[str], evidence: str | None, language: str
 ) -> None:
     """Split these columns of every record, for `take_units`. `evidence` names the column of indices."""
-    has_indices = evidence and any(re.search(r"\d", str(fields.get(evidence))) for _, fields in records)
+    has_indices = evidence and any(holds_indices(fields.get(evidence)) for _, fields in records)
     differing = []
     for _, fields in records:
         try:
@@ -81,18 +70,18 @@ def take_units(fields: dict[str, Any]) -> dict[str, Any]:
     return split
 
 
+def whole_text(fields: dict[str, Any], columns: Sequence[str]) -> str:
+    """What character offsets count in: the cells, and the items of any list, joined by one space."""
+    cells = [_list_or_text(column, fields) for column in columns]
+    return " ".join(cell if isinstance(cell, str) else " ".join(unit_texts(cell)) for cell in cells)
+
+
 def _split(cells: Sequence[str | list[Any]], language: str) -> dict[str, Any]:
-    units: list[Any] = []
-    spaced: list[bool] = []
-    for cell in cells:
-        pieces = cell if isinstance(cell, list) else splitting.split(cell.strip(), language)
-        units += pieces if isinstance(cell, list) else map(str.strip, pieces)
-        spaced += [isinstance(cell, list) or piece[-1].isspace() for piece in pieces[:-1]] + [True]
-    if all(spaced) or any(isinstance(cell, list) for cell in cells):
-        return {"units": units}
-    # A script that puts no space between sentences. Any space that the text did have stays in its unit.
-    with_spaces = [unit + " " * space for unit, space in zip(units[:-1], spaced, strict=False)]
-    return {"units": [*with_spaces, units[-1]], SEPARATOR_KEY: ""}
+    split = [cell if isinstance(cell, list) else splitting.split(cell.strip(), language) for cell in cells]
+    if not any(isinstance(cell, list) for cell in cells):
+        return as_units([piece for *pieces, last in split for piece in (*pieces, f"{last} ")])
+    pairs = zip(cells, split, strict=True)
+    return {"units": [u if isinstance(cell, list) else u.strip() for cell, units in pairs for u in units]}
 
 
 def _split_for_indices(cells: Sequence[str | list[Any]], language: str) -> dict[str, Any]:
@@ -115,11 +104,17 @@ def _list_or_text(column: str, fields: dict[str, Any]) -> str | list[Any]:
 
 def one_text(column: str, cell: Any) -> Any:
     """A cell that is one unit, or a hypothesis. A list's brackets and quotes must not reach the model."""
-    if isinstance(cell, str) and (listed := as_list(column, cell.strip())) is not None:
-        if len(listed) != 1:
-            raise ValueError(f"{column}: must be one text, and is a list of {len(listed)}")
-        return listed[0]
-    return cell
+    listed = as_list(column, cell.strip()) if isinstance(cell, str) else cell
+    if not isinstance(listed, list):
+        return number_as_text(cell)
+    if len(listed) != 1:
+        raise ValueError(f"{column}: must be one text, and is a list of {len(listed)}")
+    return listed[0]
+
+
+def number_as_text(cell: Any) -> Any:
+    """A frame makes a number of a text such as 1755."""
+    return as_digits(cell) if type(cell) in (int, float) else cell
 
 
 def whole_number(value: Any) -> str | None:
@@ -127,48 +122,25 @@ def whole_number(value: Any) -> str | None:
     return number if (number := as_digits(value)).isdecimal() else None
 
 
-def named_label(value: Any, names: Sequence[str] | None) -> Any:
-    """The label under `--data-labels`: either names for 0, 1, ..., or pairs such as `SUPPORTS=entailment`."""
-    if names is None or value is None:
-        return value
-    pairs = [name.rpartition("=") for name in names]
-    mapping = {label_key(label if equals else i): name for i, (label, equals, name) in enumerate(pairs)}
-    return mapping.get(label_key(str(value)), value)
+def is_default_class(label: Any, names: tuple[str, ...] | None) -> bool | None:
+    """Whether an entailment label takes no evidence. None where there is no label."""
+    label = named_label(label, names)
+    return None if is_unlabelled(label) else spell(str(label)) in DEFAULT_LABELS
 
 
-def checked_label(value: Any, names: Sequence[str] | None) -> Any:
-    """`named_label`, refusing a number that has no name."""
-    label = named_label(value, names)
-    if names and (number := whole_number(label)) is not None:
-        named = some(names, 9) if "=" in names[0] else f"0 to {len(names) - 1}"
-        raise ValueError(f"label: is {number}, but --data-labels names only {named}")
-    return label
-
-
-def read_evidence(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    try:
-        return from_json(value) if value.strip() else None
-    except ValueError:
-        raise ValueError(
-            f"evidence: must be sentence indices such as [[0, 2]], not {value!r:.40}; "
-            "if the column holds something else, rename it"
-        ) from None
-
-
-def fill_blank_evidence(records: Sequence[Record], column: str, labels: Sequence[Any]) -> None:
+def fill_blank_evidence(
+    records: Sequence[Record], column: str, defaults: Sequence[bool | None], kind: str = "evidence"
+) -> None:
     """Where every label that needs evidence has some, a blank beside a default label means `[]`.
 
-    In a file that is only partly annotated, a blank means that the row has not been reached.
+    In a file that is only partly annotated, a blank means that the row has not been reached. So does a null
+    among lists of indices, as in our own format; elsewhere a null is how a frame holds a blank.
     """
-    rows = [
-        (fields, spell(str(label)) in DEFAULT_LABELS)
-        for (_, fields), label in zip(records, labels, strict=True)
-        if not is_unlabelled(label)
-    ]
-    needing = [fields for fields, is_default in rows if not is_default]
-    if needing and all(fields.get(column) for fields in needing):
-        for fields, is_default in rows:
-            if is_default and fields.get(column) == "":
-                fields[column] = []
+    rows = [(fields, is_default) for (_, fields), is_default in zip(records, defaults, strict=True)]
+    needed = [fields.get(column) for fields, is_default in rows if is_default is False]
+    if not (needed and all(needed)):
+        return
+    are_indices = kind == "evidence" and all(isinstance(c, list) and holds_indices(c) for c in needed)
+    for fields, is_default in rows:
+        if is_default and fields.get(column) in (("",) if are_indices else ("", None)):
+            fields[column] = []

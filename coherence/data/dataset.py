@@ -1,15 +1,16 @@
 """Examples with their task: what every command works on."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
 from coherence.data.examples import describe, read_examples
+from coherence.data.sources import name_of
 from coherence.errors import CoherenceError, count, find_name, some, warn
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.settings import Settings
@@ -19,8 +20,17 @@ from coherence.tasks.base import Task
 if TYPE_CHECKING:
     import pandas as pd
 
-Data: TypeAlias = "str | Path | Dataset"
-"""What a user may give as data: a file, a dataset's name, or what `read` returned."""
+
+class HuggingFaceDataset(Protocol):
+    """A `datasets.Dataset`, for type checkers that may not have that package."""
+
+    def to_list(self) -> list[Any]: ...
+
+
+Data: TypeAlias = (
+    "str | Path | Dataset | Sequence[Mapping[str, Any] | Example] | pd.DataFrame | HuggingFaceDataset"
+)
+"""What a user may give as data: a file, a dataset's name, what `read` returned, or rows in memory."""
 
 
 def value_key(value: object) -> str:
@@ -70,7 +80,7 @@ class Dataset:
             dataset = cls.of(data.name, data.as_read, merged)
             dataset = replace(dataset, task=dataset.task.with_classes_of(data.task))
         else:
-            dataset = cls.of(str(data), read_examples(data, settings), settings)
+            dataset = cls.of(name_of(data), read_examples(data, settings), settings)
         if where:
             dataset = dataset._where([where] if isinstance(where, str) else where)
         if sample is not None:
@@ -78,7 +88,7 @@ class Dataset:
         return dataset if limit is None else dataset.limit(limit)
 
     def _refuse_rereading(self, settings: Settings) -> None:
-        for option in ("context", "units"):
+        for option in ("context", "units", *["data_labels"] * self.task.has_open_classes):
             if getattr(settings, option) not in (None, getattr(self.settings, option)):
                 raise CoherenceError(f"{self.name} has been read already; give {option}= to `coherence.read`")
 

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from coherence.data.records import Place, Problem, Record
@@ -48,15 +48,29 @@ def numbered_header(text: str, width: int) -> Header | None:
 
 def table_records(text: str, header: Header, problems: list[Problem]) -> Iterator[Record]:
     """Every cell stays text, so `007`, `NA` and `None` mean what they say."""
-    names = header.names
-    if twice := [name for name, n in Counter(filter(None, map(str.casefold, names))).items() if n > 1]:
-        problems.append(Problem(Place(header.line), f"the column {twice[0]!r} appears twice; rename one"))
-        return
-    needed = max(i for i, name in enumerate(names) if name) + 1
     head, *body = ["", *text.split("\n")][header.line :]
-    rows = _tab_rows(head, body, {needed, len(names)}) if header.separator == "\t" else None
-    for offset, cells in _quoted_rows(body, header, problems) if rows is None else rows:
-        place = Place(header.line + offset)
+    widths = {_needed(header), len(header.names)}
+    rows = _tab_rows(head, body, widths) if header.separator == "\t" else None
+    return row_records(_quoted_rows(body, header, problems) if rows is None else rows, header, problems)
+
+
+def _needed(header: Header) -> int:
+    """The number of cells up to the last column that has a name."""
+    return max(i for i, name in enumerate(header.names) if name) + 1
+
+
+def row_records(
+    rows: Iterable[_NumberedRow], header: Header, problems: list[Problem], kind: str = "line"
+) -> Iterator[Record]:
+    """`rows` are numbered from 1, below the header."""
+    names, needed = header.names, _needed(header)
+    if twice := [name for name, n in Counter(filter(None, map(str.casefold, names))).items() if n > 1]:
+        problems.append(
+            Problem(Place(header.line, kind), f"the column {twice[0]!r} appears twice; rename one")
+        )
+        return
+    for offset, cells in rows:
+        place = Place(header.line + offset, kind)
         cells = [cell.strip() for cell in cells]
         if not any(cells):
             continue

@@ -1,34 +1,22 @@
-"""Read a dataset in any known format, with all of its problems; write one in ours."""
+"""Read a dataset in any known format, with all of its problems."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from coherence.data.delimited import Header, find_header, numbered_header, table_records
-from coherence.data.files import reading
-from coherence.data.formats import format_of, format_with, native, paragraphs, sentences
+from coherence.data.formats import format_of, native, paragraphs
 from coherence.data.formats.base import Format
-from coherence.data.formats.columns import Columns
-from coherence.data.named import locate
-from coherence.data.records import (
-    Place,
-    Problem,
-    Record,
-    json_array,
-    json_lines,
-    json_object,
-    problems_of,
-    refuse,
-    respell,
-)
-from coherence.errors import CoherenceError, count, some
+from coherence.data.formats.columns import Columns, format_for
+from coherence.data.frames import without_gaps
+from coherence.data.labels import relabelled
+from coherence.data.records import Place, Problem, Record, problems_of, refuse, respell
+from coherence.data.sources import is_in_memory, lacks_columns, name_of, read_source, unknown_format
+from coherence.errors import CoherenceError, count
 from coherence.schemas.examples import Example
 from coherence.schemas.settings import Settings
 from coherence.tasks import parse_example, task_for
 from coherence.tasks.spans import MAX_UNITS, too_many_spans
-
-_ARRAY = re.compile(r"\s*\[\s*\{")
 
 
 @dataclass
@@ -41,10 +29,10 @@ class Inspection:
     problems: list[Problem] = field(default_factory=list)
 
 
-def read_examples(data: str | Path, settings: Settings | None = None) -> list[Example]:
-    """The examples of a file or a named dataset. Any problem in it is an error."""
+def read_examples(data: Any, settings: Settings | None = None) -> list[Example]:
+    """The examples of a file, a named dataset or data in memory. Any problem is an error."""
     inspection = inspect(data, settings or Settings())
-    refuse(data, inspection.problems, "; `coherence validate` lists them all")
+    refuse(name_of(data), inspection.problems, "; `coherence validate` lists them all")
     return inspection.examples
 
 
@@ -66,16 +54,19 @@ def describe(examples: Sequence[Example]) -> str:
     return f"{count(len(examples), f'{examples[0].task} example')} ({describe_counts(examples)})"
 
 
-def inspect(data: str | Path, settings: Settings) -> Inspection:
-    path = locate(data)
+def inspect(data: Any, settings: Settings) -> Inspection:
     problems: list[Problem] = []
     columns = Columns(settings.columns) if settings.columns else None
-    records = _records(path, columns, problems)
+    path, records, is_frame = read_source(data, columns, settings.encoding, problems)
     file_format = _format_of(path, records, columns)
     _check_options(path, file_format, settings)
+    if file_format.beside and is_in_memory(data):
+        raise CoherenceError(f"{file_format.name} needs {file_format.beside} beside its file, so give a path")
+    if is_frame:
+        records = [Record(place, without_gaps(fields)) for place, fields in records]
     records = _expanded(records, file_format, problems)
     if not records and not problems:
-        raise CoherenceError(f"{data} holds no examples")
+        raise CoherenceError(f"{name_of(data)} holds no examples")
     if records:
         file_format.prepare(path, records, settings)
 
@@ -84,7 +75,7 @@ def inspect(data: str | Path, settings: Settings) -> Inspection:
     for record in records:
         try:
             record = Record(record.place, file_format.convert(dict(record.fields), settings))
-            inspection.examples.append(parse_example(record.fields))
+            inspection.examples.append(parse_example(relabelled(record.fields, settings.data_labels)))
             inspection.places.append(record.place)
         except ValueError as error:
             problems += problems_of(record, error)
@@ -97,7 +88,7 @@ def inspect(data: str | Path, settings: Settings) -> Inspection:
     return inspection
 
 
-def inspect_for_scoring(data: str | Path, settings: Settings) -> Inspection:
+def inspect_for_scoring(data: Any, settings: Settings) -> Inspection:
     """`inspect`, with a problem added for each annotated example that has too many spans."""
     inspection = inspect(data, settings)
     for place, example in zip(inspection.places, inspection.examples, strict=True):
@@ -134,58 +125,14 @@ def _check_options(path: Path, file_format: Format, settings: Settings) -> None:
 
 def _format_of(path: Path, records: list[Record], columns: Columns | None) -> Format:
     if columns and any(not columns.missing(record.fields) for record in records):
-        return columns.format()
+        return format_for(columns)
     file_format = next(filter(None, (format_of(record.fields) for record in records)), None)
     # Our own files need no --columns, so one may be given beside a table that does.
     if columns and records and file_format is not native.FORMAT:
-        raise _lacks_columns(path, columns, list(records[0].fields))
+        raise lacks_columns(path, columns, list(records[0].fields))
     if file_format is None and records and not any("task" in record.fields for record in records):
-        raise _unknown_format(path, f"its first record has the keys {', '.join(records[0].fields)}")
+        raise unknown_format(path, f"its first record has the keys {', '.join(records[0].fields)}")
     return file_format or native.FORMAT
-
-
-def _header(text: str, columns: Columns | None) -> Header | None:
-    if columns is None:
-        return find_header(text, _names_text_columns) or sentences.cola_header(text)
-    if columns.numbered:
-        return numbered_header(text, columns.numbered)
-    return find_header(text, lambda names: not columns.missing(names))
-
-
-def _lacks_columns(path: Path, columns: Columns, names: list[str]) -> CoherenceError:
-    lacking = some([f"{name!r:.40}" for name in columns.missing(names)], 20)
-    present = some([f"{name!r:.40}" for name in names], 20)
-    return CoherenceError(f"--columns names {lacking}, which {path} lacks; it has {present}")
-
-
-def _records(path: Path, columns: Columns | None, problems: list[Problem]) -> list[Record]:
-    with reading(path) as file:
-        text = file.read()
-    start = text.lstrip()[:1]
-    if start != "{" and not _ARRAY.match(text) and (header := _header(text, columns)):
-        return list(table_records(text, header, problems))
-    if start == "[":
-        return list(json_array(text, problems))
-    if start not in ("", "{") and "\n{" not in text:
-        if columns:
-            near = find_header(text, lambda names: len(columns.missing(names)) < len(columns.used))
-            near = near or find_header(text, lambda names: len(list(filter(None, names))) > 1)
-            raise _lacks_columns(path, columns, near.names if near else text.lstrip().splitlines()[:1])
-        raise _unknown_format(path, f"it starts with {text.lstrip().splitlines()[0]!r:.80}")
-    return json_object(path, text) or list(json_lines(text.split("\n"), problems))
-
-
-def _names_text_columns(names: list[str]) -> bool:
-    # A cell cannot hold our own format's lists, and a line of JSON could pass for its header.
-    return format_with(names) not in (None, native.FORMAT)
-
-
-def _unknown_format(path: Path, clue: str) -> CoherenceError:
-    return CoherenceError(
-        f"cannot tell the format of {path}: {clue}. Expected coherence's JSON Lines; a CE, ART, ContractNLI, "
-        "WiCE, ERASER, ARCT, GLUE, SciFact, TRIP, SQuAD, HotpotQA, MuSiQue or DROP file; or a table with the "
-        "columns premise, hypothesis and label. For other columns, pass --columns"
-    )
 
 
 def _mixtures(inspection: Inspection) -> list[Problem]:

@@ -1,12 +1,16 @@
 """Lists and objects within a record, however a file has stored them."""
 
 import ast
+import json
 import re
+import warnings
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
+from coherence.errors import count, some
 from coherence.schemas.fields import explain
 
 T = TypeVar("T")
@@ -24,7 +28,8 @@ def literal(cell: str) -> Any:
     # numpy puts no commas between the items, and Python would read such strings as one.
     source = _GAP_BETWEEN_ITEMS.sub(lambda item: item[1] + ("," if item[2] else ""), cell)
     try:
-        return ast.literal_eval(source)
+        with warnings.catch_warnings(action="ignore"):  # of an unknown escape, as in 'C:\data'
+            return ast.literal_eval(source)
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return None
 
@@ -33,7 +38,8 @@ def decoded(value: Any) -> Any:
     """The list or object that a table's cell spells out. Any other value comes back unchanged."""
     if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
         found = literal(value.strip())
-        return found if isinstance(found, list | dict) else value
+        with suppress(TypeError, ValueError):  # Python writes things that JSON cannot hold, such as `...`
+            return json.loads(json.dumps(found)) if isinstance(found, list | dict) else value
     return value
 
 
@@ -56,3 +62,32 @@ def validated(key: str, value: Any, kind: TypeAdapter[T]) -> T:
         raise ValueError(f"{key}{'' if fault.startswith('[') else ': '}{fault}") from None
     except ValueError as error:
         raise ValueError(f"{key}: {error}") from None
+
+
+def steps_of(name: str) -> list[str]:
+    """`choices.text` and `endings[0]` each have two."""
+    return [step.strip() for step in re.sub(r"\[(\d+)\]", r".\1", name).split(".")]
+
+
+def look_up(fields: dict[str, Any], name: str) -> Any:
+    """The value of a nested field, in any letter case. Raises a LookupError that says what is there."""
+    value: Any = fields
+    steps = steps_of(name)
+    for index, step in enumerate(steps):
+        value = _step(decoded(value), step, ".".join(steps[:index]) or "the row")
+    return value
+
+
+def _step(value: Any, step: str, where: str) -> Any:
+    if isinstance(value, dict):
+        keys = {str(key).strip().casefold(): key for key in value}
+        if step in value or step in keys:
+            return value[step if step in value else keys[step]]
+        raise LookupError(f"{where} has {some(list(map(str, value)), 20) or 'no keys'}")
+    if not isinstance(value, list):
+        raise LookupError(f"{where} is {value!r:.40}")
+    if not step.isdecimal():  # a key of each object in the list
+        return [_step(item, step, f"an item of {where}") for item in value]
+    if int(step) >= len(value):
+        raise LookupError(f"{where} has {count(len(value), 'item')}, numbered from 0")
+    return value[int(step)]

@@ -48,3 +48,15 @@ class Passage:
 
 def _visible_length(text: str) -> int:
     return sum(map(len, text.split()))
+
+
+def unit_texts(units: Any) -> list[str]:
+    """The texts of a record's units, which have not been validated yet."""
+    texts = [u.get("text") if isinstance(u, dict) else u for u in (units if isinstance(units, list) else [])]
+    return [text if isinstance(text, str) else "" for text in texts]
+
+
+def passage_of(units: Any, text: str | None = None, separator: str = " ") -> Passage:
+    """`text` is what the units were split from, if they were."""
+    texts = unit_texts(units)
+    return Passage(separator.join(texts) if text is None else text, texts)

@@ -79,10 +79,10 @@ def _masked(text: str) -> str:
 def _may_cut(text: str, at: int) -> bool:
     """Only at white space, or in a script that uses none: `file.Txt` is one word."""
     spaced = text[at - 1].isspace() or text[at].isspace()
-    return spaced or bool(_ENDS_IN_FULL_WIDTH_STOP.search(text, max(0, at - 4), at)) or _is_wide(text[at])
+    return spaced or bool(_ENDS_IN_FULL_WIDTH_STOP.search(text, max(0, at - 4), at)) or is_wide(text[at])
 
 
-def _is_wide(char: str) -> bool:
+def is_wide(char: str) -> bool:
     return east_asian_width(char) in "WF"
 
 
@@ -95,7 +95,7 @@ def split_for_indices(text: str, language: str) -> list[str]:
     units: list[str] = []
     end = 0
     for piece in filter(None, map(str.strip, sentencex.segment(language, text))):
-        if units and text.startswith(piece, end) and not _is_wide(piece[0]):
+        if units and text.startswith(piece, end) and not is_wide(piece[0]):
             units[-1] += piece
         else:
             units.append(piece)

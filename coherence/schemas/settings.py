@@ -18,7 +18,7 @@ from pydantic import (
 
 from coherence.errors import CoherenceError
 from coherence.schemas.fields import Probability, Text, explain
-from coherence.schemas.labels import read_classes, read_names, spell
+from coherence.schemas.labels import read_names, spell
 
 DEFAULT_TEMPLATE = "Speaker{speaker}: {text}"
 
@@ -35,13 +35,15 @@ def _as_pairs(value: Any) -> Any:
 
 
 def _read_data_labels(entries: tuple[str, ...]) -> tuple[str, ...]:
+    """Whether the names suit the task is checked once the data is read."""
+    if not all(entries):
+        raise ValueError("has an empty name")
     if not any("=" in entry for entry in entries):
-        return read_classes(entries)
+        return read_names(entries)
     pairs = [[side.strip() for side in entry.rsplit("=", 1)] for entry in entries]
     if not all(len(pair) == 2 and all(pair) for pair in pairs):
         raise ValueError("takes either names in order, or pairs such as SUPPORTS=entailment, and not both")
     read_names(tuple(label for label, _ in pairs))
-    read_classes(tuple({spell(name): None for _, name in pairs}))
     return tuple(f"{label}={spell(name)}" for label, name in pairs)
 
 

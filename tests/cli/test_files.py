@@ -70,3 +70,29 @@ def test_output_never_replaces_the_input_or_is_left_half_written(tmp_path, cli):
     assert (tmp_path / "out").read_text() == "earlier"
     write_lines(data, [dialogue()])
     assert "would replace the input" in cli("spans", data, "-o", data).err
+
+
+def test_gold_is_each_spans_right_answer(spans):
+    def gold(record, *options):
+        return [line.get("gold", "unknown") for line in spans(record, "--gold", *options)]
+
+    no, yes = "not_entailment", "entailment"
+    assert gold(dialogue()) == [no, yes, yes, yes, yes, no]
+    assert gold(stories()) == [None, 1, None, 1]
+    assert gold(dialogue(evidence=None, units=["A.", "B."]), "--all-spans") == ["unknown", yes, "unknown"]
+    text = {"id": "q", "units": ["It is Ida.", "Hi there."], "evidence": [[0]]}
+    assert gold(text | {"task": "qa", "question": "Who?", "answers": ["Ida"]}) == [["Ida"], ["Ida"], []]
+    assert gold(text | {"task": "classification", "label": "name"}, "--window", 3) == ["name", "unknown"]
+
+
+@pytest.mark.parametrize(
+    "rows", [["--sample", 5, "--seed", 3], ["--limit", 5], ["--where", "type=alternatives", "--sample", 5]]
+)
+def test_spans_convert_and_score_choose_the_same_examples(rows, tmp_path, cli):
+    def lines(*command):
+        return [json.loads(line) for line in cli(*command, "starter-questions", *rows).out.splitlines()]
+
+    answered = [line | {"answer": next(iter(line["gold"]), None)} for line in lines("spans", "--gold")]
+    assert {line["id"] for line in answered} == {record["id"] for record in lines("convert")}
+    (run,) = lines("score", "--json", "--predictions", write_lines(tmp_path / "answers.jsonl", answered))
+    assert (run["examples"], run["spans"], run["strict"]) == (5, len(answered), 1)

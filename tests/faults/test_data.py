@@ -1,7 +1,6 @@
 """Data and predictions are read as they were meant, or refused."""
 
 import csv
-import gzip
 import json
 import shutil
 from pathlib import Path
@@ -247,14 +246,6 @@ def test_any_labels_can_be_mapped(cli, convert, file, mapping):
 def test_a_column_of_labels_under_another_name_is_hinted_at(cli, convert):
     hint = cli("validate", "gold-column.jsonl").err.split()[-2:]
     assert [example["label"] for example in convert("gold-column.jsonl", *hint)] == ["entailment", "neutral"]
-
-
-@pytest.mark.parametrize(
-    ("name", "cause"), [("d.xlsx", "workbook"), ("d.parquet", "Parquet"), ("d.csv.gz", "compressed")]
-)
-def test_a_file_that_is_not_text_is_named_for_what_it_is(cli, name, cause):
-    Path(name).write_bytes(gzip.compress(b"premise,hypothesis"))
-    assert cause in cli("convert", name).err
 
 
 def test_eraser_may_list_its_documents_in_one_file(convert):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from coherence.data.compression import plain_stem
 from coherence.data.files import reading
 from coherence.data.formats.art import story_pair
 from coherence.data.formats.base import Fields, Format, with_rest
@@ -15,7 +16,7 @@ _SENTENCES = ("obs1", "hyp1", "hyp2", "obs2")
 def _add_labels(path: Path, records: list[Record], settings: Settings) -> None:
     if any("label" in record.fields for record in records):
         return
-    labels_path = path.with_name(f"{path.stem}-labels.lst")
+    labels_path = path.with_name(f"{plain_stem(path)}-labels.lst")
     if not labels_path.exists():
         warn(f"{path} is read without labels: there is no {labels_path.name} beside it")
         return

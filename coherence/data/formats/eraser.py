@@ -36,14 +36,14 @@ def _find_documents(path: Path, records: list[Record], settings: Settings) -> No
     folder, listing = path.parent / "docs", path.parent / "docs.jsonl"
     if folder.is_dir() and listing.exists():
         raise CoherenceError(f"both {folder} and {listing} could hold the documents; move one away")
-    listed = _read_listing(listing) if listing.exists() else None
+    listed = _read_listing(listing, settings.encoding) if listing.exists() else None
 
     @cache
     def sentences(name: str) -> list[str]:
         if listed is not None and name in listed:
             text = listed[name]
         elif listed is None and Path(name).name == name and (folder / name).is_file():
-            with reading(folder / name) as file:
+            with reading(folder / name, settings.encoding) as file:
                 text = file.read()
         else:
             raise ValueError(f"its document {name!r} is not in {folder if listed is None else listing}")
@@ -53,10 +53,10 @@ def _find_documents(path: Path, records: list[Record], settings: Settings) -> No
         record.fields[_OPEN] = sentences
 
 
-def _read_listing(path: Path) -> dict[str, str]:
+def _read_listing(path: Path, encoding: str | None) -> dict[str, str]:
     problems: list[Problem] = []
     documents = {}
-    with reading(path) as file:
+    with reading(path, encoding) as file:
         for place, fields in json_lines(file, problems):
             if "docid" in fields and isinstance(fields.get("document"), str):
                 documents[str(fields["docid"])] = fields["document"]
@@ -100,4 +100,4 @@ def _convert(fields: Fields, settings: Settings) -> Fields:
 
 
 _KEYS = {"annotation_id", "classification", "evidences"}
-FORMAT = Format("ERASER", [_KEYS], {*_KEYS, "query", "docids"}, _convert, _find_documents)
+FORMAT = Format("ERASER", [_KEYS], {*_KEYS, "query", "docids"}, _convert, _find_documents, beside="docs/")

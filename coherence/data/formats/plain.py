@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from coherence.data import cells
+from coherence.data.evidence import read_evidence
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.records import Record
 from coherence.errors import warn
@@ -36,8 +37,8 @@ def _prepare(path: Path, records: list[Record], settings: Settings) -> None:
             if key not in fields and alias in fields:
                 fields[key] = fields.pop(alias)
     name_rows(records)
-    labels = [cells.named_label(fields.get("label"), settings.data_labels) for _, fields in records]
-    cells.fill_blank_evidence(records, "evidence", labels)
+    defaults = [cells.is_default_class(fields.get("label"), settings.data_labels) for _, fields in records]
+    cells.fill_blank_evidence(records, "evidence", defaults)
     cells.split_texts(path, records, ["premise"], "evidence", settings.language)
     warn_of_unread_labels(path, records, "label", "premise=premise,hypothesis=hypothesis")
 
@@ -48,7 +49,9 @@ def warn_of_unread_labels(path: Path, records: list[Record], column: str, roles:
         return
     for key, value in records[0].fields.items() if records else ():
         if _LABEL_COLUMN.search(key) or (isinstance(value, str) and spell(value) in CLASSES):
-            warn(f"{path} is read without labels; if {key!r} holds them, pass --columns {roles},label={key}")
+            warn(
+                f"{path} is read without labels; if {key!r} holds them, pass --columns {roles},{column}={key}"
+            )
             return
 
 
@@ -58,11 +61,12 @@ def _convert(fields: Fields, settings: Settings) -> Fields:
         "id": take(fields, "id"),
         **cells.take_units(fields),
         "hypothesis": cells.one_text("hypothesis", take(fields, "hypothesis")),
-        "label": cells.checked_label(fields.pop("label", None), settings.data_labels),
+        "label": fields.pop("label", None),
     }
-    del fields["premise"]
     if "evidence" in fields:
-        example["evidence"] = cells.read_evidence(fields.pop("evidence"))
+        text = cells.whole_text(fields, ["premise"])
+        example["evidence"] = read_evidence(fields.pop("evidence"), example, text=text)
+    del fields["premise"]
     return with_rest(example, fields)
 
 

@@ -1,0 +1,83 @@
+"""A file's labels under our names: `--data-labels`, and the class names of a Hugging Face dataset."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from coherence.errors import CoherenceError, some
+from coherence.schemas.labels import as_digits, is_unlabelled, label_key, read_classes
+
+
+class ClassName(str):
+    """A cell of a `ClassLabel` column, which `--data-labels` may call by its name or its number."""
+
+    number: int
+
+
+def class_names(names: Sequence[str]) -> dict[int, ClassName]:
+    by_number = dict(enumerate(map(ClassName, names)))
+    for number, name in by_number.items():
+        name.number = number
+    return by_number
+
+
+def _is_number(label: Any) -> bool:
+    return as_digits(label).isdecimal()
+
+
+@lru_cache(maxsize=8)
+def _mapping(names: tuple[str, ...]) -> dict[str, str]:
+    pairs = [name.rpartition("=") for name in names]
+    return {
+        label_key(as_digits(label) if equals else i): name for i, (label, equals, name) in enumerate(pairs)
+    }
+
+
+def _look_up(label: Any, names: tuple[str, ...]) -> str | None:
+    spellings = [label]
+    if isinstance(label, ClassName):
+        is_in_order = "=" not in names[0]
+        spellings = [label.number] if is_in_order else [label] if _is_number(label) else [label, label.number]
+    return next(filter(None, (_mapping(names).get(label_key(as_digits(s))) for s in spellings)), None)
+
+
+def named_label(label: Any, names: tuple[str, ...] | None) -> Any:
+    """The label under `--data-labels`: either names for 0, 1, ..., or pairs such as `SUPPORTS=entailment`."""
+    return label if not names or label is None else _look_up(label, names) or label
+
+
+def _checked_label(label: Any, names: tuple[str, ...]) -> Any:
+    if _is_number(label) and _look_up(label, names) is None:
+        named = some(names, 9) if "=" in names[0] else f"0 to {len(names) - 1}"
+        raise ValueError(f"label: is {as_digits(label)}, but --data-labels names only {named}")
+    return named_label(label, names)
+
+
+def relabelled(example: dict[str, Any], names: tuple[str, ...] | None) -> dict[str, Any]:
+    """A record of our own format, with its classes and those of its annotators under `--data-labels`."""
+    task = str(example.get("task")).strip().casefold()
+    if not names or task == "choice":  # a story's label is an index by now
+        return example
+    if task == "qa":
+        raise CoherenceError("--data-labels names classes, and questions have none")
+    if task == "entailment":
+        _check_entailment_classes(names)
+
+    def renamed(fields: Any, *keys: str) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return fields | {key: _checked_label(fields[key], names) for key in keys if key in fields}
+
+    example = renamed(example, "label", "default_label")
+    if isinstance(annotations := example.get("annotations"), list):
+        example["annotations"] = [renamed(annotation, "label") for annotation in annotations]
+    return example
+
+
+@lru_cache(maxsize=8)
+def _check_entailment_classes(names: tuple[str, ...]) -> None:
+    classes = dict.fromkeys(name for name in _mapping(names).values() if not is_unlabelled(name))
+    try:
+        read_classes(tuple(classes))
+    except ValueError as error:
+        raise CoherenceError(f"--data-labels: this is entailment data, and {error}") from None
