@@ -48,7 +48,13 @@ def _needs_resolving(value: Any) -> bool:
             f"evidence: must be sentence indices such as [[0, 2]], or a quote, not {value!r:.40}; "
             "if the column holds something else, rename it"
         )
-    return isinstance(value, str | dict | list) and not _ONLY_NUMBERS.fullmatch(str(value))
+    return _has_words(value)
+
+
+def _has_words(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_has_words, value))
+    return isinstance(value, dict) or (isinstance(value, str) and not _ONLY_NUMBERS.fullmatch(value))
 
 
 def _as_alternatives(value: Any, kind: str) -> list[list[Any]]:

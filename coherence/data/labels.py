@@ -68,7 +68,7 @@ def relabelled(example: dict[str, Any], names: tuple[str, ...] | None) -> dict[s
             return fields
         return fields | {key: _checked_label(fields[key], names) for key in keys if key in fields}
 
-    example = renamed(example, "label", "default_label")
+    example = dict(renamed(example, "label", "default_label"))
     if isinstance(annotations := example.get("annotations"), list):
         example["annotations"] = [renamed(annotation, "label") for annotation in annotations]
     return example

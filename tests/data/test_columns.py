@@ -98,7 +98,7 @@ def test_evidence_is_resolved_to_units(read, role, why, evidence):
         ("evidence", "mill", "the quote 'mill' is found more than once, in units 0 and 2"),
         ("evidence", ["Ida", "Ghent"], "could be needed together, or each be enough alone"),
         ("evidence", "0, 2", r"such as \[\[0, 2\]\]"),
-        ("evidence", [[True]], "must be a quote"),
+        ("quotes", [[True]], "must be a quote"),
         ("evidence", {"start": 3, "text": "mill"}, "'mill' is not at character 3"),
         ("quotes", ["Ida", ["Ghent"]], "mixes single items with lists"),
         ("quotes", ["Ida", " "], "empty quote"),
