@@ -89,7 +89,8 @@ class CandidateCorpus(OptionCorpus):
 
     @cached_property
     def chance(self) -> Floats:
-        return np.divide(self.tally(self.right_rows), self.sizes)
+        chance: Floats = self.tally(self.right_rows) / self.sizes
+        return chance
 
     def _of_answers(self, by_row: Any, answers: Ints, otherwise: object) -> Any:
         exists = (answers != NONE) & (answers < self.sizes)

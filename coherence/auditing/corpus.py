@@ -109,7 +109,8 @@ class Corpus(ABC):
     @cached_property
     def chance(self) -> Floats:
         """By example, the probability that a random row is a right one."""
-        return np.divide(1.0, self.sizes)
+        chance: Floats = 1 / self.sizes
+        return chance
 
     def majority(self, among: Bools | None = None) -> str:
         """The most frequent label. A tie goes to the first."""

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from coherence.auditing.findings import NOTHING, findings
 from coherence.auditing.pipeline import Audit
-from coherence.auditing.tables import LEGEND, summary, tables
+from coherence.auditing.tables import LEGEND, floors, summary, tables
 from coherence.data.files import output_file
 from coherence.errors import CoherenceError
 from coherence.reporting.display import Block, Result, frame, printable
@@ -94,7 +94,7 @@ class AuditResult(Audit, Result):
                 yield printable(table.note)
             if table.rows:
                 yield table
-        yield f"\n{LEGEND}"
+        yield f"\n{LEGEND} {floors(self)}".rstrip()
 
     def save(self, path: str | Path) -> None:
         """Write the HTML report."""
@@ -130,6 +130,7 @@ class AuditResult(Audit, Result):
             not_applicable=self.not_applicable,
             tables=list(tables(self)),
             legend=LEGEND,
+            floors=floors(self),
             parts_of=statistic_parts,
             style=files("coherence.reporting").joinpath("page/report.css").read_text("utf-8"),
         )

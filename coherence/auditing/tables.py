@@ -77,7 +77,8 @@ def _cues(title: str, cues: Cues, corpus: Corpus) -> Iterator[Table]:
             rows.append([*row, cue.held_out] if cue.held_out else row)
         return _table(title, note, headings, rows)
 
-    note = f"{cues.significant:,} of {count(cues.tests, 'test')} stand out from chance, after correction."
+    verb = "stands" if cues.significant == 1 else "stand"
+    note = f"{cues.significant:,} of {count(cues.tests, 'test')} {verb} out from chance, after correction."
     listed, shown = cues.found, sum(cue.significant for cue in cues.found)
     if shown < cues.significant:
         note += f" The table has {shown:,} of those, the best for each field and label; --top lists more."
@@ -123,6 +124,26 @@ def _floor(contest: Contest, corpus: Corpus) -> str:
             "That label is counted on those examples, so its figure can differ from the baselines' majority."
         )
     return f"Its floor is {contest.against}, which gets {percent(contest.floor)} on {where}. {why}"
+
+
+def floors(audit: Audit) -> str:
+    """Names each baseline that a method is set against, if they give different figures."""
+    named = {}
+    if audit.baselines:
+        majority = "the training data's majority label" if audit.train else "the majority label"
+        named[f"{majority} among the baselines"] = audit.baselines.majority.accuracy.value
+    contests = (
+        {"the rules": audit.cascade.results.cascade} if audit.cascade and audit.cascade.file.rules else {}
+    )
+    if audit.bag:
+        contests["the bags of words"] = next(iter(audit.bag.values()))
+    for method, contest in contests.items():
+        where = "" if contest.against == PICK else " of the examples judged"
+        named[f"{contest.against}{where} for {method}"] = contest.floor
+    if len(set(map(percent, named.values()))) < 2:
+        return ""
+    listed = "; ".join(f"{name}, {percent(value)}" for name, value in named.items())
+    return f"A floor is the accuracy without reading, and this audit has several: {listed}."
 
 
 def _answers(answers: AnswerShortcuts) -> Iterator[Table]:

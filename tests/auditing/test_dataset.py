@@ -90,7 +90,9 @@ def test_the_first_rule_that_matches_wins(cli, tmp_path):
         '[[rule]]\nwhen = { column = "year", above = 5 }\nlabel = "neutral"\n'
     )
     found = cli("audit", "rules", write_lines(tmp_path / "d.jsonl", records), "--rules", rules, "--json").json
-    figures = [(counts(one["correct"]), counts(one["correct_in_cascade"])) for one in found["rules"]["rules"]]
+    figures = [
+        (counts(item["correct"]), counts(item["correct_in_cascade"])) for item in found["rules"]["rules"]
+    ]
     assert figures == [((1, 2), (1, 2)), ((1, 2), (1, 1)), ((1, 2), (0, 0))]
     assert counts(found["rules"]["cascade"]["scores"]["accuracy"]) == (3, 4)
 
@@ -131,9 +133,9 @@ HOSTILE = "<img src=x onerror=document.title='run'>"
 @pytest.mark.slow("needs a browser")
 def test_the_report_shows_the_findings_and_users_text_as_text(cli, browser, tmp_path):
     records = [
-        {"task": "classification", "id": one["id"], "units": [one["hypothesis"]]}
-        | {"label": HOSTILE if one["label"] == "contradiction" else "plain"}
-        for one in pairs(400, cue="zilch")
+        {"task": "classification", "id": item["id"], "units": [item["hypothesis"]]}
+        | {"label": HOSTILE if item["label"] == "contradiction" else "plain"}
+        for item in pairs(400, cue="zilch")
     ]
     report = tmp_path / "audit.html"
     assert cli("audit", write_lines(tmp_path / "d.jsonl", records), "-o", report).status == 0
@@ -161,3 +163,12 @@ def test_the_report_names_no_folder_and_explains_its_figures(planted, tmp_path):
 def test_the_note_on_cues_says_how_many_are_listed(tmp_path):
     data = write_lines(tmp_path / "d.jsonl", pairs(600, cue="zilch nada"))
     assert "The table has 1 of those" in repr(coherence.audit(data, parts="cues", top=1))
+
+
+def test_floors_that_differ_are_named_together(tmp_path):
+    data, train = (
+        write_lines(tmp_path / f"{seed}.jsonl", choices(91, cue="zilch", seed=seed)) for seed in (0, 1)
+    )
+    floors = repr(coherence.audit(data, train=train)).splitlines()[-1]
+    assert "the training data's majority label among the baselines" in floors
+    assert "a random pick for the bags of words, 50.0" in floors

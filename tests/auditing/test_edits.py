@@ -69,4 +69,4 @@ def test_partial_input_loses_its_evidence(perturb):
 
 def test_a_share_of_the_labels_is_drawn_anew(perturb):
     records = perturb(pairs(600), "random-labels", "--share", 0.5)
-    assert 160 < sum(one["label"] != one["original_label"] for one in records) < 240  # 2/3 of 300
+    assert 160 < sum(item["label"] != item["original_label"] for item in records) < 240  # 2/3 of 300

@@ -14,13 +14,13 @@ def by_cue(spans):
 
 def outcomes(corpus, model, **options):
     found = coherence.audit(corpus.dataset, model, parts="perturbations", **options)
-    return {one.name: one for one in found.perturbations}
+    return {item.name: one for item in found.perturbations}
 
 
 def test_a_model_that_reads_one_word_is_found_out(tmp_path):
     records = pairs(300, cue="zilch")
     found = coherence.audit(corpus_of(tmp_path, records).dataset, by_cue, parts=["perturbations", "groups"])
-    same = {one.name: one.same.count for one in found.perturbations}
+    same = {item.name: item.same.count for item in found.perturbations}
     having = sum("zilch" in record["hypothesis"] for record in records)
     assert same["only-hypothesis"] == same["shuffle-1"] == same["shuffle-units"] == 300
     assert same["only-premise"] == 300 - having
@@ -84,7 +84,8 @@ def test_groups_by_rule_and_heuristic_have_their_own_coherence(tmp_path):
     model = oracle([*records[:2], records[2] | {"label": "not_entailment"}])
     found = coherence.audit(corpus_of(tmp_path, records).dataset, parts="groups", rules=rules, model=model)
     groups = {
-        one.group: (one.scores.accuracy.value, one.strict.value, one.lenient.value) for one in found.groups
+        item.group: (item.scores.accuracy.value, item.strict.value, item.lenient.value)
+        for item in found.groups
     }
     assert groups["obey the rules"] == groups["subsequence, not_entailment"] == (1, 1, 1)
     assert groups["break the rules"] == groups["constituent, entailment"] == (0, 0, pytest.approx(2 / 6))
@@ -97,4 +98,16 @@ def test_a_checkpoint_is_audited_through_the_cache_of_score(cli, tmp_path):
     result = cli("audit", "model", data, "--model", model, "--only", "order", "--json")
     assert "0 computed, 12 reused" in result.err
     assert result.json["model"]["scores"]["accuracy"]["value"] == scored["accuracy_all"]
-    assert [one["invalid"]["total"] for one in result.json["perturbations"]] == [12] * 4
+    assert [item["invalid"]["total"] for item in result.json["perturbations"]] == [12] * 4
+
+
+def test_a_model_in_memory_is_audited_like_its_folder(tmp_path):
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    folder, data = tiny.save(tmp_path / "model", tiny.network()), write_lines(tmp_path / "d.jsonl", pairs(12))
+    network, tokenizer = (
+        kind.from_pretrained(folder) for kind in (AutoModelForSequenceClassification, AutoTokenizer)
+    )
+    options = {"parts": "perturbations", "only": "shuffle-1"}
+    in_memory = coherence.audit(data, network, tokenizer=tokenizer, **options)
+    assert in_memory.perturbations == coherence.audit(data, folder, **options).perturbations

@@ -92,7 +92,8 @@ def test_the_terra_rules(cli, shared, tmp_path, yo, little_overlap):
     """A tokeniser that does not count yo among the letters cuts a verb of item 84 in two, and finds 35."""
     records = read_lines(shared / "data/terra/val.jsonl")
     data = write_lines(
-        tmp_path / "val.jsonl", [one | {"premise": one["premise"].replace("\u0451", yo)} for one in records]
+        tmp_path / "val.jsonl",
+        [item | {"premise": item["premise"].replace("\u0451", yo)} for item in records],
     )
     (rules := tmp_path / "terra.toml").write_text(TERRA_RULES)
     found = cli("audit", "rules", data, "--rules", rules, "--json").json

@@ -41,14 +41,14 @@ def test_scores_are_scikit_learns(tmp_path, seed):
     assert found.accuracy.value == pytest.approx(metrics.accuracy_score(corpus.gold, answers))
     assert found.macro_f1.value == pytest.approx(metrics.f1_score(corpus.gold, answers, average="macro"))
     assert found.mcc.value == pytest.approx(metrics.matthews_corrcoef(corpus.gold, answers))
-    assert [one.value for one in found.f1.values()] == pytest.approx(
+    assert [item.value for item in found.f1.values()] == pytest.approx(
         metrics.f1_score(corpus.gold, answers, average=None)
     )
 
 
 def test_baselines_by_hand(cli, tmp_path):
     records = [
-        one | {"label": "entailment" if i < 30 else "not_entailment"} for i, one in enumerate(pairs(40))
+        item | {"label": "entailment" if i < 30 else "not_entailment"} for i, item in enumerate(pairs(40))
     ]
     found = cli("audit", "baselines", write_lines(tmp_path / "d.jsonl", records), "--json").json["baselines"]
     assert counts(found["majority"]["accuracy"]) == (30, 40)

@@ -9,6 +9,8 @@ from sklearn import metrics
 
 import coherence
 from coherence.api.benchmarks import audit_suite
+from coherence.auditing.suite.benchmarks import BENCHMARKS
+from coherence.auditing.suite.given_scores import read_scores
 from coherence.errors import CoherenceError
 from coherence.metrics.official import official_figures, official_scores
 from tests.auditing.support import pairs, sentence
@@ -89,7 +91,7 @@ def test_a_given_majority_replaces_ours(folder):
     ("scores", "message"),
     [
         ({"BoolQ": 0.8, "RTE": 70}, "all percentages or all fractions"),
-        ({"MultiRC": 70}, "must be F1a / EM by question"),
+        ({"MultiRC": 70}, "for F1a / EM by question"),
         ({"BoolQ": 170}, "no Accuracy can be"),
         ({"SQuAD": 70}, "none for a task"),
     ],
@@ -97,6 +99,19 @@ def test_a_given_majority_replaces_ours(folder):
 def test_scores_that_could_be_misread_are_refused(folder, scores, message):
     with pytest.raises(CoherenceError, match=message):
         audit_suite(folder, scores={"A": scores})
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Rank,Name,Score,Bool Q,RTE\n1,Mine,70,6.5E+01,n/a\n",
+        "Results\n\nBoolQ;Model\nAcc.;\n65,0 %;Mine\n",
+        "| Model | BoolQ |\n|---|---|\n| Mine | **0.65** |\n",
+    ],
+)
+def test_scores_as_people_keep_them(tmp_path, table):
+    (path := tmp_path / "scores.txt").write_text(table)
+    assert read_scores(path, BENCHMARKS[0]) == {"Mine": {"BoolQ": {"accuracy": 0.65}}}
 
 
 def test_a_file_is_replaced_only_when_asked(cli, folder, tmp_path):

@@ -125,6 +125,7 @@ def test_a_test_file_is_read_without_labels(read, labelled):
     [
         (BOOLQ | {"label": "Ghent"}, "must be true or false.*--columns"),
         (COPA | {"question": "why"}, "must be cause or effect"),
+        (MULTIRC | {"idx": None}, "idx: must be a whole number"),
         (WIC | {"start1": 99}, "start1"),
         (WSC | {"target": 1}, "target: must be an object"),
         (

@@ -67,5 +67,8 @@ def take_object(fields: Fields, key: str) -> Fields:
     return dict(value)
 
 
-def joined_id(*parts: Any) -> str:
-    return "-".join(map(str, parts))
+def joined_id(*indices: Any) -> str:
+    """The id of an example that is nested in others, from the `idx` of each."""
+    if faulty := [idx for idx in indices if cells.whole_number(idx) is None]:
+        raise ValueError(f"idx: must be a whole number, not {faulty[0]!r:.40}")
+    return "-".join(map(as_digits, indices))

@@ -24,8 +24,6 @@ def _answers(fields: Fields) -> Iterator[Fields]:
 
 
 def _ids(passage: object, question: object, answer: object) -> Fields:
-    if question is None:
-        raise ValueError("a question has no idx")
     return {
         "id": common.joined_id(passage, question, answer),
         "question_id": common.joined_id(passage, question),

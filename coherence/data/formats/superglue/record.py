@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from coherence.data import splitting
+from coherence.data.cells import whole_number
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.superglue import common
 from coherence.data.records import Record
@@ -34,8 +35,8 @@ def _queries(fields: Fields) -> Iterator[Fields]:
 
 def _entities(text: str, entities: list[Fields]) -> list[str]:
     """In the passage's order. ReCoRD's `end` is an entity's last character, and RuCoS's is the next one."""
-    spans = [(entity.get("start"), entity.get("end")) for entity in entities]
-    offsets = [(start, end) for start, end in spans if type(start) is int and type(end) is int]
+    spans = [(whole_number(entity.get("start")), whole_number(entity.get("end"))) for entity in entities]
+    offsets = [(int(start), int(end)) for start, end in spans if start and end]
     if len(offsets) < len(spans) or not all(0 <= start <= end <= len(text) for start, end in offsets):
         raise ValueError("passage.entities: each needs a start and an end, which are places in the text")
     # A name ends where a word does. Count how often that is so under each reading.
