@@ -20,6 +20,7 @@ from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label, label_key
 from coherence.stats.confusion import ClassScores, class_scores
+from coherence.stats.rates import Statistic
 
 MAX_CLASSES = 200
 NONE = -1
@@ -126,6 +127,8 @@ class Corpus(ABC):
         figures = official.official_scores(
             self.figures, self.task, examples, self.labels_of(answers)[among], seed
         )
+        if "question_em" in figures and np.isin(self._questions[~among], self._questions[among]).any():
+            figures["question_em"] = Statistic(None, None)  # it needs every answer to a question
         return replace(scores, official=figures)
 
     @cached_property

@@ -14,7 +14,7 @@ def by_cue(spans):
 
 def outcomes(corpus, model, **options):
     found = coherence.audit(corpus.dataset, model, parts="perturbations", **options)
-    return {item.name: one for item in found.perturbations}
+    return {outcome.name: outcome for outcome in found.perturbations}
 
 
 def test_a_model_that_reads_one_word_is_found_out(tmp_path):

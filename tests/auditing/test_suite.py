@@ -150,6 +150,15 @@ def test_the_figures_by_question_are_scikit_learns(tmp_path, seed):
     assert all(score.interval[0] < score.value < score.interval[1] for score in scores.values())
 
 
+def test_a_sample_of_the_answers_has_no_em_by_question(tmp_path):
+    data = write_lines(tmp_path / "d.jsonl", multirc([[1, 1, 1], [1, 0, 1]]))
+    whole, sampled = (
+        coherence.audit(data, lambda spans: ["true"] * len(spans), parts="groups", sample=size).model.scores
+        for size in (None, 4)
+    )
+    assert (whole.official["question_em"].value, sampled.official["question_em"].value) == (0.5, None)
+
+
 @pytest.mark.slow("lemmatises five datasets")
 @pytest.mark.parametrize(
     ("name", "file", "figure", "published", "within"),
