@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from coherence import __version__
-from coherence.cli import agreement, audit, files, publishing, score, studio, tables, train
+from coherence.cli import agreement, audit, explain, files, publishing, score, studio, tables, train
 from coherence.cli.commands import CommandGroup
 from coherence.data.files import tracking_ctrl_c, tracking_inputs
 from coherence.errors import CoherenceError
@@ -20,7 +20,7 @@ from coherence.errors import CoherenceError
 app = typer.Typer(
     cls=CommandGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for group in (score, audit, train, tables, publishing, files, studio, agreement):
+for group in (score, explain, audit, train, tables, publishing, files, studio, agreement):
     group.register(app)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from coherence.metrics import definitions, protocols
+from coherence.metrics import definitions, protocols, stated
 from coherence.metrics.baseline import text_blind
 from coherence.metrics.coherence import Coherence, ExampleScores
 from coherence.metrics.groups import group_by
@@ -91,6 +91,8 @@ def compute_figures(
         }
         if settings.protocol == "stated" and coherence.per_example:
             figures |= _by_kind_of_span(table, coherence.per_example)
+            if table.takes_threshold:
+                figures["undecided"] = int(stated.undecided(table, coherence.per_example).sum())
     if task.cutoff and any(answer.probs for spans in answers.values() for answer in spans.values()):
         figures["threshold"] = Threshold(method="fixed", values=[task.cutoff[1]])
     return Figures(**figures, by=_breakdowns(task, labelled, answers, values, settings))
@@ -154,7 +156,7 @@ def _failures(table: SpanTable, per_example: ExampleScores) -> Failures:
     wrong = ~table.is_correct(per_example.answers) & per_example.counted
     without_evidence = accurate & (table.count(wrong & ~table.holds) > 0)
     missed = accurate & (table.count(wrong & table.holds) > 0)
-    as_on_full_text = table.task.is_correct(per_example.answers, table.gold[table.full][table.example])
+    as_on_full_text = table.task.is_correct(per_example.answers, table.labels)
     unsupported = accurate & (table.count(wrong & ~table.holds & as_on_full_text) > 0)
     return Failures(
         total=int((~per_example.strict).sum()),

@@ -8,7 +8,7 @@ import numpy as np
 
 from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
-from coherence.schemas.predictions import TOLERANCE, Answers, Span
+from coherence.schemas.predictions import TOLERANCE, Answer, Answers, Span
 from coherence.tasks.base import Task
 from coherence.tasks.spans import Positions, holds_evidence
 
@@ -82,6 +82,16 @@ class SpanTable:
     def positions(self) -> Positions:
         sizes = np.array([example.size for example in self.examples])
         return Positions(self.example, sizes[self.example], self.first, self.last)
+
+    @property
+    def labels(self) -> Labels:
+        """By row, its example's label."""
+        return self.gold[self.full][self.example]
+
+    def predicted(self, answers: Answers) -> list[Answer]:
+        """By row, the answer as the model gave it."""
+        rows = zip(self.example.tolist(), self.first.tolist(), self.last.tolist(), strict=True)
+        return [answers[self.examples[index].id][Span(first, last)] for index, first, last in rows]
 
     def is_correct(self, answers: Labels) -> Bools:
         return self.task.is_correct(answers, self.gold)

@@ -1,12 +1,15 @@
 """The `stated` protocol: the definitions as they stand, with ρ fixed or cross-validated."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from coherence.errors import CoherenceError
 from coherence.metrics import definitions
 from coherence.metrics.coherence import Coherence, ExampleScores
 from coherence.metrics.span_table import SpanTable
-from coherence.schemas.arrays import Floats, Ints
+from coherence.schemas.arrays import Bools, Floats
+from coherence.schemas.examples import Example
 from coherence.schemas.runs import Threshold
 from coherence.stats.folds import hashed_folds
 from coherence.stats.intervals import mean
@@ -22,9 +25,7 @@ def evaluate(table: SpanTable, threshold: float | None) -> Coherence:
     if threshold is not None:
         return Coherence.of(at_threshold(table, threshold), Threshold(method="fixed", values=[threshold]))
     check_can_cross_validate(len(table.examples))
-    fold = hashed_folds([example.id for example in table.examples], FOLDS)
-    rhos = _cross_validate(table, fold)
-    per_example = at_threshold(table, np.array(rhos)[fold][table.example])
+    rhos, per_example = cross_validate(table, GRID)
     return Coherence.of(per_example, Threshold(method="cross-validated", values=rhos))
 
 
@@ -36,6 +37,26 @@ def at_threshold(table: SpanTable, rho: float | Floats) -> ExampleScores:
     )
 
 
+def undecided(table: SpanTable, scores: ExampleScores) -> Bools:
+    """By span, whether ρ left it undecided."""
+    is_default: Bools = scores.answers == table.task.default
+    return is_default & np.isfinite(table.margin)
+
+
+def is_nearly_all(undecided_spans: int, spans: int, with_evidence: float | None) -> bool:
+    """Whether ρ leaves nearly every span undecided, most of those with the evidence included."""
+    return undecided_spans >= 0.9 * spans and (with_evidence or 0) < 0.5
+
+
+def rho_by_id(annotated: Sequence[Example], threshold: Threshold | None) -> dict[str, float]:
+    """The threshold at which each example was scored: the fixed one, or its fold's."""
+    ids = [example.id for example in annotated]
+    if threshold is None or threshold.method == "emnlp2021":
+        return {}
+    folds = hashed_folds(ids, len(threshold.values))
+    return {name: threshold.values[fold] for name, fold in zip(ids, folds, strict=True)}
+
+
 def check_can_cross_validate(annotated: int) -> None:
     if 0 < annotated < MIN_EXAMPLES:
         raise CoherenceError(
@@ -44,13 +65,15 @@ def check_can_cross_validate(annotated: int) -> None:
         )
 
 
-def _cross_validate(table: SpanTable, fold: Ints) -> list[float]:
-    """For each fold, the ρ that is best on the other folds: by strict, then lenient, then the smallest."""
+def cross_validate(table: SpanTable, grid: Sequence[float]) -> tuple[list[float], ExampleScores]:
+    """Score each fold at the ρ that is best on the others: by strict, then lenient, then the smallest."""
+    fold = hashed_folds([example.id for example in table.examples], FOLDS)
     fold_scores: list[dict[float, tuple[float, float]]] = [{} for _ in range(FOLDS)]
-    for rho in GRID:
+    for rho in grid:
         per_example = at_threshold(table, rho)
         for held_out, scores in enumerate(fold_scores):
             others = fold != held_out
             # Rounded, or the error in 1/3 + 2/3 against 1/2 + 1/2 could break a true tie.
             scores[rho] = (mean(per_example.strict[others]), round(mean(per_example.lenient[others]), 12))
-    return [max(GRID, key=scores.__getitem__) for scores in fold_scores]
+    rhos = [max(grid, key=scores.__getitem__) for scores in fold_scores]
+    return rhos, at_threshold(table, np.array(rhos)[fold][table.example])

@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -17,11 +17,12 @@ from matplotlib.font_manager import findfont, get_font
 from matplotlib.lines import Line2D
 
 from coherence.errors import CoherenceError, warn
-from coherence.reporting.breakdowns import Bin
+from coherence.metrics.lengths import Bin
 from coherence.reporting.display import printable
 from coherence.reporting.entries import FIGURES, Entry, qualifier
+from coherence.reporting.names import shortened
 from coherence.reporting.numbers import percent
-from coherence.reporting.outcomes import KINDS, Kind
+from coherence.reporting.outcomes import Kind
 
 FORMATS = ("svg", "pdf")
 Drawing: TypeAlias = Callable[[Figure], None]
@@ -41,13 +42,15 @@ _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "coherence",
 }
-_WIDTH = 7.2
+WIDE, NARROW = 7.2, 3.7
+"""In inches: for a page, and for a phone."""
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "osD^vPXh"
 _FIGURE_STYLES = {"accuracy": ("#4d4d4d", "o"), "strict": ("#d55e00", "s"), "lenient": ("#0072b2", "D")}
 _KIND_STYLES = {
     Kind.COHERENT: ("#0072b2", "white", ""),
     Kind.UNJUDGED: ("#cfe6f5", "black", ""),
+    Kind.UNSUPPORTED: ("#7b3294", "white", ""),
     Kind.UNFOUNDED: ("#e69f00", "black", ""),
     Kind.MISSED: ("#8f2d0a", "white", ""),
     Kind.BOTH: ("#e3aecb", "black", "///"),
@@ -61,12 +64,12 @@ def plot_format(path: str | Path) -> str:
     return kind
 
 
-def render(drawing: Drawing, formats: Sequence[str] = FORMATS) -> dict[str, bytes]:
+def render(drawing: Drawing, formats: Sequence[str] = FORMATS, width: float = WIDE) -> dict[str, bytes]:
     """The chart in each format. The same chart gives the same bytes."""
     files = {}
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = Figure(layout="constrained")
+        figure = Figure((width, 4), layout="constrained")
         drawing(figure)
         for name in formats:
             file = io.BytesIO()
@@ -83,12 +86,16 @@ def warn_of_missing_letters(names: Sequence[str]) -> None:
             warn(f"the font of PDF charts lacks letters of {name!r}; use SVG, or rename it with NAME=RUN")
 
 
-def _label(name: str) -> str:
-    return fill(printable(name), 26, max_lines=3, placeholder="…")
+def _is_narrow(figure: Figure) -> bool:
+    return figure.get_figwidth() <= NARROW
 
 
-def _rows_of_runs(axes: Axes, names: Sequence[str]) -> None:
-    axes.set_yticks(range(len(names)), [_label(name) for name in names])
+def _labels(names: Collection[str], width: int) -> list[str]:
+    return [fill(printable(name), width) for name in shortened(names, 2 * width).values()]
+
+
+def _rows_of_runs(figure: Figure, axes: Axes, names: Sequence[str]) -> None:
+    axes.set_yticks(range(len(names)), _labels(names, 14 if _is_narrow(figure) else 26))
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
 
@@ -99,7 +106,7 @@ def overview(entries: Sequence[Entry], marks: Mapping[str, str]) -> Drawing:
 
 
 def _overview(entries: Sequence[Entry], marks: Mapping[str, str], figure: Figure) -> None:
-    figure.set_size_inches(_WIDTH, 1.0 + 0.72 * len(entries))
+    figure.set_figheight(1.0 + 0.35 * _is_narrow(figure) + 0.72 * len(entries))
     axes = figure.subplots()
     legend: dict[str, Any] = dict.fromkeys(("Accuracy", "Strict coherence", "Lenient coherence"))
     for row, entry in enumerate(entries):
@@ -119,33 +126,39 @@ def _overview(entries: Sequence[Entry], marks: Mapping[str, str], figure: Figure
             )
         if row:
             axes.axhline(row - 0.5, c="#bbbbbb", lw=0.6)
-    _rows_of_runs(axes, [entry.name + marks[entry.signature] for entry in entries])
+    _rows_of_runs(figure, axes, [entry.name + marks[entry.signature] for entry in entries])
     axes.set(xlim=(0, 100), xlabel="%")
     axes.grid(axis="x")
-    handles = list(legend.values())
-    figure.legend(handles, legend, loc="outside upper center", ncols=5, columnspacing=1.2, handletextpad=0.4)
+    handles, columns = list(legend.values()), 2 if _is_narrow(figure) else 5
+    figure.legend(
+        handles, legend, loc="outside upper center", ncols=columns, columnspacing=1.2, handletextpad=0.4
+    )
 
 
-def failures(counts: Mapping[str, Counter[Kind]]) -> Drawing:
+def failures(counts: Mapping[str, Counter[Kind]], names: Mapping[Kind, str]) -> Drawing:
     """Each run's examples, by kind."""
-    return partial(_failures, counts)
+    return partial(_failures, counts, names)
 
 
-def _failures(counts: Mapping[str, Counter[Kind]], figure: Figure) -> None:
-    figure.set_size_inches(_WIDTH, 1.15 + 0.42 * len(counts))
+def _failures(counts: Mapping[str, Counter[Kind]], names: Mapping[Kind, str], figure: Figure) -> None:
+    narrow = _is_narrow(figure)
+    figure.set_figheight(1.15 + 0.6 * narrow + (0.55 if narrow else 0.42) * len(counts))
     axes = figure.subplots()
     starts, total = [0] * len(counts), max(kinds.total() for kinds in counts.values())
     for kind, (colour, ink, hatch) in _KIND_STYLES.items():
         if any(sizes := [kinds[kind] for kinds in counts.values()]):
-            style = {"color": colour, "edgecolor": "white", "hatch": hatch, "label": KINDS[kind]}
+            style = {"color": colour, "edgecolor": "white", "hatch": hatch, "label": names[kind]}
             bars = axes.barh(range(len(counts)), sizes, 0.72, starts, **style)  # type: ignore[arg-type]
-            labels = [f"{size:,}" if size > 0.008 * total * (len(str(size)) + 1) else "" for size in sizes]
+            labels = [
+                f"{size:,}" if size > (0.02 if narrow else 0.008) * total * (len(str(size)) + 1) else ""
+                for size in sizes
+            ]
             axes.bar_label(bars, labels, label_type="center", color=ink)
             starts = [start + size for start, size in zip(starts, sizes, strict=True)]
-    _rows_of_runs(axes, list(counts))
+    _rows_of_runs(figure, axes, list(counts))
     axes.set(xlim=(0, total), xlabel="Examples")
     axes.locator_params(axis="x", integer=True)
-    figure.legend(loc="outside upper center", ncols=2)
+    figure.legend(loc="outside upper center", ncols=1 if narrow else 2)
 
 
 Curves: TypeAlias = Mapping[str, Mapping[float, Mapping[str, float]]]
@@ -154,8 +167,10 @@ Curves: TypeAlias = Mapping[str, Mapping[float, Mapping[str, float]]]
 
 def _panels(figure: Figure, curves: Curves, titles: Mapping[str, str], label: str) -> list[Axes]:
     """A panel for each figure, with a line for each run."""
-    figure.set_size_inches(_WIDTH, 2.7 + 0.2 * -(-len(curves) // 3))
-    panels: list[Axes] = list(figure.subplots(1, len(titles), sharey=True, squeeze=False)[0])
+    rows, columns = (len(titles), 1) if _is_narrow(figure) else (1, len(titles))
+    per_line = 1 if _is_narrow(figure) else 3
+    figure.set_figheight(0.8 + 1.9 * rows + 0.25 * -(-len(curves) // per_line))
+    panels: list[Axes] = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
     legend = {}
     for axes, (name, title) in zip(panels, titles.items(), strict=True):
         for (run, curve), colour, marker in zip(curves.items(), cycle(_COLOURS), cycle(_MARKERS)):
@@ -165,29 +180,38 @@ def _panels(figure: Figure, curves: Curves, titles: Mapping[str, str], label: st
         axes.set(title=title, ylim=(0, 100), xlabel=label)
         axes.grid(axis="y")
     panels[0].set_ylabel("%")
-    figure.legend(list(legend.values()), map(_label, legend), loc="outside upper center", ncols=3)
+    figure.legend(list(legend.values()), _labels(legend, 26), loc="outside upper center", ncols=per_line)
     return panels
 
 
-def lengths(bins: Mapping[str, Sequence[Bin]], titles: Mapping[str, str]) -> Drawing:
-    """The figures by the number of units in the text."""
+def lengths(bins: Mapping[str, Sequence[Bin]], titles: Mapping[str, str], label: str) -> Drawing:
+    """The figures by a number of units."""
+    ticks = sorted(
+        {at.units for groups in bins.values() for at in groups},
+        key=lambda units: [*map(int, units.split("-"))],
+    )
+    curves = {
+        run: {
+            float(ticks.index(at.units)): {
+                name: x.value for name, x in at.figures.items() if x.value is not None
+            }
+            for at in groups
+        }
+        for run, groups in bins.items()
+    }
 
     def draw(figure: Figure) -> None:
-        curves = {
-            run: {float(x): group.figures for x, group in enumerate(groups)} for run, groups in bins.items()
-        }
-        ticks = [group.units for group in next(iter(bins.values()))]
-        for axes in _panels(figure, curves, titles, "Units in the text"):
-            axes.set_xticks(range(len(ticks)), ticks, size=8, rotation=60 * (len(" ".join(ticks)) > 20))
+        for axes in _panels(figure, curves, titles, label):
+            axes.set_xticks(range(len(ticks)), ticks, rotation=60 * (len(" ".join(ticks)) > 20))
 
     return draw
 
 
-def thresholds(curves: Curves, titles: Mapping[str, str]) -> Drawing:
-    """Coherence at each fixed ρ."""
+def thresholds(curves: Curves, titles: Mapping[str, str], label: str) -> Drawing:
+    """The figures at each fixed threshold."""
 
     def draw(figure: Figure) -> None:
-        for axes in _panels(figure, curves, titles, "Threshold ρ"):
+        for axes in _panels(figure, curves, titles, label):
             axes.set_xlim(0, 1)
 
     return draw

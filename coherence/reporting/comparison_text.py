@@ -8,7 +8,8 @@ from coherence.errors import count
 from coherence.reporting.comparison import Change, Pair
 from coherence.reporting.display import Block, Result, Table, frame, printable
 from coherence.reporting.entries import SAMPLED_NOTE, qualifier, sampled
-from coherence.reporting.numbers import NONE, p_value, percent, signed
+from coherence.reporting.numbers import NONE, p_equals, p_value, percent, share, signed
+from coherence.stats.paired import ALPHA
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +33,32 @@ def rows(pair: Pair) -> list[list[str]]:
         ]
         for figure, change in pair.figures.items()
     ]
+
+
+def which_is_better(pairs: Sequence[Pair]) -> str:
+    """One sentence on strict coherence, about the two runs that have the highest."""
+    pair = max(pairs, key=lambda pair: sorted((pair.figures["strict"].a, pair.figures["strict"].b)))
+    strict = pair.figures["strict"]
+    sides = [
+        (printable(entry.name), qualifier(entry.signature, "strict") + percent(value))
+        for entry, value in ((pair.a, strict.a), (pair.b, strict.b))
+    ]
+    (leader, high), (other, low) = sides[::-1] if strict.difference > 0 else sides
+    if not strict.difference:
+        return f"{leader} and {other} have the same{', highest' * (len(pairs) > 1)} strict coherence, {high}."
+    start = (
+        f"{leader} has the highest strict coherence, {high} against {low} for the next, {other}"
+        if pairs[1:]
+        else f"{leader} has a higher strict coherence than {other}, {high} against {low}"
+    )
+    difference = f"the difference of {percent(abs(strict.difference))} points"
+    if pair.a.signature != pair.b.signature:
+        return f"{start}, but their signatures differ, so {difference} may not be the models'."
+    if strict.p is None:
+        return f"{start}, but under emnlp2021 {difference} cannot be tested."
+    if strict.p < ALPHA:
+        return f"{start}, and {difference} is significant ({p_equals(strict.p)})."
+    return f"{start}, but {difference} is not significant ({p_equals(strict.p)})."
 
 
 def notes(pairs: Sequence[Pair]) -> Iterator[str]:
@@ -87,6 +114,7 @@ def _blocks(pairs: Sequence[Pair], limit: int | None) -> Iterator[Block]:
             if len(listed) < len(pair.changed):
                 yield f"and {len(pair.changed) - len(listed):,} more; --all lists them"
             yield ""
+    yield from (which_is_better(pairs), "")
     yield from notes(pairs)
     for signature in dict.fromkeys(entry.signature for pair in pairs for entry in (pair.a, pair.b)):
         yield f"Signature: {signature}"
@@ -94,7 +122,7 @@ def _blocks(pairs: Sequence[Pair], limit: int | None) -> Iterator[Block]:
 
 def _changes(changes: Sequence[Change]) -> Table:
     def written(figure: str, a: float, b: float) -> str:
-        words = [percent(v) if figure == "lenient" else "right" if v else "wrong" for v in (a, b)]
+        words = [share(v) if figure == "lenient" else "right" if v else "wrong" for v in (a, b)]
         return words[0] if a == b else " → ".join(words)
 
     cells = [

@@ -10,6 +10,11 @@ def percent(value: float | None) -> str:
     return NONE if value is None else f"{100 * value:.1f}"
 
 
+def share(value: float) -> str:
+    """As `percent`, but only all is 100.0, and only none is 0.0."""
+    return percent(value if value in (0, 1) else min(max(value, 0.001), 0.999))
+
+
 def signed(difference: float) -> str:
     """In points. A difference that rounds to nothing has no sign."""
     points = f"{100 * difference:+.1f}"
@@ -34,6 +39,11 @@ def interval(bounds: tuple[float, float] | None) -> str:
 
 def p_value(p: float | None) -> str:
     return NONE if p is None else "<0.0001" if p < 0.0001 else f"{p:.4f}"
+
+
+def p_equals(p: float) -> str:
+    """For a sentence: `p = 0.0066`, or `p < 0.0001`."""
+    return f"p = {p_value(p)}".replace("= <", "< ")
 
 
 def statistic_parts(statistic: Statistic) -> tuple[str, str, str]:

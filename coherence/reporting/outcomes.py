@@ -8,7 +8,10 @@ from heapq import nlargest
 import numpy as np
 
 from coherence.metrics.figures import Evaluation
-from coherence.reporting.entries import SAMPLED_NOTE, Entry, evaluation_of, sampled
+from coherence.metrics.stated import rho_by_id
+from coherence.reporting.entries import SAMPLED_NOTE, Entry, evaluation_of, qualifier, sampled
+from coherence.reporting.numbers import share
+from coherence.reporting.wording import Wording, wording_of
 from coherence.schemas.arrays import Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
@@ -20,25 +23,33 @@ class Outcome(StrEnum):
 
     FOUND = "+"
     WITHHELD = "."
+    UNSUPPORTED = "?"
+    """Only where answers are free text: the example's right answer, on a span without the evidence."""
     UNFOUNDED = "!"
     MISSED = "x"
     UNCOUNTED = "~"
 
 
-OUTCOMES = {
-    Outcome.FOUND: "right, with the evidence",
-    Outcome.WITHHELD: "right, without the evidence",
-    Outcome.UNFOUNDED: "wrong: a label without the evidence",
-    Outcome.MISSED: "wrong: missed the evidence",
-    Outcome.UNCOUNTED: "not counted by the protocol",
-}
+WRONG = (Outcome.UNSUPPORTED, Outcome.UNFOUNDED, Outcome.MISSED)
 NOT_SCORED = "not scored"
+
+
+def outcome_names(words: Wording) -> dict[Outcome, str]:
+    return {
+        Outcome.FOUND: "right, with the evidence",
+        Outcome.WITHHELD: "right, without the evidence",
+        Outcome.UNSUPPORTED: "wrong: the right answer without the evidence",
+        Outcome.UNFOUNDED: f"wrong: {words.unfounded} without the evidence",
+        Outcome.MISSED: "wrong: missed the evidence",
+        Outcome.UNCOUNTED: "not counted by the protocol",
+    }
 
 
 class Kind(StrEnum):
     """An example's outcome. Each example has exactly one."""
 
     COHERENT = "coherent"
+    UNSUPPORTED = "unsupported"
     UNFOUNDED = "unfounded"
     MISSED = "missed"
     BOTH = "both"
@@ -46,14 +57,21 @@ class Kind(StrEnum):
     UNJUDGED = "unjudged"
 
 
-KINDS = {
-    Kind.COHERENT: "Right answer, coherent",
-    Kind.UNFOUNDED: "Right answer, but a label without the evidence",
-    Kind.MISSED: "Right answer, but missed the evidence",
-    Kind.BOTH: "Right answer, but both faults",
-    Kind.WRONG: "Wrong answer",
-    Kind.UNJUDGED: "Right answer",
-}
+WRONG_REASONS = (Kind.UNSUPPORTED, Kind.UNFOUNDED, Kind.MISSED, Kind.BOTH)
+
+
+def kind_names(words: Wording) -> dict[Kind, str]:
+    return {
+        Kind.COHERENT: "Coherent",
+        Kind.UNSUPPORTED: "Right answer, also given without the evidence",
+        Kind.UNFOUNDED: f"Right answer, but {words.unfounded} without the evidence",
+        Kind.MISSED: "Right answer, but missed the evidence",
+        Kind.BOTH: "Right answer, but both faults",
+        Kind.WRONG: "Wrong answer",
+        Kind.UNJUDGED: "Right answer",
+    }
+
+
 MAX_CLASSES = 6
 """The most probabilities that are shown for a span."""
 
@@ -74,7 +92,7 @@ def caveats(entry: Entry) -> Iterator[str]:
 @dataclass(frozen=True)
 class Outcomes:
     spans: str
-    """One sign for each row of the span table."""
+    """One symbol for each row of the span table."""
     answers: Labels
     """By row, after the threshold."""
     kinds: list[Kind]
@@ -88,23 +106,75 @@ def outcomes_of(evaluation: Evaluation) -> Outcomes:
         kinds = [Kind.UNJUDGED if right else Kind.WRONG for right in accurate]
         return Outcomes(Outcome.UNCOUNTED * len(table.gold), table.top, kinds)
     right = table.is_correct(per_example.answers)
+    gives_label = (
+        table.task.is_correct(per_example.answers, table.labels) & wording_of(table.task).is_free_text
+    )
     signs = np.select(
-        [~per_example.counted, right & table.holds, right, table.holds],
-        [Outcome.UNCOUNTED, Outcome.FOUND, Outcome.WITHHELD, Outcome.MISSED],
+        [~per_example.counted, right & table.holds, right, table.holds, gives_label],
+        [Outcome.UNCOUNTED, Outcome.FOUND, Outcome.WITHHELD, Outcome.MISSED, Outcome.UNSUPPORTED],
         Outcome.UNFOUNDED,
     )
-    unfounded, missed = (table.count(signs == sign) > 0 for sign in (Outcome.UNFOUNDED, Outcome.MISSED))
+    unsupported, unfounded, missed = (table.count(signs == sign) > 0 for sign in WRONG)
     named = np.select(
-        [~accurate, unfounded & missed, unfounded, missed],
-        [Kind.WRONG, Kind.BOTH, Kind.UNFOUNDED, Kind.MISSED],
-        Kind.COHERENT,
+        [per_example.strict, ~accurate, unsupported, unfounded & missed, unfounded],
+        [Kind.COHERENT, Kind.WRONG, Kind.UNSUPPORTED, Kind.BOTH, Kind.UNFOUNDED],
+        Kind.MISSED,
     )
     return Outcomes("".join(signs.tolist()), per_example.answers, list(map(Kind, named.tolist())))
+
+
+def verdicts(entry: Entry, outcomes: Outcomes) -> list[tuple[str, str]]:
+    """For each example, a line on its outcome, and a note where that seems at odds with its full text's."""
+    evaluation = evaluation_of(entry)
+    table, values = evaluation.table, evaluation.by_example()
+    names, sign = kind_names(wording_of(table.task)), qualifier(entry.signature, "lenient")
+    rhos = rho_by_id(table.examples, evaluation.coherence.threshold)
+    wrong = table.count(np.isin(list(outcomes.spans), WRONG))
+    found = []
+    for index, (kind, row) in enumerate(zip(outcomes.kinds, np.flatnonzero(table.full), strict=True)):
+        parts, note, rho = [names[kind]], "", rhos.get(table.examples[index].id)
+        if "lenient" in values:
+            parts += [f"{wrong[index]:,} wrong span{'s' * int(wrong[index] > 1)}"] if wrong[index] else []
+            parts.append(f"lenient {sign}{share(values['lenient'][index])}")
+        if rho is not None:
+            parts.append(f"ρ = {rho:g}")
+        if kind == Kind.COHERENT and not values["accuracy"][index]:
+            note = "The full text is wrong, but emnlp2021 stops before it and counts the example as coherent."
+        elif values["accuracy"][index] and outcomes.spans[row] in WRONG:
+            note = (
+                "Accuracy takes no ρ, so it counts the full text as right. Coherence counts it as undecided, "
+                f"since its lead of {table.margin[row]:.3f} is below ρ."
+            )
+        found.append(("; ".join(parts), note))
+    return found
 
 
 def question_of(example: Example) -> tuple[str, str] | None:
     """The name and text of what is asked about the example, such as its hypothesis."""
     return next(((name.capitalize(), text) for name, text in example.questions.items()), None)
+
+
+def text_titles(example: Example) -> list[str]:
+    """A title for each story. A single text has none."""
+    if len(example.texts) == 1:
+        return [""]
+    return [
+        f"Story {index}{' (plausible)' * (index == example.label)}" for index in range(len(example.texts))
+    ]
+
+
+def evidence_by_text(example: Example) -> list[list[int]]:
+    """For each text, the units to mark. The plausible story has no conflict, so it gets none."""
+    units = sorted({unit for alternative in example.evidence or () for unit in alternative})
+    return [
+        [] if example.texts[1:] and index == example.label else units for index in range(len(example.texts))
+    ]
+
+
+def gold_line(example: Example) -> str:
+    alternatives = " or ".join(" + ".join(map(str, units)) for units in example.evidence or ())
+    name = example.label_name.capitalize()
+    return f"{name}: {label_name(example.label)}; evidence (*): {alternatives or 'none needed'}"
 
 
 def label_name(label: Label) -> str:

@@ -7,6 +7,7 @@ from coherence.reporting.display import Block, Table
 from coherence.reporting.entries import FIGURES, SAMPLED_NOTE, has_larger_set, qualifier
 from coherence.reporting.numbers import HEADINGS, interval, percent, with_all, with_delta
 from coherence.schemas.runs import Failures, Figures, GroupScores, RunRecord, Scores, Threshold
+from coherence.tasks.entailment import TwoWay
 
 
 def summary(record: RunRecord) -> Iterator[Block]:
@@ -16,12 +17,14 @@ def summary(record: RunRecord) -> Iterator[Block]:
     yield f"{_counts(figures)}; protocol {record.settings.protocol}"
     yield ""
     yield _headline(record)
+    if lines := list(_other_figures(record)):
+        yield from ("", *lines)
     for field, groups in figures.by.items():
         yield ""
         yield _breakdown(field, groups, record)
     yield ""
     if figures.failures:
-        yield from _failures(figures.failures, figures.examples)
+        yield from _failures(figures.failures, figures)
         yield ""
     yield from _notes(record)
     yield f"Signature: {record.signature}"
@@ -45,6 +48,18 @@ def _headline(record: RunRecord) -> Table:
     return Table(["", *HEADINGS], rows, ruled=True, bold_first_row=True)
 
 
+def _other_figures(record: RunRecord) -> Iterator[str]:
+    figures, sign = record.figures, qualifier(record.signature, "lenient")
+    kinds = {"with the evidence": figures.with_evidence, "without the evidence": figures.without_evidence}
+    if shares := [f"{sign}{percent(value)}% {kind}" for kind, value in kinds.items() if value is not None]:
+        yield f"Spans right: {', '.join(shares)}"
+    if figures.exact_match is not None:
+        yield (
+            f"Exact match {percent(figures.exact_match)}, F1 {percent(figures.f1)}, "
+            f"on the full texts of {count(figures.examples_all, 'labelled example')}"
+        )
+
+
 def _coherence(scores: Scores, record: RunRecord) -> list[str]:
     figures = {"strict": scores.strict, "lenient": scores.lenient}
     return [qualifier(record.signature, name) + with_delta(x, scores.accuracy) for name, x in figures.items()]
@@ -66,18 +81,28 @@ def _breakdown(field: str, groups: dict[str, GroupScores], record: RunRecord) ->
     return Table([f"By {field}", "Examples", "Accuracy", "Strict (Δ)", "Lenient (Δ)"], rows, ruled=True)
 
 
-def _failures(failures: Failures, examples: int) -> Iterator[str]:
+def _failures(failures: Failures, figures: Figures) -> Iterator[str]:
     if not failures.total:
         yield "Every example is strictly coherent."
         return
-    yield f"Not strictly coherent: {failures.total:,} of {count(examples, 'example')}"
-    kinds = {
-        "full text wrong": failures.full_text_wrong,
-        "full text right, but a label given on a span without the evidence": failures.label_without_evidence,
-        "full text right, but the label missed on a span with the evidence": failures.missed_evidence,
-    }
+    yield f"Not strictly coherent: {failures.total:,} of {count(figures.examples, 'example')}"
+    kinds = {"full text wrong": failures.full_text_wrong}
+    if figures.exact_match is None:
+        kinds["full text right, but a label given on a span without the evidence"] = (
+            failures.label_without_evidence
+        )
+        kinds["full text right, but the label missed on a span with the evidence"] = failures.missed_evidence
+        overlap = "counted in both of the last two"
+    else:  # the answers are free text, so one given without the evidence may be right or wrong
+        right = failures.right_answer_without_evidence or 0
+        kinds["full text right, and the right answer also given without the evidence"] = right
+        kinds["full text right, but only other answers given without the evidence"] = (
+            failures.label_without_evidence - right
+        )
+        kinds["full text right, but the answer missed on a span with the evidence"] = failures.missed_evidence
+        overlap = "of the last also counted above"
     if failures.both:
-        kinds["counted in both of the last two"] = failures.both
+        kinds[overlap] = failures.both
     for kind, number in kinds.items():
         yield f"  {number:>{len(f'{failures.total:,}')},}  {kind}"
 
@@ -88,7 +113,7 @@ def _notes(record: RunRecord) -> Iterator[str]:
         source = f" of {record.full_set}" if record.full_set else ""
         yield f"Accuracy in brackets: all {count(figures.examples_all, 'labelled example')}{source}"
     if figures.threshold:
-        yield _threshold(figures.threshold)
+        yield _threshold(figures.threshold, record)
     if truncation and truncation.cut:
         yield f"Truncation: {count(truncation.cut, 'span')} cut at {truncation.limit} tokens"
     if figures.sampled:
@@ -103,8 +128,10 @@ def _notes(record: RunRecord) -> Iterator[str]:
         yield f"{kind}: {count(figures.invalid, 'prediction')}, counted as wrong"
 
 
-def _threshold(threshold: Threshold) -> str:
+def _threshold(threshold: Threshold, record: RunRecord) -> str:
     values = [f"{value:g}" for value in threshold.values]
+    if record.task == TwoWay().name:
+        return f"Threshold: entailment where its probability is at least {values[0]}, on the full text too"
     if threshold.method == "emnlp2021":
         return f"Threshold ρ: {values[0]} for strict and {values[1]} for lenient, chosen on this data"
     return f"Threshold ρ: {', '.join(values)} ({threshold.method}{', by fold' if values[1:] else ''})"

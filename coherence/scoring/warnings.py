@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from coherence.errors import count, some
 from coherence.metrics import protocols
 from coherence.metrics.signature import applied_truncation
-from coherence.metrics.stated import GRID
+from coherence.metrics.stated import GRID, is_nearly_all
+from coherence.schemas.labels import CONTRADICTION
 from coherence.schemas.runs import Figures, Source
 from coherence.scoring.plan import SpanPlan
 
 _SKEWED = 0.2
 """The total variation distance between the labels of the annotated examples and those of all."""
+_FEW = 10
+"""On fewer annotated examples, the best constant answer is too lucky to be a baseline."""
 
 
 def run_warnings(plan: SpanPlan, source: Source, figures: Figures) -> list[str]:
@@ -19,6 +22,8 @@ def run_warnings(plan: SpanPlan, source: Source, figures: Figures) -> list[str]:
         *source.warnings,
         *_on_data(plan, figures),
         *_on_annotated(plan),
+        *_on_two_way(plan),
+        *_on_figures(figures),
         *_on_truncation(plan, source),
         *_on_reuse(plan, source),
     ]
@@ -64,6 +69,35 @@ def _on_annotated(plan: SpanPlan) -> Iterator[str]:
             "coherence does not speak for the whole data. An example that needs no evidence counts only if "
             "its evidence is []"
         )
+
+
+def _on_two_way(plan: SpanPlan) -> Iterator[str]:
+    as_read = {example.id: example for example in plan.dataset.as_read}
+    if dropped := sum(
+        bool(as_read[example.id].evidence) and not example.evidence for example in plan.examples
+    ):
+        yield (
+            f"--two-way drops the evidence of {count(dropped, CONTRADICTION)}, which now need "
+            "not_entailment on every span, so coherence does not test whether the model finds it; leave "
+            "the flag out if the model is three-way"
+        )
+
+
+def _on_figures(figures: Figures) -> Iterator[str]:
+    undecided = getattr(figures, "undecided", None)
+    if undecided and is_nearly_all(undecided, figures.spans, figures.with_evidence):
+        yield (
+            f"ρ leaves {undecided:,} of {count(figures.spans, 'span')} undecided, so coherence says little "
+            "of the model's reasons; its probabilities are too close, and a smaller --threshold may help"
+        )
+    pairs = {
+        name: (100 * getattr(figures, name), 100 * getattr(figures.baseline, name))
+        for name in (("accuracy", "strict", "lenient") if figures.examples >= _FEW else ())
+    }
+    if below := [
+        f"{name} {a:.1f} against {b:.1f}" for name, (a, b) in pairs.items() if round(a, 1) < round(b, 1)
+    ]:
+        yield f"the model is below the text-blind baseline, which never reads the text: {', '.join(below)}"
 
 
 def _on_reuse(plan: SpanPlan, source: Source) -> Iterator[str]:

@@ -51,6 +51,28 @@ def long_text(tmp_path_factory):
     return folder / "run"
 
 
+@pytest.fixture(scope="session")
+def questions(tmp_path_factory):
+    """Both units are the evidence. By id, the answers on [0, 0], [0, 1] and [1, 1]."""
+    answers = {
+        "coherent": (None, "Ghent", None),
+        "unsupported": ("Ida", "Ghent", "the Ghent."),
+        "unfounded": ("Ida", "Ghent", None),
+        "wrong": (None, "in Ghent", None),
+    }
+    question = {
+        "task": "qa",
+        "units": ["Ida built the mill.", "She was born in Ghent."],
+        "evidence": [[0, 1]],
+    }
+    examples = [question | {"id": id, "question": f"Where ({id})?", "answers": ["Ghent"]} for id in answers]
+    folder = tmp_path_factory.mktemp("questions")
+    data = write_lines(folder / "mill.jsonl", examples)
+    run = coherence.score(data, lambda spans: [answers[s["id"]][s["first"] + s["last"]] for s in spans])
+    run.save(folder / "run")
+    return folder / "run"
+
+
 @pytest.fixture
 def rows(bert, roberta):
     return ["--row", f"BERT={bert}", "--row", f"RoBERTa={roberta}"]

@@ -7,6 +7,7 @@ import shutil
 import coherence
 from tests.support import dialogue, write_lines
 
+ATTACK = '</script><img src=x onerror="window.ran=1"><!-- $\\x$ {{7*7}}'
 EVIDENCE = {(0, 1), (0, 2), (1, 1), (1, 2)}
 ENTAILED = {
     "c": EVIDENCE,  # coherent: 6 of 6 spans right

@@ -8,6 +8,7 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
+import coherence
 from coherence.stats import paired
 from coherence.stats.intervals import bootstrap
 from tests.reporting.support import BERT, ROBERTA, as_sampled, dialogues, save_run
@@ -169,3 +170,36 @@ def test_choice_under_emnlp2021_has_a_test_for_accuracy_alone(cli, story_runs):
 def test_sampled_figures_are_marked(cli, bert, roberta, tmp_path):
     out = cli("compare", as_sampled(bert, tmp_path / "a"), as_sampled(roberta, tmp_path / "b")).out
     assert all(text in out for text in ("≤40.0", "≤70.0", "≈78.3", "no bound"))
+
+
+@pytest.mark.parametrize(
+    ("patterns", "sentence"),
+    [
+        (
+            ["c" * 10, "u" * 10],
+            "A has a higher strict coherence than B, 100.0 against 0.0, and the difference "
+            "of 100.0 points is significant (p = 0.0020).",
+        ),
+        (
+            ["cuu", "ccu"],
+            "B has a higher strict coherence than A, 66.7 against 33.3, but the difference of 33.3 "
+            "points is not significant (p = 1.0000).",
+        ),
+        (["cu", "uc"], "A and B have the same strict coherence, 50.0."),
+        (
+            ["ccu", "uuu", "ccc"],
+            "C has the highest strict coherence, 100.0 against 66.7 for the next, A, but",
+        ),
+    ],
+)
+def test_one_sentence_says_which_run_is_better(patterns, sentence, tmp_path):
+    runs = [save_run(tmp_path / name, pattern) for name, pattern in zip("ABC", patterns, strict=False)]
+    assert sentence in str(coherence.compare(runs))
+
+
+def test_questions_are_compared(questions, cli):
+    by_f1 = coherence.rescore(questions, match="f1")
+    compared = coherence.compare(questions, by_f1, allow_mixed=True)
+    assert (compared.to_dict()["strict"]["a"], compared.to_dict()["strict"]["b"]) == (0.25, 0.5)
+    assert [change["id"] for change in compared.to_dict()["changed"]] == ["wrong"]
+    assert "their signatures differ" in str(compared)

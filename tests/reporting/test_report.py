@@ -1,21 +1,21 @@
-"""`coherence report`: the figures behind it, the file, and the page in a browser."""
+"""`coherence report`: the figures behind it, and the file."""
 
 from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 import coherence
+from coherence.metrics.lengths import by_text_length
 from coherence.reporting import charts
-from coherence.reporting.breakdowns import by_length, by_threshold
 from coherence.reporting.entries import Entry
+from coherence.reporting.names import shortened
 from coherence.reporting.outcomes import outcomes_of
-from tests.reporting.support import as_sampled, dialogues, save_run
-from tests.support import by_span, dialogue, write_lines
-
-needs_browser = pytest.mark.slow("drives a browser")
-ATTACK = '</script><img src=x onerror="window.ran=1"><!-- $\\x$ {{7*7}}'
+from tests.reporting.support import ATTACK, dialogues, save_run
+from tests.support import ROOT, by_span, dialogue, write_lines
 
 
 def test_each_example_is_of_one_kind(bert):
@@ -33,16 +33,10 @@ def test_many_lengths_are_binned(tmp_path):
     """Never entailed, with the evidence in the first unit: n of the n(n+1)/2 spans are wrong."""
     examples = [dialogue(str(n), units=["Yes."] * n, evidence=[[0]]) for n in range(1, 17)]
     run = coherence.score(write_lines(tmp_path / "long.jsonl", examples), by_span({}, "not_entailment"))
-    bins = by_length(run.evaluation)
-    assert [(one.units, one.examples) for one in bins] == [(f"{n}-{n + 1}", 2) for n in range(1, 17, 2)]
-    assert bins[1].figures == pytest.approx({"accuracy": 0, "strict": 0, "lenient": (3 / 6 + 6 / 10) / 2})
-
-
-def test_the_curve_over_the_threshold(story_runs, bert):
-    curve = by_threshold(coherence.load_run(story_runs / "stated").evaluation)
-    assert [rho for rho, figures in curve.items() if figures["strict"] == 1] == [n / 20 for n in range(7, 17)]
-    assert curve[0.3] == curve[0.85] == {"strict": 0, "lenient": 0.5}
-    assert by_threshold(coherence.load_run(bert).evaluation) == {}
+    bins = by_text_length(run.evaluation, seed=0)
+    assert [(at.units, at.examples) for at in bins] == [(f"{n}-{n + 1}", 2) for n in range(1, 17, 2)]
+    values = {name: figure.value for name, figure in bins[1].figures.items()}
+    assert values == pytest.approx({"accuracy": 0, "strict": 0, "lenient": (3 / 6 + 6 / 10) / 2})
 
 
 def test_the_chart_draws_the_figures_the_intervals_and_the_baseline(tmp_path):
@@ -85,143 +79,46 @@ def written(cli, tmp_path):
 
 
 def test_a_run_with_nothing_annotated_gets_its_table_and_warning(written, tmp_path):
-    bare = save_run(tmp_path / "bare", "cw", [one | {"evidence": None} for one in dialogues(2)])
+    bare = save_run(tmp_path / "bare", "cw", [example | {"evidence": None} for example in dialogues(2)])
     html = written(bare).read_text()
-    assert "<td>- (50.0)</td>" in html
+    assert ">- (50.0)</td>" in html
     assert "coherence cannot be computed" in html
     assert "<script" not in html
     assert str(tmp_path) not in html
 
 
-@pytest.fixture
-def opened(browser, written):
-    """Opens a report offline. A script's error, or a request for another file, fails the test."""
-    context, faults = browser.new_context(offline=True), []
-
-    def open_report(*arguments):
-        address, page = written(*arguments).as_uri(), context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda r: r.url == address or r.url.startswith("data:") or faults.append(r.url))
-        page.goto(address)
-        return page
-
-    yield open_report
-    context.close()
-    assert not faults
+def test_an_example_that_emnlp2021_calls_coherent_is_counted_so(tmp_path):
+    """The visit stops at [0, 1], which is right, before it reaches the full text, which is wrong."""
+    data = write_lines(tmp_path / "dog.jsonl", [dialogue()])
+    run = coherence.score(data, by_span({(0, 1): "entailment"}, "not_entailment"), protocol="emnlp2021")
+    assert (run.accuracy, run.strict, outcomes_of(run.evaluation).kinds) == (0, 1, ["coherent"])
+    assert "stops before it" in str(coherence.show(run, "dog"))
 
 
-def ids(page):
-    return page.locator(".card h3").all_inner_texts()
+@pytest.mark.parametrize("protocol", ["stated", "emnlp2021"])
+def test_the_kinds_agree_with_the_terminal_on_ce(protocol, shared, ce):
+    run = coherence.score(ce, predictions=shared / "expected/ce-minilm.jsonl", protocol=protocol)
+    kinds, failures = Counter(outcomes_of(run.evaluation).kinds), run.to_dict()["failures"]
+    assert kinds["coherent"] == 172 - failures["total"] == {"stated": 95, "emnlp2021": 96}[protocol]
+    assert (kinds["wrong"], kinds["both"]) == (failures["full_text_wrong"], failures["both"])
 
 
-def point_at(card, first, last):
-    """The maps of short texts have a margin of 22 pixels and cells of 30."""
-    card.locator(".map").first.hover(position={"x": 37 + 30 * last, "y": 37 + 30 * first})
+@given(
+    st.lists(st.text("ab-", min_size=1, max_size=8), min_size=1, max_size=4, unique=True), st.integers(0, 60)
+)
+def test_long_names_keep_what_tells_them_apart(differences, at):
+    stem = "checkpoints/roberta-large-finetuned-on-conversational-entailment"
+    names = [stem[:at] + difference + stem[at:] for difference in differences]
+    short = list(shortened(names, 32).values())
+    assert len(set(short)) == len(names)
+    assert max(map(len, short)) <= 45
 
 
-def readouts(card):
-    return [" ".join(text.split()) for text in card.locator(".readout").all_inner_texts()]
-
-
-@needs_browser
-def test_a_reader_filters_points_and_searches(opened, bert, roberta):
-    page = opened(bert, roberta)
-    assert "40.0 (-40.0)" in page.locator(".headline").inner_text()
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
-    assert len(ids(page)) == 10
-
-    page.get_by_label("Show").select_option(label="Right answer, wrong reason (4)")
-    assert ids(page) == ["e4", "e5", "e6", "e7"]
-    card = page.locator(".card").nth(2)
-    assert card.locator("mark").all_inner_texts() == ["Just the one beagle."]
-    point_at(card, 1, 1)
-    assert card.locator(".inside .words").all_inner_texts() == ["B: Just the one beagle."]
-    assert readouts(card) == [
-        "Span [1, 1] wrong: missed the evidence Answer: not_entailment Gold: entailment "
-        "entailment 0.200 not_entailment 0.800",
-        "Span [1, 1] right, with the evidence Answer: entailment Gold: entailment "
-        "entailment 0.900 not_entailment 0.100",
-    ]
-
-    page.get_by_label("Search").fill("BEAGLE 5")
-    assert ids(page) == ["e5"]
-    page.get_by_label("Search").fill("poodle")
-    assert page.get_by_role("status").inner_text() == "No example matches."
-    page.get_by_label("Search").fill("")
-    page.get_by_label("Show").select_option(label="The two runs differ (5)")
-    assert ids(page) == ["e4", "e5", "e6", "e7", "e8"]
-    page.get_by_label("Beside").select_option(label="No other run")
-    assert (len(ids(page)), page.locator(".map").count()) == (10, 10)
-
-    with page.expect_download() as download:
-        page.get_by_role("link", name="PDF").first.click()
-    assert download.value.path().read_bytes().startswith(b"%PDF")
-
-
-@needs_browser
-def test_the_keyboard_reaches_every_cell_and_page(opened, tmp_path):
-    page = opened(save_run(tmp_path / "run", "u" * 25))
-    page.get_by_label("Search").focus()
-    page.keyboard.press("Tab")
-    card, seen = page.locator(".card").first, []
-    for key in ("Up", "Left", "Left", "Left", "Down", "Right", "Down", "Right"):
-        page.keyboard.press(f"Arrow{key}")
-        seen.append(page.locator("#spoken").text_content()[5:11])
-    assert seen == ["[0, 2]", "[0, 1]", "[0, 0]", "[0, 0]", "[1, 1]", "[1, 2]", "[2, 2]", "[2, 2]"]
-    assert card.locator(".inside .words").all_inner_texts() == ["A: Nice."]
-    page.get_by_role("button", name="Next").press("Enter")
-    assert ids(page) == [f"e{i}" for i in range(20, 25)]
-    assert page.evaluate("document.activeElement.textContent") == "Examples 21 to 25 of 25"
-
-
-@needs_browser
-def test_runs_in_another_order_are_set_beside_the_same_example(opened, tmp_path):
-    page = opened(save_run(tmp_path / "a", "cw"), save_run(tmp_path / "b", "wc", dialogues(2)[::-1]))
-    verdicts = [text.partition(";")[0] for text in page.locator(".coherence").all_inner_texts()]
-    assert verdicts == ["Right answer, coherent"] * 2 + ["Wrong answer"] * 2
-
-
-@needs_browser
-def test_sampled_figures_are_marked(opened, bert, tmp_path):
-    page = opened(as_sampled(bert, tmp_path / "sampled"))
-    assert page.locator(".headline td").all_inner_texts()[-2:] == ["≤40.0 (-40.0)", "≈78.3 (-1.7)"]
-    assert page.locator(".coherence").first.inner_text().endswith("lenient ≈100.0")
-
-
-@needs_browser
-def test_data_stays_text(opened, tmp_path):
-    units = [{"speaker": ATTACK, "text": ATTACK}] * 3
-    run = save_run(tmp_path / "run", "c", [dialogue(ATTACK, units=units, hypothesis=ATTACK)])
-    page = opened(f"{ATTACK}={run}")
-    assert ids(page) == page.locator("mark").all_inner_texts()[1:] == [ATTACK]
-    assert page.locator(".headline tbody th").last.inner_text() == ATTACK
-    assert page.evaluate("[window.ran, document.images.length]") == [None, 2]
-
-
-@needs_browser
-def test_stories_have_the_curve_and_cells_that_are_not_scored(opened, story_runs):
-    page = opened(story_runs / "stated")
-    assert page.locator("#threshold img").is_visible()
-    point_at(card := page.locator(".card").first, 0, 0)
-    assert readouts(card) == ["Span [0, 0] not scored"]
-    point_at(card, 0, 1)
-    assert readouts(card)[0].endswith("Answer: undecided Gold: undecided story 0 0.350 story 1 0.650")
-    assert card.locator(".inside").count() == 4
-
-    page = opened(story_runs / "emnlp2021")
-    assert page.locator("#filter option:enabled").all_inner_texts() == [
-        "All examples (2)",
-        "Wrong answer (0)",
-    ]
-    assert "no span has an outcome" in page.locator("#run-notes").inner_text()
-
-
-@needs_browser
-def test_classification_is_filtered_by_its_own_labels(opened, reviews):
-    page = opened(reviews)
-    page.get_by_label("Gold label").select_option("<good>")
-    assert ids(page) == ["<good>"]
-    assert "Query: Any good?" in page.locator(".card").inner_text()
-    point_at(page.locator(".card"), 1, 1)
-    assert readouts(page) == ["Span [1, 1] wrong: missed the evidence Answer: bad Gold: <good>"]
+def test_a_run_stored_by_the_first_release_gets_a_whole_report():
+    html = coherence.report(ROOT / "tests/released/0.1/runs/long").html
+    for text in (
+        "On the sampled spans, strict coherence",
+        "Spans right, with the evidence",
+        'id="threshold"',
+    ):
+        assert text in html

@@ -2,8 +2,9 @@
 
 import pytest
 
+import coherence
 from tests.reporting.support import as_sampled, dialogues, save_run
-from tests.support import dialogue
+from tests.support import by_span, dialogue, write_lines
 
 
 def lines_of(result):
@@ -14,7 +15,7 @@ def lines_of(result):
 def test_the_map_has_each_spans_outcome(cli, bert):
     result = cli("show", bert, "e7")
     assert [line.rstrip() for line in result.out.splitlines()[:13]] == [
-        "e7: Right answer, but both faults; lenient 66.7",
+        "e7: Right answer, but both faults; 2 wrong spans; lenient 66.7",
         "",
         "  0  A: Do you have pets?",
         "* 1  B: Just the one beagle.",
@@ -38,7 +39,7 @@ def test_the_map_has_each_spans_outcome(cli, bert):
 
 def test_stories_show_the_threshold_at_work_and_the_spans_not_scored(cli, story_runs):
     lines = lines_of(cli("show", story_runs / "stated", "one", "--all"))
-    for line in ("Story 1", "0 - . +", "1 . +", "2 -", "- not scored"):
+    for line in ("Story 1 (plausible)", "0 - . +", "1 . +", "2 -", "- not scored"):
         assert line in lines
     assert "[0, 1] . undecided undecided story 0 0.35, story 1 0.65" in lines
 
@@ -70,7 +71,7 @@ def test_an_id_with_no_map_is_an_error(cli, tmp_path, name, message):
 
 def test_classification_shows_its_query_and_only_its_scored_spans(cli, reviews):
     lines = lines_of(cli("show", reviews, "<good>"))
-    assert lines[0] == "<good>: Right answer, but missed the evidence; lenient 75.0"
+    assert lines[0] == "<good>: Right answer, but missed the evidence; 1 wrong span; lenient 75.0"
     assert lines[6:13] == [
         *("Query: Any good?", "Label: <good>; evidence (*): 1", ""),
         *("first \\ last 0 1 2", "0 - + +", "1 x +", "2 -"),
@@ -88,3 +89,39 @@ def test_a_sample_of_spans_leaves_the_others_not_scored(cli, long_text):
 
 def test_a_sampled_share_is_marked(cli, bert, tmp_path):
     assert "lenient ≈66.7" in cli("show", as_sampled(bert, tmp_path / "sampled"), "e7").out
+
+
+def test_the_conflict_is_marked_in_the_implausible_story_alone(cli, story_runs):
+    lines = lines_of(cli("show", story_runs / "stated", "one"))
+    assert [line for line in lines if line.startswith("*")] == [
+        "* 1 It stayed dry all night.",
+        "* 2 The seat was soaked.",
+    ]
+
+
+def test_a_right_answer_that_rho_leaves_undecided_is_explained(story_runs):
+    lines = str(coherence.show(coherence.rescore(story_runs / "stated", threshold=0.9), "one")).splitlines()
+    assert lines[0] == "one: Right answer, but missed the evidence; 2 wrong spans; lenient 50.0; ρ = 0.9"
+    assert lines[1].startswith("Accuracy takes no ρ")
+    assert "lead of 0.800" in lines[1]
+
+
+def test_one_wrong_span_among_thousands_is_not_rounded_away(tmp_path):
+    data = write_lines(
+        tmp_path / "d.jsonl", [dialogue(units=["Hm."] * 70, label="not_entailment", evidence=[])]
+    )
+    run = coherence.score(data, by_span({(3, 4): "entailment"}, "not_entailment"))
+    assert "1 wrong span; lenient 99.9" in str(coherence.show(run, "dog"))
+
+
+def test_questions_show_each_answer(cli, questions):
+    lines = lines_of(cli("show", questions, "unsupported"))
+    assert lines[0].startswith("unsupported: Right answer, also given without the evidence")
+    assert "? wrong: the right answer without the evidence" in lines
+    assert lines[-3:] == [
+        "[0, 0] ! (no answer) Ida",
+        "[0, 1] full + Ghent Ghent",
+        "[1, 1] ? (no answer) the Ghent.",
+    ]
+    for kind in ("coherent", "unsupported", "unfounded", "wrong"):
+        assert coherence.show(questions, kind).to_dict()["kind"] == kind

@@ -1,28 +1,41 @@
 """The HTML report: one file that needs no network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
+from pathlib import PurePath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from coherence.errors import count
+from coherence.errors import CoherenceError, count
 from coherence.reporting import comparison_text
 from coherence.reporting.comparison import compare_pairs
 from coherence.reporting.entries import Entry, data_name, model_name
+from coherence.reporting.explanation.result import Explanation
 from coherence.reporting.page import sections
 from coherence.reporting.page.examples import browser_data
 from coherence.reporting.tables import new_table
 from coherence.reporting.tables.cells import CellStyle
 from coherence.reporting.tables.markup import Markup
+from coherence.reporting.wording import wording_of
+from coherence.schemas.runs import RunRecord
+
+_STYLES = ("report.css", "examples.css")
+_SCRIPTS = tuple(
+    f"script/{name}.js" for name in ("dom", "search", "map", "text", "card", "address", "browser")
+)
+"""They are joined into one script, and each may use those before it."""
 
 
 def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
     """`marks` gives each signature's mark."""
     options = CellStyle(marks=marks)
     (headings,), baselines, systems = new_table.blocks(entries, Markup(), options)
-    record = new_table.usual(entries, options).run.record
+    usual = new_table.usual(entries, options).run
+    record = usual.record
     annotated = any(entry.run.evaluation for entry in entries)
     pairs = compare_pairs(entries) if annotated and len(entries) > 1 else []
+    named = {entry.name + marks[entry.signature]: entry for entry in entries}
+    explanations = dict(_explanations(named))
 
     environment = Environment(
         loader=PackageLoader(__name__, "."),
@@ -36,17 +49,44 @@ def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
         data=data_name(record),
         counts=[count(record.figures.examples, "annotated example"), count(record.figures.spans, "span")],
         record=record,
+        better=comparison_text.which_is_better(pairs) if pairs else None,
+        task=wording_of(usual.plan.task).task,
+        explanations=explanations,
+        explanation_notes=dict.fromkeys(note for found in explanations.values() for note in found.notes()),
+        explanation_rows=sections.explanation_rows(explanations),
         table_rows={"headings": headings, "baselines": baselines, "systems": systems},
         caption=new_table.caption(entries, Markup(), options, with_accuracy=True),
-        warnings=[(entry.name, warning) for entry in entries for warning in entry.run.record.warnings],
+        warnings=[(entry.name, warning) for entry in entries for warning in _warnings(entry.run.record)],
         overview=sections.overview(entries, marks) if annotated else None,
-        sections=sections.breakdowns(entries, marks) if annotated else [],
+        sections=sections.breakdowns(named, explanations) if annotated else [],
         pairs=[(pair, comparison_text.rows(pair)) for pair in pairs],
         pair_headings=comparison_text.HEADINGS,
         pair_notes=list(comparison_text.notes(pairs)),
-        browser=browser_data(entries, marks) if annotated else None,
+        browser=browser_data(named) if annotated else None,
         entries=entries,
         model_name=model_name,
-        style=files(__name__).joinpath("report.css").read_text("utf-8"),
-        script=files(__name__).joinpath("report.js").read_text("utf-8"),
+        style=_joined(_STYLES),
+        script=_joined(_SCRIPTS),
     )
+
+
+def _joined(names: Sequence[str]) -> str:
+    return "\n".join(files(__name__).joinpath(name).read_text("utf-8") for name in names)
+
+
+def _explanations(entries: Mapping[str, Entry]) -> Iterator[tuple[str, Explanation]]:
+    for name, entry in entries.items():
+        try:
+            yield name, Explanation(entry.run)
+        except CoherenceError:  # such as a run of full texts alone, which still has its table
+            continue
+
+
+def _warnings(record: RunRecord) -> Iterator[str]:
+    """Without local folders, since the page is for sharing."""
+    short = {record.model.name: model_name(record)}
+    short |= {path: PurePath(path).name for path in (record.data, record.full_set) if path}
+    for warning in record.warnings:
+        for path in sorted(short, key=len, reverse=True):
+            warning = warning.replace(path, short[path])
+        yield warning

@@ -2,14 +2,18 @@
 
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from coherence.metrics.lengths import Bin, by_text_length
 from coherence.reporting import charts
-from coherence.reporting.breakdowns import by_length, by_threshold
+from coherence.reporting.display import cell_text
 from coherence.reporting.entries import FIGURES, Entry, evaluation_of, qualifier, sampled
+from coherence.reporting.explanation.analysis import Analysis
+from coherence.reporting.explanation.result import TITLES, Explanation, threshold_name
 from coherence.reporting.numbers import interval, percent
-from coherence.reporting.outcomes import KINDS, outcomes_of
+from coherence.reporting.outcomes import kind_names, outcomes_of
+from coherence.reporting.wording import wording_of
 
 _TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf"}
 
@@ -18,27 +22,37 @@ class Section(NamedTuple):
     key: str
     title: str
     explanation: str
-    files: dict[str, str]
-    """The chart as a `data:` address, by format."""
+    drawing: charts.Drawing
     headings: list[str]
     rows: list[list[str]]
 
+    def files(self) -> dict[str, str]:
+        """The chart as a `data:` address, by format."""
+        return {name: _address(file, name) for name, file in charts.render(self.drawing).items()}
 
-def _files(drawing: charts.Drawing) -> dict[str, str]:
-    rendered = charts.render(drawing).items()
-    return {name: f"data:{_TYPES[name]};base64,{b64encode(file).decode()}" for name, file in rendered}
+    def narrow(self) -> str:
+        """The chart laid out for a phone, where the wide one's text would be too small."""
+        return _address(charts.render(self.drawing, ["svg"], charts.NARROW)["svg"], "svg")
 
 
-def _written(entry: Entry, figures: Mapping[str, float], names: Sequence[str]) -> list[str]:
-    return [qualifier(entry.signature, name) + percent(figures.get(name)) for name in names]
+def _address(file: bytes, kind: str) -> str:
+    return f"data:{_TYPES[kind]};base64,{b64encode(file).decode()}"
 
 
-def _titles(entries: Sequence[Entry], figures: Sequence[str]) -> dict[str, str]:
-    def title(figure: str) -> str:
-        sign = max(qualifier(entry.signature, figure) for entry in entries)
-        return figure.capitalize() + (f" ({sign})" if sign else "")
+def _titles(entries: Iterable[Entry], figures: Sequence[str]) -> dict[str, str]:
+    signatures = [entry.signature for entry in entries]
+    signs = {figure: max(qualifier(signature, figure) for signature in signatures) for figure in figures}
+    return {figure: figure.capitalize() + (f" ({sign})" if sign else "") for figure, sign in signs.items()}
 
-    return {figure: title(figure) for figure in figures}
+
+def explanation_rows(explanations: Mapping[str, Explanation]) -> list[list[str]]:
+    """A row for each figure that applies to some run, and a column for each run."""
+    by_run = [explanation.figures for explanation in explanations.values()]
+    return [
+        [title, *(cell_text(figures.get(name)) for figures in by_run)]
+        for name, title in TITLES.items()
+        if any(name in figures for figures in by_run)
+    ]
 
 
 def overview(entries: Sequence[Entry], marks: Mapping[str, str]) -> Section:
@@ -47,78 +61,124 @@ def overview(entries: Sequence[Entry], marks: Mapping[str, str]) -> Section:
         "Accuracy against strict and lenient coherence",
         "Lines are 95% intervals over examples. The cross is how far an answer gets that never reads the "
         "text.",
-        _files(charts.overview(entries, marks)),
+        charts.overview(entries, marks),
         ["95% interval", *_titles(entries, FIGURES).values()],
         [[entry.name, *(interval(entry.interval(figure)) for figure in FIGURES)] for entry in entries],
     )
 
 
-def breakdowns(entries: Sequence[Entry], marks: Mapping[str, str]) -> list[Section]:
-    named = {entry.name + marks[entry.signature]: entry for entry in entries}
-    return [*_failures(named), *_lengths(named), *_thresholds(named)]
+def breakdowns(entries: Mapping[str, Entry], explanations: Mapping[str, Explanation]) -> list[Section]:
+    analyses = {name: found.analysis for name, found in explanations.items() if found.analysis}
+    return [
+        *_failures(entries),
+        *_text_lengths(entries),
+        *_span_lengths(analyses),
+        *_thresholds(entries, analyses),
+    ]
 
 
 def _failures(entries: Mapping[str, Entry]) -> Iterator[Section]:
-    if not any(evaluation_of(entry).coherence.per_example for entry in entries.values()):
+    evaluations = {name: evaluation_of(entry) for name, entry in entries.items()}
+    if not any(evaluation.coherence.per_example for evaluation in evaluations.values()):
         return
-    counts = {name: Counter(outcomes_of(evaluation_of(entry)).kinds) for name, entry in entries.items()}
-    any_sampled = any(sampled(entry.signature) for entry in entries.values())
-    kinds = [kind for kind in KINDS if any(tally[kind] for tally in counts.values())]
+    counts = {name: Counter(outcomes_of(evaluation).kinds) for name, evaluation in evaluations.items()}
+    words = wording_of(next(iter(evaluations.values())).table.task)
+    names = {kind: name for kind, name in kind_names(words).items() if any(t[kind] for t in counts.values())}
+    notes = [
+        f"A right answer has the wrong reason if the model gives {words.an_answer} on a span that lacks the "
+        "evidence, or misses it on a span that holds it. Each example is counted once."
+    ]
+    if any(sampled(entry.signature) for entry in entries.values()):
+        notes.append("Spans were sampled, so some failures may have gone unseen.")
+    if any(entry.run.record.settings.protocol == "emnlp2021" for entry in entries.values()):
+        notes.append("Under emnlp2021 an example can be coherent though its full text is wrong.")
     yield Section(
         "failures",
         "Kinds of failure",
-        "A right answer has the wrong reason if the model gives a label on a span that lacks the evidence, "
-        "or misses it on a span that holds it."
-        + " Spans were sampled, so some failures may have gone unseen."
-        * any_sampled,
-        _files(charts.failures(counts)),
+        " ".join(notes),
+        charts.failures(counts, names),
         ["Examples", *counts],
-        [[KINDS[kind], *(f"{tally[kind]:,}" for tally in counts.values())] for kind in kinds],
+        [[name, *(f"{tally[kind]:,}" for tally in counts.values())] for kind, name in names.items()],
     )
 
 
-def _lengths(entries: Mapping[str, Entry]) -> Iterator[Section]:
-    bins = {name: by_length(evaluation_of(entry)) for name, entry in entries.items()}
+def _bin_rows(bins: Mapping[str, Sequence[Bin]], figures: Iterable[str]) -> list[list[str]]:
+    return [
+        [name, at.units, f"{at.examples:,}", *(cell_text(at.figures.get(figure)) for figure in figures)]
+        for name, groups in bins.items()
+        for at in groups
+    ]
+
+
+def _text_lengths(entries: Mapping[str, Entry]) -> Iterator[Section]:
+    bins = {name: by_text_length(evaluation_of(e), e.run.record.settings.seed) for name, e in entries.items()}
     if len(next(iter(bins.values()))) < 2:
         return
     figures = [figure for figure in FIGURES if any(figure in groups[0].figures for groups in bins.values())]
-    titles = _titles(list(entries.values()), figures)
+    titles = _titles(entries.values(), figures)
     yield Section(
         "length",
         "Coherence by text length",
         "A text of n units has up to n(n+1)/2 spans, and strict coherence needs them all right. The numbers "
         "say how many examples each point rests on.",
-        _files(charts.lengths(bins, titles)),
+        charts.lengths(bins, titles, "Units in the text"),
         ["Run", "Units", "Examples", *titles.values()],
-        [
-            [name, group.units, f"{group.examples:,}", *_written(entries[name], group.figures, figures)]
-            for name, groups in bins.items()
-            for group in groups
-        ],
+        _bin_rows(bins, titles),
     )
 
 
-def _thresholds(entries: Mapping[str, Entry]) -> Iterator[Section]:
-    curves = {name: curve for name, entry in entries.items() if (curve := by_threshold(evaluation_of(entry)))}
-    if not curves:
+def _span_lengths(analyses: Mapping[str, Analysis]) -> Iterator[Section]:
+    bins = {name: analysis.by_span_length for name, analysis in analyses.items()}
+    if not any(groups[1:] for groups in bins.values()):
         return
-    titles = _titles(list(entries.values()), FIGURES[1:])
-    used = (
-        f"{name}: {', '.join(f'{rho:g}' for rho in sorted(set(threshold.values)))} ({threshold.method})"
-        for name, entry in entries.items()
-        if (threshold := entry.run.record.figures.threshold)
+    titles = {
+        name: TITLES[name]
+        for name in ("with_evidence", "without_evidence")
+        if any(analysis.figures[name].value is not None for analysis in analyses.values())
+    }
+    yield Section(
+        "span-length",
+        "Right answers by span length",
+        "Each example's share of right spans of that length, averaged over the examples that have any, by "
+        "the stated definitions.",
+        charts.lengths(bins, titles, "Units in the span"),
+        ["Run", "Units", "Examples", *titles.values()],
+        _bin_rows(bins, titles),
+    )
+
+
+def _thresholds(entries: Mapping[str, Entry], analyses: Mapping[str, Analysis]) -> Iterator[Section]:
+    if not (swept := {name: analysis for name, analysis in analyses.items() if analysis.sweep}):
+        return
+    first = next(iter(swept.values()))
+    cutoff_class = first.sweep and first.sweep.cutoff_class
+    titles = _titles(entries.values(), FIGURES if cutoff_class else FIGURES[1:])
+    rule = (
+        f"The model answers {cutoff_class} where that class's probability reaches the threshold."
+        if cutoff_class
+        else "The model chooses where its two highest probabilities differ by at least ρ."
     )
     yield Section(
         "threshold",
-        "Coherence over the threshold ρ",
-        "The model chooses where its two highest probabilities differ by at least ρ. The curves follow the "
-        "stated definitions, and a peak is too hopeful, since it is chosen on this data. "
-        f"The table's ρ, for {'; '.join(used)}.",
-        _files(charts.thresholds(curves, titles)),
-        ["Run", "ρ", *titles.values()],
+        "Coherence over the threshold",
+        f"{rule} The curves follow the stated definitions, and a peak is too hopeful, since it is chosen on "
+        f"this data. {' '.join(_threshold_used(name, entries[name], swept[name]) for name in swept)}",
+        charts.thresholds(
+            {name: analysis.curve for name, analysis in swept.items()}, titles, threshold_name(first)
+        ),
+        ["Run", "Threshold", *titles.values()],
         [
-            [name, f"{rho:.2f}", *_written(entries[name], figures, FIGURES[1:])]
-            for name, curve in curves.items()
-            for rho, figures in curve.items()
+            [name, f"{point:.2f}", *(percent(figures[figure]) for figure in titles)]
+            for name, analysis in swept.items()
+            for point, figures in analysis.curve.items()
         ],
     )
+
+
+def _threshold_used(name: str, entry: Entry, analysis: Analysis) -> str:
+    used, best, text = entry.run.record.figures.threshold, analysis.best_threshold, "the top class"
+    if used:
+        text = f"{', '.join(f'{value:g}' for value in sorted(set(used.values)))} ({used.method})"
+    if best and not (used and used.method == "cross-validated"):
+        text += f"; a cross-validated threshold gives strict {cell_text(best.figures['strict'])}"
+    return f"For {name} the table uses {text}."

@@ -1,0 +1,34 @@
+"""Answers that contradict each other, whatever the evidence is. This needs no annotation."""
+
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from coherence.schemas.examples import Example
+from coherence.schemas.predictions import TOLERANCE, Answer, Span
+from coherence.tasks.base import Task
+
+
+def has_default(task: Task[Any], example: Example) -> bool:
+    """Whether a span without the evidence has a right answer. Between options it is None, undecided."""
+    return task.output.takes_threshold or task.default_of(example) is not None
+
+
+def is_inconsistent(task: Task[Any], example: Example, answers: Mapping[Span, Answer], rho: float) -> bool:
+    """Whether some span gets an answer other than the default, and a span around it gets the default."""
+    default = task.default_of(example)
+    given = [task.top_class(a) if task.margin(a) >= rho - TOLERANCE else default for a in answers.values()]
+    is_default = task.is_correct(
+        np.array(given, dtype=object), np.array([default] * len(given), dtype=object)
+    )
+    ends = [-1] * example.size
+    for span, abstains in zip(answers, is_default, strict=True):
+        if abstains:
+            ends[span.first] = max(ends[span.first], span.last)
+    reach = list(accumulate(ends, max))  # by unit, the furthest end of a default span that starts no later
+    return any(
+        not abstains and span.last <= reach[span.first]
+        for span, abstains in zip(answers, is_default, strict=True)
+    )

@@ -1,0 +1,112 @@
+"""What a gap between accuracy and strict coherence is made of. `docs/explaining.md` defines each figure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from coherence.metrics import definitions
+from coherence.metrics.coherence import ExampleScores
+from coherence.metrics.span_table import SpanTable
+from coherence.schemas.arrays import Bools, Floats, Ints
+from coherence.schemas.labels import Label, label_key
+from coherence.schemas.predictions import Answer
+from coherence.stats.rates import Statistic
+from coherence.stats.resampling import estimate
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A run's spans under the stated definitions."""
+
+    table: SpanTable
+    scores: ExampleScores
+    predicted: Sequence[Answer]
+    """By span, as the model gave it."""
+
+    @cached_property
+    def right(self) -> Bools:
+        """By span."""
+        return self.table.is_correct(self.scores.answers)
+
+    @cached_property
+    def accurate(self) -> Bools:
+        """By example."""
+        return definitions.accuracy(self.table)
+
+    @cached_property
+    def members(self) -> Bools:
+        """By example, whether it is in the gap: its full text is right, and some span wrong."""
+        return self.accurate & ~self.scores.strict
+
+    @cached_property
+    def partial(self) -> Bools:
+        """By span, whether it holds no alternative, but has a unit of one."""
+        table, touches = self.table, []
+        for example, rows in zip(table.examples, table.rows_by_example(), strict=True):
+            units = sorted({unit for alternative in example.evidence or () for unit in alternative})
+            before, through = np.searchsorted(units, [table.first[rows], table.last[rows] + 1])
+            touches.append(through > before)
+        partial: Bools = np.concatenate(touches) & ~table.holds
+        return partial
+
+    def has(self, rows: Bools) -> Bools:
+        """By example, whether any of its spans is marked."""
+        return self.table.count(rows) > 0
+
+    @property
+    def multi_span(self) -> Bools:
+        return self.has(~self.table.full)
+
+    @property
+    def strict_excusing_partial(self) -> Bools:
+        return definitions.strict(self.table, self.right | self.partial)
+
+    def separable(self) -> tuple[Bools, Bools]:
+        """By example: whether it is separable, and whether it has probabilities and both kinds of span."""
+        table = self.table
+        p = np.array(list(map(probability_of, self.predicted, table.labels)))
+        lowest_with, highest_without = (np.full(len(table.examples), end) for end in (np.inf, -np.inf))
+        known = ~np.isnan(p)
+        np.minimum.at(lowest_with, table.example[table.holds & known], p[table.holds & known])
+        np.maximum.at(highest_without, table.example[~table.holds & known], p[~table.holds & known])
+        applies = self.has(table.holds) & self.has(~table.holds) & ~self.has(~known)
+        return applies & (lowest_with > highest_without), applies
+
+    def strict_if_independent(self, seed: int) -> Statistic:
+        return estimate(_expected_strict, self._slips, seed)
+
+    def strict_above_independent(self, seed: int) -> Statistic:
+        """Strict coherence minus `strict_if_independent`. Above 0, errors cluster in some examples."""
+
+        def difference(counts: Ints, rows: Floats) -> Floats:
+            observed: Floats = counts @ rows[:, -1] / counts.sum(axis=1)
+            return observed - _expected_strict(counts, rows)
+
+        return estimate(difference, self._slips, seed)
+
+    @cached_property
+    def _slips(self) -> Floats:
+        """By example: full text right; other spans with and without the evidence; those right; strict."""
+        table = self.table
+        full_right = self.right[table.full]
+        others = ~table.full & full_right[table.example]
+        kinds = (others & table.holds, others & ~table.holds)
+        counts = [table.count(rows) for rows in (*kinds, *(kind & self.right for kind in kinds))]
+        return np.column_stack([full_right, *counts, self.scores.strict]).astype(np.float64)
+
+
+def _expected_strict(counts: Ints, rows: Floats) -> Floats:
+    full_right, spans, right = rows[:, 0], rows[:, 1:3], rows[:, 3:5]
+    rates = (counts @ right) / np.maximum(counts @ spans, 1)
+    all_right = rates[:, :1] ** spans[:, 0] * rates[:, 1:] ** spans[:, 1]
+    expected: Floats = (counts * full_right * all_right).sum(axis=1) / counts.sum(axis=1)
+    return expected
+
+
+def probability_of(answer: Answer, label: Label) -> float:
+    """NaN where the model gave none."""
+    if isinstance(answer.probs, dict):
+        return next((p for name, p in answer.probs.items() if label_key(name) == label_key(label)), np.nan)
+    return answer.probs[label] if answer.probs and isinstance(label, int) else np.nan

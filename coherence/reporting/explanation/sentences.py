@@ -1,0 +1,242 @@
+"""At most five sentences on a run's gap. `docs/explaining.md` gives the rule for each."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from coherence.errors import count
+from coherence.metrics import patterns, stated
+from coherence.reporting.entries import sampled
+from coherence.reporting.explanation.analysis import Analysis, Consistency
+from coherence.reporting.numbers import percent
+from coherence.reporting.wording import Wording, wording_of
+from coherence.schemas.arrays import Bools
+from coherence.schemas.labels import INVALID
+from coherence.stats.paired import ALPHA
+from coherence.stats.rates import Rate
+
+MAX_SENTENCES = 5
+MIN_EXAMPLES = 5
+"""No cause is named from fewer examples."""
+SOME, MOST = 0.25, 0.75
+"""The share of the gap that a cause must cover to be named, and to rule out the later ones."""
+
+
+class Sentence(NamedTuple):
+    text: str
+    cause: str | None = None
+    """The cause that it names, if it does more than describe."""
+
+
+def on_consistency(found: Consistency, words: Wording) -> list[Sentence]:
+    """For a run with no annotated evidence."""
+    inconsistent, bound = found
+    return [
+        Sentence(
+            f"In {inconsistent.count:,} of {count(inconsistent.total, 'example')}, a span gets "
+            f"{words.an_answer} that a span around it does not, as that one gets {words.default}."
+        ),
+        Sentence(
+            "Neither such an example nor one whose full text is wrong can be coherent, so whatever the "
+            f"evidence is, strict coherence on these examples is at most {percent(bound.value)}."
+        ),
+        Sentence("What the gap to accuracy is made of cannot be told until the evidence is annotated."),
+    ]
+
+
+class Diagnosis:
+    """Tries each cause in turn. One that is named takes its examples from those left for the next."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis, self.gap, self.figures = analysis, analysis.gap, analysis.figures
+        self.words = wording_of(self.gap.table.task)
+        self.size = int(self.gap.members.sum())
+        self.unexplained = self.gap.members.copy()
+
+    def sentences(self) -> list[Sentence]:
+        causes = [
+            *self._undecided(),
+            *self._invalid(),
+            *self._threshold(),
+            *self._end_unit(),
+            *self._same_answer(),
+            *self._partial(),
+        ]
+        has_cause = any(sentence.cause for sentence in causes)
+        everything = [self._size(), *self._baseline(), *causes, *self._chance(has_cause), *self._direction()]
+        return everything[:MAX_SENTENCES]
+
+    def _covers(self, examples: Bools, share: float) -> bool:
+        return int((examples & self.unexplained).sum()) >= max(MIN_EXAMPLES, share * self.size)
+
+    def _of_gap(self, examples: Bools) -> str:
+        return f"{int((examples & self.gap.members).sum()):,} of the gap's {count(self.size, 'example')}"
+
+    def _size(self) -> Sentence:
+        strict, multi_span = percent(self.figures["strict"].value), int(self.gap.multi_span.sum())
+        start = "On the sampled spans, strict" if sampled(self.analysis.run.signature) else "Strict"
+        if not multi_span:
+            start = f"No example has a scored span besides its full text, so {start.lower()}"
+        if not self.size:
+            return Sentence(f"{start} coherence equals accuracy, {strict}, and there is no gap to explain.")
+        text = (
+            f"{start} coherence is {strict}, {percent(self.figures['gap'].value)} points below accuracy: "
+            f"{self.size:,} of {count(len(self.unexplained), 'example')} "
+            f"{'has' if self.size == 1 else 'have'} the right answer and a wrong span"
+        )
+        if multi_span < len(self.unexplained):
+            points = percent(self.analysis.multi_span["gap"].value)
+            text += f", and on the {multi_span:,} with more than one span the gap is {points} points"
+        return Sentence(f"{text}.")
+
+    def _baseline(self) -> Iterator[Sentence]:
+        figures = self.analysis.run.record.figures
+        if figures.baseline and 0 < figures.baseline.strict >= (figures.strict or 0):
+            yield Sentence(
+                f"A rule that never reads the text reaches {percent(figures.baseline.strict)}, so this "
+                "strict coherence does not show that the model follows the evidence."
+            )
+
+    def _undecided(self) -> Iterator[Sentence]:
+        undecided = int(stated.undecided(self.gap.table, self.gap.scores).sum())
+        if stated.is_nearly_all(undecided, len(self.gap.right), self.figures["with_evidence"].value):
+            self.unexplained &= self.gap.right[self.gap.table.full]
+            yield Sentence(
+                f"The threshold ρ leaves {undecided:,} of {count(len(self.gap.right), 'span')} undecided, so "
+                "coherence says more of how close the model's probabilities are than of its reasons.",
+                "undecided",
+            )
+
+    def _invalid(self) -> Iterator[Sentence]:
+        only_invalid = ~self.gap.has(~self.gap.right & (self.gap.scores.answers != INVALID))
+        if self._covers(only_invalid, SOME):
+            self.unexplained &= ~only_invalid
+            yield Sentence(
+                f"In {self._of_gap(only_invalid)}, every wrong answer is invalid or could not be parsed.",
+                "invalid",
+            )
+
+    def _threshold(self) -> Iterator[Sentence]:
+        separable, applies = self.analysis.separable
+        best, overall = self.analysis.best_threshold, self.analysis.counts["separable"]
+        if best is None:
+            if self.analysis.sweep is None and self._covers(separable, MOST):
+                text = (
+                    f"In {self._of_gap(separable)}, the right {self.words.answer} is likelier on every span "
+                    "with the evidence than on any without, so the model's threshold may be in the wrong "
+                    "place."
+                )
+                self.unexplained &= ~separable
+                yield Sentence(text, "threshold")
+            return
+        tuned, baseline = best.figures["strict"].value or 0, self.analysis.run.record.figures.baseline
+        gained = int(best.coherent.sum() - self.gap.scores.strict.sum())
+        # A threshold at which the model never answers also closes the gap, and explains nothing.
+        if gained < max(2, SOME * self.size) or (baseline and tuned <= baseline.strict):
+            return
+        curve = [figures["strict"] for figures in self.analysis.curve.values()]
+        moved = f"moving only the threshold takes strict from {percent(min(curve))} to {percent(max(curve))}"
+        result = f"a cross-validated one gives {percent(tuned)}"
+        if best.p >= ALPHA or 2 * overall.count <= applies.sum():
+            doubt = ", a gain that could be chance" if best.p >= ALPHA else ""
+            yield Sentence(f"{moved.capitalize()}, and {result}{doubt}.")
+            return
+        is_main = self._covers(best.coherent, MOST)
+        if is_main:
+            self.unexplained &= ~best.coherent
+        yield Sentence(
+            f"The threshold is in the wrong place: {result} for strict coherence, and repairs "
+            f"{self._of_gap(best.coherent)}.",
+            "threshold",
+        )
+
+    def _end_unit(self) -> Iterator[Sentence]:
+        for end, other in (("last", "first"), ("first", "last")):
+            unit = self.analysis.end_units[end]
+            misled, control = (self.figures[f"follows_{name}_unit"] for name in (end, other))
+            enough = min(len(ends.misled) for ends in self.analysis.end_units.values()) >= MIN_EXAMPLES
+            if (
+                enough
+                and misled.interval
+                and control.interval
+                and control.interval[1] < 0.5 < misled.interval[0]
+            ):
+                self.unexplained &= ~unit.follows
+                yield Sentence(
+                    f"The model leans on a span's {end} unit: where that unit alone gets an answer that is "
+                    f"wrong for the span, the span gets it too {percent(misled.value)}% of the time, against "
+                    f"{percent(control.value)}% for the {other} unit.",
+                    f"{end}_unit",
+                )
+
+    def _same_answer(self) -> Iterator[Sentence]:
+        same = patterns.same_answer_throughout(self.gap)
+        telling = patterns.can_show_same_answer(self.gap) & self.gap.members
+        shown = int((same & telling).sum())
+        if self._covers(same, SOME) and shown >= max(MIN_EXAMPLES, SOME * telling.sum()):
+            self.unexplained &= ~same
+            asked = " or ".join(self.gap.table.examples[0].questions)
+            source = f"the {asked} alone" if asked else "something other than the evidence"
+            yield Sentence(
+                f"In {self._of_gap(same)} every span gets the same {self.words.answer}, and {shown:,} of "
+                "them have several spans with no unit of the evidence, which points to a shortcut such as "
+                f"answering from {source}.",
+                "same_answer",
+            )
+
+    def _partial(self) -> Iterator[Sentence]:
+        gap, table = self.gap, self.gap.table
+        excused = gap.strict_excusing_partial & gap.members
+        if not self._covers(excused, SOME):
+            return
+        spans = gap.accurate[table.example] & ~table.full
+        partial, others = (Rate.among(~gap.right[spans & rows]) for rows in (gap.partial, ~gap.partial))
+        # Slips fall on these spans too, so they must go wrong clearly more often than the others.
+        if partial.interval and partial.interval[0] > 1.5 * (others.value or 0):
+            is_all = not (~table.holds & ~gap.partial).any()
+            yield Sentence(
+                f"Of the {percent(self.figures['gap'].value)} points, {percent(float(np.mean(excused)))} "
+                "come only from spans that hold a part of the evidence"
+                f"{' (here, all the spans that lack it)' * is_all}, where either the model or the annotation "
+                "may be at fault.",
+                "partial_evidence",
+            )
+
+    def _chance(self, has_cause: bool) -> Iterator[Sentence]:
+        if 0 < self.size < MIN_EXAMPLES:
+            yield Sentence(f"{count(self.size, 'example').capitalize()} cannot show what causes a gap.")
+            return
+        excess = self.figures["strict_above_independent"]
+        if not (self.size and excess.interval):
+            return
+        # With nearly no example coherent, a tiny difference can be significant and mean nothing.
+        matters = abs(excess.value or 0) * len(self.unexplained) >= 2
+        expected = percent(self.figures["strict_if_independent"].value)
+        slips = (
+            f"errors that fell independently, at the same rates, would give a strict coherence of {expected}"
+        )
+        if matters and excess.interval[0] > 0:
+            yield Sentence(f"The gap is smaller than chance would make it: {slips}.")
+        elif matters and excess.interval[1] < 0:
+            yield Sentence(f"The gap is larger than chance would make it: {slips}.")
+        elif not has_cause and self.gap.scores.strict[self.gap.multi_span].any():
+            # Where no example is coherent, any high rate of errors would fit.
+            yield Sentence(
+                f"The gap is about what scattered slips would leave: {slips}, so its size alone is no sign "
+                "of a shortcut.",
+                "chance",
+            )
+
+    def _direction(self) -> Iterator[Sentence]:
+        if not self.size:
+            return
+        gap, table = self.gap, self.gap.table
+        wrong = ~gap.right & gap.members[table.example]
+        unfounded, missed = wrong & ~table.holds, wrong & table.holds
+        text = f"The model gives {self.words.an_answer} on a span without the evidence in "
+        text += self._of_gap(gap.has(unfounded))
+        if self.words.is_free_text:
+            unsupported = unfounded & table.task.is_correct(gap.scores.answers, table.labels)
+            text += f" (the right answer in {gap.has(unsupported).sum():,})"
+        yield Sentence(f"{text}, and misses it on a span with the evidence in {gap.has(missed).sum():,}.")

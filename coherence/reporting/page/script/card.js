@@ -1,0 +1,131 @@
+// One example: its text, and beside it each run's map. All of them follow one selected span.
+
+const LONG_TEXT = 12;
+const WRONG_LISTED = 8;
+const spanName = ({ first, last }) => `[${first}, ${last}]`;
+const isSameSpan = (a, b) => a?.first === b?.first && a?.last === b?.last;
+
+function cellsOf(result) {
+  return result.spans.map(([first, last, gold, answer, ...probs], i) => {
+    return { first, last, gold: data.names[gold], answer: data.names[answer], probs, outcome: result.outcomes[i] };
+  });
+}
+
+function readout(title, cell) {
+  const lines = [html("p", {}, title), html("p", { class: "outcome" }, meaning(cell?.outcome))];
+  if (!cell) return lines;
+  lines.push(html("p", {}, "Answer: ", html("bdi", {}, cell.answer)), html("p", {}, "Gold: ", html("bdi", {}, cell.gold)));
+  for (let i = 0; i < cell.probs.length; i += 2) {
+    const [name, thousandths] = [data.names[cell.probs[i]], cell.probs[i + 1]];
+    const bar = html("div", { class: "bar" }, html("div", { style: `width:${thousandths / 10}%` }));
+    const value = html("span", {}, ` ${(thousandths / 1000).toFixed(3)}`);
+    lines.push(html("div", { class: "probability" }, html("span", {}, name), bar, value));
+  }
+  return lines;
+}
+
+// The shortest come first, as they show best what misled the model.
+function wrongSpans(cells, pin) {
+  const wrong = cells.filter(isWrong).sort((a, b) => a.last - a.first - (b.last - b.first));
+  const list = html("ul", { class: "wrong", "aria-label": "Wrong spans" });
+  const more = on(html("button", { class: "more" }), "click", () => listUpTo(10 * list.children.length));
+
+  function listUpTo(limit) {
+    for (const cell of wrong.slice(list.children.length, limit)) {
+      const button = html("button", { title: meaning(cell.outcome) }, swatch(cell.outcome), `${spanName(cell)} `, html("bdi", {}, cell.answer));
+      list.append(html("li", {}, on(button, "click", () => pin(cell))));
+    }
+    more.textContent = `${number(wrong.length - list.children.length)} more`;
+    more.hidden = list.children.length === wrong.length;
+  }
+
+  listUpTo(WRONG_LISTED);
+  return wrong.length && [html("h5", {}, "Wrong spans"), list, more];
+}
+
+function runPanel(run, index, pin) {
+  const { id, size } = data.examples[index];
+  const result = run.results[index];
+  const cells = cellsOf(result);
+  const map = spanMap(size, cells, `Span map of ${id} by ${run.name}. Use the arrow keys.`);
+  const reading = html("div", { class: "readout" });
+  const node = html(
+    "div",
+    { class: "result" },
+    html("h4", { title: run.name }, run.shortName),
+    html("p", { class: "verdict" }, result.verdict),
+    map.node,
+    result.note && html("p", { class: "note" }, result.note),
+    reading,
+    wrongSpans(cells, pin),
+  );
+
+  function read(span, isPinned) {
+    const title = `Span ${spanName(span)}${span.last - span.first + 1 === size ? ", the full text" : ""}`;
+    // The readout never shrinks, or the cards below would move under the pointer.
+    if (reading.isConnected) reading.style.minHeight = `${reading.offsetHeight}px`;
+    reading.replaceChildren(...readout(title + (isPinned ? " (pinned)" : ""), cells.find((cell) => isSameSpan(cell, span))));
+  }
+
+  return { node, map, cells, reading, read };
+}
+
+// `linkTo(span)` is the example's address, and `onPin(span)` hears of each pin. Null is no span.
+function card(index, { runs, words, pinned, linkTo, onPin }) {
+  const example = data.examples[index];
+  const fullText = { first: 0, last: example.size - 1 };
+  const isLong = example.size > LONG_TEXT;
+  const link = html("a", { href: linkTo(null) });
+  const text = textPane(example, link, words, isLong);
+  const panels = runs.map((run) => runPanel(run, index, togglePin));
+  let selected = fullText;
+  let isPinned = false;
+
+  function select(span) {
+    selected = span;
+    text.showSpan(span);
+    for (const panel of panels) {
+      panel.map.moveCursor(span);
+      panel.read(span, isPinned);
+    }
+  }
+
+  function setPin(span, pins) {
+    isPinned = pins;
+    select(span);
+    link.href = linkTo(pins ? span : null);
+    onPin(pins ? span : null);
+  }
+
+  function togglePin(span) {
+    setPin(span, !(isPinned && isSameSpan(span, selected)));
+  }
+
+  function press(event, panel) {
+    if (event.altKey || event.metaKey || event.ctrlKey) return;
+    const target = event.key === "Home" ? fullText : cellAfterKey(event.key, panel.cells, selected);
+    if (target) setPin(target, isPinned);
+    else if (event.key === "Enter" || event.key === " ") togglePin(selected);
+    else if (event.key === "Escape") setPin(selected, false);
+    else return;
+    event.preventDefault();
+    byId("spoken").textContent = [...panel.reading.children].map((line) => line.textContent).join(". ");
+  }
+
+  for (const panel of panels) {
+    const { node, cellAt } = panel.map;
+    on(node, "pointermove", (event) => {
+      const cell = !isPinned && cellAt(event);
+      if (cell && !isSameSpan(cell, selected)) select(cell);
+    });
+    on(node, "pointerenter", () => select(selected));
+    on(node, "click", (event) => cellAt(event) && togglePin(cellAt(event)));
+    on(node, "focus", () => select(selected));
+    on(node, "keydown", (event) => press(event, panel));
+    panel.read(fullText, false);
+  }
+  if (panels.some(({ cells }) => cells.some((cell) => isSameSpan(cell, pinned)))) setPin(pinned, true);
+
+  const results = html("div", { class: "results" }, panels.map((panel) => panel.node));
+  return { node: html("article", { class: isLong ? "card long" : "card" }, text.node, results), reveal: text.reveal };
+}

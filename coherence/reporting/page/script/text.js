@@ -1,0 +1,64 @@
+// An example's text, with its evidence and the matches of the search.
+
+const MAX_MATCHED_UNITS = 12;
+
+function unitItem([speaker, text], index, isEvidence, words) {
+  const body = withMatches(text, words);
+  return html(
+    "li",
+    {},
+    html("span", { class: "index" }, `${isEvidence ? "*" : ""}${index}`),
+    html(
+      "span",
+      { class: "words", dir: "auto" },
+      speaker && html("b", {}, withMatches(speaker, words), ": "),
+      isEvidence ? html("mark", {}, body) : body,
+    ),
+  );
+}
+
+// A long text scrolls, so its matches may be out of view.
+function matchedUnits(lists, scrollTo) {
+  const matched = lists.flatMap((list) => [...list.children].flatMap((item, unit) => (item.querySelector(".match") ? unit : [])));
+  const units = [...new Set(matched)].sort((a, b) => a - b);
+  const buttons = units.slice(0, MAX_MATCHED_UNITS).map((unit) => on(html("button", {}, `${unit}`), "click", () => scrollTo(unit)));
+  const rest = units.length - buttons.length;
+  return units.length && html("p", { class: "matched note" }, "Matches in units ", buttons, rest && ` and ${number(rest)} more`);
+}
+
+function textPane(example, link, words, isLong) {
+  const lists = example.texts.map((units, text) =>
+    html("ol", { class: "units" }, units.map((unit, i) => unitItem(unit, i, example.evidence[text].includes(i), words))),
+  );
+  const [questionName, question] = example.question ?? [];
+  const node = html(
+    "div",
+    { class: "text" },
+    html("h3", {}, build(link, { title: "A link to this example" }, [withMatches(example.id, words)])),
+    question && html("p", {}, html("b", {}, `${questionName}: `), html("bdi", {}, withMatches(question, words))),
+    html("p", { class: "note" }, example.answers ? withMatches(example.gold, words) : example.gold),
+    isLong && matchedUnits(lists, scrollTo),
+    lists.map((list, text) => [example.titles[text] && html("h4", {}, example.titles[text]), list]),
+  );
+
+  function scrollTo(unit) {
+    for (const list of lists) list.scrollTop = list.children[unit].offsetTop;
+  }
+
+  function showSpan({ first, last }) {
+    for (const list of lists) {
+      [...list.children].forEach((item, unit) => item.classList.toggle("inside", first <= unit && unit <= last));
+    }
+    scrollTo(first);
+  }
+
+  // This needs the pane's layout, so it waits until the pane is in view.
+  function reveal() {
+    for (const list of lists) {
+      const target = list.querySelector(".inside") ?? list.querySelector(".match") ?? list.querySelector("mark");
+      list.scrollTop = target?.closest("li").offsetTop ?? 0;
+    }
+  }
+
+  return { node, showSpan, reveal };
+}

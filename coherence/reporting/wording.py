@@ -1,0 +1,54 @@
+"""The words that depend on what kind of output a task has."""
+
+from typing import Any, NamedTuple
+
+from coherence.errors import some
+from coherence.tasks.base import FreeText, Options, Task
+
+
+class Wording(NamedTuple):
+    task: str
+    """What the model is asked, and what is right on a span."""
+    answer: str
+    """What a model gives: a label, a choice or an answer."""
+    default: str
+    """What it should do on a span without the evidence."""
+    is_free_text: bool = False
+
+    @property
+    def an_answer(self) -> str:
+        return f"{'an' if self.answer[0] in 'aeiou' else 'a'} {self.answer}"
+
+    @property
+    def unfounded(self) -> str:
+        """What is given without the evidence. With free text, the right answer is counted apart."""
+        return "another answer" if self.is_free_text else self.an_answer
+
+
+def wording_of(task: Task[Any]) -> Wording:
+    if isinstance(task.output, Options):
+        return Wording(
+            "The model reads two or more stories and chooses the plausible one. The evidence is the units "
+            "that conflict in an implausible story. On a span with the evidence the model must choose "
+            "rightly, and on any other it must be undecided: its two highest probabilities differ by less "
+            "than a threshold, ρ.",
+            "choice",
+            "no choice",
+        )
+    if isinstance(task.output, FreeText):
+        return Wording(
+            "The model reads a text and answers a question about it. On a span with the evidence it must "
+            "give a right answer, and on any other it must abstain.",
+            "answer",
+            "no answer",
+            is_free_text=True,
+        )
+    names = task.example_type.text_name, *task.example_type.question_names
+    default = str(task.default or "the default label")
+    return Wording(
+        f"The model reads each example's {' and '.join(names)}, and gives one of the labels "
+        f"{some(task.output.names)}. On a span with the evidence it must give the example's label, and on "
+        f"any other {default}{'' if task.default else ', if the data names one'}.",
+        "label",
+        default,
+    )

@@ -1,0 +1,330 @@
+"""The report in a browser."""
+
+from base64 import b64decode
+from xml.etree import ElementTree
+
+import pytest
+
+import coherence
+from tests.reporting.support import ATTACK, as_sampled, dialogues, save_run
+from tests.support import by_span, dialogue, write_lines
+
+pytestmark = pytest.mark.slow("drives a browser")
+LONG_NAME = "checkpoints/roberta-large-finetuned-on-conversational-entailment-lr2e-5-batch32-seed"
+PHONE = {"width": 390, "height": 800}
+
+
+def write(folder, *runs):
+    coherence.report(*runs, output=folder / "report.html")
+    return (folder / "report.html").as_uri()
+
+
+@pytest.fixture(scope="module")
+def two_runs(tmp_path_factory, bert, roberta):
+    return write(tmp_path_factory.mktemp("page"), {f"{LONG_NAME}1": bert, f"{LONG_NAME}2": roberta})
+
+
+@pytest.fixture(scope="module")
+def many(tmp_path_factory):
+    """25 examples, of which the last has the id 7. Every hypothesis has a 7 too."""
+    words = ["काम", "कम", "мой", "мои", "Cafe\u0301", *["dog"] * 20]
+    ids = [*(f"x{i}" for i in range(23)), "a&b=#7 ж", "7"]
+    examples = [dialogue(id, hypothesis=f"It has 7 {word}") for id, word in zip(ids, words, strict=True)]
+    folder = tmp_path_factory.mktemp("page")
+    return write(folder, save_run(folder / "run", "u" * 25, examples))
+
+
+@pytest.fixture(scope="module")
+def contracts(tmp_path_factory):
+    """Texts of 255 units with 30 spans scored, of which only the evidence's own, [200, 201], is wrong."""
+    units = [f"Clause {i} binds the parties." for i in range(255)]
+    examples = [
+        dialogue(f"nda-{i}", units=units, hypothesis=f"No. {i}", evidence=[[200, 201]]) for i in range(7)
+    ]
+    folder = tmp_path_factory.mktemp("page")
+
+    def model(spans):
+        right = (s["first"] <= 200 and s["last"] >= 201 and s["last"] - s["first"] > 1 for s in spans)
+        return ["entailment" if yes else "not_entailment" for yes in right]
+
+    return write(folder, coherence.score(write_lines(folder / "nda.jsonl", examples), model, max_spans=30))
+
+
+@pytest.fixture
+def opened(browser):
+    """Opens a report offline. A script's error, or a request for another file, fails the test."""
+    context, faults = browser.new_context(offline=True), []
+
+    def open_report(address, viewport=None):
+        page, allowed = context.new_page(), (address.partition("#")[0], "data:")
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(allowed) or faults.append(request.url))
+        if viewport:
+            page.set_viewport_size(viewport)
+        page.goto(address)
+        return page
+
+    yield open_report
+    context.close()
+    assert not faults
+
+
+def ids(page):
+    return page.locator(".card h3").all_text_contents()
+
+
+def cell(first, last):
+    """The maps of short texts have a margin of 22 pixels and cells of 30."""
+    return {"x": 37 + 30 * last, "y": 37 + 30 * first}
+
+
+def point_at(card, first, last):
+    card.locator(".map").first.hover(position=cell(first, last))
+
+
+def readouts(card):
+    return [" ".join(text.split()) for text in card.locator(".readout").all_inner_texts()]
+
+
+def is_within(inner, outer):
+    a, b = inner.bounding_box(), outer.bounding_box()
+    sides = (("x", "width"), ("y", "height"))
+    return all(b[at] - 1 <= a[at] and a[at] + a[size] <= b[at] + b[size] + 1 for at, size in sides)
+
+
+def test_the_page_starts_with_which_run_is_better_and_what_each_gap_is(opened, two_runs, bert):
+    page = opened(two_runs)
+    better = page.locator("#better").inner_text()
+    assert better.startswith(f"{LONG_NAME}2 has a higher")
+    assert better.endswith("30.0 points is not significant (p = 0.2500).")
+    assert page.locator("main > section").first.locator("em").all_inner_texts()[:2] == ["unit", "span"]
+    assert (
+        page.locator(".explanations ul").first.locator("li").all_inner_texts()
+        == coherence.explain(bert).sentences
+    )
+    assert "40.0 (-40.0)" in page.locator(".headline").inner_text()
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    with page.expect_download() as download:
+        page.get_by_role("link", name="PDF").first.click()
+    assert download.value.path().read_bytes().startswith(b"%PDF")
+
+
+def test_a_reader_filters_points_and_searches(opened, two_runs):
+    page = opened(two_runs)
+    page.get_by_label("Show").select_option(label="Right answer, wrong reason (4)")
+    assert ids(page) == ["e4", "e5", "e6", "e7"]
+    card = page.locator(".card").nth(2)
+    assert card.locator("mark").all_inner_texts() == ["Just the one beagle."]
+    point_at(card, 1, 1)
+    assert card.locator(".inside .words").all_inner_texts() == ["B: Just the one beagle."]
+    assert readouts(card) == [
+        "Span [1, 1] wrong: missed the evidence Answer: not_entailment Gold: entailment "
+        "entailment 0.200 not_entailment 0.800",
+        "Span [1, 1] right, with the evidence Answer: entailment Gold: entailment "
+        "entailment 0.900 not_entailment 0.100",
+    ]
+    page.get_by_label("Search").fill("BEAGLE 5")
+    assert (ids(page), page.locator(".match").all_inner_texts()) == (["e5"], ["5", "5", "beagle"])
+    page.get_by_label("Search").fill("poodle")
+    assert page.get_by_role("status").inner_text() == "No example matches."
+    page.get_by_label("Search").fill("")
+    page.get_by_label("Show").select_option(label="The two runs differ (5)")
+    assert ids(page) == ["e4", "e5", "e6", "e7", "e8"]
+    page.get_by_label("Beside").select_option(label="No other run")
+    assert (len(ids(page)), page.locator(".map").count()) == (10, 10)
+
+
+def test_the_filter_counts_what_the_chart_does(opened, two_runs):
+    page = opened(two_runs)
+    rows = page.locator("#failures tbody tr").evaluate_all(
+        "rows => rows.map(r => [...r.cells].map(c => c.textContent))"
+    )
+    options = [text.lstrip("\u2013 ") for text in page.locator("#show option").all_text_contents()]
+    assert len(rows) == 5
+    assert all(f"{name} ({count})" in options for name, count, _ in rows)
+
+
+def test_a_run_is_never_beside_itself(opened, two_runs):
+    page = opened(two_runs)
+    page.locator("#run").select_option("2")
+    for shown in (page, opened(f"{two_runs}#run=2&beside=2")):
+        names = shown.locator(".card").first.locator(".result h4").all_inner_texts()
+        assert [name[-5:] for name in names] == ["seed2", "seed1"]
+        assert max(map(len, names)) < 32
+
+
+def test_a_link_a_reload_and_back_keep_the_view(opened, many):
+    page = opened(many)
+    page.get_by_label("Show").select_option("unfounded")
+    page.get_by_label("Search").press_sequentially("dog")
+    page.get_by_role("link", name="a&b=#7 ж").click()
+    page.locator(".map").click(position=cell(0, 0))
+    for shown in (opened(page.url), page):
+        shown.reload()
+        assert (ids(shown), shown.get_by_label("Search").input_value()) == (["a&b=#7 ж"], "dog")
+        assert readouts(shown)[0].startswith("Span [0, 0] (pinned) wrong")
+        assert shown.locator(".card").bounding_box()["y"] < 720
+    steps = []
+    for _ in range(3):
+        page.go_back()
+        steps.append((page.get_by_role("status").inner_text(), page.get_by_label("Show").input_value()))
+    assert steps == [
+        ("Examples 1 to 20 of 20", "unfounded"),
+        ("Examples 1 to 20 of 25", "unfounded"),
+        ("Examples 1 to 20 of 25", "all"),
+    ]
+
+
+def test_an_address_that_names_nothing_does_no_harm(opened, many):
+    page = opened(f"{many}#run=9&beside=x&show=constructor&label=%&page=99&span=z")
+    assert page.get_by_role("status").inner_text() == "Examples 21 to 25 of 25"
+    assert opened(f"{many}#example=nope").get_by_role("status").inner_text() == "No example has the id nope."
+    assert "pinned" not in readouts(opened(f"{many}#example=7&span=2-9"))[0]
+
+
+def test_search_puts_an_exact_id_first_and_keeps_letters_apart(opened, many):
+    page = opened(many)
+    for query, first in {
+        "7": "7",
+        "काम": "x0",
+        "कम": "x1",
+        "МОЙ": "x2",
+        "мои": "x3",
+        "cafe": "x4",
+        "café": "x4",
+    }.items():
+        page.get_by_label("Search").fill(query)
+        assert (ids(page)[0], len(ids(page))) == (first, 20 if query == "7" else 1)
+    assert page.locator(".match").inner_text() == "Café"
+
+
+def test_the_keyboard_reaches_every_cell_and_page(opened, many):
+    page = opened(many)
+    page.locator(".map").first.focus()
+    spoken = []
+    for key in ("Left", "Left", "Left", "Down", "Down", "Right", "Right", "Right", "Up"):
+        page.keyboard.press(f"Arrow{key}")
+        spoken.append(page.locator("#spoken").text_content()[6:10].replace(", ", ""))
+    assert spoken == ["01", "00", "00", "01", "11", "12", "22", "22", "12"]
+    page.keyboard.press("Enter")
+    point_at(card := page.locator(".card").first, 0, 0)
+    assert readouts(card)[0].startswith("Span [1, 2] (pinned)")
+    page.get_by_role("button", name="Next").press("Enter")
+    assert page.evaluate("document.activeElement.textContent") == "Examples 21 to 25 of 25"
+
+
+@pytest.mark.parametrize("viewport", [{"width": 1200, "height": 900}, {"width": 800, "height": 900}, PHONE])
+def test_a_long_document(viewport, opened, contracts):
+    page = opened(f"{contracts}#example=nda-3", viewport)
+    card, units = page.locator(".card"), page.locator(".units")
+    assert card.locator(".verdict").inner_text().endswith("1 wrong span; lenient ≈99.9")
+    marker = card.locator(".map .missed .cell")
+    assert marker.bounding_box()["width"] > 10
+    assert all(is_within(part, card) for part in card.locator(".map .cell").all())
+
+    card.get_by_role("button", name="[200, 201] not_entailment").click()
+    assert readouts(card)[0].startswith("Span [200, 201] (pinned) wrong: missed")
+    assert is_within(units.locator(".inside").first, units)
+    assert 0 <= units.bounding_box()["y"] < viewport["height"] / 2
+
+    card.locator(".map").focus()
+    page.keyboard.press("Escape")
+    page.keyboard.press("Home")
+    for key in ["ArrowLeft"] * 5 + ["ArrowDown"] * 30:
+        page.keyboard.press(key)
+        assert "not scored" not in page.locator("#spoken").text_content()
+
+
+def test_search_shows_where_a_long_document_matched(opened, contracts):
+    page = opened(f"{contracts}#search=133+binds")
+    assert len(ids(page)) == 5
+    page.get_by_label("Search").fill("133")
+    card = page.locator(".card").first
+    card.scroll_into_view_if_needed()
+    page.wait_for_function("() => document.querySelector('.units').scrollTop > 0")
+    assert is_within(card.locator(".match"), card.locator(".units"))
+    assert card.locator(".matched button").all_inner_texts() == ["133"]
+
+
+def test_everything_fits_a_phone(opened, two_runs):
+    page = opened(two_runs, PHONE)
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    right_edges = "nodes => nodes.map(node => node.getBoundingClientRect().right)"
+    assert max(page.locator("td, tbody th, select, img, .map, .card").evaluate_all(right_edges)) <= 390
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    for source, width in page.evaluate("[...document.images].map(image => [image.currentSrc, image.width])"):
+        chart = ElementTree.fromstring(b64decode(source.partition(",")[2]))
+        assert 9 * width / float(chart.get("viewBox").split()[2]) > 11  # the chart's text is 9 units high
+        assert {"1", "2"} <= {text.strip()[-1] for text in chart.itertext() if "seed" in text}
+
+
+def test_the_page_follows_a_dark_theme(opened, two_runs):
+    page, colours = (
+        opened(two_runs),
+        "[getComputedStyle(document.body).color, getComputedStyle(document.body).backgroundColor]",
+    )
+    assert page.evaluate(colours) == ["rgb(28, 32, 36)", "rgb(255, 255, 255)"]
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(colours) == ["rgb(230, 233, 236)", "rgb(22, 25, 28)"]
+
+
+def test_the_page_works_in_a_notebooks_frame(opened, questions, tmp_path):
+    (tmp_path / "notebook.html").write_text(
+        f'<meta charset="utf-8">{coherence.report(questions)._repr_html_()}'
+    )
+    frame = opened((tmp_path / "notebook.html").as_uri()).frame_locator("iframe")
+    frame.get_by_label("Show").select_option(label="\u2013 Right answer, also given without the evidence (1)")
+    frame.get_by_role("link", name="unsupported").click()
+    assert frame.get_by_role("status").inner_text() == "One example"
+    assert frame.locator(".wrong li").all_inner_texts() == ["[0, 0] Ida", "[1, 1] the Ghent."]
+    point_at(frame, 1, 1)
+    assert readouts(frame) == [
+        "Span [1, 1] wrong: the right answer without the evidence Answer: the Ghent. Gold: (no answer)"
+    ]
+
+
+def test_runs_in_another_order_are_set_beside_the_same_example(opened, tmp_path):
+    runs = save_run(tmp_path / "a", "cw"), save_run(tmp_path / "b", "wc", dialogues(2)[::-1])
+    verdicts = opened(write(tmp_path, *runs)).locator(".verdict").all_inner_texts()
+    assert [text.partition(";")[0] for text in verdicts] == ["Coherent"] * 2 + ["Wrong answer"] * 2
+
+
+def test_sampled_figures_are_marked(opened, bert, tmp_path):
+    page = opened(write(tmp_path, as_sampled(bert, tmp_path / "sampled")))
+    assert page.locator(".headline td").all_inner_texts()[-2:] == ["≤40.0 (-40.0)", "≈78.3 (-1.7)"]
+
+
+def test_data_stays_text(opened, tmp_path):
+    example = dialogue(ATTACK, units=[{"speaker": ATTACK, "text": ATTACK}] * 3, hypothesis=ATTACK)
+    run = coherence.score(write_lines(tmp_path / "d.jsonl", [example]), by_span({}, "entailment"))
+    page = opened(write(tmp_path, {ATTACK: run}))
+    page.get_by_label("Search").fill(ATTACK)
+    assert ids(page) == page.locator(".card mark").all_inner_texts() == [ATTACK]
+    assert page.locator(".headline tbody th").last.inner_text() == ATTACK
+    assert page.evaluate("[window.ran, document.querySelectorAll(':not(picture) > img').length]") == [None, 0]
+
+
+def test_stories_say_what_the_task_is_and_where_the_conflict_lies(opened, story_runs, tmp_path):
+    page = opened(write(tmp_path, story_runs / "stated"))
+    assert "chooses the plausible one" in page.locator("#summary").inner_text()
+    assert page.locator("#threshold img").is_visible()
+    card = page.locator(".card").first
+    assert [story.locator("mark").count() for story in card.locator(".units").all()] == [2, 0]
+    assert card.locator(".verdict").inner_text() == "Coherent; lenient 100.0; ρ = 0.5"
+    point_at(card, 0, 1)
+    assert readouts(card)[0].endswith("Answer: undecided Gold: undecided story 0 0.350 story 1 0.650")
+    assert card.locator(".inside").count() == 4
+
+    page = opened(write(tmp_path, story_runs / "emnlp2021"))
+    assert page.locator("#show option:enabled").all_inner_texts() == ["All examples (2)", "Right answer (2)"]
+    assert "no span has an outcome" in page.locator("#run-notes").inner_text()
+
+
+def test_classification_is_filtered_by_its_own_labels(opened, reviews, tmp_path):
+    page = opened(write(tmp_path, reviews))
+    page.get_by_label("Gold label").select_option("<good>")
+    assert ids(page) == ["<good>"]
+    assert "Query: Any good?" in page.locator(".card").inner_text()
+    point_at(page.locator(".card"), 1, 1)
+    assert readouts(page) == ["Span [1, 1] wrong: missed the evidence Answer: bad Gold: <good>"]
