@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from coherence.api.runs import Runs, with_seeds
-from coherence.data.files import is_same_file, locked, output_file, reading, tracking_inputs, writing
-from coherence.errors import CoherenceError
+from coherence.data.files import is_same_file, locked, output_file, tracking_inputs, writing
+from coherence.errors import CoherenceError, some
 from coherence.reporting.card import model_index
 from coherence.reporting.display import Block, Result, Table, frame
 from coherence.reporting.entries import FIGURES, Entry, signature_marks
 from coherence.reporting.tables import formats, new_table, replacing
-from coherence.reporting.tables.cells import CellStyle, warn_of_gaps
-from coherence.reporting.tables.extend import choose_table, extend
+from coherence.reporting.tables.cells import CellStyle, check_figures, warn_of_gaps
+from coherence.reporting.tables.document import Document, FoundTable, read_source
+from coherence.reporting.tables.extend import Extended, extend
+from coherence.reporting.tables.headings import QUESTION_SCORES, chosen_figures, custom_headings
 from coherence.reporting.tables.markup import Markup
 
 if TYPE_CHECKING:
@@ -30,26 +32,32 @@ class TableText(Result):
 
     text: str
     entries: Sequence[Entry]
-    marks: Mapping[str, str]
+    style: CellStyle = field(default_factory=CellStyle)
     caption: str = ""
     change: str = ""
     """What was done to an existing table, in a sentence."""
+    file: Path | None = None
+    r"""The file that holds that table: the one given, or one that it takes in with `\input`."""
 
     def to_dict(self) -> dict[str, Any]:
         rows = [
             {"name": entry.name, "runs": len(entry.runs), "signature": entry.signature}
             | {figure: (estimate := entry.estimate(figure)) and estimate.value for figure in FIGURES}
+            | {figure: estimate.value for figure in QUESTION_SCORES if (estimate := entry.estimate(figure))}
             for entry in self.entries
         ]
-        return {"text": self.text, "caption": self.caption, "rows": rows}
+        return {
+            "text": self.text,
+            "caption": self.caption,
+            "rows": rows,
+            "file": self.file and str(self.file),
+        }
 
     def to_pandas(self) -> "pd.DataFrame":
         return frame(self.to_dict()["rows"])
 
     def blocks(self) -> list[Block]:
-        (headings,), baselines, systems = new_table.blocks(
-            self.entries, Markup(), CellStyle(marks=self.marks)
-        )
+        (headings,), baselines, systems = new_table.blocks(self.entries, Markup(), self.style)
         return [Table(headings, [*baselines, *systems], ruled=True)]
 
     def __str__(self) -> str:
@@ -60,101 +68,136 @@ class TableText(Result):
 def table(
     file: str | Path | None = None,
     *,
-    rows: "Runs",
+    rows: "Runs" = (),
+    add_rows: "Runs" = (),
     output: str | Path | None = None,
     in_place: bool = False,
     overwrite: bool = False,
     label: str | None = None,
     after: str | None = None,
+    below: str | None = None,
     format: Literal["latex", "markdown", "csv", "tsv", "model-index"] | None = None,
+    figures: str | Sequence[str] = (),
+    headings: Mapping[str, str] | Sequence[str] = (),
+    compact: bool | None = None,
     bold: bool = False,
     intervals: bool = False,
     allow_mixed: bool = False,
 ) -> TableText:
     """Add coherence columns to the table in `file`, or make a new table. `label` picks one of several.
 
-    `rows` gives each row's run by its name, or a list of runs for its seeds.
+    `rows` gives each row's run by its name, or a list of runs for its seeds; `add_rows` does so for rows that
+    the table lacks. `figures` chooses the columns, from accuracy, em, f1, strict and lenient, and `headings`
+    gives them other names. `compact` writes short headings and no Δ.
 
     >>> print(coherence.table(rows={"Never": "runs/never"}, format="csv").text.splitlines()[-1])
     Never,50.0,50.0 (0.0),79.0 (+29.0)
+    >>> text = coherence.table(rows="runs/never", format="csv", compact=True, headings={"strict": "S"}).text
+    >>> text.splitlines()[0]
+    'Model,Acc.,S,Lenient Coh.'
     """
     file, output = (None if path is None else Path(path) for path in (file, output))
-    if file is None and (in_place or label or after):
-        raise CoherenceError("--in-place, --table and --after need a TABLE to change")
+    _check_arguments(file, output, in_place, format, changes_a_table=bool(label or after or below))
+    if below and not add_rows:
+        raise CoherenceError("--below says where the rows of --add-row go, and there are none")
+    if not (rows or add_rows):
+        raise CoherenceError("give at least one run, with --row NAME=RUN or --add-row NAME=RUN")
+    old, added = (with_seeds(runs) if runs else [] for runs in (rows, add_rows))
+    entries = [*old, *added]
+    if format == MODEL_INDEX or (format is None and output and output.suffix in (".yaml", ".yml")):
+        if file or (formats.by_suffix(output) and output and output.resolve().exists()):
+            raise CoherenceError("a model-index block replaces no file; print it, and paste it into the card")
+        if figures or headings or compact:
+            raise CoherenceError("--figures, --heading and --compact shape a table, not a model-index block")
+        result = TableText(model_index(entries), entries)
+        _write(output, result, overwrite, replacing.is_model_index)
+        return result
+    name, marks = format or formats.by_suffix(file or output), signature_marks(entries, allow_mixed)
+    style = CellStyle(bold, intervals, marks, compact, chosen_figures(figures), custom_headings(headings))
+    check_figures(entries, style, is_new=file is None)
+    if file is None:
+        markup = formats.FORMATS[name or "markdown"].markup
+        warn_of_gaps(entries, markup, style)
+        text = markup.table(new_table.blocks(entries, markup, style))
+        result = TableText(
+            text, entries, style, new_table.caption(entries, markup, style, with_accuracy=True)
+        )
+        _write(output, result, overwrite, lambda _: False)
+        return result
+    with locked(file) if in_place else nullcontext():
+        change = partial(extend, entries=old, added=added, style=style, after=after, below=below)
+        found, extended = _extended(file, name, label, [entry.name for entry in old], change)
+        warn_of_gaps(entries, found.grid.markup, style)
+        caption = new_table.caption(entries, found.grid.markup, extended.style, with_accuracy=False)
+        done = extended.done if found.path == file else f"{found.path}: {extended.done}"
+        result = TableText(extended.source, entries, style, caption, done, found.path)
+        if in_place:
+            with nullcontext() if found.path == file else locked(found.path):
+                _write_in_place(found, result.text)
+    _write(
+        output,
+        result,
+        overwrite,
+        partial(replacing.is_extension, extended=result.text, name=name, style=style),
+    )
+    return result
+
+
+def _check_arguments(
+    file: Path | None, output: Path | None, in_place: bool, format: str | None, *, changes_a_table: bool
+) -> None:
+    if file is None and (in_place or changes_a_table):
+        raise CoherenceError("--in-place, --table, --after and --below need a TABLE to change")
     if in_place and output:
         raise CoherenceError("give only one of -o, --in-place and --caption")
     if format not in (None, MODEL_INDEX, *formats.FORMATS):
         raise CoherenceError(
             f"the format {format!r} is not one of {', '.join([*formats.FORMATS, MODEL_INDEX])}"
         )
-    if format == MODEL_INDEX or (format is None and output and output.suffix in (".yaml", ".yml")):
-        if file or (formats.by_suffix(output) and output and output.resolve().exists()):
-            raise CoherenceError("a model-index block replaces no file; print it, and paste it into the card")
-        entries = with_seeds(rows)
-        result = TableText(model_index(entries), entries, {})
-        _write_table(output, result.text, overwrite, replacing.is_model_index)
-        return result
-    entries, name = with_seeds(rows), format or formats.by_suffix(file or output)
-    style = CellStyle(bold, intervals, signature_marks(entries, allow_mixed))
-    if file is None:
-        markup = formats.FORMATS[name or "markdown"].markup
-        result = _captioned(
-            markup.table(new_table.blocks(entries, markup, style)), "", entries, markup, style
-        )
-        _write_table(output, result.text, overwrite, replacing.is_new_table)
-        return result
-    with locked(file) if in_place else nullcontext():
-        source = _read_table(file, output)
-        try:
-            grid = choose_table(formats.find_tables(source, name), label, [entry.name for entry in entries])
-            result = _captioned(*extend(grid, entries, style, after), entries, grid.markup, style)
-        except CoherenceError as error:
-            raise CoherenceError(f"{file}: {error}") from None
-        if in_place:
-            if _read_table(file, None) != source:
-                raise CoherenceError(f"{file} changed while it was being read; run the command again")
-            with writing(file) as opened:
-                opened.write(result.text)
-    _write_table(
-        output, result.text, overwrite, partial(replacing.is_extension, extended=result.text, name=name)
-    )
-    return result
-
-
-def _captioned(
-    text: str, change: str, entries: Sequence[Entry], markup: Markup, style: CellStyle
-) -> TableText:
-    warn_of_gaps(entries, markup, style)
-    return TableText(
-        text,
-        entries,
-        style.marks,
-        new_table.caption(entries, markup, style, with_accuracy=not change),
-        change,
-    )
-
-
-def _read_table(file: Path, output: Path | None) -> str:
-    if file.is_dir():
+    if file and file.is_dir():
         raise CoherenceError(f"{file} is a folder, not a table; give a run as --row NAME=RUN")
-    with reading(file) as opened:
-        source: str = opened.buffer.read().decode()  # with its byte-order mark and its own line ends
-    if output and is_same_file(output, file):
+    if file and output and is_same_file(output, file):
         raise CoherenceError(f"-o {output} would replace the input; pass --in-place if you mean that")
-    if len({formats.by_suffix(file), formats.by_suffix(output)} - {None}) > 1:
+    if file and len({formats.by_suffix(file), formats.by_suffix(output)} - {None}) > 1:
         raise CoherenceError(f"a table keeps its format, so -o needs a name that ends in {file.suffix}")
-    return source
 
 
-def _write_table(path: Path | None, text: str, overwrite: bool, is_ours: Callable[[str], bool]) -> None:
+def _extended(
+    file: Path,
+    format_name: str | None,
+    label: str | None,
+    names: Sequence[str],
+    change: Callable[[FoundTable], Extended],
+) -> tuple[FoundTable, Extended]:
+    """Find the table and change its text. An error names the file that it is about."""
+    source, at_fault, missing = read_source(file), file, list[str]()
+    try:
+        document = Document(file, source, format_name)
+        missing = document.missing
+        found = document.choose(label, names)
+        at_fault = found.path
+        return found, change(found)
+    except CoherenceError as error:
+        hint = f". Found no file for {some(missing)}, looking from the folder of {file}" if missing else ""
+        raise CoherenceError(f"{at_fault}: {error}{hint}") from None
+
+
+def _write_in_place(found: FoundTable, text: str) -> None:
+    if read_source(found.path) != found.grid.source:
+        raise CoherenceError(f"{found.path} changed while it was being read; run the command again")
+    with writing(found.path) as file:
+        file.write(text)
+
+
+def _write(path: Path | None, result: TableText, overwrite: bool, is_ours: Callable[[str], bool]) -> None:
     """Whoever forgets TABLE and writes `-o paper.tex` must not lose the paper."""
     if path is None:
         return
     with output_file(path) as file:
         old = path.resolve().read_bytes().decode(errors="replace") if path.resolve().exists() else ""
-        if old and not (overwrite or is_ours(old) or replacing.is_new_table(old)):
+        if old and not (overwrite or is_ours(old) or replacing.is_new_table(old, result.style)):
             raise CoherenceError(
                 f"-o would replace {path}, which is not a table that this command made. To add columns to "
                 f"it, run `coherence table {path} --in-place`; else choose another name, or pass --overwrite"
             )
-        file.write(text)
+        file.write(result.text)

@@ -27,13 +27,16 @@ def register(app: Typer) -> None:
 
 
 def table(
-    rows: Annotated[
-        list[str],
-        Option("--row", metavar="NAME=RUN", help="A row and its run. Repeat a name to average its seeds."),
-    ],
     file: Annotated[
         Path | None,
         Argument(metavar="[TABLE]", help="A table, paper or README. Without it, a new table is made."),
+    ] = None,
+    rows: Annotated[
+        list[str] | None,
+        Option("--row", metavar="NAME=RUN", help="A row and its run. Repeat a name to average its seeds."),
+    ] = None,
+    add_rows: Annotated[
+        list[str] | None, Option("--add-row", metavar="NAME=RUN", help="A row that TABLE lacks, and its run.")
     ] = None,
     output: Output = None,
     in_place: Annotated[bool, Option("--in-place", help="Change TABLE itself.")] = False,
@@ -47,6 +50,9 @@ def table(
         str | None,
         Option(metavar="COLUMN", help="A heading, a number or `end`.", show_default="the accuracy column"),
     ] = None,
+    below: Annotated[
+        str | None, Option(metavar="ROW", help="The row that new rows follow.", show_default="the last")
+    ] = None,
     format: Annotated[
         FormatName | None,
         Option(
@@ -54,6 +60,24 @@ def table(
             case_sensitive=False,
             help="latex, markdown, csv, tsv, or model-index for a Hugging Face model card.",
             show_default="by the file's name, else markdown",
+        ),
+    ] = None,
+    compact: Annotated[
+        bool | None,
+        Option(
+            "--compact/--no-compact", help="Short headings and no Δ.", show_default="as in TABLE, else no"
+        ),
+    ] = None,
+    headings: Annotated[
+        list[str] | None,
+        Option("--heading", metavar="FIGURE=TEXT", help="A column's heading, as in strict=Consistency."),
+    ] = None,
+    figures: Annotated[
+        str | None,
+        Option(
+            metavar="LIST",
+            help="The columns to write, from accuracy, em, f1, strict and lenient.",
+            show_default="strict,lenient; a new table also has accuracy",
         ),
     ] = None,
     bold: Annotated[bool, Option("--bold", help="Bold the best figure of each column.")] = False,
@@ -66,14 +90,15 @@ def table(
         bool, Option("--overwrite", help="Let -o replace a file that this command did not make.")
     ] = False,
 ) -> None:
-    """Add coherence columns to a LaTeX, Markdown, CSV or TSV table, or make a new one."""
+    """Add coherence columns and rows to a LaTeX, Markdown, CSV or TSV table, or make a new one."""
     if caption and (in_place or output):
         raise CoherenceError("give only one of -o, --in-place and --caption")
+    runs: dict[str, Any] = {"rows": rows or (), "add_rows": add_rows or (), "allow_mixed": allow_mixed}
+    place: dict[str, Any] = {"label": which, "after": after, "below": below}
     where: dict[str, Any] = {"output": output, "in_place": in_place, "overwrite": overwrite}
+    columns: dict[str, Any] = {"figures": figures or (), "headings": headings or (), "compact": compact}
     style: dict[str, Any] = {"format": format, "bold": bold, "intervals": intervals}
-    result = coherence.table(
-        file, rows=rows, label=which, after=after, allow_mixed=allow_mixed, **where, **style
-    )
+    result = coherence.table(file, **runs, **place, **where, **columns, **style)
     if caption and result.caption:
         print(result.caption)
         return

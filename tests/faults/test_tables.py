@@ -146,7 +146,7 @@ def test_a_second_dataset_never_takes_the_firsts_columns(table, file):
             [],
             "0.625,62.5 (0.0),75.0 (+12.5)\n",
         ),
-        ("t.csv", "M,Acc,Strict Coh.,Lenient Coh.\nA,62.5,,\nB,50.0,0.41,0.57\n", [], ",0.75 (+0.12)\n"),
+        ("t.csv", "M,Acc,Strict Coh.,Lenient Coh.\nA,62.5,,\nB,50.0,0.41,0.57\n", [], "A,62.5,0.62,0.75\n"),
     ],
 )
 def test_the_scale_is_that_of_the_coherence_or_the_accuracy(table, file, text, more, row):

@@ -52,7 +52,7 @@ def test_a_failed_write_leaves_the_table_whole(table, rows, tmp_path, monkeypatc
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("t.tex", r"\input{results}", r"if a paper takes it in with \input"),
+        ("t.tex", r"\input{results}", r"Found no file for \input{results}"),
         ("t.md", "No table.", "found no pipe table"),
         ("t.csv", "", "found no header"),
         ("t.csv", "Model,Accuracy\nBERT,80,0\nRoBERTa,90,0\n", "line 2 has 3 cells"),

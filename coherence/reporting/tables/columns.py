@@ -1,89 +1,153 @@
-"""Which column holds accuracy, where the coherence columns are, and where new ones go."""
+"""Which columns of a table hold these runs' figures, and where new ones go."""
 
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 
 from coherence.errors import CoherenceError, some
-from coherence.reporting.tables.grid import Addition, Grid, Row, read_number
-from coherence.reporting.tables.rows import normalised
+from coherence.reporting.tables.cells import CellStyle
+from coherence.reporting.tables.grid import Grid, read_number
+from coherence.reporting.tables.headings import (
+    COHERENCE,
+    QUESTION_SCORES,
+    SCORES,
+    coherence_qualifiers,
+    has_heading,
+    heading_key,
+    names_accuracy,
+    score_qualifiers,
+    words,
+)
 
-TITLES = {"strict": "Strict Coherence", "lenient": "Lenient Coherence"}
 END = "end"
-_COHERENCE = {"coherence", "coh", "coher"}
-_OUR_WORDS = {*TITLES, *_COHERENCE, "δ", "delta", "percent", "pct", "score", "in"}
 _DELTA = re.compile(r"\(([-+\u2212]?)([\d.,]+)\)")
-
-
-def names_accuracy(heading: str) -> bool:
-    return bool(re.search(r"(?<![a-z])(?:acc(?![a-z])|accurac)", heading, re.IGNORECASE))
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", text.casefold()))
-
-
-def figure_in(grid: Grid, column: int) -> str | None:
-    """The coherence that a heading names. `Strict` alone, or `Cohen's kappa (strict)`, is another metric."""
-    words = _words(grid.heading(column))
-    named = [figure for figure in TITLES if figure in words]
-    return named[0] if len(named) == 1 and not words.isdisjoint(_COHERENCE) else None
-
-
-def _other_words(grid: Grid, column: int) -> set[str]:
-    """The other words of a coherence heading, such as a dataset's name, `human` or `topic`."""
-    cells = (_words(cell.text) for cell in grid.above(column).values())
-    return set().union(*(words for words in cells if words & {*TITLES, *_COHERENCE})) - _OUR_WORDS
 
 
 class Placement(NamedTuple):
     accuracy: int | None
+    """The column that the coherence goes with: accuracy, or for questions EM or F1 if there is none."""
     after: int
     """The column that new ones follow."""
     existing: dict[str, int]
-    """By figure, the columns that the table already has for these runs."""
+    """By figure, the coherence columns that the table already has for these runs."""
     others: list[int]
     """The coherence columns that are not for these runs."""
+    scores: dict[str, int]
+    """By figure, the columns of accuracy, EM and F1 for these runs."""
+    rivals: list[int]
+    """Where `accuracy` was only a likely choice, the columns that it was chosen from."""
 
 
-def locate(grid: Grid, after: str | None, agreeing: Sequence[int]) -> Placement:
-    """Place the coherence columns. `agreeing` are the columns whose figures equal the runs' accuracies."""
-    coherence = {column: figure for column in range(grid.columns) if (figure := figure_in(grid, column))}
+def main_score(figures: Mapping[int, str]) -> str:
+    """The score by which a table's datasets are told apart."""
+    return next((score for score in SCORES if score in figures.values()), "accuracy")
+
+
+def locate(
+    grid: Grid, figures: Mapping[int, str], style: CellStyle, after: str | None, agreeing: Sequence[int]
+) -> Placement:
+    """`figures` is what each column's heading names; the `agreeing` columns hold the runs' accuracies."""
+    coherence = {column: figure for column, figure in figures.items() if figure in COHERENCE}
     others = [column for column in range(grid.columns) if column not in coherence]
-    accuracies = [column for column in others[1:] if names_accuracy(grid.heading(column))]
+    custom = [
+        c for c, f in figures.items() if f in style.headings and has_heading(grid, c, style.headings[f])
+    ]
+    accuracies = [column for column, figure in figures.items() if figure == main_score(figures)]
+    candidates = [column for column in accuracies if column in custom] or accuracies
     agreeing = [column for column in agreeing if column not in coherence]
     accuracy: int | None
     if after is not None and after.casefold() != END:
         anchor = _named(grid, after, others)
-        accuracy = _accuracy_for(anchor, accuracies, agreeing, coherence)
-        ours, agreeing = _following(grid, anchor, accuracies, coherence), [*agreeing, accuracy]
+        accuracy = _accuracy_for(anchor, candidates, agreeing, coherence)
+        if added := _scores_added_after(grid, anchor, figures, style):
+            accuracy = next((column for column in added if column in candidates), accuracy)
+        ours = _following(grid, max([anchor, *added]), accuracies, coherence)
+        likely = [
+            c for c in candidates if c in custom or score_qualifiers(grid, c) <= words(grid.heading(anchor))
+        ]
+        is_certain = accuracy in (anchor, *agreeing) or likely == [accuracy]
+        scores = _scores(grid, figures, accuracy, agreeing, custom)
+        agreeing = [*agreeing, accuracy]
     else:
-        accuracy = _choose(grid, accuracies, agreeing, must=after is None)
+        accuracy = _choose(grid, candidates, agreeing, must=after is None)
+        is_certain = len(candidates) < 2 or accuracy in agreeing
+        scores = _scores(grid, figures, accuracy, agreeing, custom)
         anchor = others[-1] if after or accuracy is None else accuracy
         # Under a heading such as Accuracy over Dev and Test, the new columns would read as accuracies.
         anchor = max([anchor, *(c.last for c in grid.above(anchor).values() if names_accuracy(c.text))])
         ours = list(coherence)
         if len(accuracies) > 1:  # the table may have a pair for each dataset
             ours = _up_to_the_next(anchor, accuracies, coherence)
-    dataset = _words(grid.heading(anchor if accuracy is None else accuracy)) | _words(grid.heading(anchor))
-    ours = [column for column in ours if _other_words(grid, column) <= dataset]
+        while anchor + 1 in scores.values():  # EM and F1 stay together
+            anchor += 1
+    dataset = words(grid.heading(anchor if accuracy is None else accuracy)) | words(grid.heading(anchor))
+    ours = [column for column in ours if column in custom or coherence_qualifiers(grid, column) <= dataset]
     existing = {coherence[column]: column for column in ours}
     if len(existing) < len(ours):
         raise CoherenceError(
             f"the table has several sets of coherence columns; say with --after which column the right set "
-            f"follows: {_listed(grid, others)}"
+            f"follows: {listed(grid, others)}"
         )
-    if (sources := _computed_from(grid, ours)) and agreeing and set(sources).isdisjoint(agreeing):
+    _check_dataset(grid, ours, accuracies, agreeing)
+    if existing:
+        adds_lenient = "lenient" not in existing and "lenient" in (style.figures or COHERENCE)
+        anchor = existing["strict"] if adds_lenient else min(ours) - 1
+    unused = [column for column in coherence if column not in ours]
+    return Placement(accuracy, anchor, existing, unused, scores, [] if is_certain else candidates)
+
+
+def _check_dataset(
+    grid: Grid, ours: Sequence[int], accuracies: Sequence[int], agreeing: Sequence[int]
+) -> None:
+    """Refuse to update coherence columns whose figures belong with another accuracy than the runs'."""
+    sources, reason = _computed_from(grid, ours), "the Δ in the coherence columns is from"
+    if lack_delta(grid, ours) and len(accuracies) > 1 and not set(agreeing).isdisjoint(accuracies):
+        sources, reason = [c for c in accuracies if c < ours[0]][-1:], "the coherence columns follow"
+    if sources and agreeing and set(sources).isdisjoint(agreeing):
         raise CoherenceError(
-            f"the Δ in the coherence columns is from the accuracy in {_listed(grid, sources)}, and these "
-            f"runs belong to {_listed(grid, sorted(set(agreeing)))}. Give each dataset its own columns, "
+            f"{reason} the accuracy in {listed(grid, sources)}, and these runs belong to "
+            f"{listed(grid, sorted(set(agreeing)))}. Give each dataset its own columns, "
             "directly after its accuracy, with --after; or clear these columns"
         )
-    if existing:
-        anchor = existing["strict"] if "strict" in existing else existing["lenient"] - 1
-    return Placement(accuracy, anchor, existing, [column for column in coherence if column not in ours])
+
+
+def lack_delta(grid: Grid, coherence: Collection[int]) -> bool:
+    """Whether these columns have figures, and none has a Δ."""
+    cells = [cell for column in coherence for cell in grid.column(column).values() if cell.number]
+    return bool(cells) and not any("(" in cell.text for cell in cells)
+
+
+def _scores(
+    grid: Grid, figures: Mapping[int, str], main: int | None, agreeing: Sequence[int], custom: Sequence[int]
+) -> dict[str, int]:
+    """The column `main`, and the EM and F1 of the same dataset."""
+    if main is None or not (main in figures or main in agreeing):
+        return {}
+    scores = {figures.get(main, "accuracy"): main}
+    stop = next((c for c in figures if c > main and figures[c] == figures.get(main)), grid.columns)
+    for figure in QUESTION_SCORES:
+        columns = [column for column in figures if figures[column] == figure]
+        alike = [column for column in columns if score_qualifiers(grid, column) <= words(grid.heading(main))]
+        found = [column for column in columns if column in custom] or alike
+        found = found if len(found) == 1 else [column for column in found if main < column < stop]
+        if len(found) == 1:
+            scores.setdefault(figure, found[0])
+    return scores
+
+
+def _scores_added_after(grid: Grid, anchor: int, figures: Mapping[int, str], style: CellStyle) -> list[int]:
+    """The columns of accuracy, EM and F1 that the same command, run before, put after `--after`."""
+    asked = set(style.figures).intersection(SCORES).difference(map(figures.get, range(anchor + 1)))
+    dataset = words(" ".join([grid.heading(anchor), *style.headings.values()]))
+    added = []
+    for column in range(anchor + 1, grid.columns):
+        if figures.get(column) not in asked or not score_qualifiers(grid, column) <= dataset:
+            break
+        asked.remove(figures[column])
+        added.append(column)
+    return added
 
 
 def _accuracy_for(
@@ -142,79 +206,25 @@ def _choose(grid: Grid, accuracies: list[int], agreeing: Sequence[int], *, must:
     shared = set.intersection(*(set(grid.above(column).values()) for column in accuracies))
     if must and not any(names_accuracy(cell.text) for cell in shared):
         raise CoherenceError(
-            f"the table has several accuracy columns: {_listed(grid, accuracies)}. "
+            f"the table has several accuracy columns: {listed(grid, accuracies)}. "
             f"Choose one with --after, by heading or number, or pass --after {END}"
         )
     return (agreeing or accuracies)[-1]
 
 
 def _named(grid: Grid, name: str, columns: Sequence[int]) -> int:
-    def key(heading: str) -> str:
-        return normalised(re.sub("[%↑↓]", "", heading))
-
-    found = [column for column in columns if key(name) == key(grid.heading(column))]
-    found = found or [c for c in columns if key(name) in [key(cell.text) for cell in grid.above(c).values()]]
+    key = heading_key(name)
+    found = [column for column in columns if key == heading_key(grid.heading(column))]
+    found = found or [
+        c for c in columns if key in (heading_key(cell.text) for cell in grid.above(c).values())
+    ]
     if name.isdecimal():
         found = [column for column in columns if column == int(name) - 1] or found
     if len(found) != 1:
         problem = "fits several columns:" if found else "is no column; there are"
-        raise CoherenceError(f"--after {name!r} {problem} {_listed(grid, found or columns)}")
+        raise CoherenceError(f"--after {name!r} {problem} {listed(grid, found or columns)}")
     return found[0]
 
 
-def _listed(grid: Grid, columns: Sequence[int]) -> str:
+def listed(grid: Grid, columns: Sequence[int]) -> str:
     return some([f"{column + 1} {grid.heading(column)!r}" for column in columns], 30)
-
-
-def plan(
-    grid: Grid, place: Placement, headings: Sequence[str], cells: Mapping[int, list[str]], dash: str
-) -> Addition:
-    """What each row gets: headings, figures, dashes, empty cells, or a wider spanning cell."""
-    after, count = place.after, len(headings)
-    single = {index: cell for index, cell in grid.above(after).items() if cell.width == 1}
-    named = [index for index, cell in single.items() if names_accuracy(cell.text)]
-    level = max(named or single, default=grid.header - 1)
-    levels = grid.heading_rows
-    addition = Addition(after, count, {}, set())
-    for index, row in enumerate(grid.rows):
-        cell = row.at(after)
-        if cell and cell.last > after:
-            if index in cells or levels.get(index) == level:
-                raise spanned(row)
-            addition.grown.add(index)
-        elif index in cells:
-            addition.cells[index] = cells[index]
-        elif levels.get(index) == level:
-            addition.cells[index] = [grid.heading_like(cell or row.cells[-1], text) for text in headings]
-        elif cell is None:
-            continue
-        elif cell.width > 1 and (
-            cell.width == grid.columns
-            or (
-                index in levels and cell.text and not names_accuracy(cell.text) and _heads(cell.column, place)
-            )
-        ):
-            addition.grown.add(index)
-        elif index in levels and levels[index] < level and cell.width == 1 and _repeats_groups(row):
-            addition.cells[index] = [grid.raw(cell).removeprefix('"').removesuffix('"')] * count
-        else:
-            addition.cells[index] = ["" if index in levels or row.is_caption else dash] * count
-    return addition
-
-
-def _repeats_groups(row: Row) -> bool:
-    """Whether a row of headings names each group above every one of its columns: `dev,dev,test,test`."""
-    texts = [cell.text for cell in row.cells[1:] if cell.width == 1]
-    return any(left == right != "" for left, right in pairwise(texts))
-
-
-def _heads(first: int, place: Placement) -> bool:
-    """Whether a heading that spans from `first` to the new columns names the dataset that they belong to."""
-    return place.accuracy is not None and first <= place.accuracy <= place.after
-
-
-def spanned(row: Row) -> CoherenceError:
-    return CoherenceError(
-        f"the row on line {row.line} has a cell that spans the place of the coherence columns; "
-        "split that cell, or choose another place with --after"
-    )

@@ -8,8 +8,8 @@ from itertools import pairwise
 from statistics import mode
 
 from coherence.errors import CoherenceError
-from coherence.reporting.tables.columns import names_accuracy
 from coherence.reporting.tables.grid import LINE_END, Cell, Edit, Grid, Row
+from coherence.reporting.tables.headings import names_accuracy
 from coherence.reporting.tables.markup import Delimited
 
 SEPARATORS = "\t;|,"
@@ -25,8 +25,8 @@ class DelimitedGrid(Grid):
     def _like(self, cell: Cell, text: str) -> str:
         """The text, with the same quotes and leading space as `cell`."""
         old = self.source[cell.start : cell.end]
-        if self.separator in text or old.lstrip().startswith('"'):
-            return f'"{text}"'
+        if self.separator in text or '"' in text or old.lstrip().startswith('"'):
+            return '"' + text.replace('"', '""') + '"'
         return " " + text if old.startswith(" ") and text else text
 
     def replace(self, cell: Cell, text: str) -> Edit:
@@ -78,13 +78,14 @@ def _has_figures(row: Row) -> bool:
     return any(cell.is_figure for cell in row.cells[1:])
 
 
-def _separator_score(rows: list[Row]) -> tuple[bool, int]:
-    """The right separator gives rows with figures, and a header that is as wide as they are."""
+def _separator_score(rows: list[Row]) -> tuple[bool, bool, int]:
+    """The right separator gives rows with figures, and above them a header of words that is as wide."""
     filled = [row for row in rows if len(row.cells) > 1]
     data = [row for row in filled if _has_figures(row)]
     header = _header(rows)
     width = len(rows[header].cells) if header is not None else 0
-    return bool(data), sum(len(row.cells) == width for row in data or filled)
+    has_words = header is not None and not _has_figures(rows[header])
+    return bool(data), has_words, sum(len(row.cells) == width for row in data or filled)
 
 
 def _header(rows: list[Row]) -> int | None:

@@ -1,102 +1,54 @@
-"""Add the coherence columns to a table that is already written, or bring them up to date."""
+"""Add coherence columns and rows to a table that is already written, or bring them up to date."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from coherence.errors import CoherenceError, some, warn
-from coherence.reporting.entries import Entry, Estimate
-from coherence.reporting.tables import columns
+from coherence.reporting.entries import Entry
+from coherence.reporting.tables import columns, new_columns, new_rows, scores, updates
 from coherence.reporting.tables.cells import CellStyle, CellWriter
-from coherence.reporting.tables.columns import TITLES, Placement
-from coherence.reporting.tables.grid import Cell, Grid, apply
+from coherence.reporting.tables.columns import Placement
+from coherence.reporting.tables.document import FoundTable
+from coherence.reporting.tables.grid import Grid, apply
+from coherence.reporting.tables.headings import (
+    COHERENCE,
+    COMPACT_TITLES,
+    SCORES,
+    TITLES,
+    figure_columns,
+    has_heading,
+)
 from coherence.reporting.tables.number_format import NumberFormat, dash_of
-from coherence.reporting.tables.rows import NamedRow, find_row, matches, named_rows, normalised
+from coherence.reporting.tables.rows import NamedRow, find_row, named_rows
 
 
 class Extended(NamedTuple):
     source: str
     done: str
     """What was changed, in a sentence."""
+    style: CellStyle
+    """With the figures that were written, and whether they were compact."""
 
 
-def choose_table(grids: Sequence[Grid], wanted: str | None, names: Sequence[str]) -> Grid:
-    """The table with that label or number; or the only one that has all the rows."""
-    found = list(grids)
-    if wanted is not None:
-        found = [grid for number, grid in enumerate(grids, start=1) if wanted == str(number)]
-        found = found or [grid for grid in grids if wanted in grid.labels]
-        found = found or [grid for grid in grids if normalised(wanted) in map(normalised, grid.labels)]
-        if not found:
-            raise CoherenceError(f"no table has the label or number {wanted!r}: {_listed(grids, grids)}")
-    if len(found) > 1:
-        fitting = [grid for grid in found if all(matches(named_rows(grid), name) for name in names)]
-        if len(fitting) != 1:
-            raise CoherenceError(
-                f"{f'{len(fitting)} tables have' if fitting else 'no table has'} all those rows; "
-                "choose one with --table, by label or number: "
-                f"{_listed(fitting or found, grids)}"
-            )
-        return fitting[0]
-    return found[0]
-
-
-def _listed(shown: Sequence[Grid], grids: Sequence[Grid]) -> str:
-    numbers = {id(grid): str(number) for number, grid in enumerate(grids, start=1)}
-    return some(
-        [" ".join([numbers[id(g)], *map(repr, g.labels), f"(line {g.rows[0].line})"]) for g in shown], 30
-    )
-
-
-def extend(grid: Grid, entries: Sequence[Entry], style: CellStyle, after: str | None = None) -> Extended:
+def extend(
+    table: FoundTable,
+    entries: Sequence[Entry],
+    added: Sequence[Entry],
+    style: CellStyle,
+    after: str | None,
+    below: str | None,
+) -> Extended:
+    """`entries` have their rows in the table, and the `added` ones get new rows."""
+    grid = table.grid
     grid.check()
-    rows = named_rows(grid)
-    by_row = _assign(rows, entries)
-
-    agreeing = [c for c in range(1, grid.columns) if not any(_disagreements(grid, c, by_row, or_empty=True))]
-    place = columns.locate(grid, after, agreeing)
-    number_format = _number_format(grid, place, by_row, agreeing)
-    writer = CellWriter(grid.markup, number_format, style, dash_of(grid))
-    addition = None
-    if missing := [figure for figure in TITLES if figure not in place.existing]:
-        bests = {figure: writer.best(entries, figure) for figure in missing}
-        cells = {i: [writer.cell(entry, f, bests[f]) for f in missing] for i, entry in by_row.items()}
-        percent = (
-            place.accuracy is not None and "%" in grid.heading(place.accuracy) and not number_format.fraction
-        )
-        headings = [grid.markup.heading(TITLES[figure], percent=percent) for figure in missing]
-        addition = columns.plan(grid, place, headings, cells, writer.dash)
-    source = apply(grid.source, grid.edits(_updates(grid, place, by_row, writer), addition))
-
-    if place.accuracy is not None:
-        for message in _disagreements(grid, place.accuracy, by_row):
-            warn(f"{message}; Δ is taken from the run's")
-    if missing and place.others and after is None:
-        headings = [repr(grid.heading(column)) for column in place.others]
-        warn(f"left {some(headings)} as they stood, since they seem to be of other data or another metric")
-    kept = {index for column in place.existing.values() for index in _kept(grid, column, by_row)}
-    if names := [str(row) for row in rows if row.index in kept]:
-        warn(f"kept the coherence of {some(names)} as it stood; check that it has the same signature")
-    where = f"Added columns after {grid.heading(place.after)!r}" if missing else "Updated the columns"
-    filled = some([str(row) for row in rows if row.index in by_row])
-    done = f"{where} in the table on line {grid.rows[0].line}: {filled}"
-    if place.accuracy is None:
-        done += ". No heading says accuracy, so none was checked against the runs; --after names its column"
-    return Extended(source, done)
-
-
-def _number_format(
-    grid: Grid, place: Placement, by_row: Mapping[int, Entry], agreeing: Sequence[int]
-) -> NumberFormat:
-    """The accuracy column's format, unless an existing coherence column is on another scale."""
-    number_format = NumberFormat.for_coherence(grid, place.accuracy, agreeing)
-    for column in place.existing.values():
-        if _kept(grid, column, by_row):
-            existing = NumberFormat.of(grid, column)
-            return number_format if existing.fraction == number_format.fraction else existing
-        if "%" in grid.heading(column) and number_format.fraction:
-            return number_format.as_percent()
-    return number_format
+    by_row, new = _assign(named_rows(grid), entries), dict[int, Entry]()
+    if added:
+        grid, first = new_rows.add_rows(table, [entry.name for entry in added], below)
+        by_row = {index + len(added) * (index >= first): entry for index, entry in by_row.items()}
+        new = dict(enumerate(added, start=first))
+    return _Extension(grid, by_row, new, style, after).write()
 
 
 def _assign(rows: Sequence[NamedRow], entries: Sequence[Entry]) -> dict[int, Entry]:
@@ -110,75 +62,135 @@ def _assign(rows: Sequence[NamedRow], entries: Sequence[Entry]) -> dict[int, Ent
     return by_row
 
 
-def _disagreements(
-    grid: Grid, column: int, by_row: Mapping[int, Entry], *, or_empty: bool = False
-) -> Iterator[str]:
-    """The rows whose accuracy is not their run's, to the precision at which the table gives it."""
-    number_format, cells = NumberFormat.of(grid, column), grid.column(column)
-    for index, entry in by_row.items():
-        number, accuracy = cells[index].number if index in cells else None, entry.estimate("accuracy")
-        if number is None or accuracy is None:
-            if or_empty or (accuracy and index in cells and re.search(r"\d", cells[index].text)):
-                yield f"cannot read the accuracy of {entry.name!r}, to check it against its run's"
-            continue
+class _Extension:
+    """Works out which cells of a table get which figures. `old` and `new` are the runs by their rows."""
 
-        def fits(estimate: Estimate | None, value: float = number.value, at: int = number.decimals) -> bool:
-            return (
-                estimate is not None
-                and abs(number_format.scale * estimate.value - value) < 0.5 / 10**at + 1e-9
-            )
+    def __init__(
+        self,
+        grid: Grid,
+        old: Mapping[int, Entry],
+        new: Mapping[int, Entry],
+        style: CellStyle,
+        after: str | None,
+    ) -> None:
+        self.grid, self.old, self.new, self.after = grid, old, new, after
+        self.by_row = {**old, **new}
+        questions = all(entry.estimate("f1") for entry in self.by_row.values())
+        self.figures = figure_columns(grid, style.headings, questions=questions)
+        self.wanted = style.figures or COHERENCE
+        self._check_headings(style)
+        agreeing = scores.agreeing_columns(grid, old, columns.main_score(self.figures))
+        self.place = place = columns.locate(grid, self.figures, style, after, agreeing)
+        self.updated = {figure: column for figure, column in place.existing.items() if figure in self.wanted}
+        self.missing = [figure for figure in self.wanted if figure not in place.existing | place.scores]
+        if style.compact is None and self._is_compact(style):
+            style = replace(style, compact=True)
+        number_format = _number_format(grid, place, self.by_row, [*agreeing, *place.scores.values()])
+        self.writer = CellWriter(grid.markup, number_format, style, dash_of(grid))
+        self.percent = (
+            place.accuracy is not None and "%" in grid.heading(place.accuracy) and not number_format.fraction
+        )
 
-        if not fits(accuracy):
-            reason = " on the annotated examples" if fits(entry.estimate("accuracy_all")) else ""
-            yield (
-                f"{entry.name!r} has {cells[index].text!r} under {grid.heading(column)!r}, and its run's "
-                f"accuracy{reason} is {number_format.digits(accuracy.value)}"
-            )
-
-
-def _kept(grid: Grid, column: int, by_row: Mapping[int, Entry]) -> dict[int, Cell]:
-    """The figures of rows that were given no run. They may come from elsewhere, so they stay."""
-    return {i: cell for i, cell in grid.column(column).items() if i not in by_row and cell.number}
-
-
-def _updates(
-    grid: Grid, place: Placement, by_row: Mapping[int, Entry], writer: CellWriter
-) -> dict[int, dict[int, str]]:
-    """By row and column, the new texts in the coherence columns that the table already has."""
-    texts: dict[int, dict[int, str]] = {}
-    for figure, column in place.existing.items():
-        rivals = {i: c for i, c in _kept(grid, column, by_row).items() if not _is_marked(grid, c)}
-        best = writer.best(by_row.values(), figure, (c.number.value for c in rivals.values() if c.number))
-        for index, row in grid.body.items():
-            cell = row.at(column)
-            if index in by_row:
-                if cell and cell.width > 1:
-                    raise columns.spanned(row)
-                if cell and cell.number and "(" not in cell.text and not row.at(grid.columns - 1):
-                    raise CoherenceError(
-                        f"the row on line {row.line} is short of cells, so {cell.text!r} may belong to "
-                        "another column; give it an empty cell under each coherence heading"
-                    )
-                text = writer.cell(by_row[index], figure, best)
-            elif index in rivals and best is not None:
-                text = _rebold(grid, rivals[index], best)
-            elif cell and cell.width == 1 and not grid.raw(cell) and not row.is_caption:
-                text = writer.dash
-            else:
+    def _check_headings(self, style: CellStyle) -> None:
+        """A heading that no column has is for a new column, or renames one of coherence."""
+        for figure, text in style.headings.items():
+            same = [column for column in self.figures if self.figures[column] == figure]
+            if any(has_heading(self.grid, column, text) for column in same):
                 continue
-            texts.setdefault(index, {})[column] = text
-    return texts
+            if figure not in self.wanted or (figure in SCORES and same):
+                listed = columns.listed(self.grid, range(self.grid.columns))
+                raise CoherenceError(
+                    f"no column is headed {text!r}; there are {listed}. "
+                    f"--figures adds a column of {TITLES[figure]} only to a table that has none"
+                )
+
+    def _is_compact(self, style: CellStyle) -> bool:
+        existing, titles = self.place.existing, {**COMPACT_TITLES, **style.headings}
+        are_short = all(has_heading(self.grid, column, titles[figure]) for figure, column in existing.items())
+        return are_short and columns.lack_delta(self.grid, existing.values())
+
+    def write(self) -> Extended:
+        grid, writer, style = self.grid, self.writer, self.writer.style
+        texts: dict[int, dict[int, str]] = defaultdict(dict)
+        written = list(self.wanted)
+        for figure, column in self.updated.items():
+            cells = updates.new_cells(grid, column, figure, self.by_row, writer)
+            if lost := list(updates.overwritten(grid, column, cells)):
+                warn(f"took {grid.heading(column)!r} for {figure} coherence, and replaced {some(lost, 30)}")
+            cells |= updates.new_headings(grid, column, figure, style, percent=self.percent)
+            for index, text in cells.items():
+                texts[index][column] = text
+        for figure, column in self.place.scores.items():
+            rows = self.by_row if figure in self.wanted else self.new
+            for index, text in scores.fill(grid, self.place, figure, rows, writer).items():
+                texts[index][column] = text
+                written.append(figure)
+        addition = None
+        if self.missing:
+            bests = {figure: writer.best(self.by_row.values(), figure) for figure in self.missing}
+            added = {
+                i: [writer.cell(entry, *pair) for pair in bests.items()] for i, entry in self.by_row.items()
+            }
+            headings = [style.heading(figure, grid.markup, percent=self.percent) for figure in self.missing]
+            addition = new_columns.plan(grid, self.place, headings, added, writer.dash)
+        source = apply(grid.source, grid.edits(texts, addition))
+        self._warn()
+        return Extended(source, self._summary(), replace(style, figures=tuple(dict.fromkeys(written))))
+
+    def _warn(self) -> None:
+        grid, place, compact = self.grid, self.place, self.writer.style.compact
+        checked = dict(place.scores)
+        if place.accuracy is not None and place.accuracy not in self.figures:
+            checked["accuracy"] = place.accuracy
+        for figure, column in checked.items():
+            for message in scores.disagreements(grid, column, self.old, figure):
+                warn(message + "; Δ is taken from the run's" * (figure == "accuracy" and not compact))
+        if self.new and not place.scores and set(self.missing).isdisjoint(SCORES):
+            warn("no heading says accuracy, so new rows got none; --heading accuracy=TEXT names its column")
+        if self.missing and place.others and self.after is None:
+            headings = [repr(grid.heading(column)) for column in place.others]
+            warn(
+                f"left {some(headings)} as they stood, since they seem to be of other data or another metric"
+            )
+        kept = [
+            item
+            for column in self.updated.values()
+            for item in updates.kept(grid, column, self.by_row).items()
+        ]
+        if kept:
+            delta = ", with its Δ" if compact and any("(" in cell.text for _, cell in kept) else ""
+            warn(
+                f"kept the coherence of {self._names(dict(kept))} as it stood{delta}; "
+                "check that it has the same signature"
+            )
+
+    def _names(self, indices: Collection[int]) -> str:
+        return some([str(row) for row in named_rows(self.grid) if row.index in indices])
+
+    def _summary(self) -> str:
+        grid, place = self.grid, self.place
+        where = (
+            f"Added columns after {grid.heading(place.after)!r}" if self.missing else "Updated the columns"
+        )
+        done = f"{where} in the table on line {grid.rows[0].line}: {self._names(self.by_row)}"
+        if self.new:
+            done += f". Added {self._names(self.new)} below {self._names([min(self.new) - 1])}"
+        if place.accuracy is None and self.old and set(self.missing).isdisjoint(SCORES):
+            done += (
+                ". No heading says accuracy, so none was checked against the runs; --after names its column"
+            )
+        return done
 
 
-def _is_marked(grid: Grid, cell: Cell) -> bool:
-    return bool(re.search(r"[†‡§¶]|\^\\(d?dagger|S|P)\b", grid.raw(cell)))
-
-
-def _rebold(grid: Grid, cell: Cell, best: float) -> str:
-    old = grid.raw(cell)
-    if not grid.markup.has_bold:
-        return cell.text
-    if cell.number is None or cell.number.value != best:
-        return grid.markup.without_bold(old)
-    value, space, rest = old.partition(" ")
-    return old if grid.markup.is_bold(old) else grid.markup.bold(value) + space + rest
+def _number_format(
+    grid: Grid, place: Placement, by_row: Mapping[int, Entry], agreeing: Sequence[int]
+) -> NumberFormat:
+    """The accuracy column's format, unless an existing coherence column is on another scale."""
+    number_format = NumberFormat.for_coherence(grid, place.accuracy, agreeing)
+    for column in place.existing.values():
+        if updates.kept(grid, column, by_row):
+            existing = NumberFormat.of(grid, column)
+            return number_format if existing.fraction == number_format.fraction else existing
+        if "%" in grid.heading(column) and number_format.fraction:
+            return number_format.as_percent()
+    return number_format

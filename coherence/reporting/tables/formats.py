@@ -23,7 +23,7 @@ FORMATS = {
         (".tex", ".ltx", ".latex"),
         markup.Latex(),
         latex.find,
-        r"tabular, tabular*, tabularx or longtable; if a paper takes it in with \input, give that file",
+        "tabular, tabular*, tabularx or longtable",
     ),
     "markdown": TableFormat(
         (".md", ".markdown", ".mdx", ".qmd", ".rmd"),
@@ -43,13 +43,21 @@ def by_suffix(path: PurePath | None) -> str | None:
     return next((name for name, table_format in FORMATS.items() if suffix in table_format.suffixes), None)
 
 
-def find_tables(source: str, name: str | None) -> list[Grid]:
-    """The tables of a text in that format, or else in the first format that finds any."""
+def check_length(source: str) -> None:
     if len(source) > MAX_CHARACTERS:
         raise CoherenceError(
             f"it is longer than {MAX_CHARACTERS:,} characters; put the table in its own file"
         )
+
+
+def find_tables(source: str, name: str | None) -> list[Grid]:
+    """The tables of a text in that format, or else in the first format that finds any."""
+    check_length(source)
     for table_format in [FORMATS[name]] if name else FORMATS.values():
         if grids := table_format.find(source):
             return grids
-    raise CoherenceError(f"found no {FORMATS[name].looked_for if name else 'LaTeX, Markdown or CSV table'}")
+    raise none_found(name)
+
+
+def none_found(name: str | None) -> CoherenceError:
+    return CoherenceError(f"found no {FORMATS[name].looked_for if name else 'LaTeX, Markdown or CSV table'}")

@@ -32,6 +32,14 @@ def apply(source: str, edits: Iterable[Edit]) -> str:
     return "".join([*parts, source[done:]])
 
 
+def line_start(source: str, at: int) -> int:
+    return max(source.rfind("\n", 0, at), source.rfind("\r", 0, at)) + 1
+
+
+def line_end(source: str, at: int) -> int:
+    return found.start() if (found := LINE_END.search(source, at)) else len(source)
+
+
 class Number(NamedTuple):
     """The figure that a cell starts with, as it is written there."""
 
@@ -170,6 +178,18 @@ class Grid(ABC):
     def heading_like(self, model: Cell, heading: str) -> str:
         """A new heading in the style of its neighbour, `model`."""
         return self.markup.bold(heading) if self.markup.is_bold(self.raw(model)) else heading
+
+    def insert_row(self, below: int, texts: Sequence[str]) -> Edit:
+        """A row under the row `below`: a copy of that row's line, with these texts in its cells."""
+        cells = self.rows[below].cells
+        start, end = line_start(self.source, cells[0].start), line_end(self.source, cells[-1].end)
+        updates = dict.fromkeys(range(len(cells)), "") | dict(enumerate(texts))
+        changed = apply(self.source[:end], self.edits({below: updates}, None))
+        return Edit(end, end, self.newline + changed[start:])
+
+    @cached_property
+    def newline(self) -> str:
+        return found[0] if (found := LINE_END.search(self.source)) else "\n"
 
     @abstractmethod
     def replace(self, cell: Cell, text: str) -> Edit:

@@ -3,41 +3,20 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 from coherence.errors import CoherenceError
 from coherence.reporting.tables import tex
-from coherence.reporting.tables.grid import Addition, Cell, Edit, Grid, Row
+from coherence.reporting.tables.grid import Addition, Cell, Edit, Grid, Row, line_end, line_start
 from coherence.reporting.tables.markup import Latex
 from coherence.reporting.tables.tex import Extent
+from coherence.reporting.tables.tex_body import FULL_RULES, BodyParser, Rule
 from coherence.reporting.tables.tex_columns import ColumnSpec
+from coherence.reporting.tables.tex_floats import find_environments, float_labels
 
 _TABULARS = {"tabular": 1, "longtable": 1, "tabular*": 2, "tabularx": 2, "tabulary": 2, "xltabular": 2}
 """By environment, its number of arguments. The last holds the columns."""
-_FULL_RULES = {"hline": 0, "midrule": 0, "hdashline": 0, "specialrule": 3, "Xhline": 1}
-_BETWEEN_ROWS = (
-    _FULL_RULES
-    | dict.fromkeys(("toprule", "bottomrule", "addlinespace", "morecmidrules", "pagebreak"), 0)
-    | dict.fromkeys(("endhead", "endfirsthead", "endfoot", "endlastfoot"), 0)
-    | dict.fromkeys(("cmidrule", "cline", "cdashline", "hhline", "noalign", "rowcolor", "arrayrulecolor"), 1)
-    | {"Xcline": 2}
-)
-_ENVIRONMENT = re.compile(r"\\(begin|end)\s*\{([^{}]*)\}|\\.", re.DOTALL)
-_TOKEN = re.compile(r"\\(?:[a-zA-Z]+|.)|[&{}]", re.DOTALL)
 _RANGE = re.compile(r"\s*(\d+)\s*-\s*(\d+)\s*")
-_FLOAT = re.compile(r"(?<!threepart)table|minipage|figure|xltabular")
-_LABEL = re.compile(r"\\label\s*\{([^{}]*)\}")
-_COUNT = re.compile(r"\s*[1-9]\d{0,2}\s*")
-_MULTIROW = re.compile(r"\\multirow\s*(?:\[.\])?\{\s*(-?[1-9]\d{0,2})[.\d]*\s*\}")
-
-
-class _Rule(NamedTuple):
-    """A command between two rows."""
-
-    name: str
-    arguments: list[Extent]
-    below: int
-    """The row that it precedes."""
 
 
 @dataclass
@@ -47,12 +26,24 @@ class LatexGrid(Grid):
     code: str
     """The source without its comments."""
     spec: Extent
-    rules: list[_Rule]
+    rules: list[Rule]
     counts: dict[Cell, Extent]
     r"""Where each `\multicolumn` has its number of columns."""
+    ends: dict[int, Extent]
+    r"""Where each row has its `\\`. The last may have none."""
     faults: list[str]
 
+    @cached_property
+    def _letters(self) -> str:
+        return ColumnSpec(self.code, self.spec).letters
+
+    def _for_column(self, text: str, column: int) -> str:
+        """siunitx's `S` column takes a plain number, and anything else only in braces."""
+        is_bare = self._letters[column] != "S" or re.fullmatch(r"[\d.,]*|\{[^{}]*\}", text)
+        return text if is_bare else f"{{{text}}}"
+
     def replace(self, cell: Cell, text: str) -> Edit:
+        text = self._for_column(text, cell.column)
         return Edit(cell.start, cell.end, text if cell.start < cell.end else " " + text)
 
     def append(self, cell: Cell, texts: Sequence[str]) -> Edit:
@@ -62,10 +53,27 @@ class LatexGrid(Grid):
         heading = super().heading_like(model, heading)
         return heading if model.height == 1 else rf"\multirow{{{model.height}}}{{*}}{{{heading}}}"
 
+    def insert_row(self, below: int, texts: Sequence[str]) -> Edit:
+        cells, end = self.rows[below].cells, self.ends.get(below)
+        line = self.source[line_start(self.source, cells[0].start) : cells[0].start]
+        new_line = self.newline + line[: len(line) - len(line.lstrip())]
+        row = " & ".join(self._for_column(text, column) for column, text in enumerate(texts))
+        ruled = {rule.below for rule in self.rules if rule.name == "hline"}
+        rule = r" \hline" if len(self.body) > 1 and ruled.issuperset(self.body) else ""
+        if end is None:
+            return Edit(cells[-1].after, cells[-1].after, rf" \\{rule}{new_line}{row}")
+        ending = r"\tabularnewline" if self.code.startswith(r"\tabularnewline", end.start) else "\\\\"
+        at = line_end(self.code, end.end)
+        rest = self.code[end.end : at].strip()
+        if rest == rule.strip():  # the line has the row, its rule and at most a comment
+            return Edit(at, at, f"{new_line}{row} {ending}{rule}")
+        at = end.end if rest else at
+        return Edit(at, at, f"{rule if rest else new_line + rule.strip()}{new_line}{row} {ending}")
+
     def check(self) -> None:
         if self.faults:
             raise CoherenceError(self.faults[0])
-        if self.columns > (declared := len(ColumnSpec(self.code, self.spec).letters)):
+        if self.columns > (declared := len(self._letters)):
             line = next(row.line for row in self.rows if row.at(self.columns - 1))
             raise CoherenceError(
                 f"the row on line {line} has {self.columns} cells, and its table declares {declared} "
@@ -83,7 +91,7 @@ class LatexGrid(Grid):
         for rule in self.rules:
             yield from self._widen_rule(rule, addition)
 
-    def _widen_rule(self, rule: _Rule, addition: Addition) -> Iterator[Edit]:
+    def _widen_rule(self, rule: Rule, addition: Addition) -> Iterator[Edit]:
         if rule.name == "hhline":
             columns = list(re.compile(r"[-=~]").finditer(self.code, *rule.arguments[0]))
             if len(columns) > addition.after and "*" not in self.code[slice(*rule.arguments[0])]:
@@ -100,70 +108,39 @@ class LatexGrid(Grid):
                 yield Edit(*found.span(2), str(last + 1 + addition.count))
 
 
-class _Environment(NamedTuple):
-    name: str
-    start: int
-    end: int
+def find(
+    source: str, outer_macros: Mapping[str, tex.Macro] = {}, outer_labels: list[str] | None = None
+) -> list[Grid]:
+    """Every table of two or more columns. A one-column tabular is only a way to stack lines in a cell.
 
-
-def find(source: str) -> list[Grid]:
-    """Every table of two or more columns. A one-column tabular is only a way to stack lines in a cell."""
+    The macros and labels from outside are those of the paper that this file is a part of.
+    """
     code = tex.without_comments(source)
-    (environments, unclosed), macros = _environments(code), tex.definitions(code)
-    labels = _labels(code, environments)
+    (environments, unclosed), macros = find_environments(code), {**outer_macros, **tex.definitions(code)}
+    labels = float_labels(code, environments, outer_labels)
     grids: list[Grid] = []
     for table in environments:
         if table.name not in _TABULARS:
             continue
         arguments, start = tex.arguments(code, table.start, _TABULARS[table.name])
-        parser = _BodyParser(code, macros)
+        parser = BodyParser(code, macros)
         parser.read(start, table.end)
         rows, rules = parser.rows, parser.rules
         if any(len(row.cells) > 1 for row in rows):
             columns = max(row.cells[-1].last for row in rows) + 1  # those in use; people often declare more
             shape = source, rows, _header(rows, rules), columns, code, arguments[-1], rules
-            grids.append(LatexGrid(*shape, parser.counts, parser.faults, labels=labels[table]))
+            grids.append(
+                LatexGrid(*shape, parser.counts, parser.ends, parser.faults, labels=labels.get(table, []))
+            )
     for name in _TABULARS:
         if not grids and (starts := unclosed.get(name)):
             raise CoherenceError(f"the {name} on line {tex.line_of(code, starts[0])} has no \\end{{{name}}}")
     return grids
 
 
-def _environments(code: str) -> tuple[list[_Environment], dict[str, list[int]]]:
-    """The closed environments in order, and the offsets of the unclosed ones by name."""
-    closed, opened = [], dict[str, list[int]]()
-    for found in _ENVIRONMENT.finditer(code):
-        if found[1] == "begin":
-            opened.setdefault(found[2], []).append(found.end())
-        elif found[1] and opened.get(found[2]):
-            closed.append(_Environment(found[2], opened[found[2]].pop(), found.start()))
-    return sorted(closed, key=lambda environment: environment.start), opened
-
-
-def _labels(code: str, environments: Sequence[_Environment]) -> dict[_Environment, list[str]]:
-    """By environment, the labels of the floats around it, but not those of another subtable beside it."""
-    labels: dict[_Environment, list[str]] = {outer: [] for outer in environments if _FLOAT.search(outer.name)}
-    commands = [_Environment(found[1].strip(), *found.span()) for found in _LABEL.finditer(code)]
-    floats_around: dict[_Environment, list[_Environment]] = {}
-    around: list[_Environment] = []
-    for item, is_label in sorted(
-        [*((environment, False) for environment in environments), *((label, True) for label in commands)],
-        key=lambda pair: (pair[0].start, pair[1]),
-    ):
-        around = [outer for outer in around if item.start <= outer.end]
-        if not is_label:
-            floats_around[item] = around = around + [item] * (item in labels)
-        elif around:
-            labels[around[-1]].append(item.name)
-    return {
-        environment: [label for outer in floats[::-1] for label in labels[outer]]
-        for environment, floats in floats_around.items()
-    }
-
-
-def _header(rows: Sequence[Row], rules: Sequence[_Rule]) -> int:
+def _header(rows: Sequence[Row], rules: Sequence[Rule]) -> int:
     """How many rows are headings."""
-    ruled = {rule.below for rule in rules if rule.name in _FULL_RULES}
+    ruled = {rule.below for rule in rules if rule.name in FULL_RULES}
     count = 1
     while count < len(rows) - 1 and not (row := rows[count]).is_caption:
         above = rows[count - 1]
@@ -177,74 +154,3 @@ def _header(rows: Sequence[Row], rules: Sequence[_Rule]) -> int:
             break
         count += 1
     return count
-
-
-class _BodyParser:
-    """Splits a table's body into rows and cells, ignoring separators inside nested groups."""
-
-    def __init__(self, code: str, macros: Mapping[str, tex.Macro]) -> None:
-        self.code, self.macros = code, macros
-        self.rows: list[Row] = []
-        self.rules: list[_Rule] = []
-        self.counts: dict[Cell, Extent] = {}
-        self.faults: list[str] = []
-
-    def read(self, at: int, end: int) -> None:
-        while (at := self._read_rules(at)) < end:
-            line = tex.line_of(self.code, at)
-            cells, at = self._read_row(at, end)
-            self.rows.append(Row(cells, line))
-
-    def _read_rules(self, at: int) -> int:
-        while found := _TOKEN.match(self.code, at := tex.skip_space(self.code, at)):
-            if (name := found[0][1:]) not in _BETWEEN_ROWS:
-                break
-            arguments, at = tex.arguments(self.code, found.end(), _BETWEEN_ROWS[name])
-            while name != "hline" and (optional := tex.group(self.code, at, "[")):
-                at = optional.end + 1
-            self.rules.append(_Rule(name, arguments, len(self.rows)))
-        return at
-
-    def _read_row(self, start: int, end: int) -> tuple[list[Cell], int]:
-        cells: list[Cell] = []
-        depth, spanning = 0, None
-        for found in _TOKEN.finditer(self.code, start, end):
-            token = found[0]
-            depth += (token in ("{", r"\begin")) - (token in ("}", r"\end"))
-            if depth == 0 and token == r"\multicolumn":
-                spanning = found.end()
-            elif depth == 0 and token in ("&", "\\\\", r"\tabularnewline", r"\cr"):
-                cells.append(self._cell(Extent(start, found.start()), spanning, cells))
-                start, spanning = found.end(), None
-                if token != "&":
-                    start += self.code.startswith("*", start)
-                    gap = tex.group(self.code, start, "[")
-                    is_length = gap and re.search(r"[\d.] ?[a-z]{2}|\\", self.code[slice(*gap)])
-                    return cells, gap.end + 1 if gap and is_length else start
-        if depth:
-            self.faults.append(f"the braces of the cell on line {tex.line_of(self.code, start)} do not match")
-        return [*cells, self._cell(Extent(start, end), spanning, cells)], end
-
-    def _cell(self, place: Extent, spanning: int | None, before: Sequence[Cell]) -> Cell:
-        content = place = self._trimmed(place)
-        column, width, number = before[-1].last + 1 if before else 0, 1, None
-        if spanning is not None:
-            arguments = tex.arguments(self.code, spanning, 3)[0]
-            if len(arguments) < 3 or not _COUNT.fullmatch(self.code, *arguments[0]):
-                line = tex.line_of(self.code, spanning)
-                self.faults.append(rf"the \multicolumn on line {line} needs its columns as a plain number")
-            else:
-                number, content = arguments[0], self._trimmed(arguments[2])
-                width = int(self.code[slice(*number)])
-        code = self.code[slice(*content)]
-        height = int(found[1]) if (found := _MULTIROW.search(code)) else 1
-        cell = Cell(*content, place.end, tex.plain(code, self.macros), column, width, height)
-        if number:
-            self.counts[cell] = number
-        return cell
-
-    def _trimmed(self, place: Extent) -> Extent:
-        text = self.code[slice(*place)].rstrip()
-        backslashes = len(text) - len(text.rstrip("\\"))
-        end = place.start + len(text) + backslashes % 2  # a space after a backslash is a command
-        return Extent(min(tex.skip_space(self.code, place.start), end), end)

@@ -48,9 +48,10 @@ class MarkdownGrid(Grid):
     def replace(self, cell: Cell, text: str) -> Edit:
         if text == self.raw(cell):
             return Edit(cell.start, cell.start, "")
+        before = self._space * self.source.endswith("|", 0, cell.start)
         if self._is_aligned and self._is_closed(cell):
-            text = pad(text, self._width(cell) - 2 * len(self._space), right=self._is_right(cell.column))
-        return Edit(cell.start, cell.end, self._space + text + self._space * self._is_closed(cell))
+            text = pad(text, self._width(cell) - len(before + self._space), right=self._is_right(cell.column))
+        return Edit(cell.start, cell.end, before + text + self._space * self._is_closed(cell))
 
     def append(self, cell: Cell, texts: Sequence[str]) -> Edit:
         space = self._space

@@ -38,6 +38,10 @@ class Markup:
     def heading(self, name: str, *, percent: bool) -> str:
         return self.symbols(f"{name} (Δ; %)" if percent else f"{name} (Δ)")
 
+    def stacked(self, words: Sequence[str]) -> str:
+        """A heading that is as narrow as the format allows."""
+        return " ".join(words)
+
     def bold(self, text: str) -> str:
         return text
 
@@ -125,6 +129,9 @@ class Latex(Markup):
 
     def code(self, text: str) -> str:
         return r"\texttt{" + r"|\allowbreak ".join(map(self.escape, text.split("|"))) + "}"
+
+    def stacked(self, words: Sequence[str]) -> str:
+        return r"\shortstack{\strut " + r"\\".join(words) + "}" if words[1:] else words[0]
 
     def bold(self, text: str) -> str:
         return rf"\textbf{{\boldmath {text}}}" if "$" in text else rf"\textbf{{{text}}}"

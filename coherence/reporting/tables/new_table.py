@@ -1,6 +1,6 @@
 """A new table from runs, and the sentences that explain it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from coherence.errors import count
 from coherence.metrics.signature import parse
@@ -14,27 +14,23 @@ from coherence.reporting.entries import (
     sampled,
 )
 from coherence.reporting.tables.cells import CellStyle, CellWriter
-from coherence.reporting.tables.columns import TITLES
+from coherence.reporting.tables.headings import COHERENCE, QUESTION_SCORES, TITLES
 from coherence.reporting.tables.markup import Markup
 from coherence.reporting.tables.number_format import NumberFormat
+from coherence.schemas.runs import RunRecord
 
-MAJORITY, TEXT_BLIND = "Majority", "Text-blind"
-
-
-def headings(markup: Markup) -> list[str]:
-    coherence = (markup.heading(title, percent=True) for title in TITLES.values())
-    return ["Model", markup.symbols("Accuracy (%)"), *coherence]
+MODEL, MAJORITY, TEXT_BLIND = "Model", "Majority", "Text-blind"
 
 
 def blocks(entries: Sequence[Entry], markup: Markup, style: CellStyle) -> list[list[list[str]]]:
     """The headings, the baselines and the systems."""
     writer = CellWriter(markup, NumberFormat(), style, markup.dash)
-    bests = {figure: writer.best(entries, figure) for figure in FIGURES}
+    bests = {figure: writer.best(entries, figure) for figure in style.figures or FIGURES}
     return [
-        [headings(markup)],
+        [[MODEL, *(style.heading(figure, markup, percent=True) for figure in bests)]],
         _baselines(usual(entries, style), writer),
         [
-            [markup.escape(entry.name), *(writer.cell(entry, f, bests[f]) for f in FIGURES)]
+            [markup.escape(entry.name), *(writer.cell(entry, *pair) for pair in bests.items())]
             for entry in entries
         ],
     ]
@@ -46,31 +42,45 @@ def usual(entries: Sequence[Entry], style: CellStyle) -> Entry:
 
 
 def _baselines(entry: Entry, writer: CellWriter) -> list[list[str]]:
+    """Those that have a figure in one of the columns."""
+
     def written(value: float | None, figure: str = "accuracy") -> str:
         return writer.estimate(None if value is None else Estimate(value), qualifier(entry.signature, figure))
 
-    figures = entry.run.record.figures
+    figures, shown = entry.run.record.figures, writer.style.figures or FIGURES
     on_all = f" ({written(figures.majority_all)})" if has_larger_set(entry.run.record) else ""
-    rows = [[MAJORITY, written(figures.majority) + on_all, writer.dash, writer.dash]]
+    rows = {MAJORITY: {"accuracy": written(figures.majority) + on_all}}
     if figures.baseline:
-        rows.append([TEXT_BLIND, *(written(getattr(figures.baseline, f), f) for f in FIGURES)])
-    return rows
+        rows[TEXT_BLIND] = {figure: written(getattr(figures.baseline, figure), figure) for figure in FIGURES}
+    return [
+        [name, *(cells.get(figure, writer.dash) for figure in shown)]
+        for name, cells in rows.items()
+        if cells.keys() & shown
+    ]
+
+
+def _what_is_shown(record: RunRecord, shown: Sequence[str], style: CellStyle) -> Iterator[str]:
+    examples = count(record.figures.examples, "annotated example")
+    everything = f"on all {count(record.figures.examples_all, 'labelled example')}"
+    if kinds := " and ".join(figure for figure in COHERENCE if figure in shown):
+        delta = (
+            "" if style.compact else "; Δ, in parentheses, is coherence minus accuracy on the same examples"
+        )
+        yield f"{kinds.capitalize()} coherence (Storks and Chai, 2021) on {examples}{delta}."
+    elif "accuracy" in shown:
+        yield f"Accuracy on {examples}."
+    if "accuracy" in shown and has_larger_set(record):
+        yield f"Accuracy in parentheses is {everything}."
+    if scores := [TITLES[figure] for figure in QUESTION_SCORES if figure in shown]:
+        yield f"{' and '.join(scores)} {'are' if scores[1:] else 'is'} {everything}."
 
 
 def caption(entries: Sequence[Entry], markup: Markup, style: CellStyle, *, with_accuracy: bool) -> str:
     """`with_accuracy` also explains the accuracy column and the baselines, as a new table needs."""
     main = usual(entries, style)
-    figures = main.run.record.figures
-    sentences = [
-        "Strict and lenient coherence (Storks and Chai, 2021) on "
-        f"{count(figures.examples, 'annotated example')}; "
-        "Δ, in parentheses, is coherence minus accuracy on the same examples."
-    ]
-    if with_accuracy and has_larger_set(main.run.record):
-        sentences.append(
-            f"Accuracy in parentheses is on all {count(figures.examples_all, 'labelled example')}."
-        )
-    if with_accuracy and figures.baseline:
+    shown = style.figures or (FIGURES if with_accuracy else COHERENCE)
+    sentences = list(_what_is_shown(main.run.record, shown, style))
+    if with_accuracy and main.run.record.figures.baseline and set(shown).intersection(FIGURES):
         sentences.append("Text-blind is the best that each figure gets without reading the text.")
     if seeds := sorted({len(entry.runs) for entry in entries} - {1}):
         span = " to ".join(map(str, sorted({seeds[0], seeds[-1]})))
@@ -79,7 +89,11 @@ def caption(entries: Sequence[Entry], markup: Markup, style: CellStyle, *, with_
         sentences.append("Square brackets hold 95% bootstrap intervals over examples.")
     if any(sampled(entry.signature) for entry in entries):
         sentences.append(SAMPLED_NOTE)
-    sentences = [*map(markup.symbols, sentences), f"Signature: {markup.code(main.signature)}."]
+    sentences = list(map(markup.symbols, sentences))
+    for figure in COHERENCE:
+        if figure in style.headings and figure in shown:
+            sentences.append(f"{markup.escape(style.headings[figure])} is {figure} coherence.")
+    sentences.append(f"Signature: {markup.code(main.signature)}.")
     ours = parse(main.signature)
     for signature, mark in style.marks.items():
         if mark:

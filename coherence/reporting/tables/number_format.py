@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from statistics import mode
 from typing import Self
 
-from coherence.reporting.tables.columns import names_accuracy
 from coherence.reporting.tables.grid import DASH, Cell, Grid
+from coherence.reporting.tables.headings import names_accuracy
 
 _SCORE = re.compile(r"\b(?:f-?1|em|auc|precision|recall)\b", re.IGNORECASE)
 

@@ -53,6 +53,8 @@ class NamedRow:
     path: list[str]
     """The cells that name it, those of its group included."""
     section: str
+    written: list[str]
+    """The same cells, with their markup."""
 
     def __str__(self) -> str:
         return repr(" / ".join(self.path))
@@ -68,7 +70,7 @@ class NamedRow:
 
 
 def named_rows(grid: Grid) -> list[NamedRow]:
-    columns = _name_columns(grid)
+    columns = sorted({0, *word_columns(grid)})
     names = [_names_in(grid, column, is_group=column != columns[-1]) for column in columns]
     named: list[NamedRow] = []
     section = ""
@@ -79,19 +81,22 @@ def named_rows(grid: Grid) -> list[NamedRow]:
             section = first.text
         # A row with a name and empty cells may be a section's title, or a system with no figures yet.
         if path and first.width < grid.columns:
-            named.append(NamedRow(index, len(named) + 1, row.line, path, "" if row.is_caption else section))
+            written = [grid.raw(cell).strip('"{}') for cell in row.cells if cell.column in columns]
+            named.append(
+                NamedRow(index, len(named) + 1, row.line, path, "" if row.is_caption else section, written)
+            )
     return named
 
 
-def _name_columns(grid: Grid) -> list[int]:
-    """The first column, and the first run of columns that hold words."""
+def word_columns(grid: Grid) -> list[int]:
+    """The first run of columns that hold words."""
 
     def holds_words(column: int) -> bool:
         cells = [cell for cell in grid.column(column).values() if cell.text]
         return 2 * sum(cell.is_figure for cell in cells) < len(cells)
 
     rest = dropwhile(lambda column: not holds_words(column), range(grid.columns))
-    return sorted({0, *takewhile(holds_words, rest)})
+    return list(takewhile(holds_words, rest))
 
 
 def _names_in(grid: Grid, column: int, *, is_group: bool) -> dict[int, str]:
@@ -102,7 +107,7 @@ def _names_in(grid: Grid, column: int, *, is_group: bool) -> dict[int, str]:
         cell = row.at(column)
         if cell is None or cell.column != column or DASH.fullmatch(cell.text):
             continue
-        # A name that is a command defined in another file can only be given as it is written.
+        # A name that is a command whose definition was not found can only be given as it is written.
         if name := cell.text or ("" if _BLANK.fullmatch(raw := grid.raw(cell)) else raw.strip('"{}')):
             spanned = range(index, index + cell.height, 1 if cell.height > 0 else -1)
             names |= dict.fromkeys((index, *spanned), name)
@@ -127,6 +132,7 @@ def matches(rows: Sequence[NamedRow], name: str) -> list[NamedRow]:
         having(normalised(name), normalised)
         or having(normalised(name), _uncited)
         or having(_uncited(name), normalised)
+        or [row for row in rows if name.startswith("\\") and name in row.written]
     )
 
 

@@ -17,6 +17,7 @@ _HIDDEN = re.compile(
     | (?P<hidden> %[^\r\n]*
         | \\begin\{(?P<name>verbatim\*?|Verbatim|lstlisting|minted|comment)\}.*?\\end\{(?P=name)\}
         | \\end\{document\}.*
+        | (?<![^\r\n])\\endinput\b.*
         | \\iffalse\b.*?\\(?:fi|else)\b )
     | (?P<verbatim>\\verb\*?(?P<fence>[^a-zA-Z\s])[^\r\n]*?(?P=fence))
     | \\.""",
@@ -31,11 +32,16 @@ _DEFINITION = re.compile(
     re.VERBOSE,
 )
 _ALIAS = re.compile(r"\\let\s*\\([a-zA-Z]+)\s*=?\s*(\\[a-zA-Z]+)")
+INPUT = re.compile(
+    r"""\\(?P<command>input|include|InputIfFileExists|subfile|(?:sub)?(?:import|inputfrom|includefrom))\*?
+    (?:\s*\{(?P<first>[^{}]*)\} (?:\s*\{(?P<second>[^{}]*)\})? | [ \t]+(?P<bare>[^\s{}\\]+))""",
+    re.VERBOSE,
+)
 _LONGEST_CELL = 10_000
 _CLOSING = {"{": "}", "[": "]", "(": ")"}
 
 _HIDDEN_ARGUMENTS = (
-    dict.fromkeys(("footnotemark", "xspace", "boldmath"), 0)
+    dict.fromkeys(("footnotemark", "xspace", "boldmath", "strut"), 0)
     | dict.fromkeys(("footnote", "tnote", "textsuperscript", "label", "href", "phantom", "hphantom"), 1)
     | dict.fromkeys(("color", "cellcolor", "textcolor", "colorbox", "hspace", "vspace"), 1)
     | dict.fromkeys(("rotatebox", "raisebox", "scalebox", "parbox", "multirowcell"), 1)
@@ -127,7 +133,7 @@ def definitions(code: str) -> dict[str, Macro]:
     return macros
 
 
-def _expanded(code: str, macros: Mapping[str, Macro]) -> str:
+def expanded(code: str, macros: Mapping[str, Macro]) -> str:
     parts, at = [], 0
     while found := _COMMAND.search(code, at):
         if (macro := macros.get(found[1])) is None:
@@ -155,7 +161,7 @@ def plain(code: str, macros: Mapping[str, Macro]) -> str:
     if re.search(r"[\\{$~]|--", code):
         for _ in range(3):  # a definition may use another
             with suppress(CoherenceError):  # an argument is never closed
-                code = _expanded(code, macros) if len(code) < _LONGEST_CELL else code
+                code = expanded(code, macros) if len(code) < _LONGEST_CELL else code
         code = re.sub(r"\\(?:begin\{tabular\}(?:\[.\])?\{(?:[^{}]|\{[^{}]*\})*\}|end\{tabular\})", " ", code)
         code = re.sub(r"\^(?:\{[^{}\d]*\}|\\[a-zA-Z]+|\*)", "", _without_hidden_arguments(code))
         with suppress(LookupError):  # pylatexenc's answer to a command that lacks an argument
