@@ -129,7 +129,9 @@ def table(
         found, extended = _extended(file, name, label, [entry.name for entry in old], change)
         warn_of_gaps(entries, found.grid.markup, style)
         caption = new_table.caption(entries, found.grid.markup, extended.style, with_accuracy=False)
-        done = extended.done if found.path == file else f"{found.path}: {extended.done}"
+        done = extended.done
+        if found.path != file:
+            done = f"{found.path}: {done}" + ("" if in_place else f". The output is that file, not {file}")
         result = TableText(extended.source, entries, style, caption, done, found.path)
         if in_place:
             with nullcontext() if found.path == file else locked(found.path):

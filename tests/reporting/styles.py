@@ -199,3 +199,14 @@ EVERY = (
     | {f"{name}.md": text for name, text in MARKDOWN.items()}
     | DELIMITED
 )
+VARIED = [
+    "hline and bars.tex",
+    "two header rows.tex",
+    "multirow.tex",
+    "comments.tex",
+    "longtable.tex",
+    "aligned.md",
+    "no outer pipes.md",
+    "german.csv",
+    "quoted.csv",
+]

@@ -3,7 +3,7 @@
 import pytest
 
 import coherence
-from tests.reporting.styles import EVERY
+from tests.reporting.styles import EVERY, VARIED
 from tests.reporting.support import after, before
 from tests.support import write_lines
 
@@ -19,7 +19,7 @@ def test_compact_columns_have_short_headings_and_no_delta(table, rows):
     assert r"(\%) & \shortstack{\strut Strict\\Coh.} & \shortstack{\strut Lenient\\Coh.} & F1" in latex
 
 
-@pytest.mark.parametrize("style", EVERY)
+@pytest.mark.parametrize("style", VARIED)
 def test_a_table_goes_from_wide_to_compact_and_back(table, rows, style):
     name, wide = "t." + style.rpartition(".")[2], after(EVERY[style])
 

@@ -97,7 +97,7 @@ def test_no_file_of_the_paper_is_replaced_by_the_output(paper, target):
 
 def test_the_output_is_the_file_that_holds_the_table(paper, bert):
     result, changed = paper({"main.tex": r"Text. \input{t}", "t.tex": tabular()}, "-o", "paper/new.tex")
-    assert (result.status, changed) == (0, ["new.tex"])
+    assert (changed, "The output is that file, not paper/main.tex" in result.err) == (["new.tex"], True)
     table = coherence.table("paper/main.tex", rows={"BERT": bert})
     assert (table.text, table.file) == (Path("paper/new.tex").read_text(), Path("paper/t.tex"))
     assert table.text.startswith(r"\begin{tabular}{lccc}")

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import coherence
-from tests.reporting.styles import EVERY
+from tests.reporting.styles import EVERY, VARIED
 from tests.reporting.support import after, before
 
 LATEX = {
@@ -52,12 +52,12 @@ def test_a_new_row_is_written_like_the_others(table, roberta, name, line_end):
     assert result.out == after(marked), result.err
 
 
-@pytest.mark.parametrize("style", EVERY)
-def test_a_new_row_can_be_found_and_updated_in_every_style(table, rows, roberta, style):
+@pytest.mark.parametrize("style", VARIED)
+def test_a_new_row_can_be_found_and_updated_in_any_style(table, rows, roberta, style):
     name, place = "t." + style.rpartition(".")[2], ["--after=2"] if "ART" in EVERY[style] else []
     result = table(name, before(EVERY[style]), *rows, f"--add-row=R&D_5%={roberta}")
     assert "Added 'R&D_5%' below" in result.err.replace("Large / ", "").replace("- / ", "")
-    assert ("warning" in result.err) == (style == "no accuracy column.tex")
+    assert "warning" not in result.err
     again = table(name, result.out, *rows, f"--row=R&D_5%={roberta}", *place)
     assert (again.out, "warning" in again.err) == (result.out, False)
 

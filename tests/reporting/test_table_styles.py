@@ -124,3 +124,22 @@ def test_a_new_table_and_its_caption_compile_with_any_name(cli, typeset, tmp_pat
     text = typeset(rf"{WIDE}{body}\end{{document}}")
     for shown in (r"\input{x} 100% R&D #1", "[CLS]", "<|> --x", "*star", "55.0 ± 21.2", "≤40.0", "spans:6"):
         assert shown in text
+
+
+@pytest.mark.slow("runs pdflatex")
+def test_compact_tables_with_a_new_row_and_a_custom_heading_compile(table, rows, roberta, typeset):
+    more = "--compact", "--bold", f"--add-row=[R&D] 5%={roberta}", "--heading=lenient=#L & $5"
+    papers = (table("results.tex", before(text), *rows, *more).out for text in LATEX.values())
+    tables = "\n\n".join(paper.removeprefix(PREAMBLE).removesuffix("\\end{document}\n") for paper in papers)
+    text = typeset(rf"{WIDE}{tables}\end{{document}}")
+    assert text.count("[R&D] 5%") == text.count("#L & $5") == text.count("Coh.") == len(LATEX)
+
+
+@pytest.mark.slow("runs pdflatex")
+def test_a_compact_table_fits_a_column_of_an_acl_paper(cli, rows, typeset):
+    def points(*more):
+        tabular = cli("table", *rows, "--format=latex", *more).out.strip()
+        start = PREAMBLE.replace("{article}", "[11pt]{article}")
+        return float(typeset(rf"{start}\pagestyle{{empty}}\sbox0{{{tabular}}}\the\wd0\end{{document}}")[:-2])
+
+    assert points("--compact") < 219 < points()

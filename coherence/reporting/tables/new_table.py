@@ -14,7 +14,7 @@ from coherence.reporting.entries import (
     sampled,
 )
 from coherence.reporting.tables.cells import CellStyle, CellWriter
-from coherence.reporting.tables.headings import COHERENCE, QUESTION_SCORES, TITLES
+from coherence.reporting.tables.headings import COHERENCE, QUESTION_SCORES, TITLES, words
 from coherence.reporting.tables.markup import Markup
 from coherence.reporting.tables.number_format import NumberFormat
 from coherence.schemas.runs import RunRecord
@@ -91,7 +91,7 @@ def caption(entries: Sequence[Entry], markup: Markup, style: CellStyle, *, with_
         sentences.append(SAMPLED_NOTE)
     sentences = list(map(markup.symbols, sentences))
     for figure in COHERENCE:
-        if figure in style.headings and figure in shown:
+        if figure in shown and figure not in words(style.headings.get(figure, figure)):
             sentences.append(f"{markup.escape(style.headings[figure])} is {figure} coherence.")
     sentences.append(f"Signature: {markup.code(main.signature)}.")
     ours = parse(main.signature)

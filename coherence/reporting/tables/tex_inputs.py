@@ -34,7 +34,9 @@ class Paper:
         code = tex.without_comments(file.source)
         self.macros |= (macros := tex.definitions(code))
         self.files.append(file)
-        commands = {Environment("", *found.span()): found for found in tex.INPUT.finditer(code)}
+        commands = {
+            Environment("", *found.span()): found for found in tex.INPUT.finditer(code) if "#" not in found[0]
+        }
         labels = float_labels(code, [*find_environments(code)[0], *commands], file.outer_labels)
         for place, command in commands.items():
             path, inner_folders = self._resolve(command, folders)
