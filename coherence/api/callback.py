@@ -1,0 +1,5 @@
+"""`CoherenceCallback`."""
+
+from coherence.training.callback import CoherenceCallback
+
+__all__ = ["CoherenceCallback"]
