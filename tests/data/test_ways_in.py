@@ -266,3 +266,10 @@ def test_a_class_label_names_a_story_by_its_place():
     data = datasets.Dataset.from_list([{"a": "Left.", "b": "Right.", "y": 1}])
     data = data.cast_column("y", datasets.ClassLabel(names=["choice1", "choice2"]))
     assert coherence.read(data, columns="story=a,story=b,label=y").examples[0].label == 1
+
+
+def test_copa_from_hugging_face_keeps_its_numbers():
+    row = {"premise": "It rained.", "choice1": "We dried.", "choice2": "We got wet.", "question": "effect"}
+    data = datasets.Dataset.from_list([row | {"label": 1}])
+    data = data.cast_column("label", datasets.ClassLabel(names=["choice1", "choice2"]))
+    assert coherence.read(data).examples[0].label == 1
