@@ -127,21 +127,25 @@ def units_of_quote(quote: str, passages: Iterable[Passage]) -> list[int]:
     # Whole words come first, so that "art" is not also found in "party".
     for pattern in (rf"(?<!\w)(?=({words})(?!\w))", rf"(?=({words}))"):
         matches = ((text, match) for text in texts for match in re.finditer(pattern, text.text))
-        places = sorted({tuple(text.units_at(*match.span(1))) for text, match in matches})
-        if len(places) > 1:
-            raise ValueError(
-                f"the quote {quote!r:.80} is found more than once, in units {places[0][0]} and "
-                f"{places[1][-1]}; quote more of the text, or give offsets or indices"
-            )
+        places: dict[tuple[int, ...], None] = {}
+        for text, match in matches:
+            places[tuple(text.units_at(*match.span(1)))] = None
+            if len(places) > 1:
+                first, second = places
+                raise ValueError(
+                    f"the quote {quote!r:.80} is found more than once, in units {first[0]} and "
+                    f"{second[-1]}; quote more of the text, or give offsets or indices"
+                )
         if places:
-            return list(places[0])
+            return list(*places)
     raise ValueError(f"the quote {quote!r:.80} is not in the text; it must be copied exactly")
 
 
 def units_of_answer(answer: str, start: int, passage: Passage) -> list[int]:
     """An offset that is a little out, as after stripping a passage, will do if the answer has one place."""
-    if answer.strip() and start >= 0 and passage.text.startswith(answer, start):
-        return passage.units_at(start, start + len(answer))
+    for text in (answer, answer.strip()):
+        if text.strip() and start >= 0 and passage.text.startswith(text, start):
+            return passage.units_at(start, start + len(text))
     try:
         return units_of_quote(answer, [passage])
     except ValueError:

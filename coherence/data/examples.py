@@ -9,7 +9,7 @@ from coherence.data.formats import format_of, native, paragraphs
 from coherence.data.formats.base import Format
 from coherence.data.formats.columns import Columns, format_for
 from coherence.data.frames import without_gaps
-from coherence.data.labels import relabelled
+from coherence.data.labels import relabelled, warn_if_unused
 from coherence.data.records import Place, Problem, Record, problems_of, refuse, respell
 from coherence.data.sources import is_in_memory, lacks_columns, name_of, read_source, unknown_format
 from coherence.errors import CoherenceError, count
@@ -84,6 +84,8 @@ def inspect(data: Any, settings: Settings) -> Inspection:
                 problems.append(Problem(record.place, f"duplicate id, first used at {earlier}", str(name)))
             first_seen.setdefault(str(name), record.place)
     problems += _mixtures(inspection)
+    if not problems:
+        warn_if_unused(name_of(data), inspection.examples, settings.data_labels)
     problems.sort(key=lambda problem: problem.place)
     return inspection
 

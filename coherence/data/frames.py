@@ -94,7 +94,8 @@ def _records(rows: Iterable[Any], features: Mapping[str, Any], problems: list[Pr
     classes = {
         column: class_names(feature["names"])
         for column, feature in features.items()
-        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+        if isinstance(feature, dict)
+        and feature.get("_type") == "ClassLabel"
         # COPA's classes are the columns choice1 and choice2, and its reader takes their numbers.
         and not features.keys() >= set(feature["names"])
     }

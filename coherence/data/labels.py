@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from coherence.errors import CoherenceError, some
+from coherence.errors import CoherenceError, some, warn
+from coherence.schemas.examples import Example
 from coherence.schemas.labels import as_digits, is_unlabelled, label_key, read_classes
 
 
@@ -72,6 +73,14 @@ def relabelled(example: dict[str, Any], names: tuple[str, ...] | None) -> dict[s
     if isinstance(annotations := example.get("annotations"), list):
         example["annotations"] = [renamed(annotation, "label") for annotation in annotations]
     return example
+
+
+def warn_if_unused(data: str, examples: Sequence[Example], names: tuple[str, ...] | None) -> None:
+    labels = {str(example.label) for example in examples if example.label is not None}
+    if not (names and labels) or (examples[0].task == "choice" and "=" in names[0]):
+        return
+    if set(map(label_key, labels)).isdisjoint(map(label_key, _mapping(names).values())):
+        warn(f"--data-labels changes nothing in {data}, whose labels are read as {some(sorted(labels))}")
 
 
 @lru_cache(maxsize=8)

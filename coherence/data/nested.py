@@ -19,6 +19,14 @@ _STRING = r"""u?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _GAP_BETWEEN_ITEMS = re.compile(rf"""({_STRING}|\}})(\s+(?=u?['"{{]))?""", re.DOTALL)
 
 
+class _ArraysAsLists(ast.NodeTransformer):
+    """Within a dict or a list, numpy writes `array([1, 2], dtype=int32)`."""
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        is_array = isinstance(node.func, ast.Name) and node.func.id == "array" and len(node.args) == 1
+        return self.visit(node.args[0]) if is_array else node
+
+
 def literal(cell: str) -> Any:
     """A value as JSON, Python or numpy writes it. None if the cell is no such value."""
     try:
@@ -29,7 +37,7 @@ def literal(cell: str) -> Any:
     source = _GAP_BETWEEN_ITEMS.sub(lambda item: item[1] + ("," if item[2] else ""), cell)
     try:
         with warnings.catch_warnings(action="ignore"):  # of an unknown escape, as in 'C:\data'
-            return ast.literal_eval(source)
+            return ast.literal_eval(_ArraysAsLists().visit(ast.parse(source, mode="eval")))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return None
 
@@ -58,7 +66,7 @@ def validated(key: str, value: Any, kind: TypeAdapter[T]) -> T:
     try:
         return kind.validate_python(as_rows(value))
     except ValidationError as error:
-        fault = next(iter(explain(error)), "has the wrong type")
+        fault = re.sub(r" or instance of \w+", "", next(iter(explain(error)), "has the wrong type"))
         raise ValueError(f"{key}{'' if fault.startswith('[') else ': '}{fault}") from None
     except ValueError as error:
         raise ValueError(f"{key}: {error}") from None

@@ -49,7 +49,10 @@ def read_source(data: Any, columns: Columns | None, encoding: str | None, proble
         path = Path(frames.name_of(data))
         _refuse_encoding(encoding, f"the {path} is in memory")
         return Source(path, frames.memory_records(data, problems), not isinstance(data, list | tuple))
-    with_sheet = None if Path(data).exists() else _SHEET.fullmatch(name_of(data))
+    try:
+        with_sheet = None if Path(data).exists() else _SHEET.fullmatch(name_of(data))
+    except OSError as error:  # as for a text that is given in place of a file's name
+        raise CoherenceError(f"cannot read {name_of(data):.80}: {error.strerror}") from None
     path = locate(with_sheet[1] if with_sheet else data)
     content = unpacked(path, read_bytes(path))
     if content.startswith(ZIP) or with_sheet:

@@ -212,3 +212,11 @@ def test_data_labels_apply_to_our_own_format_and_only_once():
 def test_options_that_do_not_fit_are_refused(rows, options, message):
     with pytest.raises(CoherenceError, match=message):
         coherence.read(rows, **options)
+
+
+def test_data_labels_that_name_no_label_of_the_data_are_a_warning(caplog):
+    rows = [{"sentence": "Fine.", "label": "positive"}]
+    coherence.read(rows, data_labels="positive=good")
+    assert not caplog.text
+    coherence.read(rows, data_labels="pos=good")
+    assert "changes nothing in list, whose labels are read as positive" in caplog.text

@@ -101,6 +101,11 @@ def test_hotpotqa_in_either_layout(options, size, evidence, texts):
     assert read([HOTPOT | {"context": json.dumps(PARAGRAPHS)}], **options) == [example]
 
 
+def test_a_title_is_found_however_its_accents_are_encoded():
+    (example,) = read([HOTPOT | {"context": [["Zoe\u0301", ["Hi."]]], "supporting_facts": [["Zoé ", 0]]}])
+    assert example.evidence == [[0]]
+
+
 def test_either_copy_of_a_repeated_paragraph_will_do():
     assert read([HOTPOT | {"context": [*PARAGRAPHS, PARAGRAPHS[0]]}])[0].evidence == [[1, 4], [4, 6]]
 

@@ -163,6 +163,7 @@ def test_data_in_memory_is_left_as_it_was_and_can_be_saved(tmp_path):
     [
         (lambda: datasets.DatasetDict(test=with_class_labels()), r"give one, as in data\['test'\]"),
         (lambda: ROWS[0], "type dict; .* a list of dicts, a pandas DataFrame, a datasets.Dataset"),
+        (lambda: "A long text. " * 99, "cannot read A long text"),
         (lambda: None, "type NoneType"),
         (lambda: iter(ROWS), "a list of dicts"),
         (lambda: FRAME["premise"], "type Series"),
@@ -273,3 +274,11 @@ def test_copa_from_hugging_face_keeps_its_numbers():
     data = datasets.Dataset.from_list([row | {"label": 1}])
     data = data.cast_column("label", datasets.ClassLabel(names=["choice1", "choice2"]))
     assert coherence.read(data).examples[0].label == 1
+
+
+def test_the_arrays_that_hugging_face_writes_into_a_csv_are_lists(tmp_path):
+    answers = {"text": ["Ida", "Ida"], "answer_start": [0, 10]}
+    data = datasets.Dataset.from_list(
+        [{"context": "Ida sang. Ida won.", "question": "Who?", "answers": answers}]
+    )
+    assert coherence.read(written(tmp_path / "d.csv", data.to_csv)).examples[0].evidence == [[0], [1]]

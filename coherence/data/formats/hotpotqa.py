@@ -5,6 +5,7 @@ from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from pydantic import TypeAdapter
 
@@ -30,13 +31,17 @@ def _as_pairs(value: Any, *second_keys: str) -> Any:
     return [(row.get("title"), next((row[key] for key in second_keys if key in row), None)) for row in rows]
 
 
+def _title_key(title: str) -> str:
+    return " ".join(normalize("NFC", title).split())
+
+
 def _read(fields: Fields) -> tuple[list[Paragraph], dict[str, set[int]]]:
     """The paragraphs, and by title the numbers of the supporting sentences. Takes both out of the record."""
     context = _as_pairs(take(fields, "context"), "sentences", "content")
     pairs = _as_pairs(fields.pop("supporting_facts", None) or [], "sent_id")
     facts: dict[str, set[int]] = {}
     for title, number in validated("supporting_facts", pairs, _FACTS):
-        facts.setdefault(title, set()).add(number)
+        facts.setdefault(_title_key(title), set()).add(number)
     return validated("context", context, _PARAGRAPHS), facts
 
 
@@ -47,7 +52,7 @@ def _alternatives(paragraphs: list[Paragraph], facts: dict[str, set[int]]) -> li
         copies = {
             index: [paragraph.sentences[number].strip() for number in sorted(numbers)]
             for index, paragraph in enumerate(paragraphs)
-            if paragraph.title == title and max(numbers) < len(paragraph.sentences)
+            if _title_key(paragraph.title) == title and max(numbers) < len(paragraph.sentences)
         }
         if len(set(map(tuple, copies.values()))) != 1 or not any(min(copies.values())):
             return None
@@ -76,7 +81,7 @@ def _prepare(path: Path, records: list[Record], settings: Settings) -> None:
 
 def _convert(fields: Fields, settings: Settings) -> Fields:
     paragraphs, facts = _read(fields)
-    supporting = {index for index, paragraph in enumerate(paragraphs) if paragraph.title in facts}
+    supporting = {index for index, paragraph in enumerate(paragraphs) if _title_key(paragraph.title) in facts}
     units, unit_of = lay_out(paragraphs, supporting, settings, "sentences")
     example = {"task": "qa", "id": take(fields, "id"), "units": units, "question": take(fields, "question")}
     if (answer := fields.pop("answer", None)) not in (None, ""):
