@@ -63,7 +63,9 @@ def test_boolq(read, label):
 
 
 def test_copa_tells_the_cause_first(read):
-    cause, effect = read(COPA | {"question": "cause"}, COPA | {"question": "effect", "idx": 1, "label": 1})
+    cause, effect = read(
+        COPA | {"question": "cause"}, COPA | {"question": "effect", "idx": 1, "label": "choice2"}
+    )
     assert (cause.stories[cause.label], cause.unit_names) == (
         ["It rained.", "The seat was wet."],
         ["choice", "premise"],

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Column: TypeAlias = dict[str, dict[str, float]]
 """By task and figure."""
+_UNOFFICIAL = "(Accuracy)"
 _FEW = 100
 """Below this many examples, a task's figures get a caution."""
 
@@ -105,50 +106,48 @@ class SuiteResult(Result):
         if missing := [name for name in self.benchmark.averaged if name not in self.averaged]:
             yield f"The average lacks {', '.join(missing)}, so it is not the benchmark's."
 
-    def _cells(self, markup: Markup) -> list[list[list[str]]]:
-        """The headings, the tasks and the average."""
+    def _lines(self, task: TaskAudit) -> dict[str, list[float | None]]:
+        """By figure, the value in each column. Accuracy is added where no official figure is that."""
+        columns = (*self.methods.values(), *self.models.values())
+        lines = {
+            TITLES[name]: [column.get(task.name, {}).get(name) for column in columns] for name in task.figures
+        }
+        if {"accuracy", "exact_match"}.isdisjoint(task.figures):
+            accuracies = [task.scores[m].accuracy.value if m in task.scores else None for m in self.methods]
+            lines[_UNOFFICIAL] = [*accuracies, *[None] * len(self.models)]
+        return lines
 
-        def figures(column: Column, task: TaskAudit) -> str:
-            return (
-                " / ".join(map(percent, column[task.name].values())) if task.name in column else markup.dash
-            )
+    def _headings(self, markup: Markup) -> list[str]:
+        return ["Task", "Figure", *map(METHODS.__getitem__, self.methods), *map(markup.escape, self.models)]
 
-        rows = []
-        for task in self.tasks:
-            title = " / ".join(TITLES[name] for name in task.figures)
-            cells = [figures(column, task) for column in self.methods.values()]
-            if {"accuracy", "exact_match"}.isdisjoint(task.figures):
-                title += " (Accuracy)"
-                for index, method in enumerate(self.methods):
-                    cells[index] += (
-                        f" ({percent(task.scores[method].accuracy.value)})" if method in task.scores else ""
-                    )
-            rows.append(
-                [task.name, title, *cells, *(figures(column, task) for column in self.models.values())]
-            )
+    def _average_row(self, markup: Markup) -> list[str]:
         averages = map(self.average, (*self.methods.values(), *self.models.values()))
-        total = [
-            "Average",
-            count(len(self.averaged), "task"),
-            *(markup.dash if a is None else percent(a) for a in averages),
-        ]
-        headings = [
-            "Task",
-            "Figure",
-            *map(METHODS.__getitem__, self.methods),
-            *map(markup.escape, self.models),
-        ]
-        return [[headings], rows, [total]]
+        cells = (markup.dash if value is None else percent(value) for value in averages)
+        return ["Average", count(len(self.averaged), "task"), *cells]
 
     def table(self, format: str = "markdown") -> str:
-        """As `latex`, `markdown`, `csv` or `tsv`."""
-        markup = formats.FORMATS[format].markup
-        return markup.table(self._cells(markup))
+        """As `latex`, `markdown`, `csv` or `tsv`, with one row for each task."""
+        markup, rows = formats.FORMATS[format].markup, []
+        for task in self.tasks:
+            lines = self._lines(task)
+            accuracies = lines.pop(_UNOFFICIAL, None)
+            row = [task.name, " / ".join(lines) + f" {_UNOFFICIAL}" * bool(accuracies)]
+            for index, values in enumerate(zip(*lines.values(), strict=True)):
+                cell = markup.dash if None in values else " / ".join(map(percent, values))
+                accuracy = accuracies[index] if accuracies else None
+                row.append(cell if accuracy is None else f"{cell} ({percent(accuracy)})")
+            rows.append(row)
+        return markup.table([[self._headings(markup)], rows, [self._average_row(markup)]])
 
     def blocks(self) -> Iterator[Block]:
-        (headings,), rows, total = self._cells(Markup())
+        """A line for each figure, which fits a narrow terminal."""
+        rows = [
+            ["" if number else task.name, title, *map(percent, values)]
+            for task in self.tasks
+            for number, (title, values) in enumerate(self._lines(task).items())
+        ]
         yield f"{self.benchmark.name}: percentages on the validation sets; seed {self.seed}\n"
-        yield Table(headings, [*rows, *total], ruled=True)
+        yield Table(self._headings(Markup()), [*rows, self._average_row(Markup())])
         yield ""
         yield from map(printable, self.findings)
 

@@ -7,6 +7,8 @@ from coherence.schemas.labels import as_digits, is_unlabelled
 from coherence.schemas.settings import Settings
 
 _KEYS = {"premise", "choice1", "choice2", "question"}
+_NAMED = {"choice1": 0, "choice2": 1}
+"""The names of the classes in Hugging Face's copy."""
 _ORDER = {"cause": ["choice", "premise"], "effect": ["premise", "choice"]}
 """A story tells the cause first, so a model needs no question."""
 
@@ -21,7 +23,7 @@ def _convert(fields: Fields, settings: Settings) -> Fields:
         "task": "choice",
         "id": take(fields, "id"),
         "stories": [[texts[name] for name in _ORDER[question]] for texts in choices],
-        "label": None if is_unlabelled(label) else as_digits(label),
+        "label": None if is_unlabelled(label) else _NAMED.get(str(label), as_digits(label)),
         "unit_names": _ORDER[question],
         "question": question,
         "superglue_task": "COPA",
