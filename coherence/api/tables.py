@@ -77,8 +77,8 @@ def table(
     after: str | None = None,
     below: str | None = None,
     format: Literal["latex", "markdown", "csv", "tsv", "model-index"] | None = None,
-    figures: str | Sequence[str] = (),
-    headings: Mapping[str, str] | Sequence[str] = (),
+    figures: str | Sequence[str] | None = None,
+    headings: Mapping[str, str] | Sequence[str] | None = None,
     compact: bool | None = None,
     bold: bool = False,
     intervals: bool = False,
@@ -104,6 +104,10 @@ def table(
         raise CoherenceError("give at least one run, with --row NAME=RUN or --add-row NAME=RUN")
     old, added = (with_seeds(runs) if runs else [] for runs in (rows, add_rows))
     entries = [*old, *added]
+    if both := {entry.name for entry in old} & {entry.name for entry in added}:
+        raise CoherenceError(
+            f"{min(both)!r} is given with both --row and --add-row; use one for all its seeds"
+        )
     if format == MODEL_INDEX or (format is None and output and output.suffix in (".yaml", ".yml")):
         if file or (formats.by_suffix(output) and output and output.resolve().exists()):
             raise CoherenceError("a model-index block replaces no file; print it, and paste it into the card")
@@ -113,7 +117,9 @@ def table(
         _write(output, result, overwrite, replacing.is_model_index)
         return result
     name, marks = format or formats.by_suffix(file or output), signature_marks(entries, allow_mixed)
-    style = CellStyle(bold, intervals, marks, compact, chosen_figures(figures), custom_headings(headings))
+    style = CellStyle(
+        bold, intervals, marks, compact, chosen_figures(figures or ()), custom_headings(headings or ())
+    )
     check_figures(entries, style, is_new=file is None)
     if file is None:
         markup = formats.FORMATS[name or "markdown"].markup

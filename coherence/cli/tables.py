@@ -96,7 +96,7 @@ def table(
     runs: dict[str, Any] = {"rows": rows or (), "add_rows": add_rows or (), "allow_mixed": allow_mixed}
     place: dict[str, Any] = {"label": which, "after": after, "below": below}
     where: dict[str, Any] = {"output": output, "in_place": in_place, "overwrite": overwrite}
-    columns: dict[str, Any] = {"figures": figures or (), "headings": headings or (), "compact": compact}
+    columns: dict[str, Any] = {"figures": figures, "headings": headings, "compact": compact}
     style: dict[str, Any] = {"format": format, "bold": bold, "intervals": intervals}
     result = coherence.table(file, **runs, **place, **where, **columns, **style)
     if caption and result.caption:

@@ -1,5 +1,6 @@
 """Log accuracy and coherence at each evaluation of the user's own `Trainer`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
@@ -117,8 +118,9 @@ class CoherenceCallback(TrainerCallback):
         with collecting_warnings(silently=True) as warnings, torch.random.fork_rng(gpus):
             yield Scorer(model, settings, tokenizer=tokenizer, quiet=True)
         for message in warnings:
-            if state.is_world_process_zero and message not in self._warned:
-                self._warned.add(message)
+            kind = re.sub(r"[\d.,]+", "", message)  # its figures change as the model learns
+            if state.is_world_process_zero and kind not in self._warned:
+                self._warned.add(kind)
                 warn(message)
 
 

@@ -51,6 +51,16 @@ def test_compact_columns_of_another_dataset_are_not_overwritten(table, bert):
     )
 
 
+def test_nor_are_they_where_the_headings_name_only_the_datasets(table, bert):
+    text = "Model,CE,Strict Coh.,Lenient Coh.,ART\nX,66.0,11.0,22.0,80.0\n"
+    assert "follow the accuracy in 2 'CE'" in table("t.csv", text, f"--row=X={bert}").err
+
+
+def test_a_custom_heading_overwrites_no_words(table, bert):
+    result = table("t.csv", "Model,Acc,Size\nX,80.0,82M\n", f"--row=X={bert}", "--heading=strict=Size")
+    assert (result.out, "has '82M' on line 2; choose another --heading" in result.err) == ("", True)
+
+
 def test_a_kept_figure_keeps_its_delta_with_a_warning(table, rows, bert):
     result = table("t.csv", table("t.csv", SIMPLE, *rows).out, "--row", f"BERT={bert}", "--compact")
     assert result.out.endswith("BERT,80.0,40.0,78.3\nRoBERTa,90.0,70.0 (-20.0),90.0 (0.0)\n")

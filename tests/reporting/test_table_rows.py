@@ -123,6 +123,10 @@ def test_a_row_that_cannot_be_added_is_refused(table, bert, tmp_path, name, text
     assert (tmp_path / name).read_text() == text
 
 
+def test_a_row_is_either_old_or_new(cli, bert, roberta):
+    assert "both --row and --add-row" in cli("table", f"--row=A={bert}", f"--add-row=A={roberta}").err
+
+
 def test_a_name_that_would_end_a_markdown_table_is_refused(table, bert):
     assert "read differently" in table("t.md", "M|Acc\n--|--\nA|1.5\n", f"--add-row=# Ours={bert}").err
 

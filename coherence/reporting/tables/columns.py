@@ -90,6 +90,8 @@ def locate(
             f"the table has several sets of coherence columns; say with --after which column the right set "
             f"follows: {listed(grid, others)}"
         )
+    if after is None and not accuracies and agreeing and lack_delta(grid, ours) and ours[0] < min(agreeing):
+        accuracies = [ours[0] - 1, *agreeing]  # headed by their datasets alone
     _check_dataset(grid, ours, accuracies, agreeing)
     if existing:
         adds_lenient = "lenient" not in existing and "lenient" in (style.figures or COHERENCE)

@@ -32,7 +32,7 @@ _QUESTION_SCORE = {
 
 def _figure_named(name: str) -> str:
     """The figure that a user means by `em`, `Strict` and the like."""
-    key = name.strip().casefold()
+    key = str(name).strip().casefold()
     if (figure := {"em": "exact_match"}.get(key, key)) not in TITLES:
         raise CoherenceError(f"{name!r} is no figure of a table; use accuracy, em, f1, strict or lenient")
     return figure
@@ -47,7 +47,7 @@ def custom_headings(given: Mapping[str, str] | Iterable[str]) -> dict[str, str]:
     """By figure, the headings of a mapping or of `FIGURE=TEXT`s. No two figures may share one."""
     custom: dict[str, str] = {}
     if isinstance(given, Mapping):
-        given = [f"{name}={text}" for name, text in given.items()]
+        given = [f"{name}={text or ''}" for name, text in given.items()]
     for name, _, text in (pair.partition("=") for pair in ([given] if isinstance(given, str) else given)):
         figure, text = _figure_named(name), " ".join(text.split())
         if custom.setdefault(figure, text) != text:

@@ -30,6 +30,8 @@ def add_rows(table: FoundTable, names: Sequence[str], below: str | None) -> tupl
 def _check_names(rows: Sequence[NamedRow], names: Sequence[str]) -> None:
     keys = list(map(normalised, names))
     for name, key in zip(names, keys, strict=True):
+        if not name.strip():
+            raise CoherenceError("a new row needs a name")
         if found := matches(rows, name):
             raise CoherenceError(
                 f"the table already has the row {found[0].in_full()}; update it with --row, or give "

@@ -73,11 +73,14 @@ def new_headings(grid: Grid, column: int, figure: str, style: CellStyle, *, perc
 
 def overwritten(grid: Grid, column: int, texts: Mapping[int, str]) -> Iterator[str]:
     """What is replaced in a column that only `--heading` calls coherence, and may thus be another."""
-    if not coherence_in(grid.heading(column)):
-        for index, cell in grid.column(column).items():
-            is_empty = not cell.text or (cell.is_figure and not cell.number)
-            if not is_empty and index in texts and cell.text.split()[0] not in texts[index]:
-                yield f"{cell.text!r} on line {grid.rows[index].line}"
+    if coherence_in(grid.heading(column)):
+        return
+    for index, cell in grid.column(column).items():
+        place = f"{cell.text!r} on line {grid.rows[index].line}"
+        if index in texts and cell.text and not cell.is_figure:
+            raise CoherenceError(f"the column {grid.heading(column)!r} has {place}; choose another --heading")
+        if index in texts and cell.number and cell.text.split()[0] not in texts[index]:
+            yield place
 
 
 def _is_marked(grid: Grid, cell: Cell) -> bool:
