@@ -1,6 +1,6 @@
 """Accuracy and coherence on entailment, as an Inspect task.
 
-    inspect eval examples/inspect_task.py --model hf/HuggingFaceTB/SmolLM2-135M-Instruct
+    inspect eval examples/inspect_task.py --model hf/HuggingFaceTB/SmolLM2-135M-Instruct -M do_sample=false
 
 `-T data=PATH` scores your own data. Give the whole path, since Inspect loads a task from the task's folder.
 
