@@ -16,7 +16,10 @@ from coherence.errors import note
 
 _SEARCH, _METHODS, _FOLDS = "Optimising", "Methods", "Cross-validation"
 
-GroupBy = Annotated[str | None, in_panel(_FOLDS, "Keep each of its values in one fold.", metavar="COLUMN")]
+GroupBy = Annotated[
+    str | None,
+    in_panel(_FOLDS, "Keep each of its values in one fold. Or context, premise...", metavar="COLUMN"),
+]
 
 
 class _RecipeFlags(NamedTuple):

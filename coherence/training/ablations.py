@@ -17,6 +17,7 @@ from coherence.schemas.examples import Example
 from coherence.schemas.training import AblationResult, Recipe
 from coherence.stats.intervals import bootstrap
 from coherence.stats.paired import mcnemar
+from coherence.training.answers import learnable
 from coherence.training.evaluation import Evaluator
 from coherence.training.trial import Variant
 
@@ -69,8 +70,12 @@ def plan(
             raise CoherenceError(
                 f"--ablate {perturbation.name} applies to no example of the training or held-out data"
             )
-        ablations.append(Ablation(Variant(perturbation.name, *changed[:2]), changed[2]))
+        about = f"{train.name} under --ablate {perturbation.name}"
+        examples = learnable(train.task, changed[0], train.settings.template, about)
+        ablations.append(Ablation(Variant(perturbation.name, examples, changed[1]), changed[2]))
     if RANDOM_LABELS in names:
+        if not train.task.output.labels_for(train.examples[0]):
+            raise CoherenceError(f"--ablate {RANDOM_LABELS} draws from classes, and questions have none")
         examples = list(random_labels(train, 1 if recipe.share is None else recipe.share))
         ablations.append(Ablation(Variant(RANDOM_LABELS, examples, dev), ()))
     return ablations

@@ -37,6 +37,7 @@ from coherence.scoring.trained_on import leak_warnings
 from coherence.tasks.base import Classes
 from coherence.tasks.spans import size_fault
 from coherence.training import ablations, splits
+from coherence.training.answers import answer_warnings, learnable
 from coherence.training.card import card
 from coherence.training.evaluation import Evaluator, for_trained
 from coherence.training.folder import Folder
@@ -90,6 +91,10 @@ class _Experiment:
         planned = ablations.plan(self.train, self.dev, self.test or self.dev, self.recipe)
         self.leaks = [*self._on_leaks("test", self.test), *self._on_leaks_across(folds)]
         self._warn(*self._on_leaks("dev", self.dev), *self.leaks)
+        task, template = self.train.task, self.settings.template
+        self._warn(
+            *answer_warnings(task, self.train.examples, template, self.train.name, by_span=self.recipe.spans)
+        )
         plan = self._plan()
         # Every trial loads the base again, and the hub's branch may move in between.
         pinned = self.settings.model_copy(update={"revision": plan.base_revision})
@@ -166,6 +171,10 @@ class _Experiment:
             settings=self.settings,
         )
 
+    def _variant(self, name: str, examples: Sequence[Example]) -> Variant:
+        about = f"{self.train.name} ({name})"
+        return Variant(name, learnable(self.train.task, examples, self.settings.template, about), self.dev)
+
     def _search(self, variant: Variant, name: str) -> list[Trial]:
         """Keep the models of the grid's best point, by the mean over the seeds. The best seed comes first."""
         best: list[Trial] = []
@@ -200,7 +209,7 @@ class _Experiment:
         return run
 
     def _train_whole(self, planned: Sequence[ablations.Ablation]) -> dict[str, Any]:
-        kept = self._search(Variant("full", self.train.examples, self.dev), ".")
+        kept = self._search(self._variant("full", self.train.examples), ".")
         runs, tests = [], []
         compared: list[AblationResult] = []
         for trial in kept if self.test else ():
@@ -230,7 +239,7 @@ class _Experiment:
         sources = []
         for fold in sorted(set(folds)):
             train, held_out = splits.divide(self.train.examples, folds, fold)
-            (trial,) = self._search(Variant(f"fold-{fold}", train, self.dev), f"folds/{fold}")
+            (trial,) = self._search(self._variant(f"fold-{fold}", train), f"folds/{fold}")
             fold_answers, source = self._evaluator(trial).ask(held_out)
             answers |= fold_answers
             sources.append(source)

@@ -19,6 +19,7 @@ MAX_SPANS = 16
 
 
 class Instance(NamedTuple):
+    example: Example
     request: Request
     """As scoring would give it to the model."""
     answer: Label
@@ -55,11 +56,11 @@ class InstanceBuilder:
         spans = self.task.spans(example) if self.recipe.spans and example.annotated else ()
         parts = [span for span in spans if span != whole]
         parts = rng.sample(parts, min(len(parts), MAX_SPANS))
-        yield Instance(self.request(example, whole), example.label, 0.5 if parts else 1)
+        yield Instance(example, self.request(example, whole), example.label, 0.5 if parts else 1)
         for span, answer in zip(parts, self.task.gold(example, parts), strict=True):
-            yield Instance(self.request(example, span), answer, 0.5 / len(parts))
+            yield Instance(example, self.request(example, span), answer, 0.5 / len(parts))
         if self.recipe.invalidate and (copy := shuffled_copy(self.task, example, rng.getrandbits(32))):
-            yield Instance(self.request(copy, full_span(copy)), copy.label, 1)
+            yield Instance(copy, self.request(copy, full_span(copy)), copy.label, 1)
 
     def request(self, example: Example, span: Span) -> Request:
         return next(self.task.requests([(example, [span])], self.template))

@@ -18,7 +18,7 @@ from coherence.models.huggingface.encoders import Input
 from coherence.models.progress import ProgressBar
 from coherence.scoring.models import with_stored_template
 from coherence.tasks.spans import full_span
-from coherence.training.collator import encoder_of
+from coherence.training.collator import Collator
 
 Pooling: TypeAlias = Literal["mean", "first", "last"]
 _BLOCK = 256
@@ -43,7 +43,9 @@ def layer_vectors(name: str, dataset: Dataset, pooling: Pooling) -> NDArray[np.f
     config = loading.load_config(name, settings)
     network = loading.load_body(name, config, transformers.AutoModel, settings)[0].eval().to(device)
     tokenizer = loading.load_tokenizer(name, settings)
-    encoder = encoder_of(dataset.task, network, tokenizer, settings.max_length, may_cut=settings.truncate)
+    encoder = Collator.encoder_of(
+        dataset.task, network, tokenizer, settings.max_length, may_cut=settings.truncate
+    )
     requests = dataset.task.requests([(example, [full_span(example)]) for example in examples], template)
     encoded = encoder.encode(list(requests))
     if cut := sum(encoder.limit.exceeded_by(span.tokens) for span in encoded):

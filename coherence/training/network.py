@@ -39,11 +39,8 @@ def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> T
     outputs = task.outputs_to_train(known, invalidate=recipe.invalidate)
     network, missing = _load(base, copy.deepcopy(config), outputs, settings)
 
-    last, mixes = _last_layer(network, len(outputs)), [_mix(output, known) for output in outputs]
+    last, mixes = new_last_layer(network, len(outputs)), [_mix(output, known) for output in outputs]
     with torch.no_grad():
-        torch.nn.init.normal_(last.weight, std=0.02)
-        if last.bias is not None:
-            last.bias.zero_()
         source = loading.load_network(base, config, settings)[0] if any(map(any, mixes)) else None
         if source is not None and _carry_hidden_layer(source, network, missing):
             # The mean of the trained rows never has the top logit, so a new class changes no answer yet.
@@ -55,7 +52,7 @@ def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> T
             head = f"made from the base's ({some(known)})" + (f", with {some(new)} added" if new else "")
         else:
             head = "new" + (f", as the base's is for {some(known)}" if known else "")
-    return Trainable(network, _tokenizer(base, network, settings), outputs, head)
+    return Trainable(network, padding_tokenizer(base, network, settings), outputs, head)
 
 
 def _known_outputs(base: str, config: Any, classes: tuple[str, ...], settings: Settings) -> tuple[str, ...]:
@@ -102,6 +99,15 @@ def _load(base: str, config: Any, outputs: Sequence[str], settings: Settings) ->
     )
 
 
+def new_last_layer(network: Any, outputs: int) -> Any:
+    """The head's last layer, with new random weights."""
+    last = _last_layer(network, outputs)
+    torch.nn.init.normal_(last.weight, std=0.02)
+    if last.bias is not None:
+        torch.nn.init.zeros_(last.bias)
+    return last
+
+
 def _last_layer(network: Any, outputs: int) -> Any:
     linear = (module for module in network.modules() if isinstance(module, torch.nn.Linear))
     return [module for module in linear if module.out_features == outputs][-1]
@@ -121,7 +127,8 @@ def _carry_hidden_layer(source: Any, network: Any, missing: Sequence[str]) -> bo
     return True
 
 
-def _tokenizer(base: str, network: Any, settings: Settings) -> Any:
+def padding_tokenizer(base: str, network: Any, settings: Settings) -> Any:
+    """The base's tokenizer. The network gets a pad id from it, if it has none."""
     tokenizer = loading.load_tokenizer(base, settings)
     # A decoder's head reads the last token that is not padding, so it must be told which one pads.
     if getattr(network.config, "pad_token_id", None) in (None, -1):

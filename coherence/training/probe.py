@@ -76,7 +76,9 @@ def probe_layers(dataset: Dataset, model: str, design: Design) -> list[Probe]:
 def _target(dataset: Dataset, name: str, design: Design) -> _Target:
     feature = find_name(name, ["label", *dataset.columns], "column", dataset.name)
     cells = (
-        [value_key(example.label) for example in dataset] if feature == "label" else dataset.column(feature)
+        [value_key(example.label_group) for example in dataset]
+        if feature == "label"
+        else dataset.column(feature)
     )
     rows = [index for index, cell in enumerate(cells) if cell]
     if len(rows) < len(cells):

@@ -51,7 +51,8 @@ def on_leaks_across(
 ) -> Iterator[str]:
     leaked = [_leaks(*divide(examples, folds, fold)) for fold in sorted(set(folds))]
     whole, text = ([example_id for ids in kind for example_id in ids] for kind in zip(*leaked, strict=True))
-    return _on_leaks(whole, text, name, "" if column else ". --group-by keeps related examples in one fold")
+    advice = f". --group-by COLUMN, or --group-by {examples[0].text_name}, keeps related examples in one fold"
+    return _on_leaks(whole, text, name, "" if column else advice)
 
 
 def divide(
@@ -71,11 +72,19 @@ def _on_leaks(whole: Sequence[str], text: Sequence[str], name: str, advice: str)
             yield f"{name} has {count(len(ids), 'example')} {what}, which flatters its figures: {listed}"
 
 
+def _names_the_text(dataset: Dataset, column: str) -> bool:
+    """Whether it is the task's word for the text, such as `context`. A column of that name comes first."""
+    key = column.strip().casefold()
+    return key == dataset.task.example_type.text_name and key not in map(str.casefold, dataset.columns)
+
+
 def assign_folds(dataset: Dataset, number: int, column: str | None, seed: int) -> list[int]:
     """Folds of near-equal size, from 0. A group, and all copies of one example, stay together."""
     examples = dataset.examples
     if column is None:
         keys, what = [normalised_input(example) for example in examples], "different example"
+    elif _names_the_text(dataset, column):
+        keys, what = ["\n".join(normalised_texts(example)) for example in examples], f"different {column}"
     else:
         column = dataset.column_named(column)
         keys, what = dataset.column(column), f"{column} value"

@@ -15,7 +15,7 @@ from coherence.errors import CoherenceError
 from coherence.models.huggingface.files import reason
 from coherence.models.progress import ProgressBar
 from coherence.schemas.training import Epoch
-from coherence.training.collator import Collator, loss
+from coherence.training.collator import Collator
 
 SAVE_STEPS = 500
 """The steps between checkpoints. One is also saved at the end of each epoch."""
@@ -33,6 +33,7 @@ def _as_os_error() -> Iterator[None]:
 
 
 class Trainer(transformers.Trainer):
+    data_collator: Any
     score_dev: Callable[[Path], dict[str, float | None]]
     """Gives the dev set's figures for a saved model."""
 
@@ -49,7 +50,7 @@ class Trainer(transformers.Trainer):
         tensors = {name: tensor for name, tensor in inputs["inputs"].items() if name in takes}
         if type(network).__name__.endswith("ForMultipleChoice"):  # each story goes in as the only choice
             tensors = {name: tensor.unsqueeze(1) for name, tensor in tensors.items()}
-        return loss(model(**tensors).logits, inputs)
+        return self.data_collator.loss(model(**tensors), inputs)
 
     def save_model(self, *arguments: Any, **options: Any) -> None:
         with _as_os_error():

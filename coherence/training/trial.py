@@ -1,7 +1,7 @@
 """Train one model from the base, resuming from its last checkpoint if there is one."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,18 +13,18 @@ from transformers.trainer_utils import get_last_checkpoint
 from coherence.data.files import writing
 from coherence.errors import count
 from coherence.models.distributed import MainProcess
-from coherence.models.huggingface.encoders import HeadEncoder
+from coherence.models.huggingface.encoders import Encoder
 from coherence.models.huggingface.loading import quietly
 from coherence.models.progress import ProgressBar
 from coherence.schemas.examples import Example
 from coherence.schemas.settings import Settings
 from coherence.schemas.training import Epoch, Hyperparameters, Recipe, Trial
 from coherence.scoring.trained_on import hashes_in, record_trained_on
-from coherence.tasks.base import Task
+from coherence.tasks.base import FreeText, Task
 from coherence.tasks.spans import full_span
-from coherence.training import network
+from coherence.training import extractive, network
 from coherence.training.arguments import choose_precision, training_arguments, training_device
-from coherence.training.collator import Collator, encoder_of
+from coherence.training.collator import Collator
 from coherence.training.evaluation import Evaluator
 from coherence.training.instances import InstanceBuilder
 from coherence.training.memory import explaining_out_of_memory, free_memory
@@ -40,6 +40,13 @@ class Variant(NamedTuple):
     name: str
     train: Sequence[Example]
     dev: Sequence[Example]
+
+
+class _Head(NamedTuple):
+    """What differs between training a classifier and an extractive head."""
+
+    prepare: Callable[[str, Task[Any], Recipe, Settings], network.Trainable]
+    collator: type[Collator]
 
 
 @dataclass(frozen=True)
@@ -85,11 +92,17 @@ class Trials:
             self.main_process.run(save_best)
         return self.main_process.run(lambda: Trial.model_validate_json(record.read_bytes()))
 
-    def _trainable(self) -> network.Trainable:
-        return network.prepare(self.base, self.task, self.recipe, self.settings)
+    @property
+    def _head(self) -> _Head:
+        if isinstance(self.task.output, FreeText):
+            return _Head(extractive.prepare, extractive.ExtractiveCollator)
+        return _Head(network.prepare, Collator)
 
-    def _encoder(self, trainable: network.Trainable, *, may_cut: bool) -> HeadEncoder:
-        return encoder_of(
+    def _trainable(self) -> network.Trainable:
+        return self._head.prepare(self.base, self.task, self.recipe, self.settings)
+
+    def _encoder(self, trainable: network.Trainable, *, may_cut: bool) -> Encoder:
+        return self._head.collator.encoder_of(
             self.task, trainable.network, trainable.tokenizer, self.settings.max_length, may_cut=may_cut
         )
 
@@ -108,7 +121,7 @@ class Trials:
         encoder = self._encoder(trainable, may_cut=True)
         tokens = self.settings.batch_tokens or (8192 if arguments.device.type == "cuda" else 1024)
         builder = InstanceBuilder(self.task, self.settings.template, self.recipe, choices.seed)
-        collator = Collator(trainable, builder, encoder, tokens)
+        collator = self._head.collator(trainable, builder, encoder, tokens)
         with ProgressBar(1, quiet=not self.main_process.is_main, verb="Training") as bar, quietly():
             bar.say(
                 f"{variant.name}: {count(len(variant.train), 'example')}, learning rate "

@@ -14,6 +14,7 @@ from safetensors.torch import load_file
 
 import coherence
 from coherence.training import trainer
+from coherence.training.collator import Collator
 from tests.support import MINILM, ROOT, free_port, read_lines
 from tests.training.support import QUICK, entailments, reviews, tales
 
@@ -250,6 +251,6 @@ def test_mistakes_are_refused_before_anything_is_written(train, file, out, optio
 
 
 def test_training_that_diverges_gives_no_model(train, file, out, monkeypatch):
-    monkeypatch.setattr("coherence.training.trainer.loss", lambda logits, part: logits.sum() * float("nan"))
+    monkeypatch.setattr(Collator, "loss", lambda self, output, part: output.logits.sum() * float("nan"))
     assert "diverged" in train(file(reviews(48))).err
     assert not (out / "config.json").exists()
