@@ -12,7 +12,7 @@ from coherence.reporting.numbers import interval, percent
 from coherence.schemas.labels import NEUTRAL
 from coherence.schemas.training import TrainingRecord
 from coherence.scoring.run import Run
-from coherence.tasks.base import Task
+from coherence.tasks.base import FreeText, Task
 from coherence.training.tables import tables
 
 _METHODS = {
@@ -70,6 +70,11 @@ def _paragraphs(record: TrainingRecord, task: Task[Any], base: str, run: Run | N
         facts.append(
             "It was trained on two-way data, so read neutral and contradiction both as not entailed."
         )
+    if isinstance(task.output, FreeText):
+        flag = " The last token means that the input is shuffled; other tools do not read that flag."
+        facts.append(
+            "The input's first token means that there is no answer." + flag * record.recipe.invalidate
+        )
     if record.settings.truncate:
         limit = f"{record.settings.max_length} tokens" if record.settings.max_length else "the model's limit"
         facts.append(f"Longer inputs were cut at {limit}; `coherence score` cuts only with `--truncate`.")
@@ -99,4 +104,6 @@ def _figures(run: Run) -> Table:
     ]
     if figures.examples != figures.examples_all:
         rows.append(["Accuracy, all labelled examples", percent(figures.accuracy_all), "-"])
+    usual = {"Exact match": figures.exact_match, "F1": figures.f1}
+    rows += [[name, percent(value), "-"] for name, value in usual.items() if value is not None]
     return Table(["Figure", "%", "95% CI"], rows, "Held-out figures")

@@ -11,7 +11,7 @@ from coherence.schemas.training import Recipe
 from coherence.tasks import task_for
 from coherence.tasks.choice import Choice
 from coherence.training import network
-from coherence.training.collator import Collator, encoder_of, loss
+from coherence.training.collator import Collator
 from coherence.training.instances import MAX_SPANS, InstanceBuilder, shuffled_copy
 from tests import tiny
 from tests.support import dialogue, stories
@@ -83,10 +83,10 @@ def step(base, file, records, tokens=10_000, **options):
     """The loss of one step, and the number of its parts."""
     dataset, recipe = coherence.read(file(records)), Recipe(**options)
     trainable = network.prepare(str(base), dataset.task, recipe, Settings())
-    encoder = encoder_of(dataset.task, trainable.network, trainable.tokenizer, None, may_cut=False)
+    encoder = Collator.encoder_of(dataset.task, trainable.network, trainable.tokenizer, None, may_cut=False)
     collator = Collator(trainable, InstanceBuilder(dataset.task, "{text}", recipe, 0), encoder, tokens)
     parts = collator(dataset.examples)["micro_batches"]
-    return sum(loss(trainable.network(**part["inputs"]).logits, part).item() for part in parts), len(parts)
+    return sum(collator.loss(trainable.network(**part["inputs"]), part).item() for part in parts), len(parts)
 
 
 def test_the_loss_is_that_of_the_probabilities_that_scoring_gives(file, tmp_path):
