@@ -29,8 +29,7 @@ from tools.measure import machine
 
 BASE = "deepset/tinyroberta-squad2"
 MOST_WORDS = {"squad": 100, "drop": 250}
-SIZES = {"train": 1200, "dev": 60, "test": 200}
-EPOCHS = {"squad": 1, "drop": 2}
+SIZES = {"train": 640, "dev": 60, "test": 150}
 RATES = {"plain": 2e-5, "invalidate": 5e-5}
 
 
@@ -45,7 +44,7 @@ def read_questions(data: Path, name: str) -> list[Example]:
 
 
 def split(examples: Sequence[Example], most_words: int) -> dict[str, list[Example]]:
-    """Of every 20 short passages, 14 are for training, 1 for dev and 5 for the test."""
+    """Of every 20 short passages, 14 are for training, 1 for trying options and 5 for the test."""
     short = [example for example in examples if sum(example.words_by_unit()) <= most_words]
     short.sort(key=lambda example: seeded(0, example.id).random())
     # By their start, since DROP's files have some passages twice, with small differences.
@@ -92,24 +91,24 @@ def main() -> None:
     options = parser.parse_args()
     print(machine())
     bases: dict[str, str | Path] = dict.fromkeys(RATES, BASE)
-    for name, epochs in EPOCHS.items():
+    for name, most_words in MOST_WORDS.items():
         folder = options.out / name
         folder.mkdir(parents=True, exist_ok=True)
-        for role, examples in split(read_questions(options.data, name), MOST_WORDS[name]).items():
+        for role, examples in split(read_questions(options.data, name), most_words).items():
             with writing(folder / f"{role}.jsonl") as file:
                 write_json_lines(file, map(as_record, examples))
             passages = {normalised_texts(example)[0] for example in examples}
             print(f"{name}, {role}: {len(examples)} questions on {len(passages)} passages", flush=True)
         for method, rate in RATES.items():
             if not (folder / method / "training.json").exists():
-                recipe = {"epochs": epochs, "learning_rate": rate, "invalidate": method == "invalidate"}
                 coherence.train(
                     folder / "train.jsonl",
                     bases[method],
                     folder / method,
-                    dev=folder / "dev.jsonl",
+                    epochs=1,
+                    learning_rate=rate,
                     batch_size=8,
-                    **recipe,
+                    invalidate=method == "invalidate",
                 )
             bases[method] = folder / method  # DROP has too few questions to start from the base
         for line in figures({"base": BASE, **bases}, folder / "test.jsonl"):

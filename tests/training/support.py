@@ -79,14 +79,14 @@ def tales(number, seed=0):
 
 
 def questions(number, seed=0, *, unanswerable=True):
-    """The answer is `aha` with the word after it. Every fourth question has none, and four share a topic."""
+    """The answer is `aha hint`, and every fourth question has none."""
     rng, records = Random(seed), []
     for index in range(number):
         where = None if unanswerable and index % 4 == 3 else rng.randrange(2)
-        units = [sentence(rng, "aha" if unit == where else None) for unit in range(2)]
+        units = [sentence(rng, "aha hint" if unit == where else None) for unit in range(2)]
         gold = {"answers": [], "evidence": []}
         if where is not None:
-            gold = {"answers": [" ".join(units[where].split()[2:4])], "evidence": [[where]]}
-        texts = {"units": units, "question": sentence(rng), "topic": f"t{index // 4}"}
+            gold = {"answers": ["aha hint"], "evidence": [[where]]}
+        texts = {"units": units, "question": sentence(rng)}
         records.append({"task": "qa", "id": f"{seed}-{index}", **texts, **gold})
     return records
