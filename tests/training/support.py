@@ -1,5 +1,6 @@
 """Toy tasks that a network of 30,000 weights learns in a second or two."""
 
+import re
 from random import Random
 
 import transformers
@@ -83,9 +84,10 @@ def questions(number, seed=0, *, unanswerable=True):
     rng, records = Random(seed), []
     for index in range(number):
         where = None if unanswerable and index % 4 == 3 else rng.randrange(2)
-        units = [sentence(rng, "aha hint" if unit == where else None) for unit in range(2)]
+        units = [sentence(rng), sentence(rng)]
         gold = {"answers": [], "evidence": []}
         if where is not None:
+            units[where] = re.sub(r"c\d d\d", "aha hint", units[where])
             gold = {"answers": ["aha hint"], "evidence": [[where]]}
         texts = {"units": units, "question": sentence(rng)}
         records.append({"task": "qa", "id": f"{seed}-{index}", **texts, **gold})
