@@ -29,7 +29,7 @@ from tools.measure import machine
 
 BASE = "deepset/tinyroberta-squad2"
 MOST_WORDS = {"squad": 100, "drop": 250}
-SIZES = {"train": 640, "dev": 60, "test": 150}
+SIZES = {"squad": {"train": 640, "dev": 60, "test": 150}, "drop": {"train": 120, "test": 150}}
 RATES = {"plain": 2e-5, "invalidate": 5e-5}
 
 
@@ -43,16 +43,16 @@ def read_questions(data: Path, name: str) -> list[Example]:
     return learnable(datasets[0].task, spans, Settings().template, "DROP")
 
 
-def split(examples: Sequence[Example], most_words: int) -> dict[str, list[Example]]:
+def split(examples: Sequence[Example], name: str) -> dict[str, list[Example]]:
     """Of every 20 short passages, 14 are for training, 1 for trying options and 5 for the test."""
-    short = [example for example in examples if sum(example.words_by_unit()) <= most_words]
+    short = [example for example in examples if sum(example.words_by_unit()) <= MOST_WORDS[name]]
     short.sort(key=lambda example: seeded(0, example.id).random())
     # By their start, since DROP's files have some passages twice, with small differences.
     folds = hashed_folds([normalised_texts(example)[0][:60] for example in short], 20)
     roles = ["train"] * 14 + ["dev"] + ["test"] * 5
     return {
         role: [example for example, fold in zip(short, folds, strict=True) if roles[fold] == role][:size]
-        for role, size in SIZES.items()
+        for role, size in SIZES[name].items()
     }
 
 
@@ -88,13 +88,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("out", type=Path, metavar="OUT")
+    parser.add_argument(
+        "--only", nargs="+", choices=list(SIZES), default=list(SIZES), help="drop needs squad's models"
+    )
     options = parser.parse_args()
     print(machine())
-    bases: dict[str, str | Path] = dict.fromkeys(RATES, BASE)
-    for name, most_words in MOST_WORDS.items():
+    for name in options.only:
         folder = options.out / name
         folder.mkdir(parents=True, exist_ok=True)
-        for role, examples in split(read_questions(options.data, name), most_words).items():
+        for role, examples in split(read_questions(options.data, name), name).items():
             with writing(folder / f"{role}.jsonl") as file:
                 write_json_lines(file, map(as_record, examples))
             passages = {normalised_texts(example)[0] for example in examples}
@@ -103,15 +105,16 @@ def main() -> None:
             if not (folder / method / "training.json").exists():
                 coherence.train(
                     folder / "train.jsonl",
-                    bases[method],
+                    BASE if name == "squad" else options.out / "squad" / method,  # DROP has few questions
                     folder / method,
                     epochs=1,
                     learning_rate=rate,
                     batch_size=8,
                     invalidate=method == "invalidate",
                 )
-            bases[method] = folder / method  # DROP has too few questions to start from the base
-        for line in figures({"base": BASE, **bases}, folder / "test.jsonl"):
+        for line in figures(
+            {"base": BASE} | {method: folder / method for method in RATES}, folder / "test.jsonl"
+        ):
             print(f"{name}: {line}", flush=True)
 
 
