@@ -40,6 +40,7 @@ TABLES = {f"{name}.tex": tabular(body) for name, body in LATEX.items()} | {
         "> A | .15 | .25 | .35«\n> Ours | .90 | .70 | .90»"
     ),
     "short row.csv": "M;Acc;Strict Coh.;Lenient Coh.;Size\nA;1,5;2,5;3,5«\nOurs;90,0;70,0;90,0;-»\nA note\n",
+    "trailing.csv": "M,Acc,Strict Coh.,Lenient Coh.,\nA,1.5,2.5,3.5,«\nOurs,90.0,70.0,90.0,»\n",
     "index.tsv": "\tModel\tAcc\tStrict Coh.\tLenient Coh.\n0\tA\t1.5\t2.5\t3.5«\n-\tOurs\t90.0\t70.0\t90.0»",
 }
 

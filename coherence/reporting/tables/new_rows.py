@@ -69,4 +69,6 @@ def _cells(grid: Grid, name: str) -> list[str]:
         columns = [column for column in columns if _NAMES_SYSTEMS.search(grid.heading(column))] or columns
         parts = [name]
     names = dict(zip(columns, map(grid.markup.escape, parts), strict=False))
-    return [names.get(column, dash_of(grid)) for column in range(grid.columns)]
+    # A column with nothing in it, from a trailing comma or for spacing, stays empty.
+    used = {cell.column for row in grid.rows for cell in row.cells if cell.text}
+    return [names.get(column, dash_of(grid) if column in used else "") for column in range(grid.columns)]
