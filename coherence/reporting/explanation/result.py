@@ -117,6 +117,11 @@ class Explanation(Result):
                 "Spans were sampled, so each strict figure and the separable count are upper bounds, the gap "
                 "and the inconsistent count lower bounds, and shares of spans estimates."
             )
+        if self.run.record.model.dtype not in (None, "float32") and self.analysis:
+            yield (
+                "Probabilities were computed in reduced precision, so the separable count "
+                "and the curve may differ a little from those of a run scored with --exact."
+            )
         if figures.windowed:
             yield "A span that was read in windows has the answer of the window that decided it."
         if self.analysis and self.consistency and self.consistency.inconsistent.total > figures.examples:

@@ -163,5 +163,6 @@ on(window, "popstate", ({ state }) => {
   draw(viewInAddress());
   if (!state && location.hash.includes("=")) byId("examples").scrollIntoView(); // a link pasted into an open page
 });
+on(window, "beforeprint", () => [...byId("cards").children].forEach((node) => reveals.get(node)()));
 draw(viewInAddress());
 if (location.hash.includes("=")) on(window, "load", () => byId("examples").scrollIntoView());

@@ -1,6 +1,6 @@
 // One example: its text, and beside it each run's map. All of them follow one selected span.
 
-const LONG_TEXT = 12;
+const LONG_TEXT = 20;
 const WRONG_LISTED = 8;
 const spanName = ({ first, last }) => `[${first}, ${last}]`;
 const isSameSpan = (a, b) => a?.first === b?.first && a?.last === b?.last;

@@ -27,9 +27,8 @@ function matchedUnits(lists, scrollTo) {
 }
 
 function textPane(example, link, words, isLong) {
-  const lists = example.texts.map((units, text) =>
-    html("ol", { class: "units" }, units.map((unit, i) => unitItem(unit, i, example.evidence[text].includes(i), words))),
-  );
+  const lists = example.texts.map(() => html("ol", { class: "units" }));
+  const matched = html("div", {});
   const [questionName, question] = example.question ?? [];
   const node = html(
     "div",
@@ -37,15 +36,25 @@ function textPane(example, link, words, isLong) {
     html("h3", {}, build(link, { title: "A link to this example" }, [withMatches(example.id, words)])),
     question && html("p", {}, html("b", {}, `${questionName}: `), html("bdi", {}, withMatches(question, words))),
     html("p", { class: "note" }, example.answers ? withMatches(example.gold, words) : example.gold),
-    isLong && matchedUnits(lists, scrollTo),
+    matched,
     lists.map((list, text) => [example.titles[text] && html("h4", {}, example.titles[text]), list]),
   );
+
+  // Laying out hundreds of units is most of what a key in the search costs, so it waits until they are needed.
+  function fill() {
+    if (lists[0].hasChildNodes()) return;
+    example.texts.forEach((units, text) => {
+      build(lists[text], {}, units.map((unit, i) => unitItem(unit, i, example.evidence[text].includes(i), words)));
+    });
+    if (isLong) build(matched, {}, [matchedUnits(lists, scrollTo)]);
+  }
 
   function scrollTo(unit) {
     for (const list of lists) list.scrollTop = list.children[unit].offsetTop;
   }
 
   function showSpan({ first, last }) {
+    fill();
     for (const list of lists) {
       [...list.children].forEach((item, unit) => item.classList.toggle("inside", first <= unit && unit <= last));
     }
@@ -54,11 +63,13 @@ function textPane(example, link, words, isLong) {
 
   // This needs the pane's layout, so it waits until the pane is in view.
   function reveal() {
+    fill();
     for (const list of lists) {
       const target = list.querySelector(".inside") ?? list.querySelector(".match") ?? list.querySelector("mark");
       list.scrollTop = target?.closest("li").offsetTop ?? 0;
     }
   }
 
+  if (!isLong) fill();
   return { node, showSpan, reveal };
 }
