@@ -26,7 +26,10 @@ _OWN_SIZES = {
         "num_heads": 2,
         "decoder_start_token_id": 1,
     },
-    "deberta-v2": _SIZES | {"pooler_hidden_size": 32, "relative_attention": True},
+    "deberta-v2": _SIZES
+    | {"pooler_hidden_size": 32, "relative_attention": True, "pos_att_type": ["p2c", "c2p"]}
+    | {"position_buckets": 16, "share_att_key": True, "position_biased_input": False},
+    "modernbert": _SIZES | {"local_attention": 16, "cls_token_id": 0, "sep_token_id": 2},
     "llama": _SIZES | {"num_key_value_heads": 1},
     "mistral": _SIZES | {"num_key_value_heads": 1},
 }

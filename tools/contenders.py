@@ -58,7 +58,7 @@ def pipeline(name: str) -> Predict:
 
     def predict(requests: Sequence[Request]) -> list[int]:
         pairs: Any = [{"text": text, "text_pair": other} for text, other in _pairs(requests)]
-        return [index[one["label"]] for one in classify(pairs)]
+        return [index[answer["label"]] for answer in classify(pairs)]
 
     return predict
 
@@ -115,9 +115,9 @@ def _unpadded(name: str, run: Callable[[dict[str, Any]], Any], requests: Sequenc
     for length in np.unique(lengths):
         alike = np.flatnonzero(lengths == length)
         for batch in np.array_split(alike, min(len(alike), -(-len(alike) * length // BATCH_TOKENS))):
-            top[batch] = run({key: np.array([own[i] for i in batch]) for key, own in encoded.items()}).argmax(
-                1
-            )
+            top[batch] = run(
+                {key: np.array([rows[i] for i in batch]) for key, rows in encoded.items()}
+            ).argmax(1)
     return list(top.tolist())
 
 

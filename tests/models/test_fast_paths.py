@@ -3,14 +3,21 @@ from random import Random
 
 import pytest
 import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
 import coherence
-from coherence.models.huggingface.devices import reduced_precision
+from coherence.models.huggingface.batching import Batcher
+from coherence.models.huggingface.devices import default_batch_tokens, reduced_precision
+from coherence.models.huggingface.eager import Classifier
+from coherence.models.huggingface.encoders import Encoded, Input
 from coherence.models.huggingface.fast import packed, selection
+from coherence.models.huggingface.fast.onednn import copy_of
+from coherence.models.huggingface.fast.padded import PaddedClassifier, padded_extent
 from coherence.models.precision import is_stable, probabilities
 from tests import tiny
+from tests.support import MINILM
 
 
 def both(data, folder, **options):
@@ -25,9 +32,107 @@ def probs(run):
     return run.to_pandas().filter(like="p_").to_numpy()
 
 
-@pytest.mark.parametrize("architecture", sorted(packed.ARCHITECTURES))
-def test_packing_is_taken_and_changes_nothing(architecture, dialogues, folder):
-    quick, exact = both(dialogues, tiny.save(folder, tiny.network(architecture)), batch_tokens=300)
+VARIANTS = [
+    *((architecture, {}) for architecture in sorted(selection.FAMILIES)),
+    ("modernbert", {"classifier_pooling": "mean"}),
+    ("deberta-v2", {"conv_kernel_size": 3, "norm_rel_ebd": "layer_norm"}),
+    ("deberta-v2", {"share_att_key": False, "position_buckets": -1, "max_relative_positions": 8}),
+    ("deberta-v2", {"position_biased_input": True, "type_vocab_size": 2}),
+]
+
+
+def inputs_of(lengths):
+    rng = Random(0)
+    ids = [(0, *rng.choices(range(4, tiny.VOCABULARY), k=length - 2), 2) for length in lengths]
+    return [Input(run, targets=((5,), (6, 7)), context=range(1, len(run) - 1)) for run in ids]
+
+
+@pytest.mark.parametrize("head", ["SequenceClassification", "QuestionAnswering"])
+@pytest.mark.parametrize(("architecture", "changes"), [*VARIANTS, ("albert", {})])
+@torch.inference_mode()
+def test_the_gpus_padded_paths_equal_the_eager_pass(architecture, changes, head):
+    network = tiny.network(architecture, head, **changes)
+    network.config.architectures = [type(network).__name__]
+    batch = inputs_of([50, 41, 41, 9, 3])
+    expected = torch.cat([Classifier(network)([item]) for item in batch])
+    runners = [PaddedClassifier(network)]
+    if architecture != "albert" and (architecture, head) != ("bart", "QuestionAnswering"):
+        family = selection.FAMILIES[architecture]
+        runners += [family(copy_of(network, torch.float32), how) for how in ("padded", "by length")]
+    for runner in runners:
+        assert runner(batch).numpy() == pytest.approx(expected.numpy(), abs=2e-4)
+
+
+def test_padding_is_dropped_where_the_mask_is_not_obeyed():
+    network = tiny.network()
+    network.register_forward_pre_hook(
+        lambda _, args, given: (args, given | {"attention_mask": None}), with_kwargs=True
+    )
+    eager, batcher = Classifier(network), Batcher(1024)
+    sample = [Encoded([item], 0) for item in inputs_of([50, 20, 5])]
+    with pytest.raises(Exception, match="differ from the eager pass's"):
+        selection._check(eager, sample, batcher.logits(eager, sample), batcher, PaddedClassifier(network))
+
+
+def test_a_sequence_to_sequence_model_is_padded(dialogues, folder):
+    quick, exact = both(dialogues, tiny.save(folder, tiny.network("t5", "Seq2SeqLM")))
+    assert model_of(quick)["path"] == "padded"
+    assert probs(quick) == pytest.approx(probs(exact), abs=2e-5)
+
+
+@pytest.mark.checkpoint
+@pytest.mark.slow("downloads a tokenizer")
+def test_ce_makes_few_padded_batches_on_a_gpu(shared):
+    (data,) = (shared / "data" / "ce").glob("*test*")
+    spans = list(coherence.spans(data))
+    words = transformers.AutoTokenizer.from_pretrained(MINILM)
+    ids = words([span["premise"] for span in spans], [span["hypothesis"] for span in spans]).input_ids
+    ordered, ends, padded = sorted((Input(tuple(run)) for run in ids), key=lambda item: -item.size), [0], 0
+    while ends[-1] < len(ordered):
+        end, tokens = padded_extent(ordered, ends[-1], default_batch_tokens(torch.device("cuda")))
+        ends, padded = [*ends, end], padded + tokens
+    assert len(ends) - 1 <= 16
+    assert 1 - sum(map(len, ids)) / padded < 0.15
+
+
+def test_a_halved_batch_recovers():
+    sizes = []
+
+    class Cramped(Classifier):
+        def __call__(self, batch):
+            if len(batch[0].ids) > 10 and len(batch) > 1:
+                raise torch.OutOfMemoryError
+            sizes.append(len(batch))
+            return torch.zeros(len(batch), 2)
+
+    spans = [Encoded([item._replace(targets=())], 0) for item in inputs_of([20] * 4 + [10] * 200)]
+    Batcher(80).logits(Cramped(tiny.network()), spans)
+    assert (sizes[0], max(sizes), sum(sizes)) == (1, 8, 204)
+
+
+def test_a_model_can_run_in_one_narrow_type(dialogues, folder):
+    tiny.save(folder, tiny.network("roberta", initializer_range=0.1))
+    narrow, wide = (coherence.score(dialogues, folder, dtype=dtype) for dtype in ("bfloat16", "float32"))
+    assert [model_of(narrow)[key] for key in ("dtype", "path")] == ["bfloat16", "packed"]
+    assert (model_of(wide)["dtype"], model_of(wide)["computed"]) == ("float32", model_of(narrow)["computed"])
+    assert probs(narrow) == pytest.approx(probs(wide), abs=0.05)
+
+
+def test_a_second_copy_that_does_not_fit_is_dropped_with_a_warning(with_bf16, dialogues, monkeypatch):
+    def cramped(network, dtype):
+        if dtype == torch.bfloat16:
+            raise torch.OutOfMemoryError
+        return copy_of(network, dtype)
+
+    monkeypatch.setattr(selection, "copy_of", cramped)
+    run = coherence.score(dialogues, with_bf16)
+    assert model_of(run)["dtype"] == "float32"
+    assert any("did not fit in memory" in warning for warning in run.record.warnings)
+
+
+@pytest.mark.parametrize(("architecture", "changes"), VARIANTS)
+def test_packing_is_taken_and_changes_nothing(architecture, changes, dialogues, folder):
+    quick, exact = both(dialogues, tiny.save(folder, tiny.network(architecture, **changes)), batch_tokens=300)
     assert (model_of(quick)["path"], model_of(exact)["path"]) == ("packed", "stock")
     assert probs(quick) == pytest.approx(probs(exact), abs=2e-5)
 

@@ -3,11 +3,13 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from coherence.models.huggingface.devices import is_out_of_memory
 from coherence.models.huggingface.eager import Runner
@@ -16,6 +18,16 @@ from coherence.models.precision import Logits
 
 FLUSH_SECONDS = 2.0
 """Results stay on the device this long, so that a GPU is not waited for after every batch."""
+RECOVERY_BATCHES = 8
+"""After so many batches that fitted, a halved budget doubles again: later inputs are shorter."""
+
+
+@contextmanager
+def running() -> Iterator[None]:
+    """Leaves out cuDNN's attention, which builds a plan for each new shape. Nearly all of ours are new."""
+    backends = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    with torch.inference_mode(), sdpa_kernel(backends):
+        yield
 
 
 class TooLargeError(Exception):
@@ -52,29 +64,25 @@ class Batcher:
     def _run(self, runner: Runner, inputs: Sequence[Input]) -> Iterator[dict[int, list[float]]]:
         order = runner.order(inputs)
         ordered = [inputs[number] for number in order]
-        start = flushed = 0
+        start = flushed = fitted = 0
+        budget = self.tokens
         pending: list[torch.Tensor] = []
         due = time.monotonic() + FLUSH_SECONDS
         while start < len(ordered):
-            end, tokens = self._extent(runner, ordered, start)
+            end, tokens = runner.extent(ordered, start, runner.budget(budget))
             try:
-                with torch.inference_mode():
+                with running():
                     pending.append(runner(ordered[start:end]))
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
                 if end - start == 1:
                     raise TooLargeError(ordered[start]) from None
-                self.tokens = max(1, tokens // 2)
+                budget, fitted = max(1, tokens // 2), 0
                 continue
-            start = end
+            start, fitted = end, fitted + 1
+            if fitted % RECOVERY_BATCHES == 0:
+                budget = min(self.tokens, 2 * budget)
             if start == len(ordered) or time.monotonic() > due:
                 yield dict(zip(order[flushed:start], torch.cat(pending).tolist(), strict=True))
                 flushed, pending, due = start, [], time.monotonic() + FLUSH_SECONDS
-
-    def _extent(self, runner: Runner, ordered: Sequence[Input], start: int) -> tuple[int, int]:
-        """Where the batch that begins at `start` ends, and its tokens."""
-        end, tokens, budget = start + 1, float(ordered[start].size), runner.budget(self.tokens)
-        while end < len(ordered) and (more := tokens + runner.cost(ordered[end], ordered[end - 1])) <= budget:
-            end, tokens = end + 1, more
-        return end, int(tokens)

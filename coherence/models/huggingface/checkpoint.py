@@ -28,6 +28,7 @@ BLOCK = 4096
 """Spans that are tokenised together, while the block before them is computed."""
 TIMED = 48
 """About how many spans a dry run times."""
+_NO_ROOM = "a second, faster copy of the model did not fit in memory; --dtype bfloat16 needs only one"
 
 
 class Checkpoint:
@@ -114,7 +115,7 @@ class Checkpoint:
             self.blocks_done += 1
         except TooLargeError as error:
             if self.paths.reduced:
-                self.paths = self.paths.without_reduced("it ran out of memory")
+                self.paths = self.paths.without_reduced(selection.OUT_OF_MEMORY)
                 self._record_paths()
                 yield from self._answer_block(requests, spans)
                 return
@@ -141,9 +142,11 @@ class Checkpoint:
 
     def _record_paths(self) -> None:
         tried = list(self.paths.tried)
-        failed = [path.name for path in tried if path.dropped and path.dtype == "float32"]
+        failed = [path.name for path in tried if path.dropped and path.dtype == self.paths.precise.dtype]
         name = self.paths.precise.name + "".join(f" ({path} failed its check)" for path in failed)
         self.source = self.source.model_copy(update={"path": name, "paths": tried})
+        if not self.paths.reduced and any(path.dropped == selection.OUT_OF_MEMORY for path in tried):
+            self.source = self.source.with_warnings([_NO_ROOM] * (_NO_ROOM not in self.source.warnings))
 
     def _two_passes(self, spans: Sequence[Encoded]) -> Iterator[dict[int, tuple[Logits, Runner]]]:
         """Run in reduced precision, if chosen; then in fp32 where the error could change a label."""

@@ -1,11 +1,15 @@
 """Choose the device, and say what suits it."""
 
+import os
+import shutil
+import subprocess
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 
-from coherence.errors import CoherenceError
+from coherence.errors import CoherenceError, warn
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -17,12 +21,27 @@ def choose_device(name: str | None) -> torch.device:
     }
     usable = [kind for kind, number in available.items() if number]
     if name is None or name == "auto":
+        if usable[0] == "cpu":
+            _warn_of_an_unusable_gpu()
         return torch.device(usable[0])
     kind, _, index = name.lower().partition(":")
     if not (index or "0").isdecimal() or int(index or 0) >= available.get(kind, 0):
         names = [f"cuda:{i}" for i in range(available["cuda"])] + [kind for kind in usable if kind != "cuda"]
         raise CoherenceError(f"--device {name} is not available; torch finds {', '.join(names)}")
     return torch.device(kind, int(index)) if index else torch.device(kind)
+
+
+@cache
+def _warn_of_an_unusable_gpu() -> None:
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if is_hidden or not (program := shutil.which("nvidia-smi")):
+        return
+    if subprocess.run([program, "-L"], capture_output=True, check=False).stdout.startswith(b"GPU"):
+        build = f"for CUDA {torch.version.cuda}" if torch.version.cuda else "without CUDA"
+        warn(
+            f"the CPU is used, though this machine has an NVIDIA GPU: torch {torch.__version__}, built "
+            f"{build}, cannot use it. Install a build that suits its driver, or pass --device cpu"
+        )
 
 
 def default_batch_tokens(device: torch.device) -> int:

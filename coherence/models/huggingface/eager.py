@@ -46,6 +46,13 @@ class Runner:
         """The tokens that an input adds to a batch which ends with `previous`. Infinite if it cannot join."""
         return item.size if len(item.ids) == len(previous.ids) else float("inf")
 
+    def extent(self, ordered: Sequence[Input], start: int, budget: int) -> tuple[int, int]:
+        """Where the batch that begins at `start` ends, and its tokens."""
+        end, tokens = start + 1, float(ordered[start].size)
+        while end < len(ordered) and (more := tokens + self.cost(ordered[end], ordered[end - 1])) <= budget:
+            end, tokens = end + 1, more
+        return end, int(tokens)
+
     def budget(self, tokens: int) -> int:
         """The most tokens in one batch, given the device's."""
         return tokens
@@ -56,6 +63,13 @@ class Runner:
         They are built by hand, since the sampled spans might never share a batch.
         """
         return []
+
+    def tensors(self, batch: Sequence[Input]) -> dict[str, torch.Tensor]:
+        ids = self._tensor([item.ids for item in batch])
+        tensors = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+        if batch[0].types and "token_type_ids" in self.takes:
+            tensors["token_type_ids"] = self._tensor([item.types for item in batch])
+        return tensors
 
     def _tensor(self, values: Any) -> torch.Tensor:
         return to_device(values, self.device)
@@ -77,24 +91,18 @@ class Classifier(Runner):
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
         return self._scores(batch, self.tensors(batch))
 
-    def tensors(self, batch: Sequence[Input]) -> dict[str, torch.Tensor]:
-        ids = self._tensor([item.ids for item in batch])
-        tensors = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
-        if batch[0].types and "token_type_ids" in self.takes:
-            tensors["token_type_ids"] = self._tensor([item.types for item in batch])
-        return tensors
-
-    def _by_input(self, batch: Sequence[Input], by_token: torch.Tensor) -> torch.Tensor:
+    def _by_input(self, by_token: torch.Tensor) -> torch.Tensor:
         """The network's value for each token, in a row for each input."""
         return by_token
+
+    def _answer_scores(self, batch: Sequence[Input], start: torch.Tensor, end: torch.Tensor) -> torch.Tensor:
+        flags_invalid = getattr(self.network.config, "flags_invalid", False)
+        return best_runs(self._by_input(start), self._by_input(end), batch, flags_invalid)
 
     def _scores(self, batch: Sequence[Input], tensors: dict[str, torch.Tensor], **more: Any) -> torch.Tensor:
         if self.is_extractive:
             output = self.network(**tensors, **more)
-            start, end = (
-                self._by_input(batch, logits) for logits in (output.start_logits, output.end_logits)
-            )
-            return best_runs(start, end, batch, getattr(self.network.config, "flags_invalid", False))
+            return self._answer_scores(batch, output.start_logits, output.end_logits)
         if has_head(self.network.config, "ForMultipleChoice"):
             # Such a head scores each choice alone, so a story can go in as the only one.
             tensors = {name: tensor.unsqueeze(1) for name, tensor in tensors.items()}
@@ -132,7 +140,8 @@ class SequenceToSequence(Runner):
         self.start = decoder_start(network)
 
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
-        encoded = self.network.get_encoder()(input_ids=self._tensor([item.ids for item in batch]))
+        tensors = self.tensors(batch)
+        encoded = self.network.get_encoder()(**tensors)
         targets = [(source, target) for source, item in enumerate(batch) for target in item.targets]
         length = max(len(target) for _, target in targets)
         start = self.start
@@ -143,9 +152,15 @@ class SequenceToSequence(Runner):
             decoder_ids = (start, *target[:-1], *[start] * (length - len(target)))
             row = rows.setdefault((source, decoder_ids), len(rows))
             picks += [(row * length + step, token, slot) for step, token in enumerate(target)]
-        encoded.last_hidden_state = encoded.last_hidden_state[self._tensor([source for source, _ in rows])]
+        sources = self._tensor([source for source, _ in rows])
+        encoded.last_hidden_state, mask = (
+            encoded.last_hidden_state[sources],
+            tensors["attention_mask"][sources],
+        )
         fed = self._tensor([ids for _, ids in rows])
-        logits = self.network(encoder_outputs=encoded, decoder_input_ids=fed, use_cache=False).logits
+        logits = self.network(
+            encoder_outputs=encoded, attention_mask=mask, decoder_input_ids=fed, use_cache=False
+        ).logits
         return self._sum(logits.flatten(0, 1), picks, len(targets)).view(len(batch), -1)
 
 

@@ -12,6 +12,7 @@ import torch
 
 from coherence.errors import CoherenceError
 from coherence.models.base import Reply
+from coherence.models.huggingface.devices import to_device
 from coherence.models.huggingface.encoders import Encoded, Encoder, Input
 from coherence.models.precision import Logits, probabilities
 from coherence.schemas.labels import INVALID
@@ -84,7 +85,7 @@ def best_runs(
     """For each input, its `AnswerScores` and then their `run`. The logits may be padded at the end."""
     start, end, width = start.float(), end.float(), start.shape[1]
     places = [(item.context.start, item.context.stop, len(item.ids) - 1) for item in batch]
-    low, high, final = torch.tensor(places).to(start.device, non_blocking=True).T[..., None]
+    low, high, final = to_device(places, start.device).T[..., None]
     positions = torch.arange(width, device=start.device)
     outside = (positions < low) | (positions >= high)
     ends = torch.nn.functional.pad(

@@ -8,6 +8,8 @@ import torch
 
 _MOST_TO_REORDER = 1_500_000_000
 """Parameters. Reordered weights are a second copy, which a larger model may not have the memory for."""
+_BEFORE_GELU = (("dense", "intermediate_act_fn"), ("fc1", "activation_fn"))
+"""The names of a feed-forward's first linear layer and of its activation, in BERT's family and in BART."""
 
 
 def copy_of(network: Any, dtype: torch.dtype) -> Any:
@@ -41,12 +43,16 @@ class _Linear(torch.nn.Module):
 
 
 def _use_onednn(network: Any) -> None:
-    exact_gelu = getattr(network.config, "hidden_act", None) == "gelu"
+    exact_gelu = "gelu" in (
+        getattr(network.config, key, None) for key in ("hidden_act", "activation_function")
+    )
     for parent in list(network.modules()):
         children = dict(parent.named_children())
-        fuse = exact_gelu and list(children) == ["dense", "intermediate_act_fn"]
+        fused = set()
+        for linear, activation in _BEFORE_GELU if exact_gelu else ():
+            if type(children.get(linear)) is torch.nn.Linear and activation in children:
+                fused.add(linear)
+                setattr(parent, activation, torch.nn.Identity())
         for name, child in children.items():
             if type(child) is torch.nn.Linear:
-                setattr(parent, name, _Linear(child, fuse))
-        if fuse:
-            parent.intermediate_act_fn = torch.nn.Identity()
+                setattr(parent, name, _Linear(child, name in fused))

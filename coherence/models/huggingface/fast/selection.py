@@ -8,21 +8,33 @@ import numpy as np
 import torch
 
 from coherence.models.base import TaskSpec
-from coherence.models.huggingface.batching import Batcher, TooLargeError
+from coherence.models.huggingface.batching import Batcher, TooLargeError, running
 from coherence.models.huggingface.devices import is_out_of_memory, reduced_precision
-from coherence.models.huggingface.eager import Causal, Classifier, Runner
+from coherence.models.huggingface.eager import Causal, Classifier, Runner, SequenceToSequence
 from coherence.models.huggingface.encoders import Encoded, Input
-from coherence.models.huggingface.fast import packed
+from coherence.models.huggingface.fast.deberta import PackedDeberta
 from coherence.models.huggingface.fast.onednn import copy_of, suits_onednn
+from coherence.models.huggingface.fast.packed import Packed, PackedBart, PackedBert, PackedModernBert
+from coherence.models.huggingface.fast.padded import PaddedClassifier, PaddedSequenceToSequence
 from coherence.models.huggingface.fast.prefixes import SharedPrefixes
 from coherence.models.huggingface.files import reason
 from coherence.models.precision import Logits, gap, probabilities
 from coherence.schemas.runs import PathTried
 
+FAMILIES: dict[str, type[Packed]] = {
+    **dict.fromkeys(["bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta"], PackedBert),
+    "bart": PackedBart,
+    "deberta-v2": PackedDeberta,
+    "modernbert": PackedModernBert,
+}
+"""By a configuration's `model_type`."""
+OUT_OF_MEMORY = "it ran out of memory"
 MIN_SPANS = 32
 """On fewer, checking a fast path costs more than it saves."""
 TOLERANCE = 1e-3
 """In logits. Sums in another order differ by about 1e-5; a wrong mask or position, by far more."""
+NARROW_TOLERANCE = 0.5
+"""The same for a network that `--dtype` has put in 16 bits, whose eager pass is itself that inexact."""
 LEAK_TOLERANCE = 1e-5
 """Two batches of one shape do their sums in one order, so an input's neighbours should change nothing."""
 MIN_ERROR_BOUND, MAX_ERROR_BOUND, SAFETY = 0.25, 2.0, 4
@@ -52,16 +64,16 @@ def choose(eager: Runner, spans: Sequence[Encoded], batcher: Batcher, spec: Task
 
     def first_to_pass(dtype: torch.dtype, check: Callable[[Runner], float]) -> tuple[Runner | None, float]:
         failed = {path.name for path in tried if path.dropped}
-        for name, make in _candidates(eager, dtype):
+        for name, make in candidates(eager, dtype):
             if name in failed:
                 continue
-            budget, dropped = batcher.tokens, None
+            dropped = None
             try:
                 runner = make()
                 runner.name = name
                 result = check(runner)
             except Exception as error:  # an architecture or a release that does not fit may fail in any way
-                batcher.tokens, dropped = budget, _why(error)
+                dropped = _why(error)
             tried.append(PathTried(name=name, dtype=str(dtype).removeprefix("torch."), dropped=dropped))
             if dropped is None:
                 return runner, result
@@ -69,7 +81,7 @@ def choose(eager: Runner, spans: Sequence[Encoded], batcher: Batcher, spec: Task
 
     sample = _sample(spans, _CHECKED)
     check = partial(_check, eager, sample, batcher.logits(eager, sample), batcher)
-    precise = first_to_pass(torch.float32, check)[0] or eager
+    precise = first_to_pass(eager.network.dtype, check)[0] or eager
     if spec is None or (dtype := reduced_precision(eager.device)) is None:
         return Paths(precise, tried=tried)
     sample = _sample(spans, _CALIBRATED)
@@ -82,41 +94,50 @@ def choose(eager: Runner, spans: Sequence[Encoded], batcher: Batcher, spec: Task
     return paths
 
 
-def _candidates(eager: Runner, dtype: torch.dtype) -> Iterator[tuple[str, Callable[[], Runner]]]:
+def candidates(eager: Runner, dtype: torch.dtype) -> Iterator[tuple[str, Callable[[], Runner]]]:
     """The paths that may suit this network, fastest first."""
     copied = partial(copy_of, eager.network, dtype)
-    config = eager.network.config
+    on_gpu, is_narrow = eager.device.type != "cpu", dtype != torch.float32
     if isinstance(eager, Causal):
         yield SharedPrefixes.name, lambda: SharedPrefixes(copied())
-    elif isinstance(eager, Classifier) and config.model_type in packed.ARCHITECTURES:
-        if eager.device.type == "cuda" and dtype != torch.float32:
-            yield "flash attention", lambda: packed.Packed(copied(), flash=True)
-        yield packed.Packed.name, lambda: packed.Packed(copied())
-    if dtype != torch.float32 or suits_onednn(eager.network):
-        yield "oneDNN" if dtype == torch.float32 else "reduced precision", lambda: eager.on(copied())
+    elif isinstance(eager, SequenceToSequence):
+        yield "padded", lambda: PaddedSequenceToSequence(copied())
+    elif isinstance(eager, Classifier):
+        family = FAMILIES.get(eager.network.config.model_type)
+        if family and family.takes_flash and eager.device.type == "cuda" and is_narrow:
+            yield "flash attention", lambda: family(copied(), "flash")
+        if family:
+            yield family.name, lambda: family(copied(), "padded" if on_gpu else "by length")
+        if on_gpu:
+            yield "padded", lambda: PaddedClassifier(copied())
+    if dtype != eager.network.dtype:
+        yield "reduced precision", lambda: eager.on(copied())
+    elif suits_onednn(eager.network):
+        yield "oneDNN", lambda: eager.on(copied())
 
 
 def _why(error: Exception) -> str:
     if isinstance(error, TooLargeError) or is_out_of_memory(error):
-        return "it ran out of memory"
+        return OUT_OF_MEMORY
     return str(error) if isinstance(error, _DroppedError) else f"{type(error).__name__}: {reason(error):.200}"
 
 
 def _check(
     eager: Runner, sample: Sequence[Encoded], expected: Sequence[Logits], batcher: Batcher, runner: Runner
 ) -> float:
-    """Check an fp32 path against the eager logits, on the sample and on a batch built to exercise it."""
+    """Check a path against the eager logits, on the sample and on a batch built to exercise it."""
     errors = [gap(*pair) for pair in zip(batcher.logits(runner, sample), expected, strict=True)]
     if probes := runner.probes([item for span in sample for item in span.inputs]):
-        with torch.inference_mode():
+        with running():
             alone = torch.cat([eager([item]) for item in probes[0]])
         errors.append((_check_isolation(runner, probes) - alone).abs().max().item())
-    if not (error := float(np.max(errors))) <= TOLERANCE:
+    tolerance = TOLERANCE if runner.dtype == "float32" else NARROW_TOLERANCE
+    if not (error := float(np.max(errors))) <= tolerance:
         raise _DroppedError(f"its logits differ from the eager pass's by {error:.2g}")
     return error
 
 
-@torch.inference_mode()
+@running()
 def _check_isolation(runner: Runner, probes: Sequence[Sequence[Input]]) -> torch.Tensor:
     """Check that the inputs of a batch cannot affect each other, and return the first batch's scores.
 
