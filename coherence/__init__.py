@@ -15,6 +15,9 @@ from coherence.errors import CoherenceError
 if TYPE_CHECKING:
     from coherence.api.annotation import agreement, merge
     from coherence.api.auditing import audit, mirror, perturb
+    from coherence.api.benchmarks import audit_suite
+    from coherence.api.callback import CoherenceCallback
+    from coherence.api.explaining import explain
     from coherence.api.files import convert, read, spans, validate
     from coherence.api.publishing import compare, report, show
     from coherence.api.scoring import Run, dry_run, load_run, rescore, score
@@ -38,14 +41,17 @@ _MODULES = {
     "training": ("probe", "train"),
 }
 __all__ = [
+    "CoherenceCallback",
     "CoherenceError",
     "Dataset",
     "Run",
     "agreement",
     "audit",
+    "audit_suite",
     "compare",
     "convert",
     "dry_run",
+    "explain",
     "load_run",
     "merge",
     "mirror",

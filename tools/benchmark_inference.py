@@ -28,7 +28,10 @@ from tools.random_models import place_near_the_decision
 
 def with_a_random_head(name: str, folder: str, lines: list[dict[str, Any]]) -> str:
     """For a family that has no NLI checkpoint at hand. The time depends on the shape, and not on training."""
-    labels = {"id2label": dict(enumerate(THREE_WAY)), "label2id": {x: i for i, x in enumerate(THREE_WAY)}}
+    labels: dict[str, Any] = {
+        "id2label": dict(enumerate(THREE_WAY)),
+        "label2id": {label: index for index, label in enumerate(THREE_WAY)},
+    }
     torch.manual_seed(0)
     network = transformers.AutoModelForSequenceClassification.from_pretrained(
         name, dtype=torch.float32, **labels

@@ -1,4 +1,4 @@
-"""How often `explain` names a simulated model's fault, and no other: `python -m tools.simulated_faults DATA`."""
+"""How often `explain` names a simulated model's fault alone: `python -m tools.simulated_faults DATA`."""
 
 import logging
 from collections import Counter

@@ -30,7 +30,7 @@ class ModelFlags(NamedTuple):
     truncate: Annotated[bool, _checkpoint("Cut texts that are too long for it.", "--truncate")] = False
     max_length: Annotated[int | None, _checkpoint("A limit in tokens, lower than its own.")] = None
     device: Annotated[
-        str | None, _checkpoint("cuda, cuda:N, mps or cpu.", show_default="the first found")
+        str | None, _checkpoint("cuda, cuda:N, cuda:all, mps or cpu.", show_default="the first found")
     ] = None
     batch_tokens: Annotated[int | None, _checkpoint("The most tokens in one batch.")] = None
     revision: Annotated[str | None, _checkpoint("Its branch, tag or commit on the hub.")] = None

@@ -126,6 +126,10 @@ class Dataset:
         """The settings with `ways` fixed, so that a subset or other data gets the same label set."""
         return self.settings.model_copy(update={"ways": self.task.ways})
 
+    @property
+    def _subset_settings(self) -> Settings:
+        return self.fixed_settings.model_copy(update={"subset": True})
+
     def sample(self, n: int, seed: int = 0) -> Self:
         """`n` examples drawn at random, in the file's order. A larger sample holds every smaller one."""
         _check_size("--sample", n)
@@ -148,7 +152,7 @@ class Dataset:
         if len(examples) == len(self):
             return self
         name = f"{self.name} ({description})"
-        return replace(self, name=name, as_read=examples, settings=self.fixed_settings)
+        return replace(self, name=name, as_read=examples, settings=self._subset_settings)
 
     def labelled(self) -> Self:
         """The examples that have a label, with a warning of any others."""
@@ -188,4 +192,4 @@ class Dataset:
                 raise CoherenceError(f"no chosen row of {self.name} has {column}={min(absent)}; it is {have}")
             chosen = [index for index in chosen if cells[index] in values]
         name = f"{self.name} ({', '.join(conditions)})"
-        return Dataset.of(name, [self.as_read[index] for index in chosen], self.fixed_settings)
+        return Dataset.of(name, [self.as_read[index] for index in chosen], self._subset_settings)

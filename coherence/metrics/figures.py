@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from coherence.metrics import definitions, protocols, stated
+from coherence.metrics import definitions, official, protocols, stated
 from coherence.metrics.baseline import text_blind
 from coherence.metrics.coherence import Coherence, ExampleScores
 from coherence.metrics.groups import group_by
@@ -16,7 +16,7 @@ from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answers
-from coherence.schemas.runs import Failures, Figures, GroupScores, Intervals, Threshold
+from coherence.schemas.runs import Failures, Figures, GroupScores, Intervals, OfficialFigure, Threshold
 from coherence.schemas.settings import Settings
 from coherence.stats.intervals import bootstrap, mean
 from coherence.tasks.base import Task
@@ -76,6 +76,7 @@ def compute_figures(
         top, gold = _on_full_texts(task, everything, answers)
         figures |= {"accuracy_all": mean(task.is_correct(top, gold)), "majority_all": _majority(everything)}
         figures |= {name: mean(array) for name, array in task.usual_figures(top, gold).items()}
+        figures["official"] = _official(task, everything, top, settings)
     values: dict[str, Bools | Floats] = {}
     if evaluation:
         table, coherence, values = evaluation.table, evaluation.coherence, evaluation.by_example()
@@ -105,6 +106,19 @@ def full_text_right(task: Task[Any], labelled: Sequence[Example], answers: Answe
 def _on_full_texts(task: Task[Any], labelled: Sequence[Example], answers: Answers) -> tuple[Labels, Labels]:
     top = [task.top_class(answers[example.id][full_span(example)]) for example in labelled]
     return np.array(top, dtype=object), np.array([example.label for example in labelled], dtype=object)
+
+
+def _official(
+    task: Task[Any], labelled: Sequence[Example], answers: Labels, settings: Settings
+) -> dict[str, OfficialFigure] | None:
+    skipped = {"accuracy", "exact_match", "f1"}  # a run has these anyway
+    if settings.subset:  # it may lack some of the answers to a question
+        skipped.add("question_em")
+    if task.ways == 2:  # the benchmark's is over three classes
+        skipped.add("macro_f1")
+    names = [name for name in official.official_figures(labelled) if name not in skipped]
+    scores = official.official_scores(names, task, labelled, answers, settings.seed)
+    return {name: OfficialFigure(value=x.value, interval=x.interval) for name, x in scores.items()} or None
 
 
 def _by_kind_of_span(table: SpanTable, per_example: ExampleScores) -> dict[str, float]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from coherence.errors import count
+from coherence.metrics.official import TITLES
 from coherence.reporting.display import Block, Table
 from coherence.reporting.entries import FIGURES, SAMPLED_NOTE, has_larger_set, qualifier
 from coherence.reporting.numbers import HEADINGS, interval, percent, with_all, with_delta
@@ -58,6 +59,8 @@ def _other_figures(record: RunRecord) -> Iterator[str]:
             f"Exact match {percent(figures.exact_match)}, F1 {percent(figures.f1)}, "
             f"on the full texts of {count(figures.examples_all, 'labelled example')}"
         )
+    for name, figure in (figures.official or {}).items():
+        yield f"{TITLES[name]}: {percent(figure.value)} {interval(figure.interval)}, the benchmark's figure"
 
 
 def _coherence(scores: Scores, record: RunRecord) -> list[str]:

@@ -72,6 +72,13 @@ class Threshold(Stored):
     )
 
 
+class OfficialFigure(Stored):
+    """A figure by which a benchmark ranks its task. Only a correlation can be below 0."""
+
+    value: float | None
+    interval: tuple[float, float] | None
+
+
 class Figures(Scores):
     """Everything that is computed from the examples and the predictions."""
 
@@ -84,6 +91,8 @@ class Figures(Scores):
     without_evidence: Probability | None = Field(None, description="Lenient, on the other spans.")
     exact_match: Probability | None = Field(None, description="For questions, over examples_all.")
     f1: Probability | None = Field(None, description="For questions, over examples_all.")
+    official: dict[str, OfficialFigure] | None = Field(None, description="SuperGLUE's, over examples_all.")
+    undecided: int | None = Field(None, description="For choice, the spans that ρ leaves undecided.")
     unlabelled: int = Field(ge=0, description="Examples with no label, which count in no figure.")
     invalid: int = Field(ge=0, description="Predictions of the class invalid.")
     sampled: int = Field(0, description="Examples scored on a sample of their spans.")

@@ -105,6 +105,7 @@ class Settings(OptionSet):
         None, _SIGNATURE, "The names of a file's labels 0, 1, ...; or pairs such as SUPPORTS=entailment."
     )
     classes: Names = _option((), Affects(0), "The classes of the whole data, if the chosen rows lack some.")
+    subset: bool = _option(False, Affects(0), "Whether the examples are some chosen rows of the data.")
     columns: str | None = _option(None, _SIGNATURE, "What the columns of any other table hold.")
     language: str = _option("en", _SIGNATURE, "The language in which a plain file's premises are split.")
     encoding: str | None = _option(None, _SIGNATURE, "The encoding of a text file. Null: UTF-8.")
@@ -150,7 +151,7 @@ class Settings(OptionSet):
     batch_size: int | None = _option(
         None, _SPEED, "The most spans in one call of a function. Null: all of them.", ("callable",), ge=1
     )
-    device: str | None = _option(None, _SPEED, "cuda, cuda:N, mps or cpu. Null: the first found.")
+    device: str | None = _option(None, _SPEED, "cuda, cuda:N, cuda:all, mps or cpu. Null: the first found.")
     batch_tokens: int | None = _option(None, _SPEED, "The most tokens in one batch.", ge=1)
     exact: bool = _option(False, _CHECKPOINT, "Use only the eager forward pass, in fp32.")
     cache: bool = _option(True, _SPEED, "Reuse and store predictions.")

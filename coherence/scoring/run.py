@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-_UNCHECKED = {"intervals", "windowed", "left_out"}
+_UNCHECKED = {"interval", "intervals", "windowed", "left_out"}
 """Not checked on loading: intervals depend on numpy's release, and the others on no prediction."""
 
 
@@ -140,7 +140,16 @@ def load_run(folder: str | Path) -> Run:
             f"the files in {folder} no longer give the figures in its {runs.RECORD}. To score them as they "
             f"are, run: coherence score {folder / runs.EXAMPLES} --predictions {folder / runs.PREDICTIONS}"
         )
-    return run
+    return _with_newer_figures(run, figures)
+
+
+def _with_newer_figures(run: Run, figures: Figures) -> Run:
+    """Add the figures that the release which saved the run did not yet compute."""
+    recorded = run.record.figures
+    newer = {name: getattr(figures, name) for name in Figures.model_fields.keys() - recorded.model_fields_set}
+    if recorded.failures and recorded.failures.right_answer_without_evidence is None:
+        newer["failures"] = figures.failures
+    return replace(run, record=run.record.model_copy(update={"figures": recorded.model_copy(update=newer)}))
 
 
 def _with_left_out_corrected(run: Run, figures: Figures, folder: Path) -> Run:

@@ -10,11 +10,13 @@ from coherence.metrics.stated import GRID, is_nearly_all
 from coherence.schemas.labels import CONTRADICTION
 from coherence.schemas.runs import Figures, Source
 from coherence.scoring.plan import SpanPlan
+from coherence.tasks.base import FreeText
 
 _SKEWED = 0.2
 """The total variation distance between the labels of the annotated examples and those of all."""
 _FEW = 10
 """On fewer annotated examples, the best constant answer is too lucky to be a baseline."""
+_RARE = 0.05
 
 
 def run_warnings(plan: SpanPlan, source: Source, figures: Figures) -> list[str]:
@@ -24,6 +26,7 @@ def run_warnings(plan: SpanPlan, source: Source, figures: Figures) -> list[str]:
         *_on_annotated(plan),
         *_on_two_way(plan),
         *_on_figures(figures),
+        *_on_abstaining(plan, figures),
         *_on_truncation(plan, source),
         *_on_reuse(plan, source),
     ]
@@ -84,7 +87,7 @@ def _on_two_way(plan: SpanPlan) -> Iterator[str]:
 
 
 def _on_figures(figures: Figures) -> Iterator[str]:
-    undecided = getattr(figures, "undecided", None)
+    undecided = figures.undecided
     if undecided and is_nearly_all(undecided, figures.spans, figures.with_evidence):
         yield (
             f"ρ leaves {undecided:,} of {count(figures.spans, 'span')} undecided, so coherence says little "
@@ -100,9 +103,23 @@ def _on_figures(figures: Figures) -> Iterator[str]:
         yield f"the model is below the text-blind baseline, which never reads the text: {', '.join(below)}"
 
 
+def _on_abstaining(plan: SpanPlan, figures: Figures) -> Iterator[str]:
+    """On a span without the evidence, only an abstention is right."""
+    share = figures.without_evidence
+    if not isinstance(plan.task.output, FreeText) or figures.examples < _FEW or share is None:
+        return
+    if share < _RARE:
+        yield (
+            f"the model abstains on only {share:.1%} of the spans without the evidence; one trained on "
+            "SQuAD 1.1 never learns to. So it fails strict coherence on nearly every text of several units, "
+            "whatever it reads, and only accuracy, F1 and with_evidence say how well it reads"
+        )
+
+
 def _on_reuse(plan: SpanPlan, source: Source) -> Iterator[str]:
-    rho = plan.settings.threshold
-    if source.dtype not in (None, "float32") and rho is not None and rho not in (*GRID, source.settled_at):
+    rho, checked = plan.settings.threshold, GRID if plan.task.output.takes_threshold else ()
+    is_reduced = source.dtype not in (None, "float32", plan.settings.dtype)
+    if is_reduced and rho is not None and rho not in (*checked, source.settled_at):
         yield (
             f"some predictions were made in reduced precision, and not checked in fp32 near ρ = {rho:g}; "
             "score the checkpoint with this threshold"

@@ -101,7 +101,8 @@ def test_an_input_is_no_output_in_python_either(tmp_path):
 
 
 def test_the_typed_keywords_are_the_settings():
-    assert ScoreOptions.__annotations__.keys() == Settings.model_fields.keys()
+    set_by_the_dataset = {"classes", "subset"}
+    assert ScoreOptions.__annotations__.keys() == Settings.model_fields.keys() - set_by_the_dataset
     assert FigureOptions.__annotations__.keys() == set(Settings.affecting(Affects.FIGURES))
 
 

@@ -8,7 +8,7 @@ import pytest
 from sklearn import metrics
 
 import coherence
-from coherence.api.benchmarks import audit_suite
+from coherence import audit_suite
 from coherence.auditing.suite.benchmarks import BENCHMARKS
 from coherence.auditing.suite.given_scores import read_scores
 from coherence.errors import CoherenceError
@@ -157,6 +157,19 @@ def test_a_sample_of_the_answers_has_no_em_by_question(tmp_path):
         for size in (None, 4)
     )
     assert (whole.official["question_em"].value, sampled.official["question_em"].value) == (0.5, None)
+
+
+def test_score_gives_the_official_figures(tmp_path, cli):
+    data = write_lines(tmp_path / "d.jsonl", multirc([[1, 1, 1], [1, 0, 1]]))
+    whole, sampled = (
+        coherence.score(data, lambda spans: ["true"] * len(spans), sample=size) for size in (None, 4)
+    )
+    official = {name: figure["value"] for name, figure in whole.to_dict()["official"].items()}
+    assert official == {"f1a": pytest.approx(10 / 11), "question_em": 0.5}
+    sampled.save(tmp_path / "sampled")
+    assert list(coherence.rescore(tmp_path / "sampled", seed=1).to_dict()["official"]) == ["f1a"]
+    whole.save(tmp_path / "whole")
+    assert "F1a: 90.9 [" in cli("rescore", tmp_path / "whole").out
 
 
 @pytest.mark.slow("lemmatises five datasets")

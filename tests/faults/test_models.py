@@ -46,9 +46,13 @@ def test_a_hybrid_model_fails_the_check_of_shared_prefixes(architecture, batch_t
 
 def test_packing_is_checked_even_where_no_two_spans_share_a_batch(dialogues, monkeypatch):
     packing = packed.Packing
-    monkeypatch.setattr(
-        packed, "Packing", lambda lengths, bounds, _, flash: packing([sum(lengths)], bounds, None, flash)
-    )
+
+    def as_one_sequence(lengths, device, attention):
+        leaking = packing(lengths, device, attention)
+        leaking.lengths = [sum(lengths)]
+        return leaking
+
+    monkeypatch.setattr(packed, "Packing", as_one_sequence)
     run = coherence.score(dialogues, tiny.save(Path("model"), tiny.network()), batch_tokens=1)
     assert "others in its batch" in model_of(run)["paths"][0]["dropped"]
 

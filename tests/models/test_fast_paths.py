@@ -1,3 +1,4 @@
+import dataclasses
 import math
 from random import Random
 
@@ -216,3 +217,12 @@ def test_bf16_is_used_only_on_processors_where_it_is_faster(name, instructions, 
     has = {"cpu_name": name} | dict.fromkeys(instructions, True)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: has)
     assert reduced_precision(torch.device("cpu")) == expected
+
+
+@pytest.mark.parametrize(("dtype", "warns"), [("bfloat16+float32", True), ("float32", False)])
+def test_a_new_threshold_on_16_bit_predictions_is_warned_of(dialogues, dtype, warns):
+    run = coherence.score(dialogues, lambda spans: [0.6] * len(spans))
+    source = run.record.model.model_copy(update={"dtype": dtype})
+    run = dataclasses.replace(run, record=run.record.model_copy(update={"model": source}))
+    warnings = coherence.rescore(run, threshold=0.3).record.warnings
+    assert any("reduced precision" in warning for warning in warnings) == warns

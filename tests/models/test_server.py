@@ -85,6 +85,20 @@ def test_stories_are_chosen_by_number(server, tmp_path):
     assert coherence.score(write_lines(tmp_path / "s.jsonl", [stories()]), "m", server=server.url).strict == 1
 
 
+def test_questions_are_answered_in_free_text(server, tmp_path):
+    mill = {
+        "task": "qa",
+        "id": "mill",
+        "units": ["It burned.", "Ida was born in Ghent."],
+        "question": "Where?",
+    }
+    data = write_lines(tmp_path / "q.jsonl", [mill | {"answers": ["Ghent"], "evidence": [[1]]}])
+    server.answer = lambda prompt, _: completion("Answer: Ghent." if "Ghent" in prompt else "Unanswerable.")
+    runs = [coherence.score(data, "m", server=server.url) for _ in range(2)]
+    assert [(run.strict, run.record.model.computed) for run in runs] == [(1, 3), (1, 0)]
+    assert all(request["temperature"] == 0 for request in server.requests)
+
+
 def test_passing_faults_are_retried(server, data):
     plain = server.answer
     server.answer = lambda *given: (

@@ -43,13 +43,13 @@ def test_every_way_in(dialogues, folder):
         coherence.score(dialogues, CrossEncoder(str(folder))),
         coherence.score(dialogues, lambda spans: pipeline(pairs_of(spans), top_k=None), truncation="none"),
         coherence.score(dialogues, array, labels=tiny.NLI, truncation="none", batch_size=7),
-        # FRAMES
+        coherence.score(frame, folder),
+        coherence.score(frame.to_dict("records"), pipeline),
     ]
     for run in runs:
         assert run.signature == saved.signature
         assert probabilities(run) == pytest.approx(probabilities(saved), abs=1e-4)
     assert coherence.compare(saved, runs[-1]).to_dict()
-    assert len(frame) == 4
 
 
 def test_the_users_objects_are_left_as_they_were(dialogues):

@@ -135,3 +135,12 @@ def test_a_label_is_no_answer_and_an_answer_is_no_label(write):
 )
 def test_matching(compare, answer, reference, expected):
     assert compare(answer, reference) == expected
+
+
+def test_a_model_that_never_abstains_is_told_what_that_does():
+    never, always = (
+        coherence.score("starter-questions", lambda spans, answer=answer: [answer] * len(spans)).to_dict()
+        for answer in ("Ghent", None)
+    )
+    assert any("abstains on only 0.0%" in warning for warning in never["warnings"])
+    assert not any("abstains" in warning for warning in always["warnings"])
