@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -100,6 +101,9 @@ def _from_pretrained(
         if adapter := adapter_of(name, settings.revision):
             # If transformers found the adapter, it would no longer report the base's missing weights.
             options["adapter_kwargs"] = {"subfolder": "no-adapter"}
+            if adapter.base == name and (folder := Path(name).resolve()).is_dir():
+                # Release 5.17 looks for it in a local folder itself, whatever the subfolder.
+                place, options["subfolder"] = str(folder.parent), folder.name
         # Without a dtype, transformers 5 takes the checkpoint's, and half precision changes labels.
         network, report = auto.from_pretrained(
             place,
