@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from coherence.api.runs import Runs, with_seeds
 from coherence.data.files import is_same_file, locked, output_file, tracking_inputs, writing
-from coherence.errors import CoherenceError, some
+from coherence.errors import CoherenceError, some, warn
 from coherence.reporting.card import model_index
 from coherence.reporting.display import Block, Result, Table, frame
 from coherence.reporting.entries import FIGURES, Entry, signature_marks
@@ -73,8 +74,8 @@ def table(
     output: str | Path | None = None,
     in_place: bool = False,
     overwrite: bool = False,
-    label: str | None = None,
-    after: str | None = None,
+    label: str | int | None = None,
+    after: str | int | None = None,
     below: str | None = None,
     format: Literal["latex", "markdown", "csv", "tsv", "model-index"] | None = None,
     figures: str | Sequence[str] | None = None,
@@ -96,6 +97,9 @@ def table(
     >>> text.splitlines()[0]
     'Model,Acc.,S,Lenient Coh.'
     """
+    if not isinstance(file, str | PathLike | None):
+        raise CoherenceError("table's first argument is the file to extend; give runs as rows={NAME: RUN}")
+    label, after = (None if choice is None else str(choice) for choice in (label, after))
     file, output = (None if path is None else Path(path) for path in (file, output))
     _check_arguments(file, output, in_place, format, changes_a_table=bool(label or after or below))
     if below and not add_rows:
@@ -128,7 +132,9 @@ def table(
         result = TableText(
             text, entries, style, new_table.caption(entries, markup, style, with_accuracy=True)
         )
-        _write(output, result, overwrite, lambda _: False)
+        old_text = _write(output, result, overwrite, lambda _: False)
+        if not overwrite and (lost := replacing.dropped_rows(old_text, text, name or "markdown")):
+            warn(f"{output} had rows that the new table lacks: {'; '.join(lost)}")
         return result
     with locked(file) if in_place else nullcontext():
         change = partial(extend, entries=old, added=added, style=style, after=after, below=below)
@@ -197,10 +203,10 @@ def _write_in_place(found: FoundTable, text: str) -> None:
         file.write(text)
 
 
-def _write(path: Path | None, result: TableText, overwrite: bool, is_ours: Callable[[str], bool]) -> None:
-    """Whoever forgets TABLE and writes `-o paper.tex` must not lose the paper."""
+def _write(path: Path | None, result: TableText, overwrite: bool, is_ours: Callable[[str], bool]) -> str:
+    """Returns the text that was replaced. Whoever forgets TABLE in `-o paper.tex` must not lose the paper."""
     if path is None:
-        return
+        return ""
     with output_file(path) as file:
         old = path.resolve().read_bytes().decode(errors="replace") if path.resolve().exists() else ""
         if old and not (overwrite or is_ours(old) or replacing.is_new_table(old, result.style)):
@@ -209,3 +215,4 @@ def _write(path: Path | None, result: TableText, overwrite: bool, is_ours: Calla
                 f"it, run `coherence table {path} --in-place`; else choose another name, or pass --overwrite"
             )
         file.write(result.text)
+    return old

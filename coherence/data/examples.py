@@ -55,6 +55,7 @@ def describe(examples: Sequence[Example]) -> str:
 
 
 def inspect(data: Any, settings: Settings) -> Inspection:
+    """Read data of any format into examples, and collect every problem. All reading goes through here."""
     problems: list[Problem] = []
     columns = Columns(settings.columns) if settings.columns else None
     path, records, is_frame = read_source(data, columns, settings.encoding, problems)

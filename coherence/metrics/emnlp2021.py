@@ -56,7 +56,7 @@ def _evaluate_choice(table: SpanTable) -> Coherence:
     strict = lenient = 0.0
     strict_rho = lenient_rho = GRID[0]
     for rho in GRID:
-        answers = table.answers(rho)[rows]
+        answers = table.at_threshold(rho)[rows]
         right = table.task.is_correct(answers, gold)
         # Only [0,1] can end the visits early: [0,2] cannot differ from itself, and [1,2] is last anyway.
         stops = (answers[:, 0] != table.task.default) & (answers[:, 0] != answers[:, 1])

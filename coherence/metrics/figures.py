@@ -81,7 +81,7 @@ def compute_figures(
     if evaluation:
         table, coherence, values = evaluation.table, evaluation.coherence, evaluation.by_example()
         figures |= _scores(values, np.arange(len(table.examples)), settings.seed) | {
-            "strict": coherence.strict,
+            "strict": coherence.strict,  # under emnlp2021, that of stories is no average of `values`
             "lenient": coherence.lenient,
             "spans": len(table.gold),
             "sampled": int(np.count_nonzero(table.count(table.weight != 1))),

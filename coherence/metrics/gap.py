@@ -15,6 +15,9 @@ from coherence.schemas.predictions import Answer
 from coherence.stats.rates import Statistic
 from coherence.stats.resampling import estimate
 
+_FULL_RIGHT, _SPANS, _SPANS_RIGHT, _STRICT = 0, slice(1, 3), slice(3, 5), 5
+"""Columns of `Gap._slips`. Each pair counts spans short of the full text, with and without the evidence."""
+
 
 @dataclass(frozen=True)
 class Gap:
@@ -81,14 +84,14 @@ class Gap:
         """Strict coherence minus `strict_if_independent`. Above 0, errors cluster in some examples."""
 
         def difference(counts: Ints, rows: Floats) -> Floats:
-            observed: Floats = counts @ rows[:, -1] / counts.sum(axis=1)
+            observed: Floats = counts @ rows[:, _STRICT] / counts.sum(axis=1)
             return observed - _expected_strict(counts, rows)
 
         return estimate(difference, self._slips, seed)
 
     @cached_property
     def _slips(self) -> Floats:
-        """By example: full text right; other spans with and without the evidence; those right; strict."""
+        """A row for each example, in one array so that it can be resampled. See `_SPANS`."""
         table = self.table
         full_right = self.right[table.full]
         others = ~table.full & full_right[table.example]
@@ -98,7 +101,7 @@ class Gap:
 
 
 def _expected_strict(counts: Ints, rows: Floats) -> Floats:
-    full_right, spans, right = rows[:, 0], rows[:, 1:3], rows[:, 3:5]
+    full_right, spans, right = rows[:, _FULL_RIGHT], rows[:, _SPANS], rows[:, _SPANS_RIGHT]
     rates = (counts @ right) / np.maximum(counts @ spans, 1)
     all_right = rates[:, :1] ** spans[:, 0] * rates[:, 1:] ** spans[:, 1]
     expected: Floats = (counts * full_right * all_right).sum(axis=1) / counts.sum(axis=1)

@@ -88,7 +88,7 @@ class SpanTable:
         """By row, its example's label."""
         return self.gold[self.full][self.example]
 
-    def predicted(self, answers: Answers) -> list[Answer]:
+    def as_given(self, answers: Answers) -> list[Answer]:
         """By row, the answer as the model gave it."""
         rows = zip(self.example.tolist(), self.first.tolist(), self.last.tolist(), strict=True)
         return [answers[self.examples[index].id][Span(first, last)] for index, first, last in rows]
@@ -96,7 +96,7 @@ class SpanTable:
     def is_correct(self, answers: Labels) -> Bools:
         return self.task.is_correct(answers, self.gold)
 
-    def answers(self, rho: float | Floats = 0.0) -> Labels:
+    def at_threshold(self, rho: float | Floats = 0.0) -> Labels:
         """The top class where its margin reaches ρ, and the default elsewhere."""
         return np.where(self.margin >= rho - TOLERANCE, self.top, np.array(self.task.default, dtype=object))
 

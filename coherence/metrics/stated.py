@@ -30,7 +30,7 @@ def evaluate(table: SpanTable, threshold: float | None) -> Coherence:
 
 
 def at_threshold(table: SpanTable, rho: float | Floats) -> ExampleScores:
-    answers = table.answers(rho)
+    answers = table.at_threshold(rho)
     right = table.is_correct(answers)
     return ExampleScores(
         definitions.strict(table, right), definitions.lenient(table, right), answers, np.ones_like(right)

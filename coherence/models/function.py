@@ -56,7 +56,9 @@ class FunctionModel:
             fields = prediction_fields(result, self.task, self.settings.labels)
             if any(fields.get(key, value) != value for key, value in place.items()):
                 raise CoherenceError(f"the model's answer on {request} names another span; keep their order")
-            return Prediction.model_validate({**fields, **place}).answer()
+            prediction = Prediction.model_validate({**fields, **place})
+            prediction.check_parts(may_have_several=self.task.answers_have_parts)
+            return prediction.answer()
         except ValueError as error:
             fault = explain(error)[0] if isinstance(error, ValidationError) else error
             raise CoherenceError(f"the model's answer on {request}: {fault}") from None

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from coherence.errors import some
-from coherence.schemas.labels import ENTAILMENT, NOT_ENTAILMENT, as_entailment_class
+from coherence.schemas.labels import CLASSES, ENTAILMENT, NOT_ENTAILMENT, TWO_WAY, as_entailment_class
 from coherence.tasks.base import Classes, FreeText, Task
 
 
@@ -17,6 +17,8 @@ def prediction_fields(result: Any, task: Task[Any], labels: Sequence[str] | None
         result = _from_pipeline(result)
     if not isinstance(task.output, Classes):
         return _fields(result)
+    if task.ways and isinstance(result, Mapping) and {"label", "score"} <= result.keys():
+        result = _from_top_class(result, labels)
     if isinstance(result, list):
         result = result[0] if len(result) == 1 and task.ways else _by_class(result, labels)
     if task.ways:
@@ -53,6 +55,18 @@ def _from_pipeline(scored: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
     return scored[0] if len(scored) == 1 else {"probs": {item["label"]: item["score"] for item in scored}}
 
 
+def _from_top_class(top: Mapping[str, Any], labels: Sequence[str] | None) -> Any:
+    """A pipeline names its head's only output as the top class, however low the score is."""
+    if labels and len(labels) == 1:
+        return float(top["score"])
+    if isinstance(top["score"], float) and top["score"] < 1 / len(CLASSES):
+        raise ValueError(
+            f"a score of {top['score']:.2g} is too low for a top class; if the head has one output, name it "
+            "with labels=[...]"
+        )
+    return top
+
+
 def _by_class(row: list[Any], labels: Sequence[str] | None) -> dict[str, Any]:
     if labels is None or len(labels) != len(row):
         raise ValueError(
@@ -63,13 +77,20 @@ def _by_class(row: list[Any], labels: Sequence[str] | None) -> dict[str, Any]:
 
 
 def _as_entailment(result: Any, labels: Sequence[str] | None) -> Any:
-    """True, and a number from 0 to 1, speak of entailment. A whole number may be any class's index."""
-    if isinstance(result, bool):
-        return ENTAILMENT if result else NOT_ENTAILMENT
-    if isinstance(result, float):
+    """True, and a number from 0 to 1, speak of entailment, or of the one class that `labels` names."""
+    if isinstance(result, bool | float):
+        named = [as_entailment_class(label) for label in labels or [ENTAILMENT]]
+        if named not in ([ENTAILMENT], [NOT_ENTAILMENT]):
+            raise ValueError(
+                f"{result} could be a probability or an index into labels=; return a whole number for an "
+                "index, or name only the class that it speaks of, entailment or not_entailment"
+            )
+        yes, no = TWO_WAY if named == [ENTAILMENT] else TWO_WAY[::-1]
+        if isinstance(result, bool):
+            return yes if result else no
         if not 0 <= result <= 1:
-            raise ValueError(f"{result:.4g} is no probability of entailment; put a logit through a sigmoid")
-        return {ENTAILMENT: result, NOT_ENTAILMENT: 1 - result}
+            raise ValueError(f"{result:.4g} is no probability of {yes}; put a logit through a sigmoid")
+        return {yes: result, no: 1 - result}
     if isinstance(result, int) and not labels:
         raise ValueError(
             f"label {result} could be any class; return a name, True or False, or a float for the "
@@ -81,7 +102,8 @@ def _as_entailment(result: Any, labels: Sequence[str] | None) -> Any:
 def _class(name: Any, task: Task[Any], labels: Sequence[str] | None) -> Any:
     """`labels` also says what an index, or a pipeline's LABEL_0, stands for."""
     index = str(name).removeprefix("LABEL_")
-    is_index = task.ways or index != str(name)
+    are_words = not any(label.isdecimal() for label in labels or ())
+    is_index = task.ways or index != str(name) or (are_words and type(name) is int)
     if labels and is_index and index.isdecimal() and int(index) < len(labels) and name not in labels:
         name = labels[int(index)]
     return as_entailment_class(name) if task.ways and isinstance(name, str) else name

@@ -102,7 +102,7 @@ class Prediction(BaseModel):
     label: str | int | None = Field(None, description="A class, a story's index, or null for undecided.")
     probs: _AnyProbs | None = Field(None, description="An object by class; for choice, a list by story.")
     text: Any = Field(
-        None, alias="answer", description="For a question: a text, a list of its parts, or null to abstain."
+        None, alias="answer", description="For a question: a text, null to abstain, or for DROP a list."
     )
 
     @field_validator("label", mode="before")
@@ -153,6 +153,15 @@ class Prediction(BaseModel):
         if "label" in self.model_fields_set:
             return Answer(self.label)
         return Answer.from_text(PART_SEPARATOR.join(map(str, self._parts)))
+
+    def check_parts(self, *, may_have_several: bool) -> None:
+        """Raises ValueError. An n-best list, or a text and its score, must not be joined into one answer."""
+        if self.probs is not None or "label" in self.model_fields_set or len(self._parts) < 2:
+            return
+        if not may_have_several or any(isinstance(part, float) for part in self._parts):
+            raise ValueError(
+                f"give one text or null, not {self.text!r:.60}; only DROP's answers may be a list of texts"
+            )
 
     @property
     def _parts(self) -> list[Any]:

@@ -51,6 +51,7 @@ def from_file(path: Path, plan: SpanPlan) -> tuple[Answers, Source]:
             continue
         span, answer = Span(prediction.first, prediction.last), prediction.answer()
         try:
+            prediction.check_parts(may_have_several=plan.task.answers_have_parts)
             _check_line(plan, plan.wanted[prediction.id][0], span, answer, record)
             if answers[prediction.id].setdefault(span, answer) != answer:
                 raise ValueError(f"contradicts an earlier line for span {span}; keep one of them")

@@ -7,6 +7,8 @@ import pandas as pd
 from coherence.metrics.figures import Evaluation, full_text_right
 from coherence.schemas.predictions import Answers, Span
 from coherence.scoring.plan import SpanPlan
+from coherence.tasks.base import FreeText
+from coherence.tasks.qa import References
 from coherence.tasks.spans import full_span
 
 _TYPES: dict[str, Any] = {
@@ -38,10 +40,18 @@ def span_frame(plan: SpanPlan, answers: Answers, evaluation: Evaluation | None) 
         rows.append(
             {**plan.task.line(request), **outcome, "top": top, **{f"p_{name}": p for name, p in probs}}
         )
+    if isinstance(plan.task.output, FreeText):
+        rows = list(map(_as_in_files, rows))
     # Built as objects, or pandas would turn story 1 into 1.0 and undecided into NaN.
     frame = pd.DataFrame(rows, dtype=object)
 
     return frame.astype(_TYPES | {name: float for name in frame.columns if name.startswith("p_")})
+
+
+def _as_in_files(row: dict[str, Any]) -> dict[str, Any]:
+    """A question's gold answers are a list, and an abstention is None."""
+    given = {key: None if isinstance(row[key], References) else row[key] for key in ("top", "prediction")}
+    return row | given | {"gold": None if row["gold"] is None else list(row["gold"].texts)}
 
 
 def _outcomes(evaluation: Evaluation) -> dict[tuple[str, Span], dict[str, Any]]:

@@ -37,7 +37,7 @@ from coherence.scoring.warnings import run_warnings
 def score_predictions(plan: SpanPlan, path: Path) -> Run:
     check_options("predictions", plan)
     _check(plan, gives_probs=False)
-    return finish(plan, *from_file(path, plan))
+    return build_run(plan, *from_file(path, plan))
 
 
 class Scorer:
@@ -86,7 +86,7 @@ class Scorer:
                 folder, (example for example, _ in plan.scored.values()), "the scored data"
             )
         answers, source = self.ask(plan)
-        return finish(plan, answers, source.with_warnings(leaks))
+        return build_run(plan, answers, source.with_warnings(leaks))
 
 
 def score_again(run: Run, options: dict[str, Any]) -> Run:
@@ -103,7 +103,7 @@ def score_again(run: Run, options: dict[str, Any]) -> Run:
         raise CoherenceError("--seed also chose this run's sample of spans, so another needs the model again")
     answers = select(run.answers, plan, "the run")
     check_answers(plan, answers)
-    return finish(plan, answers, run.record.model)
+    return build_run(plan, answers, run.record.model)
 
 
 def _check(plan: SpanPlan, *, gives_probs: bool) -> None:
@@ -114,7 +114,8 @@ def _check(plan: SpanPlan, *, gives_probs: bool) -> None:
         group_by(labelled, field)
 
 
-def finish(plan: SpanPlan, answers: Answers, source: Source) -> Run:
+def build_run(plan: SpanPlan, answers: Answers, source: Source) -> Run:
+    """Compute the figures, the signature and the warnings from a model's answers."""
     task, examples, settings = plan.task, plan.examples, plan.settings
     answers = plan.complete(answers)
     evaluation = Evaluation.of(task, examples, answers, settings, plan.samples)
@@ -131,7 +132,7 @@ def finish(plan: SpanPlan, answers: Answers, source: Source) -> Run:
         model=source,
         figures=figures,
         signature=signature(task, examples, plan.full_set, settings, figures, source.truncation),
-        warnings=run_warnings(plan, source, figures),
+        warnings=run_warnings(plan, answers, source, figures),
     )
     for message in record.warnings:
         warn(message)

@@ -20,7 +20,7 @@ SpansById: TypeAlias = dict[str, tuple[Example, Sequence[Span]]]
 
 class SpanPlan:
     def __init__(self, dataset: Dataset, larger: Dataset | None = None) -> None:
-        """`larger` is the set that the data was drawn from, which gives `accuracy_all`."""
+        """`larger` is --full-set as it was read; `full_set` holds its examples as they are scored."""
         self.dataset, self.larger, self.settings = dataset, larger, dataset.settings
         self.task = dataset.task
         if self.task.has_open_classes and task_for(dataset.as_read, self.settings).output != self.task.output:
@@ -28,7 +28,7 @@ class SpanPlan:
         if larger and larger.task.kind == self.task.kind:
             self.task = self.task.with_classes_of(larger.task)
         self.examples: list[Example] = [self.task.adapt(example) for example in dataset.as_read]
-        self._unanswerable: set[Any] = set()
+        self._left_out_texts: set[Any] = set()
         self.left_out: list[str] = []
         """The ids of the examples whose evidence fits in no window."""
         if window := self.settings.window:
@@ -71,9 +71,9 @@ class SpanPlan:
         if not any(fits.values()):
             raise CoherenceError(f"no example's evidence fits in a window of {words} words; widen --window")
         self.left_out = [name for name, fit in fits.items() if not fit]
-        unanswerable = {self.task.content(example) for example in self.examples if not fits[example.id]}
+        texts = {self.task.content(example) for example in self.examples if not fits[example.id]}
         self.examples = [example for example in self.examples if fits[example.id]]
-        self._unanswerable = unanswerable - set(map(self.task.content, self.examples))
+        self._left_out_texts = texts - set(map(self.task.content, self.examples))
 
     def _join(self, larger: Dataset) -> list[Example]:
         """The labelled examples of the larger set, under the ids by which their predictions are found.
@@ -98,7 +98,7 @@ class SpanPlan:
         renamed = []
         for example in labelled:
             name, text = example.id, self.task.content(example)
-            if text in self._unanswerable:
+            if text in self._left_out_texts:
                 continue
             if content.get(name) != text:
                 name = by_content.get(text, f"full-set:{name}" if name in content else name)

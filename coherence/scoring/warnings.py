@@ -8,25 +8,29 @@ from coherence.metrics import protocols
 from coherence.metrics.signature import applied_truncation
 from coherence.metrics.stated import GRID, is_nearly_all
 from coherence.schemas.labels import CONTRADICTION
+from coherence.schemas.predictions import Answers
 from coherence.schemas.runs import Figures, Source
 from coherence.scoring.plan import SpanPlan
 from coherence.tasks.base import FreeText
+from coherence.tasks.qa import abstains
 
 _SKEWED = 0.2
 """The total variation distance between the labels of the annotated examples and those of all."""
 _FEW = 10
 """On fewer annotated examples, the best constant answer is too lucky to be a baseline."""
 _RARE = 0.05
+_PLACEHOLDERS = {"none", "null", "nan", "n/a", "unknown", "cannotanswer"}
 
 
-def run_warnings(plan: SpanPlan, source: Source, figures: Figures) -> list[str]:
+def run_warnings(plan: SpanPlan, answers: Answers, source: Source, figures: Figures) -> list[str]:
     return [
         *source.warnings,
         *_on_data(plan, figures),
         *_on_annotated(plan),
         *_on_two_way(plan),
         *_on_figures(figures),
-        *_on_abstaining(plan, figures),
+        *_on_references(plan),
+        *_on_abstaining(plan, answers, source, figures),
         *_on_truncation(plan, source),
         *_on_reuse(plan, source),
     ]
@@ -62,7 +66,7 @@ def _on_annotated(plan: SpanPlan) -> Iterator[str]:
     if not (annotated := plan.annotated):
         return
     labelled = plan.full_set or [example for example in plan.examples if example.label is not None]
-    in_part, in_whole = (Counter(example.label for example in group) for group in (annotated, labelled))
+    in_part, in_whole = (Counter(e.label_group for e in group) for group in (annotated, labelled))
     labels = in_part | in_whole
     shares = {label: (in_part[label] / len(annotated), in_whole[label] / len(labelled)) for label in labels}
     if sum(abs(part - whole) for part, whole in shares.values()) / 2 >= _SKEWED:
@@ -103,12 +107,30 @@ def _on_figures(figures: Figures) -> Iterator[str]:
         yield f"the model is below the text-blind baseline, which never reads the text: {', '.join(below)}"
 
 
-def _on_abstaining(plan: SpanPlan, figures: Figures) -> Iterator[str]:
-    """On a span without the evidence, only an abstention is right."""
-    share = figures.without_evidence
-    if not isinstance(plan.task.output, FreeText) or figures.examples < _FEW or share is None:
+def _on_references(plan: SpanPlan) -> Iterator[str]:
+    if not isinstance(plan.task.output, FreeText):
         return
-    if share < _RARE:
+    if ids := [repr(e.id) for e in plan.examples if e.label and any(map(abstains, e.label.texts))]:
+        yield (
+            f"the answers of {count(len(ids), 'question')} say in words that there is none, so a model that "
+            f"abstains there is wrong; write [] instead: {some(ids, 3)}"
+        )
+
+
+def _on_abstaining(plan: SpanPlan, answers: Answers, source: Source, figures: Figures) -> Iterator[str]:
+    """On a span without the evidence, only an abstention is right."""
+    if not isinstance(plan.task.output, FreeText):
+        return
+    outside = answers.values() if source.kind in ("callable", "predictions") else ()
+    texts = Counter(str(answer.label) for spans in outside for answer in spans.values() if answer.label)
+    in_words = {text: n for text, n in texts.items() if abstains(text) or text.casefold() in _PLACEHOLDERS}
+    share = figures.without_evidence
+    if in_words:
+        yield (
+            f"{count(sum(in_words.values()), 'answer')} such as {max(in_words, key=texts.__getitem__)!r:.60} "
+            "scored as text, not as abstaining; to abstain, give null, or None from a function"
+        )
+    elif figures.examples >= _FEW and share is not None and share < _RARE:
         yield (
             f"the model abstains on only {share:.1%} of the spans without the evidence; one trained on "
             "SQuAD 1.1 never learns to. So it fails strict coherence on nearly every text of several units, "

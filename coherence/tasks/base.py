@@ -68,6 +68,8 @@ class Task(Generic[E]):
     """For a task that can be read as two-way or three-way, which it is."""
     cutoff: tuple[str, float] | None = None
     """A class, and the probability from which it is the answer in place of the top class."""
+    answers_have_parts: bool = False
+    """Whether one answer may be several texts, such as the names that a question asks for."""
     has_open_classes: ClassVar[bool] = False
     """Whether the data's labels make the classes, so that `--labels` may add some."""
     hub_tag: ClassVar[str] = "text-classification"
@@ -221,7 +223,7 @@ class Task(Generic[E]):
         return {**self.prompt_defaults, **self.named_texts(request)}
 
     def label_words(self, overrides: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
-        """By class, the word that stands for it. Raises ValueError for a bad class in `given`."""
+        """By class, the word that stands for it. Raises ValueError for a bad class in `overrides`."""
         named = zip(read_names(tuple(overrides)), overrides.values(), strict=True)
         usual = {label_key(name): (name, name) for name in self.output.names}
         words = dict((usual | {label_key(name): (name, word) for name, word in named}).values())

@@ -15,12 +15,27 @@ from coherence.schemas.labels import INVALID, Label
 from coherence.schemas.predictions import Answer, Request
 from coherence.schemas.settings import Settings
 from coherence.tasks.base import FreeText, Task
-from coherence.tasks.matching import Match, drop_match, squad_match
+from coherence.tasks.matching import Match, drop_match, squad_match, squad_tokens
 from coherence.tasks.spans import Positions
 
 ABSTAIN = "unanswerable"
 """The word with which the default prompt lets a language model abstain."""
+_OTHER_ABSTENTIONS = (
+    "no answer",
+    "not answerable",
+    "cannot be answered",
+    "not mentioned",
+    "not stated",
+    "I don't know",
+    "I do not know",
+)
 MIN_F1 = 0.5
+
+
+def abstains(text: str) -> bool:
+    """Whether a written answer says that there is none."""
+    words = squad_tokens(text.replace("\u2019", "'"))
+    return ABSTAIN in words or words in map(squad_tokens, _OTHER_ABSTENTIONS)
 
 
 class References(str):
@@ -118,6 +133,7 @@ class QuestionAnswering(Task[QuestionExample]):
 
     def __init__(self, match: str = "exact", matching: str = "squad") -> None:
         self.match, self.matching = match, matching
+        self.answers_have_parts = matching == "drop"
 
     @classmethod
     def for_examples(cls, examples: Sequence[QuestionExample], settings: Settings) -> Self:
@@ -142,7 +158,7 @@ class QuestionAnswering(Task[QuestionExample]):
         return NO_ANSWER if answer.label is None else answer.label
 
     def best_match(self, answer: Label, gold: Label) -> Match:
-        """The best exact match and the best F1 over the references. Only an abstention matches none."""
+        """The best exact match and the best F1 over the references. No references need an abstention."""
         given, wanted = _texts_of(answer), _texts_of(gold)
         if not (given and wanted):
             return Match(given == wanted, float(given == wanted))

@@ -30,7 +30,7 @@ from coherence.schemas.training import (
     TrainingRecord,
     Trial,
 )
-from coherence.scoring.pipeline import finish
+from coherence.scoring.pipeline import build_run
 from coherence.scoring.plan import SpanPlan
 from coherence.scoring.run import Run
 from coherence.scoring.trained_on import leak_warnings
@@ -204,7 +204,7 @@ class _Experiment:
 
     def _save(self, dataset: Dataset, answers: Answers, source: Source, name: str) -> Run:
         plan = SpanPlan(Dataset.of(dataset.name, dataset.examples, for_trained(self.settings)))
-        run = finish(plan, answers, source.with_warnings(self.leaks))
+        run = build_run(plan, answers, source.with_warnings(self.leaks))
         self.main_process.run(lambda: run.save(self.folder.path / name, overwrite=True))
         return run
 

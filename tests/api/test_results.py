@@ -123,3 +123,10 @@ def test_help_imports_nothing_heavy_and_shows_no_type_beside_a_flag():
     printed = subprocess.check_output([sys.executable, "-c", program, "score", "--help"], text=True)
     assert "<bool>" not in printed
     assert {"numpy", "torch", "pandas"}.isdisjoint(printed.split())
+
+
+def test_explain_takes_one_run_as_the_others_take_several():
+    run = coherence.score("starter-dialogues", lambda spans: ["entailment"] * len(spans))
+    assert coherence.explain({"A": run}).sentences == coherence.explain(run).sentences
+    with pytest.raises(CoherenceError, match="one run at a time"):
+        coherence.explain([run, run])

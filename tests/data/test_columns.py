@@ -220,3 +220,9 @@ def test_data_labels_that_name_no_label_of_the_data_are_a_warning(caplog):
     assert not caplog.text
     coherence.read(rows, data_labels="pos=good")
     assert "changes nothing in list, whose labels are read as positive" in caplog.text
+
+
+def test_a_column_of_evidence_that_is_not_named_is_warned_of(caplog):
+    rows = [{"review": "It is long. I loved it.", "stars": "good", "evidence": [[1]]}]
+    assert not coherence.read(rows, columns="text=review,label=stars").examples[0].annotated
+    assert "add evidence=evidence to --columns" in caplog.text

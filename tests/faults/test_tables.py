@@ -175,3 +175,10 @@ def test_a_documents_own_command_comes_before_an_accent(table, definition):
 def test_a_repeated_group_heading_covers_the_new_columns(table, corner, after, groups):
     text = corner + Path("two-header-rows.csv").read_text()
     assert table("t.csv", "BERT", "--after", after, text=text).out.startswith(f"{corner},{groups}\n")
+
+
+def test_a_row_that_the_new_table_lacks_is_printed(table):
+    table(None, "A", "-o", "t.csv")
+    assert "lacks" not in table(None, "A", "-o", "t.csv").err
+    Path("t.csv").write_text(Path("t.csv").read_text() + "Theirs,78.5,50.6 (-27.9),58.2 (-20.3)\n")
+    assert "lacks: Theirs | 78.5 | 50.6 (-27.9) | 58.2 (-20.3)" in table(None, "A", "-o", "t.csv").err

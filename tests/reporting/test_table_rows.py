@@ -145,3 +145,17 @@ def test_the_csv_module_reads_back_any_name(tmp_path, bert, separator, name):
     (tmp_path / "t.csv").write_text(f"M{separator}Acc\nA{separator}1.5\n")
     text = coherence.table(tmp_path / "t.csv", add_rows={name: bert}, figures=["accuracy"]).text
     assert list(csv.reader(io.StringIO(text), delimiter=separator))[2] == [" ".join(name.split()), "80.0"]
+
+
+@pytest.mark.parametrize("heading", ["Retrieval Acc.", "NoAns Acc", "Balanced Acc.", "Δ Acc."])
+def test_a_new_row_fills_a_qualified_accuracy_only_if_told(table, bert, heading):
+    text, row = f"M,{heading}\nA,1.5\n", f"--add-row=Ours={bert}"
+    assert "may or may not belong" in table("t.csv", text, row).err
+    assert "Ours,80.0," in table("t.csv", text, row, "--after", heading).out
+
+
+def test_a_table_and_a_column_are_chosen_by_number_in_python(tmp_path, bert):
+    (tmp_path / "t.md").write_text("M|Acc\n--|--\nA|80.0\n")
+    assert "40.0 (-40.0)" in coherence.table(tmp_path / "t.md", rows={"A": bert}, label=1, after=2).text
+    with pytest.raises(coherence.CoherenceError, match="rows="):
+        coherence.table({"A": bert})

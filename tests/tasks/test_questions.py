@@ -144,3 +144,38 @@ def test_a_model_that_never_abstains_is_told_what_that_does():
     )
     assert any("abstains on only 0.0%" in warning for warning in never["warnings"])
     assert not any("abstains" in warning for warning in always["warnings"])
+
+
+@pytest.mark.parametrize("text", ["unanswerable", "None", "I don't know."])
+def test_abstaining_in_words_is_warned_of(text):
+    run = coherence.score([MILL], lambda spans: [text] * len(spans))
+    assert any(f"6 answers such as {text!r} scored as text" in warning for warning in run.record.warnings)
+
+
+def test_a_gold_answer_that_abstains_in_words_is_warned_of():
+    run = coherence.score([MILL | {"answers": ["Unanswerable"]}], lambda spans: [None] * len(spans))
+    assert any("write [] instead: 'mill'" in warning for warning in run.record.warnings)
+
+
+@pytest.mark.parametrize(
+    ("matching", "answer"),
+    [("squad", ["Ghent", "in Ghent"]), ("squad", ["Ghent", 0.9]), ("drop", ["Ghent", 0.9])],
+)
+def test_several_candidates_are_not_joined_into_one_answer(write, matching, answer):
+    data = write(MILL | {"matching": matching, "units": ["Ghent."], "evidence": [[0]]})
+    predictions = write({"id": "mill", "first": 0, "last": 0, "answer": answer}, name="p.jsonl")
+    for model in ({"model": lambda _: [tuple(answer)]}, {"predictions": predictions}):
+        with pytest.raises(CoherenceError, match="give one text or null"):
+            coherence.score(data, **model)
+
+
+def test_annotating_every_other_question_is_no_skew():
+    examples = coherence.read("starter-questions").to_dict()["examples"]
+    half = [example | {"evidence": None} if i % 2 else example for i, example in enumerate(examples)]
+    run = coherence.score(half, lambda spans: [None] * len(spans))
+    assert not any("does not speak for the whole" in warning for warning in run.record.warnings)
+
+
+def test_the_frame_has_answers_as_files_do():
+    frame = coherence.score([MILL], lambda spans: [None, "Ghent"] * 3).to_pandas()
+    assert (list(frame.prediction[:2]), list(frame.gold[:2])) == ([None, "Ghent"], [[], MILL["answers"]])

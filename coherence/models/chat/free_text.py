@@ -6,21 +6,8 @@ from coherence.models.base import Reply
 from coherence.models.chat.replies import answer_start
 from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answer
-from coherence.tasks.matching import squad_tokens
-from coherence.tasks.qa import ABSTAIN
+from coherence.tasks.qa import abstains
 
-ABSTENTIONS = (
-    "no answer",
-    "not answerable",
-    "cannot be answered",
-    "not mentioned",
-    "not stated",
-    "I don't know",
-    "I do not know",
-)
-"""Replies that abstain, beside any that holds the word `ABSTAIN`."""
-
-_ABSTAINING = [squad_tokens(phrase) for phrase in ABSTENTIONS]
 _MARKED = re.compile(r"^[\W_]*(?:(?:the|my) )?(?:final )?answer(?: is\b:?|[*_]*:)[\s*_]*", re.I | re.M)
 _EMPTY = "the reply held no answer, and counts as wrong,"
 _CUT_OFF = "the answer was cut off (see --answer-tokens)"
@@ -37,6 +24,6 @@ def read_answer(text: str, *, cut_off: bool) -> Reply:
     notes = [_CUT_OFF] if cut_off and not more else []
     if not line:
         return Reply(None, INVALID, notes=notes or [_EMPTY], is_free_text=True)
-    words = squad_tokens(line.replace("\u2019", "'"))
-    abstains = ABSTAIN in words or words in _ABSTAINING
-    return Reply(None, None if abstains else Answer.from_text(line).label, notes=notes, is_free_text=True)
+    return Reply(
+        None, None if abstains(line) else Answer.from_text(line).label, notes=notes, is_free_text=True
+    )

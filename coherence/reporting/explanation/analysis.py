@@ -81,7 +81,7 @@ class Analysis:
         """None where nothing is annotated."""
         if not (evaluation := run.evaluation) or not (scores := evaluation.coherence.per_example):
             return None
-        return cls(run, evaluation, Gap(evaluation.table, scores, evaluation.table.predicted(run.answers)))
+        return cls(run, evaluation, Gap(evaluation.table, scores, evaluation.table.as_given(run.answers)))
 
     @property
     def seed(self) -> int:

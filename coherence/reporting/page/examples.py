@@ -79,7 +79,7 @@ def _run(entry: Entry, order: Ints, names: dict[str, int]) -> dict[str, Any]:
     gold, given = (
         [index_of(label_name(label)) for label in labels] for labels in (table.gold, outcomes.answers)
     )
-    probs = (named_probs(answer.probs).items() for answer in table.predicted(entry.run.answers))
+    probs = (named_probs(answer.probs).items() for answer in table.as_given(entry.run.answers))
     # Each is first, last, gold and answer, and then a class and its thousandths for every class.
     spans = [
         [*start, *(item for name, p in classes for item in (index_of(name), round(1000 * p)))]

@@ -72,7 +72,8 @@ def locate(
         agreeing = [*agreeing, accuracy]
     else:
         accuracy = _choose(grid, candidates, agreeing, must=after is None)
-        is_certain = len(candidates) < 2 or accuracy in agreeing
+        is_plain = all(column in custom or not score_qualifiers(grid, column) for column in candidates)
+        is_certain = (len(candidates) < 2 and is_plain) or accuracy in agreeing
         scores = _scores(grid, figures, accuracy, agreeing, custom)
         anchor = others[-1] if after or accuracy is None else accuracy
         # Under a heading such as Accuracy over Dev and Test, the new columns would read as accuracies.

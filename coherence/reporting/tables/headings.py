@@ -22,7 +22,8 @@ COMPACT_TITLES = TITLES | {"accuracy": "Acc.", "strict": "Strict Coh.", "lenient
 """They keep "Coh.", since `Strict` alone may be another metric, which a later run must not overwrite."""
 
 _COHERENCE_WORDS = {"coherence", "coh", "coher"}
-_FILLER_WORDS = {"δ", "delta", "percent", "pct", "score", "in"}
+_FILLER_WORDS = {"percent", "pct", "score", "in"}
+_DELTA_WORDS = {"δ", "delta"}
 _SCORE_WORDS = {"acc", "accuracy", "em", "exact", "match", "f1", "f", "1"}
 _QUESTION_SCORE = {
     "exact_match": re.compile(r"(?<![a-z])(?:em|exact(?:[ _-]?match)?)(?![a-z])", re.IGNORECASE),
@@ -116,9 +117,9 @@ def coherence_qualifiers(grid: Grid, column: int) -> set[str]:
     """The other words of a coherence heading, such as a dataset's name, `human` or `topic`."""
     ours = {*COHERENCE, *_COHERENCE_WORDS}
     levels = (words(cell.text) for cell in grid.above(column).values())
-    return set().union(*(level for level in levels if level & ours)) - ours - _FILLER_WORDS
+    return set().union(*(level for level in levels if level & ours)) - ours - _FILLER_WORDS - _DELTA_WORDS
 
 
 def score_qualifiers(grid: Grid, column: int) -> set[str]:
-    """The other words of a score's heading, such as a dataset's name or `dev`."""
+    """The other words of a score's heading, such as a dataset's name, `balanced` or Δ."""
     return words(grid.heading(column)) - _SCORE_WORDS - _FILLER_WORDS

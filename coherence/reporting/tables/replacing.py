@@ -50,6 +50,16 @@ def _is_new_table(grid: Grid, markup: Markup, style: CellStyle) -> bool:
     )
 
 
+def dropped_rows(old: str, new: str, name: str | None) -> list[str]:
+    """The rows of a table that its replacement lacks. One may have been added in our own layout."""
+    before, after = (
+        [row.texts for grid in _tables(text, name)[:1] for row in grid.body.values() if any(row.texts)]
+        for text in (old, new)
+    )
+    kept = {*_BASELINES, *(texts[0] for texts in after)}
+    return [" | ".join(texts) for texts in before if texts[0] not in kept]
+
+
 def _our_headings(markup: Markup, style: CellStyle) -> set[str]:
     styles = (style, CellStyle(), CellStyle(compact=True))
     return {other.heading(figure, markup, percent=True) for other in styles for figure in TITLES}

@@ -45,6 +45,8 @@ def _prepare(columns: Columns, path: Path, records: list[Record], settings: Sett
         is_default = partial(cells.is_default_class, names=settings.data_labels)
         defaults = list(map(answers.is_unanswerable if columns.task == "qa" else is_default, labels))
         cells.fill_blank_evidence(records, columns.evidence, defaults, columns.evidence_role)
+    if not columns.evidence and "evidence" not in columns.used and any("evidence" in f for _, f in records):
+        warn(f"{path} is read without its column 'evidence'; to use it, add evidence=evidence to --columns")
     if not columns.has_labels:
         plain.warn_of_unread_labels(path, records, columns.label, columns.option)
     elif columns.numbered and "label" in columns.roles and labels[1:] and labels[0] not in labels[1:]:
