@@ -117,7 +117,8 @@ class Explanation(Result):
                 "Spans were sampled, so each strict figure and the separable count are upper bounds, the gap "
                 "and the inconsistent count lower bounds, and shares of spans estimates."
             )
-        if self.run.record.model.dtype not in (None, "float32") and self.analysis:
+        uses_probs = self.analysis and (self.analysis.sweep or self.analysis.counts["separable"].total)
+        if uses_probs and self.run.record.model.dtype not in (None, "float32"):
             yield (
                 "Probabilities were computed in reduced precision, so the separable count "
                 "and the curve may differ a little from those of a run scored with --exact."
