@@ -15,6 +15,8 @@ from coherence.studio.agreement import measure_agreement
 from coherence.studio.merge import merge_annotations
 from coherence.studio.summaries import Agreement, Merge
 
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".arrow")
+
 
 def agreement(data: Data, *, seed: int = 0, match: str | None = None) -> Agreement:
     """Measure how far annotators agree, and the coherence that they reach against each other.
@@ -43,12 +45,21 @@ def merge(
     >>> coherence.merge("pulled.jsonl", "gold.jsonl").to_dict()["disputed"]
     ['dialogue-03']
     """
+    check_json_lines_name(output)
     examples, replaced = read(data).examples, _already_in(Path(output)) if output else []
     merged = merge_annotations(
         examples, majority=majority, min_annotators=min_annotators, match=match, replaced=replaced
     )
     Records(lambda: merged.records, "example").saved_to(output)
     return Merge(merged, output)
+
+
+def check_json_lines_name(output: str | Path | None) -> None:
+    if output is not None and Path(output).suffix.casefold() in _TABLE_SUFFIXES:
+        raise CoherenceError(
+            f"annotations do not fit a table, and are written as JSON Lines; instead of {output}, "
+            f"write to {Path(output).with_suffix('.jsonl')}"
+        )
 
 
 def _already_in(output: Path) -> list[Example]:

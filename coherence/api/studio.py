@@ -1,17 +1,19 @@
 """`start`, `stop`, `push`, `pull` and `status`, which need Label Studio."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from coherence.api.annotation import check_json_lines_name
 from coherence.api.files import read
 from coherence.api.options import ReadingOptions
 from coherence.data.dataset import Data
 from coherence.data.formats.label_studio.payload import Purpose
 from coherence.errors import CoherenceError, warn
 from coherence.reporting.display import Result
+from coherence.schemas.settings import Settings
 from coherence.scoring.run import Run, load_run
 from coherence.studio import server
 
@@ -76,9 +78,17 @@ def push(
     review: bool = False,
     adjudicate: bool = False,
     three_way: bool = False,
+    keep_annotations: bool = False,
+    only_needed: bool = False,
+    labels: str | Sequence[str] | None = None,
+    match: str | None = None,
     **options: Unpack[ReadingOptions],
 ) -> "Pushed":
     """Put examples in a project. It is always safe to call again.
+
+    Where a text changed after it was annotated, `keep_annotations` takes that for a typo fix, and
+    `reannotate` asks again. `only_needed` leaves out the examples whose label settles their evidence.
+    `labels` adds classes to classification data. `match` says which answers to questions are in dispute.
 
     >>> len(coherence.push("starter-dialogues", title="Pilot").to_dict()["text_changed"])
     0
@@ -87,6 +97,8 @@ def push(
         raise CoherenceError("give either --project or --title, and not both")
     if review + adjudicate + (suggest is not None) > 1:
         raise CoherenceError("give at most one of --review, --adjudicate and --suggest")
+    if only_needed and (review or adjudicate):
+        raise CoherenceError("--only-needed applies to annotation, and not to --review or --adjudicate")
     from coherence.studio.client import Client  # the SDK takes seconds to import
     from coherence.studio.projects import default_title
     from coherence.studio.push import PushOptions, push_examples
@@ -96,12 +108,17 @@ def push(
     chosen = PushOptions(
         project=project,
         title=default_title(dataset.name, purpose) if title is None else title.strip(),
+        is_default_title=title is None,
         annotators=annotators,
         purpose=purpose,
         three_way=three_way,
         show_label=show_label,
         suggest=suggest if isinstance(suggest, Run | None) else load_run(suggest),
         reannotate=reannotate,
+        keep_annotations=keep_annotations,
+        only_needed=only_needed,
+        labels=Settings.of(labels=labels).labels or (),
+        match=match,
     )
     return push_examples(Client.find(), dataset.examples, chosen)
 
@@ -113,6 +130,7 @@ def pull(project: int, output: str | Path) -> "Pulled":
     >>> coherence.pull(project, "pilot.jsonl").to_dict()["examples"]
     40
     """
+    check_json_lines_name(output)
     from coherence.studio.client import Client
     from coherence.studio.pull import pull_project
 

@@ -47,6 +47,17 @@ class _PushFlags(NamedTuple):
     reannotate: Annotated[
         bool, Option("--reannotate", help="Where a text changed after it was annotated, ask again.")
     ] = False
+    keep_annotations: Annotated[
+        bool, Option("--keep-annotations", help="Where only typos were fixed since, keep the annotations.")
+    ] = False
+    only_needed: Annotated[
+        bool, Option("--only-needed", help="Leave out examples whose gold label settles their evidence.")
+    ] = False
+    match: options.Match = None
+    labels: Annotated[
+        str | None,
+        Option(metavar="A,B,...", help="Classes to offer besides the data's own.", rich_help_panel=_PAGE),
+    ] = None
     show_label: Annotated[
         bool, Option("--show-label", help="The gold label, already chosen.", rich_help_panel=_PAGE)
     ] = False

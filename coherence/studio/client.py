@@ -3,7 +3,8 @@
 import json
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, Self, TypeVar
 
 import httpx
@@ -18,6 +19,9 @@ TIMEOUT = 300.0
 PAUSES: Sequence[float] = (1, 2, 4)
 """Seconds before each further attempt."""
 PAGE_SIZE = 5000
+JOB_TIMEOUT = 1800.0
+POLL = 1.0
+"""Seconds between two looks at an import or export that runs in the background."""
 
 T = TypeVar("T")
 
@@ -28,6 +32,10 @@ class NoAnswer(CoherenceError):
 
 class NotFound(CoherenceError):
     """The server has nothing at that address."""
+
+
+class TokenRefused(CoherenceError):
+    """The token is wrong, or has been reset."""
 
 
 class Project(NamedTuple):
@@ -61,18 +69,27 @@ class Client:
                     "Label Studio is not running: run `coherence studio start`, or set LABEL_STUDIO_URL and "
                     "LABEL_STUDIO_API_KEY for a team's server"
                 )
-            return cls(local.url, local.token)
+            client = cls(local.url, local.token)
+            try:
+                if token:
+                    client.names()
+                return client
+            except TokenRefused:  # it was reset in the browser, and the variable holds the new one
+                url = local.url
         if not _is_address(url):
             raise CoherenceError("LABEL_STUDIO_URL must be an address such as https://labels.example.org")
         if not token or not all("!" <= char <= "~" for char in token):
             raise CoherenceError(
-                "LABEL_STUDIO_URL is set, so LABEL_STUDIO_API_KEY must hold a token and nothing else; "
+                "LABEL_STUDIO_API_KEY must hold a token and nothing else; "
                 "Label Studio shows it under Account & Settings"
             )
         return cls(url, token)
 
     def link(self, project: int) -> str:
         return f"{self.url}/projects/{project}/data"
+
+    def edition(self) -> str:
+        return str(self._repeated(self._sdk.versions.get).edition)
 
     def project(self, id: int) -> Project:
         try:
@@ -109,7 +126,12 @@ class Client:
         ]
 
     def import_tasks(self, project: int, tasks: list[Any]) -> None:
-        self._once(lambda: self._sdk.projects.import_tasks(project, request=tasks))
+        """Return once they are in. Enterprise answers with the id of a job, and reports errors only there."""
+        if job := self._once(lambda: self._sdk.projects.import_tasks(project, request=tasks)).import_:
+            self._finish("import", lambda: self._sdk.projects.imports.get(project, job))
+
+    def annotation_ids(self, task: int) -> list[int]:
+        return [entry.id for entry in self._repeated(lambda: self._sdk.annotations.list(task)) if entry.id]
 
     def update_task(self, id: int, **fields: Any) -> None:
         self._repeated(lambda: self._sdk.tasks.update(str(id), **fields))
@@ -133,16 +155,40 @@ class Client:
         )
 
     def export(self, project: int) -> list[Fields]:
-        def download() -> list[Fields]:
-            chunks = self._sdk.projects.exports.download_sync(
-                project, export_type="JSON", download_all_tasks=True, download_resources=False
-            )
-            return list(json.loads(b"".join(chunks)))
-
-        return self._repeated(download)
+        """Enterprise, which the hosted service runs too, exports only through a snapshot."""
+        exports = self._sdk.projects.exports
+        if self.edition() != "Enterprise":
+            options: Fields = {"export_type": "JSON", "download_all_tasks": True, "download_resources": False}
+            return self._download(lambda: exports.download_sync(project, **options))
+        snapshot: Any = self._repeated(lambda: exports.create(project, title="coherence pull")).id
+        try:
+            self._finish("export", lambda: exports.get(project, snapshot))
+            return self._download(lambda: exports.download(project, snapshot, export_type="JSON"))
+        finally:
+            with suppress(CoherenceError):
+                self._once(lambda: exports.delete(project, snapshot))
 
     def names(self) -> dict[int, str]:
         return {user.id: user.email for user in self._repeated(self._sdk.users.list) if user.email}
+
+    def _download(self, chunks: Callable[[], Iterable[bytes]]) -> list[Fields]:
+        return list(self._repeated(lambda: json.loads(b"".join(chunks()))))
+
+    def _finish(self, what: str, look: Callable[[], Any]) -> None:
+        """Wait for a job on the server. No error here is a `NoAnswer`, which would start the job again."""
+        deadline = time.monotonic() + JOB_TIMEOUT
+        while time.monotonic() < deadline:
+            with suppress(NoAnswer):
+                if (job := self._once(look)).status == "completed":
+                    return
+                if job.status == "failed":
+                    reason = self._clean(str(getattr(job, "error", None) or "it gives no reason"))
+                    raise CoherenceError(f"the {what} failed in Label Studio at {self.url}: {reason:.300}")
+            time.sleep(POLL)
+        raise CoherenceError(
+            f"Label Studio at {self.url} has not finished the {what} in {JOB_TIMEOUT:.0f} s; "
+            "run the same command again later"
+        )
 
     def _pages(self, fetch: Callable[[int], Any], total: str) -> list[Any]:
         """Page by page up to the stated total: the SDK's own pager takes a failed page for the end."""
@@ -182,7 +228,7 @@ class Client:
         if status >= 500 or status in (408, 429):
             return NoAnswer(f"no answer from Label Studio at {self.url} ({said})")
         if status == 401:
-            return CoherenceError(
+            return TokenRefused(
                 f"{self.url} refused the token ({said}). Set LABEL_STUDIO_API_KEY to a personal access token "
                 "from Account & Settings"
             )

@@ -3,16 +3,26 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.export import Collected, origin
+from coherence.data.formats.label_studio.export import CORRECTIONS, ORIGIN, Collected, origin
+from coherence.data.formats.label_studio.payload import Payload
 from coherence.data.formats.label_studio.results import digest, judgement_digest
 from coherence.errors import CoherenceError, some
 from coherence.schemas.examples import Example, as_record
-from coherence.studio.outcomes import OUTCOME
+from coherence.studio.annotations import DERIVED, text_digest
+from coherence.studio.edits import with_project_ids
+from coherence.studio.outcomes import BEFORE, MERGED_AS, OUTCOME, answer_of, is_corrected
 from coherence.tasks import parse_example, task_for
+from coherence.tasks.base import Task
+
+SUPERSEDED = "superseded"
+"""The key under which an example keeps its earlier texts, each with its answers."""
 
 _TEXT = "has another text than the project, and did not get the project's annotations, for {}"
+_REPLACED = f"now has the project's new text for {{}}; the old text and its answers are under {SUPERSEDED}"
+_RENAMED = "numbers its rows otherwise than the project, and now has the project's ids: {}"
 _KEYS = "keeps its own label, evidence or other keys, which differ from the project's, for {}"
 _BOTH = "keeps its own version of annotations that are different in the project: {}"
 _GONE = "keeps annotations that the project no longer has, or that are now invalid there: {}"
@@ -22,44 +32,94 @@ _Notes = defaultdict[str, list[str]]
 
 def combine(local: Sequence[Example], found: Collected, path: Path) -> tuple[list[Fields], list[str]]:
     """The file's examples in their order, then the project's others; and what the user should know."""
-    pulled = found.records
     if not local:
-        return pulled, []
-    if (kind := pulled[0]["task"]) != local[0].task:
+        return found.records, []
+    if (kind := found.records[0]["task"]) != local[0].task:
         raise CoherenceError(f"{path} holds {local[0].task} examples, and the project {kind}; choose another")
     task = task_for(local)
-    waiting = {record["id"]: record for record in pulled}
+    waiting = {record["id"]: record for record in found.records}
+    pulled = {name: parse_example(record) for name, record in waiting.items()}
+    earlier = {text: name for name, payload in found.payloads.items() for text in payload.earlier_texts}
+    renamed = with_project_ids(task, local, list(pulled.values()), earlier, only_if_moved=True)
     notes: _Notes = defaultdict(list)
     records = []
-    for example in local:
-        record = as_record(example)
+    for in_file, example in zip(local, renamed, strict=True):
+        if in_file.id != example.id:
+            notes[_RENAMED].append(f"{in_file.id!r} is {example.id!r}")
         if (fetched := waiting.pop(example.id, None)) is None:
-            pass
-        elif task.content(parse_example(fetched)) != task.content(example):
-            notes[_TEXT].append(repr(example.id))
+            records.append(as_record(example))
         else:
-            record = _join(record, fetched, found.tasks, notes)
-        records.append(record)
+            records.append(_updated(task, example, pulled[example.id], fetched, found, notes))
     records += waiting.values()
     if len({name for record in records for name in parse_example(record).label_sets()}) > 1:
         raise CoherenceError(f"{path} and the project would mix two-way and three-way labels; choose another")
     return records, [f"{path} {note.format(some(ids))}" for note, ids in notes.items()]
 
 
-def _join(record: Fields, fetched: Fields, tasks: set[int], notes: _Notes) -> Fields:
+def _updated(
+    task: Task[Any], example: Example, pulled: Example, fetched: Fields, found: Collected, notes: _Notes
+) -> Fields:
+    record, text, payload = as_record(example), text_digest(task, example), found.payloads.get(example.id)
+    text_keys = type(example).model_fields.keys() - Example.model_fields.keys()
+    if text != text_digest(task, pulled):
+        if payload is None or text not in payload.earlier_texts:
+            notes[_TEXT].append(repr(example.id))
+            return record
+        if all(text != correction.text for correction in payload.corrections):
+            notes[_REPLACED].append(repr(example.id))
+            answers = {example.label_name, "evidence", "annotations", OUTCOME, BEFORE, MERGED_AS, *DERIVED}
+            old = {key: record.pop(key) for key in list(record) if key in text_keys | answers}
+            record[SUPERSEDED] = [*record.get(SUPERSEDED, ()), old]
+            return fetched | record
+        record |= {key: value for key, value in fetched.items() if key in text_keys}
+    if payload and payload.corrections and record.get("annotations"):
+        record["annotations"] = [_carried_over(annotation, payload) for annotation in record["annotations"]]
+    joined = _join(record, fetched, found, notes)
+    if OUTCOME in joined and not is_corrected(task, example) and is_corrected(task, parse_example(joined)):
+        joined[MERGED_AS] = answer_of(example)
+    return joined
+
+
+def _carried_over(annotation: Fields, payload: Payload) -> Fields:
+    """An annotation of a text whose typos have since been fixed, as one of the fixed text."""
+    texts = [correction.text for correction in payload.corrections]
+    if (text := origin(annotation).get("text")) == payload.text or text not in texts:
+        return annotation
+    changes = [change for fix in payload.corrections[texts.index(text) :] for change in fix.changes]
+    source = origin(annotation) | {"text": payload.text}
+    return annotation | {CORRECTIONS: [*annotation.get(CORRECTIONS, ()), *changes], ORIGIN: source}
+
+
+def _join(record: Fields, fetched: Fields, found: Collected, notes: _Notes) -> Fields:
+    if DERIVED.items() <= fetched.items() and record.get("evidence") is None:
+        if all(record.get(key) == fetched.get(key) for key in ("label", "answers")):
+            record = record | {"evidence": fetched["evidence"]}
+        else:
+            fetched = {key: value for key, value in fetched.items() if key not in ("evidence", *DERIVED)}
     shared = record.keys() & fetched.keys() - {"annotations"}
     merged = OUTCOME in record or OUTCOME in fetched
     if not merged and any(digest(record[key]) != digest(fetched[key]) for key in shared):
         notes[_KEYS].append(repr(record["id"]))
-    new = list(fetched.get("annotations") or ())
+    annotations = _annotations(record, list(fetched.get("annotations") or ()), found, notes)
+    joined = record | {key: value for key, value in fetched.items() if key not in record}
+    return joined | ({"annotations": annotations} if annotations or record.get("annotations") else {})
+
+
+def _annotations(record: Fields, new: list[Fields], found: Collected, notes: _Notes) -> list[Fields]:
+    overwritten = {
+        (lost.task, lost.annotation): lost for lost in found.overwritten if lost.id == record["id"]
+    }
     annotations = []
     for in_file in record.get("annotations") or ():
-        where = f"{in_file['annotator']} on {record['id']!r}"
+        where, source = f"{in_file['annotator']} on {record['id']!r}", origin(in_file)
+        lost = None if "overwrote" in source else overwritten.get(_ids(in_file))
+        if lost and source.get("judgement") == lost.judgement:
+            continue  # it is the other person's answer, which release 0.1 pulled under this name
         if other := _counterpart(in_file, new):
             new.remove(other)
         # One from no task of this project is only a copy, as old as the push that brought it.
-        if other is None or origin(other).get("task") not in tasks:
-            if origin(in_file).get("task") in tasks:
+        if other is None or origin(other).get("task") not in found.tasks:
+            if source.get("task") in found.tasks and not lost:
                 notes[_GONE].append(where)
             annotations.append(in_file)
         elif (chosen := _newer(in_file, other)) is None:
@@ -67,22 +127,16 @@ def _join(record: Fields, fetched: Fields, tasks: set[int], notes: _Notes) -> Fi
             annotations.append(in_file)
         else:
             annotations.append(chosen)
-    joined = record | {key: value for key, value in fetched.items() if key not in record}
-    return joined | ({"annotations": annotations + new} if annotations or new else {})
+    return annotations + new
 
 
 def _newer(in_file: Fields, other: Fields) -> Fields | None:
     """Whichever has changed since the last pull. None if both have, or if they share no history."""
-    file_digest, server_digest, base = (
-        judgement_digest(in_file),
-        judgement_digest(other),
-        origin(in_file).get("judgement"),
-    )
-    if origin(in_file).get("text") not in (None, origin(other)["text"]):
+    source, base = origin(in_file), origin(in_file).get("judgement")
+    file_digest, server_digest = judgement_digest(in_file), judgement_digest(other)
+    if source.get("text") not in (None, origin(other)["text"]):
         return other | {"earlier": in_file}  # it was made on another text
-    if file_digest == server_digest or (
-        file_digest == base and origin(in_file).get("task") == origin(other)["task"]
-    ):
+    if file_digest == server_digest or (file_digest == base and source.get("task") == origin(other)["task"]):
         return {key: value for key, value in in_file.items() if key != "note"} | other
     if digest(other.get("earlier")) == digest(in_file):
         return other
@@ -92,10 +146,13 @@ def _newer(in_file: Fields, other: Fields) -> Fields | None:
 def _counterpart(in_file: Fields, fetched: list[Fields]) -> Fields | None:
     """By name, or else by Label Studio's ids: an exported file knows an annotator only by number."""
 
-    def ids(annotation: Fields) -> list[object]:
-        return [origin(annotation).get(key) for key in ("task", "annotation")]
+    def identity(annotation: Fields) -> tuple[object, ...]:
+        return *_ids(annotation), "overwrote" in origin(annotation)
 
     named = (other for other in fetched if other["annotator"] == in_file["annotator"])
-    return next(named, None) or next(
-        (other for other in fetched if origin(in_file) and ids(other) == ids(in_file)), None
-    )
+    numbered = (other for other in fetched if origin(in_file) and identity(other) == identity(in_file))
+    return next(named, None) or next(numbered, None)
+
+
+def _ids(annotation: Fields) -> tuple[Any, Any]:
+    return origin(annotation).get("task"), origin(annotation).get("annotation")

@@ -3,20 +3,27 @@
 import html
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, Generic
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.results import COLUMNS
+from coherence.data.formats.label_studio.payload import Options as LabelOptions
+from coherence.data.formats.label_studio.results import COLUMNS, DEFAULT
 from coherence.errors import CoherenceError
 from coherence.schemas.examples import Example, Turn, speaker_and_text, text_of
 from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, NOT_ENTAILMENT
-from coherence.tasks.base import TASKS, E, Options, Task
+from coherence.studio.annotations import is_default
+from coherence.tasks.base import TASKS, E, FreeText, Options, Task
 from coherence.tasks.choice import ChoiceExample
+from coherence.tasks.spans import MAX_UNITS
 
 _KEYS = "1234567890qwertyiopasdfghjklzxcvbnm"  # u is Label Studio's own
 _MODIFIERS = ("", "shift+", "alt+shift+")
+_CLASSES_WITH_KEYS = 10
+_YELLOW = "differs-"
+_NO_DRAFTS = "Submit before you leave: Label Studio saves no more drafts of this example."
 
 
 def layout(name: str) -> str:
@@ -42,14 +49,28 @@ class Page(ABC, Generic[E]):
     def __init__(self, task: Task[E]) -> None:
         self.task = task
 
-    def config(self) -> str:
-        return layout(f"{self.task.labelling_page}.xml").replace(
-            "<Style/>", f"<Style>\n{layout('page.css')}</Style>"
+    def config(self, *, has_old_tasks: bool = False) -> str:
+        """Tasks of release 0.1 do not mark their yellow sentences, so there any tick must do."""
+        name, prefix = str(self.task.labelling_page), "" if has_old_tasks else _YELLOW
+        config = layout("page.xml").replace("<Controls/>", layout(f"{name}.xml").strip())
+        config = config.format(
+            page=name, no_drafts=_NO_DRAFTS, yellow=",".join(f"{prefix}{i}" for i in range(MAX_UNITS))
         )
+        return config.replace("<Style/>", f"<Style>\n{layout('page.css')}</Style>")
 
     @abstractmethod
-    def labels(self, example: E) -> dict[str, str | int]:
+    def labels(self, example: E) -> LabelOptions:
         """The label behind each option."""
+
+    def stored(self, label: Any) -> Any:
+        """A label as a file has it."""
+        return label
+
+    def options(self, example: E) -> list[Fields]:
+        return [
+            {"value": option, "html": self.caption(label), "hotkey": option[0].lower()}
+            for option, label in self.labels(example).items()
+        ]
 
     @abstractmethod
     def caption(self, label: Any) -> str:
@@ -69,11 +90,8 @@ class Page(ABC, Generic[E]):
 
     def data(self, example: E, notice: str) -> Fields:
         """The task's keys. All have a prefix: an export overwrites a key that is named like its own."""
-        options = [
-            {"value": option, "html": self.caption(label), "hotkey": option[0].lower()}
-            for option, label in self.labels(example).items()
-        ]
-        keys = [key for key in _KEYS if all(key != option["hotkey"] for option in options)]
+        options = self.options(example)
+        keys = [key for key in _KEYS if all(key != option.get("hotkey") for option in options)]
         data = {
             "coherence_id": example.id,
             "coherence_text": self.summary(example),
@@ -89,6 +107,8 @@ class Page(ABC, Generic[E]):
 
 def _checkboxes(rows: Sequence[str], keys: Sequence[str], modifier: str) -> list[Fields]:
     """Only the first column has the text. The others stand beside it."""
+    if len(rows) > len(keys):
+        rows = _with_jump_keys(rows)
     boxes = [
         {"value": str(index), "html": " " if modifier else f"<i>{index + 1}</i>{row}"}
         for index, row in enumerate(rows)
@@ -98,8 +118,17 @@ def _checkboxes(rows: Sequence[str], keys: Sequence[str], modifier: str) -> list
     return boxes
 
 
-class _ClassPage(Page[Example]):
-    def labels(self, example: Example) -> dict[str, str | int]:
+def _with_jump_keys(rows: Sequence[str]) -> list[str]:
+    """Where the keys run out, Alt and a digit go to nine lines of the text, and Tab goes on from there."""
+    step, marked = 10 * ceil(len(rows) / 100), list(rows)
+    for digit, index in zip(range(1, 10), range(step - 1, len(rows), step), strict=False):
+        jump = f'<button type="button" tabindex="-1" accesskey="{digit}"><sup>go [alt+{digit}]</sup></button>'
+        marked[index] += jump
+    return marked
+
+
+class _TextPage(Page[Example]):
+    def labels(self, example: Example) -> LabelOptions:
         return {label: label for label in self.task.output.names}
 
     def caption(self, label: str) -> str:
@@ -120,11 +149,51 @@ class _ClassPage(Page[Example]):
         return [_unit(unit) for unit in example.texts[0]]
 
     def summary(self, example: Example) -> str:
-        return " ".join(example.questions.values())
+        return " ".join(example.questions.values()) or text_of(example.texts[0][0])
+
+
+class _OpenClassPage(_TextPage):
+    """The classes are the user's own, so their names can be neither option values nor hotkeys."""
+
+    def labels(self, example: Example) -> LabelOptions:
+        names = enumerate(self.task.output.names, start=1)
+        return {DEFAULT if is_default(example, name) else f"class-{number}": name for number, name in names}
+
+    def caption(self, label: str) -> str:
+        return f"<bdi>{as_text(label)}</bdi>"
+
+    def options(self, example: Example) -> list[Fields]:
+        labels = self.labels(example)
+        options = [{"value": option, "html": self.caption(str(name))} for option, name in labels.items()]
+        free = sorted(filter(str.isalpha, _KEYS))
+        for option in options[:_CLASSES_WITH_KEYS]:
+            letters = str(labels[option["value"]]).lower()
+            option["hotkey"] = next((letter for letter in letters if letter in free), free[0])
+            free.remove(option["hotkey"])
+        return options
+
+    def question(self, example: Example) -> str:
+        return super().question(example) or "<p>Which label fits this text?</p>"
+
+
+class _AnswerPage(_TextPage):
+    """The answer is typed. The one option says that there is none."""
+
+    def labels(self, example: Example) -> LabelOptions:
+        return {DEFAULT: []}
+
+    def stored(self, label: Any) -> list[str]:
+        return list(dict.fromkeys(label.texts))
+
+    def caption(self, label: Any) -> str:
+        return f"<bdi>{as_text(label)}</bdi>" if label.texts else "No answer"
+
+    def options(self, example: Example) -> list[Fields]:
+        return [{"value": DEFAULT, "html": "No answer", "hotkey": "n"}]
 
 
 class _OptionPage(Page[ChoiceExample]):
-    def labels(self, example: ChoiceExample) -> dict[str, str | int]:
+    def labels(self, example: ChoiceExample) -> LabelOptions:
         if len(example.stories) > len(ascii_uppercase):
             raise CoherenceError(
                 f"example {example.id!r} has more than the 26 stories that the page can show"
@@ -149,6 +218,14 @@ class _OptionPage(Page[ChoiceExample]):
     def summary(self, example: ChoiceExample) -> str:
         return text_of(example.stories[0][0])
 
+    def data(self, example: ChoiceExample, notice: str) -> Fields:
+        """The page finds a yellow sentence by its value, and submits its alias, the index."""
+        data = super().data(example, notice)
+        for index, units in enumerate(zip(*example.normalised_stories(), strict=True)):
+            for column in COLUMNS if units.count(units[0]) < len(units) else ():
+                data[f"coherence_{column}"][index] |= {"value": f"{_YELLOW}{index}", "alias": str(index)}
+        return data
+
 
 def _kinds_with_a_page() -> dict[str, str]:
     return {
@@ -158,9 +235,13 @@ def _kinds_with_a_page() -> dict[str, str]:
 
 def page_for(task: Task[Any]) -> Page[Any]:
     if task.labelling_page is None:
-        kinds = " and ".join(_kinds_with_a_page())
+        kinds = ", ".join(_kinds_with_a_page())
         raise CoherenceError(f"there is no labelling page for {task.kind} data, only for {kinds}")
-    return (_OptionPage if isinstance(task.output, Options) else _ClassPage)(task)
+    if isinstance(task.output, Options):
+        return _OptionPage(task)
+    if isinstance(task.output, FreeText):
+        return _AnswerPage(task)
+    return (_OpenClassPage if task.has_open_classes else _TextPage)(task)
 
 
 def task_of(config: str) -> str | None:

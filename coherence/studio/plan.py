@@ -2,34 +2,25 @@
 
 import json
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
-from typing import NamedTuple
 
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.export import origin
-from coherence.data.formats.label_studio.payload import KEY, Payload
+from coherence.data.formats.label_studio.payload import KEY, Correction, Derived, Payload
+from coherence.studio.listing import Listing, ServerTask, current, derived_in
 from coherence.studio.tasks import NewTask
-
-
-class ServerTask(NamedTuple):
-    """A task on the server that `push` created."""
-
-    id: int
-    page: Fields
-    payload: Payload
-    touched: bool
-    """Whether anyone has annotated or skipped it, or begun to."""
 
 
 @dataclass
 class Plan:
     create: list[NewTask] = field(default_factory=list)
     update: dict[int, Fields] = field(default_factory=dict)
-    """By task, its new data. The page stays as it is."""
+    """By task, its new data."""
     close: list[int] = field(default_factory=list)
     """Annotated tasks that a new text replaces."""
+    delete: list[int] = field(default_factory=list)
+    """Untouched tasks of examples that need no annotator after all."""
     created: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
@@ -37,67 +28,126 @@ class Plan:
     """The examples whose text changed after they were annotated."""
     frozen: list[str] = field(default_factory=list)
     """The annotated examples whose page would have been another."""
+    corrected: list[str] = field(default_factory=list)
+    """The examples whose text changed, and which keep their annotations."""
+    derived: list[str] = field(default_factory=list)
 
 
-def by_example(tasks: Iterable[Fields]) -> dict[str, list[ServerTask]]:
-    """By example, oldest first."""
-    found: dict[str, list[ServerTask]] = {}
-    for task in sorted(tasks, key=lambda task: task["id"]):
-        if payload := Payload.unpack(task["data"]):
-            page = {key: value for key, value in task["data"].items() if key != KEY}
-            found.setdefault(payload.id, []).append(ServerTask(task["id"], page, payload, task["touched"]))
-    return found
+Corrector = Callable[[ServerTask, Payload], Correction | None]
+"""Gives the record of a typo fix, or None if the task's annotations cannot be kept for the new text."""
 
 
-def current(tasks: Sequence[ServerTask]) -> ServerTask:
-    """The task that stands for an example. Of duplicates, one that has been worked on is preferred."""
-    copies = list(takewhile(lambda task: task.payload.text == tasks[-1].payload.text, reversed(tasks)))
-    return next((task for task in copies if task.touched), copies[0])
-
-
-def surplus(on_server: dict[str, list[ServerTask]]) -> list[int]:
-    """Replaced tasks and second copies. Only those that nobody has worked on."""
-    return [
-        task.id
-        for versions in on_server.values()
-        for task in versions
-        if not task.touched and task is not current(versions)
-    ]
-
-
-def plan(wanted: Sequence[NewTask], on_server: dict[str, list[ServerTask]], *, reannotate: bool) -> Plan:
-    """A page is never edited, only replaced: someone may have it open, and would answer for the old one."""
+def plan(
+    tasks: Sequence[NewTask],
+    on_server: Listing,
+    *,
+    reannotate: bool,
+    correct: Corrector | None = None,
+    derived: Mapping[str, Fields] | None = None,
+) -> Plan:
+    """Only a typo fix edits a page. Otherwise it is replaced, since someone may have the old one open."""
     now = {name: current(versions) for name, versions in on_server.items()}
-    places = positions([task.payload.id for task in wanted], {k: v.payload.position for k, v in now.items()})
+    carried = derived_in(on_server)
+    known = {name: task.payload.position for name, task in now.items()}
+    known |= {name: entry.position for name, entry in carried.items()}
+    places = positions([task.payload.id for task in tasks], known)
     todo = Plan()
-    for (page, payload), position in zip(wanted, places, strict=True):
-        name = payload.id
+    edited: dict[int, NewTask] = {}
+    for (page, payload), position in zip(tasks, places, strict=True):
+        name, versions = payload.id, on_server.get(payload.id, [])
+        was_derived = carried.pop(name, None)
+        if derived and name in derived and not any(task.touched for task in versions):
+            carried[name] = Derived(derived[name], position, payload.text)
+            todo.delete += [task.id for task in versions]
+            todo.derived.append(name)
+            continue
         payload = payload.model_copy(update={"position": position})
-        if (old := now.get(name)) is None:
+        if versions:
+            _revise(NewTask(page, payload), versions, todo, edited, reannotate, correct)
+        else:
+            payload.earlier_texts = [was_derived.text] if was_derived else []
             todo.create.append(NewTask(page, payload))
             todo.created.append(name)
-            continue
-        payload.example = _without_pulled_annotations(payload.example, {task.id for task in on_server[name]})
-        kept = old.payload.model_copy(update={"example": payload.example})
-        same_page = page == old.page and payload.pack() == kept.pack()
-        if old.touched and payload.text != old.payload.text:
-            todo.changed.append(name)
-            if reannotate:
-                todo.create.append(NewTask(page, payload))
-                todo.close.append(old.id)
-                todo.created.append(name)
-        elif not old.touched and not same_page:
-            todo.create.append(NewTask(page, payload))
-            todo.updated.append(name)
-        else:
-            if not same_page:
-                todo.frozen.append(name)
-            if _content(kept.example) == _content(old.payload.example):
-                todo.unchanged.append(name)
-            else:
-                todo.update[old.id] = old.page | {KEY: kept.pack()}
-                todo.updated.append(name)
+
+    replaced = {task.payload.id for task in todo.create} | {*todo.derived}
+    kept = {task.id: NewTask(task.page, task.payload) for name, task in now.items() if name not in replaced}
+    kept = {id: edited.get(id, task) for id, task in kept.items()}
+    cargo = _distribute(carried.values(), [task.payload for task in (*todo.create, *kept.values())])
+    for task in todo.create:
+        task.payload.derived = cargo.get(task.payload.id, [])
+    for id, (page, payload) in kept.items():
+        if _content(payload.derived) != _content(entries := cargo.get(payload.id, [])):
+            edited[id] = NewTask(page, payload.model_copy(update={"derived": entries}))
+    todo.update = {id: page | {KEY: payload.pack()} for id, (page, payload) in edited.items()}
     return todo
+
+
+def _revise(
+    new: NewTask,
+    versions: list[ServerTask],
+    todo: Plan,
+    edited: dict[int, NewTask],
+    reannotate: bool,
+    correct: Corrector | None,
+) -> None:
+    """Plan for an example that already has a task."""
+    (page, payload), old, name = new, current(versions), new.payload.id
+    payload.example = _without_pulled_annotations(payload.example, {task.id for task in versions})
+    is_retyped = payload.text != old.payload.text
+    payload.earlier_texts = old.payload.earlier_texts + [old.payload.text] * is_retyped
+    shown = ("text", "labels", "purpose", "round", "saw", "prefill")
+    same_page = page == old.page and all(getattr(payload, key) == getattr(old.payload, key) for key in shown)
+    if not old.touched and not same_page:
+        todo.create.append(new)
+        todo.updated.append(name)
+    elif not is_retyped:
+        if _as_shown(page) != _as_shown(old.page):
+            todo.frozen.append(name)
+        if _content(payload.example) == _content(old.payload.example):
+            todo.unchanged.append(name)
+        else:
+            edited[old.id] = NewTask(old.page, old.payload.model_copy(update={"example": payload.example}))
+            todo.updated.append(name)
+    elif correct and (fixes := _fixes(new, versions, correct)):
+        edited |= fixes
+        todo.corrected.append(name)
+        todo.updated.append(name)
+    else:
+        todo.changed.append(name)
+        if reannotate:
+            todo.create.append(new)
+            todo.close.append(old.id)
+            todo.created.append(name)
+
+
+def _fixes(new: NewTask, versions: list[ServerTask], correct: Corrector) -> dict[int, NewTask]:
+    """Every task with the old text gets the new one, and keeps the labels and hints that people saw."""
+    fixes = {}
+    for task in versions:
+        if task.payload.text == versions[-1].payload.text:
+            if (correction := correct(task, new.payload)) is None:
+                return {}
+            update = {key: getattr(new.payload, key) for key in ("example", "text", "earlier_texts")}
+            update["corrections"] = [*task.payload.corrections, correction]
+            shown = {key: task.page[key] for key in ("coherence_notice", "coherence_label")}
+            fixes[task.id] = NewTask(new.page | shown, task.payload.model_copy(update=update))
+    return fixes
+
+
+def _as_shown(page: Fields) -> list[object]:
+    """What can differ between two pages of one text."""
+    return [page["coherence_notice"], page["coherence_label"]]
+
+
+def _distribute(derived: Iterable[Derived], carriers: Sequence[Payload]) -> dict[str, list[Derived]]:
+    """By example, the derived ones that its task carries: those just before it, or any after the last."""
+    carriers = sorted(carriers, key=lambda payload: payload.position)
+    places = [payload.position for payload in carriers]
+    cargo: dict[str, list[Derived]] = {}
+    for entry in sorted(derived, key=lambda entry: entry.position):
+        carrier = carriers[min(bisect_left(places, entry.position), len(carriers) - 1)]
+        cargo.setdefault(carrier.id, []).append(entry)
+    return cargo
 
 
 def positions(ids: Sequence[str], known: dict[str, float]) -> list[float]:
@@ -116,7 +166,7 @@ def positions(ids: Sequence[str], known: dict[str, float]) -> list[float]:
     return places + [max(taken, default=0) + step for step in range(1, waiting + 1)]
 
 
-def _content(record: Fields) -> str:
+def _content(record: object) -> str:
     return json.dumps(record, sort_keys=True)  # as text, because NaN is not equal to itself
 
 

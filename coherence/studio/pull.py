@@ -8,7 +8,8 @@ from coherence.data.examples import inspect
 from coherence.data.files import locked, write_json_lines, writing
 from coherence.data.formats import native
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.export import Collected, collect, from_task
+from coherence.data.formats.label_studio.export import Collected, Overwritten, collect, link, origin
+from coherence.data.formats.label_studio.submissions import from_task
 from coherence.data.records import refuse
 from coherence.errors import CoherenceError, count, warn
 from coherence.reporting.display import Result
@@ -29,18 +30,31 @@ class Pulled(Result):
     records: list[Fields]
     """All that the file now holds."""
 
+    @property
+    def recovered(self) -> list[Overwritten]:
+        """The overwritten annotations that the file has from an earlier pull."""
+        sources = [origin(entry) for record in self.records for entry in record.get("annotations") or ()]
+        kept = {
+            (source.get("task"), source.get("annotation")) for source in sources if "overwrote" not in source
+        }
+        return [lost for lost in self.collected.overwritten if (lost.task, lost.annotation) in kept]
+
     def to_dict(self) -> Fields:
-        found = self.collected
+        found, recovered = self.collected, self.recovered
         return {
             "project": self.project,
             "examples": len(self.records),
             "annotations": len(found.used),
             "skips": found.skips.total(),
             "drafts": found.drafts,
-            "invalid": [
-                invalid._asdict() | {"url": f"{self.url}?task={invalid.task}"} for invalid in found.invalid
-            ],
+            "invalid": [invalid._asdict() | {"url": link(self.url, invalid)} for invalid in found.invalid],
             "text_changed": found.stale,
+            "overwritten": [
+                {"id": lost.id, "annotator": lost.annotator, "by": lost.by, "url": link(self.url, lost)}
+                | {"recovered": lost in recovered}
+                for lost in found.overwritten
+            ],
+            "derived": len(found.records) - len(found.payloads),
         }
 
     def blocks(self) -> Iterator[str]:
@@ -49,6 +63,10 @@ class Pulled(Result):
         skips, drafts = count(found.skips.total(), "skip"), count(found.drafts, "draft")
         yield f"Pulled {used} of {examples} into {self.path}"
         yield f"Not used: {skips}, {drafts}, {len(found.invalid):,} invalid"
+        if derived := len(found.records) - len(found.payloads):
+            yield f"Evidence derived from the label, with no annotator: {derived:,}"
+        if found.overwritten:
+            yield f"Overwritten: {len(found.overwritten):,}, of which {len(self.recovered):,} recovered"
 
 
 def fetch(client: Client, project: int) -> Collected:
@@ -66,9 +84,10 @@ def pull_project(client: Client, project: int, path: Path) -> Pulled:
         records, warnings = combine(_already_in(path), found, path)
         with writing(path) as file:
             write_json_lines(file, records)
-    for warning in (*found.warnings(client.link(project)), *warnings):
+    pulled = Pulled(project, client.link(project), path, found, records)
+    for warning in (*found.warnings(pulled.url, pulled.recovered), *warnings):
         warn(warning)
-    return Pulled(project, client.link(project), path, found, records)
+    return pulled
 
 
 def _already_in(path: Path) -> list[Example]:

@@ -5,6 +5,7 @@ import secrets
 import socket
 import subprocess
 import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -102,14 +103,21 @@ def stop() -> bool:
     if server is None or (process := server.process()) is None:
         return False
     with suppress(psutil.NoSuchProcess):
-        process.terminate()
+        family = (*process.children(recursive=True), process)
+        _signal(family, psutil.Process.terminate)
         # It gives up its port a moment after it seems to have ended, and a restart should get the same one.
         for _ in range(100):
             if server.process() is None and _bound(server.port):
                 return True
             time.sleep(0.1)
-        process.kill()
+        _signal(family, psutil.Process.kill)
     return True
+
+
+def _signal(processes: Iterable[psutil.Process], send: Callable[[psutil.Process], None]) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            send(process)
 
 
 def _save(server: Server) -> None:
@@ -139,6 +147,7 @@ def _launch(python: Path, server: Server) -> None:
     ours |= {**_NO_TELEMETRY, "DJANGO_DB": "sqlite", "DISABLE_SIGNUP_WITHOUT_LINK": "true"}
     variables = clean_variables() | {f"LABEL_STUDIO_{name}": value for name, value in ours.items()}
     variables |= {**_NO_TELEMETRY, "XDG_CONFIG_HOME": str(home() / "config")}
+    variables["fflag_fix_all_optic_79_task_count_is_wrong_short"] = "true"  # "137 of 200", not "137 of 137"
     arguments = ["start", "--no-browser", "--enable-legacy-api-token", "--data-dir", str(home() / "data")]
     arguments += ["--internal-host", HOST, "--port", str(server.port)]
     with (home() / "server.log").open("w") as log:
@@ -162,7 +171,9 @@ def _wait_until_healthy(server: Server) -> None:
             raise CoherenceError(f"Label Studio ended as it started; see {home() / 'server.log'}")
         with suppress(psutil.Error, httpx.HTTPError):
             # Ask the process for its port: if ours was taken meanwhile, it has silently moved to the next.
-            for connection in process.net_connections("tcp"):
+            # On Windows the process is a launcher, and the port is its child's.
+            family = (process, *process.children(recursive=True))
+            for connection in (entry for member in family for entry in member.net_connections("tcp")):
                 if connection.status == psutil.CONN_LISTEN:
                     server.port = connection.laddr.port
                     httpx.get(f"{server.url}/health", trust_env=False).raise_for_status()

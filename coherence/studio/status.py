@@ -63,11 +63,11 @@ class Progress(Result):
         if found["annotators"]:
             yield ""
             yield Table(
-                ["Annotator", "Annotated", "Skipped", "Invalid", "Median time"],
+                ["Annotator", "Annotated", "Skipped", "Invalid", "Left", "Median time"],
                 [
                     [
                         name,
-                        *(str(counts[key]) for key in ("annotated", "skipped", "invalid")),
+                        *(str(counts[key]) for key in ("annotated", "skipped", "invalid", "left")),
                         _time(counts["median_seconds"]),
                     ]
                     for name, counts in found["annotators"].items()
@@ -93,6 +93,9 @@ def progress(client: Client, id: int) -> Progress:
     for warning in found.warnings(client.link(id)):
         warn(warning)
     invalid = Counter(entry.annotator for entry in found.invalid)
+    by_example = Counter(name for name, _ in found.used)
+    unfinished = {name for name in found.payloads if by_example[name] < project.annotators}
+    done = {(name, submission.annotator) for name, submission in found.used} | found.skipped
     people = {}
     for name in sorted({entry.annotator for _, entry in found.used} | {*invalid, *found.skips}):
         submissions = [entry for _, entry in found.used if entry.annotator == name]
@@ -101,15 +104,16 @@ def progress(client: Client, id: int) -> Progress:
             "annotated": len(submissions),
             "skipped": found.skips[name],
             "invalid": invalid[name],
+            "left": sum((example, name) not in done for example in unfinished),
             "median_seconds": median(seconds) if seconds else None,
         }
-    by_example = Counter(name for name, _ in found.used)
     return Progress(
         {
             "project": id,
             "title": project.title,
             "url": client.link(id),
-            "examples": len(found.records),
+            "examples": len(found.payloads),
+            "derived": len(found.records) - len(found.payloads),
             "needed": project.annotators,
             "finished": sum(n >= project.annotators for n in by_example.values()),
             "drafts": found.drafts,

@@ -10,7 +10,9 @@ from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID, Label
 from coherence.schemas.predictions import TOLERANCE, Answer, Span
 from coherence.scoring.run import Run
-from coherence.tasks.base import Task
+from coherence.studio.annotations import is_default, same_label
+from coherence.tasks.base import FreeText, Task
+from coherence.tasks.qa import References
 from coherence.tasks.spans import full_span
 
 DEFAULT_THRESHOLD = 0.5
@@ -27,7 +29,9 @@ def suggest(run: Run, examples: Sequence[Example], task: Task[Any], for_gold: bo
     found, missing = {}, []
     for example in examples:
         answers = run.answers.get(example.id, {})
-        if texts.get(example.id) != task.content(example) or not answers.keys() >= set(task.spans(example)):
+        if texts.get(example.id) != task.content(example) or not answers.keys() >= set(
+            task.spans(example.unannotated())
+        ):
             missing.append(repr(example.id))
             continue
         try:
@@ -48,16 +52,23 @@ def suggest(run: Run, examples: Sequence[Example], task: Task[Any], for_gold: bo
 def _suggestion(
     task: Task[Any], example: Example, answers: dict[Span, Answer], rho: float, gold: Label
 ) -> Fields | None:
+    default = task.default_of(example)
+
     def answer(span: Span) -> Label:
         given = answers[span]
-        return task.top_class(given) if task.margin(given) >= rho - TOLERANCE else task.default
+        label = task.top_class(given) if task.margin(given) >= rho - TOLERANCE else default
+        is_text = isinstance(task.output, FreeText) and label != INVALID and not isinstance(label, References)
+        return References([str(label)]) if is_text else label
 
     label = answer(full_span(example)) if gold is None else gold
-    if label in (None, INVALID):
+    if label in (None, INVALID) or (task.output.names and label not in task.output.names):
         return None
-    if label == task.default:
+    if is_default(example, label):
         return {"label": label, "evidence": []} if gold is None else None
-    supporting = [span for span in task.spans(example) if answer(span) == label]
+    by_span = {span: answer(span) for span in task.spans(example.unannotated())}
+    supporting = [
+        span for span, given in by_span.items() if given != INVALID and same_label(task, given, label)
+    ]
     if not supporting:
         return None
     first, last = min(supporting, key=lambda span: (span.last - span.first, -_confidence(answers[span])))

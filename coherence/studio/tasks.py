@@ -9,7 +9,7 @@ from coherence.data.formats.label_studio.payload import KEY, Payload, Purpose
 from coherence.data.formats.label_studio.results import COLUMNS, to_result
 from coherence.errors import CoherenceError
 from coherence.schemas.examples import Example, as_record
-from coherence.studio.annotations import Judgement, judgements, minimal, text_digest
+from coherence.studio.annotations import DERIVED, Judgement, is_default, judgements, minimal, text_digest
 from coherence.studio.pages import Page, as_text
 from coherence.tasks.spans import size_fault
 
@@ -52,20 +52,22 @@ def new_task(example: Example, how: Presentation) -> NewTask:
     if how.show_label and example.label is not None:
         saw.append("label")
         lines.append(f"Given label: <b>{page.caption(example.label)}</b>")
-        prefill = {"label": example.label}
+        prefill = {"label": page.stored(example.label)}
     if suggestion := how.suggestions.get(example.id):
         saw.append("suggestion")
         lines.append("Filled in from <b>a model's suggestion</b>, which may be wrong.")
-        prefill = suggestion
+        prefill = suggestion | {"label": page.stored(suggestion["label"])}
     if how.purpose == "review" and example.label is not None:
         evidence = example.evidence or []
         lines = [f"Under review: {_answer(page, example.label, evidence)}"]
-        prefill = {"label": example.label, "evidence": _fitting(example, evidence)}
+        prefill = {"label": page.stored(example.label), "evidence": _fitting(example, evidence)}
     if how.purpose != "annotation":
         saw.append("answers")
         lines += [_competing(page, number, judgement) for number, judgement in enumerate(earlier, start=1)]
     payload = Payload(
-        example=as_record(example),
+        example={
+            key: value for key, value in as_record(example).items() if (key, value) not in DERIVED.items()
+        },
         text=text_digest(page.task, example),
         position=0,
         labels=page.labels(example),
@@ -77,6 +79,13 @@ def new_task(example: Example, how: Presentation) -> NewTask:
         prefill=prefill,
     )
     return NewTask(page.data(example, "".join(f"<p>{line}</p>" for line in lines)), payload)
+
+
+def with_derived_evidence(example: Example) -> Fields | None:
+    """The example completed, if its label leaves only one possible evidence."""
+    if example.label is None or not (is_default(example, example.label) or example.size == 1):
+        return None
+    return as_record(example) | {"evidence": [] if is_default(example, example.label) else [[0]]} | DERIVED
 
 
 def _fitting(example: Example, evidence: list[list[int]]) -> list[list[int]]:

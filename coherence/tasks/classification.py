@@ -56,6 +56,7 @@ class Classification(Task[ClassificationExample]):
     kind = "classification"
     example_type = ClassificationExample
     has_open_classes = True
+    labelling_page = "classification"
     prompt_defaults: ClassVar[Mapping[str, str]] = {"query": "Which label fits the text above?"}
 
     def __init__(self, labels: set[str], more: Sequence[str]) -> None:

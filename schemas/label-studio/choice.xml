@@ -1,26 +1,26 @@
-<View className="coherence choice">
-  <!-- Page version 1. `coherence studio push` fills the Style tag from page.css. -->
-  <Style/>
-  <View className="question"><HyperText name="question" value="$coherence_question" inline="true" selectionEnabled="false"/></View>
-  <View className="notice"><HyperText name="notice" value="$coherence_notice" inline="true" selectionEnabled="false"/></View>
+<View>
   <View className="labels">
     <Choices name="label" toName="question" value="$coherence_label" choice="single-radio" layout="inline"
-             required="true" requiredMessage="Choose the plausible story first."/>
+             required="true" requiredMessage="Choose the plausible story first. {no_drafts}"/>
   </View>
-  <View className="hint" visibleWhen="choice-unselected" whenTagName="label">
+  <View className="hint incomplete" visibleWhen="choice-unselected" whenTagName="label">
     <Header value="The stories differ in the yellow sentences."/>
   </View>
   <View className="hint" visibleWhen="choice-selected" whenTagName="label">
     <Header value="Tick the sentences that conflict in the other story, a yellow one among them. Submit with Ctrl+Enter."/>
-  </View>
-  <View className="units">
-    <View className="column first">
-      <Choices name="evidence" toName="question" value="$coherence_evidence" choice="multiple"
-               required="true" requiredMessage="Tick the sentences that conflict."/>
+    <!-- Each guard is required while its column lacks a yellow sentence, and nobody can fill it in. -->
+    <View className="guard incomplete" visibleWhen="choice-unselected" whenTagName="evidence" whenChoiceValue="{yellow}">
+      <TextArea name="guard" toName="question" required="true" requiredMessage="Tick the sentences that conflict, a yellow one among them. {no_drafts}"/>
     </View>
-    <View className="column other"><Choices name="evidence_2" toName="question" value="$coherence_evidence_2" choice="multiple"/></View>
-    <View className="column other"><Choices name="evidence_3" toName="question" value="$coherence_evidence_3" choice="multiple"/></View>
+    <View visibleWhen="choice-selected" whenTagName="evidence_2">
+      <View className="guard incomplete" visibleWhen="choice-unselected" whenTagName="evidence_2" whenChoiceValue="{yellow}">
+        <TextArea name="guard_2" toName="question" required="true" requiredMessage="The second set needs a yellow sentence too. {no_drafts}"/>
+      </View>
+    </View>
+    <View visibleWhen="choice-selected" whenTagName="evidence_3">
+      <View className="guard incomplete" visibleWhen="choice-unselected" whenTagName="evidence_3" whenChoiceValue="{yellow}">
+        <TextArea name="guard_3" toName="question" required="true" requiredMessage="The third set needs a yellow sentence too. {no_drafts}"/>
+      </View>
+    </View>
   </View>
-  <View className="help"><Header value="Is there a second conflict? Tick it under “or” with Shift+key; a third with Alt+Shift+key."/></View>
-  <TextArea name="note" toName="question" placeholder="Note (optional; end it with Enter)" rows="1" maxSubmissions="1" editable="true" showSubmitButton="false"/>
 </View>

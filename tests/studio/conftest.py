@@ -8,6 +8,7 @@ from uuid import uuid4
 import pytest
 
 from tests.studio.support import Studio, Tab
+from tests.support import read_lines, write_lines
 
 
 @pytest.fixture(scope="session")
@@ -81,3 +82,17 @@ def colleague(browser, running_studio):
     tab.enter(invitation, f"colleague-{uuid4().hex[:6]}@example.org", uuid4().hex)
     yield tab
     tab.page.context.close()
+
+
+@pytest.fixture
+def pull(cli, tmp_path):
+    def run(project, name="pulled.jsonl"):
+        done = cli("studio", "pull", "--project", project, "-o", tmp_path / name, "--json")
+        return done, read_lines(tmp_path / name)
+
+    return run
+
+
+@pytest.fixture
+def data(tmp_path):
+    return lambda *records: write_lines(tmp_path / "data.jsonl", records)

@@ -9,12 +9,11 @@ import httpx
 
 
 class Proxy(ThreadingHTTPServer):
-    def __init__(self, target):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, target, handler=None):
+        super().__init__(("127.0.0.1", 0), handler or Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.upstream = httpx.Client(base_url=target, trust_env=False, timeout=120)
         self.faults = []
-        self.seen = []
         self.holding, self.release, self.delivered = (threading.Event() for _ in range(3))
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -28,14 +27,20 @@ class Proxy(ThreadingHTTPServer):
         self.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
 
+    def body(self):
+        return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+
+    def passed_on(self):
+        return {"Content-Type": "application/json"} | {
+            name: self.headers[name] for name in ("Authorization", "Content-Type") if self.headers[name]
+        }
+
     def relay(self):
-        proxy = self.server
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        proxy.seen.append((self.command, self.path))
+        proxy, body = self.server, self.body()
         due = next((one for one in proxy.faults if one[0] == self.command and one[1] in self.path), None)
         fault = due and proxy.faults.pop(proxy.faults.index(due))[2]
         if fault == "502 before":
@@ -43,11 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
         if fault == "hold request":
             proxy.holding.set()
             proxy.release.wait(120)
-        headers = {
-            name: self.headers[name] for name in ("Authorization", "Content-Type") if self.headers[name]
-        }
         reply = proxy.upstream.request(
-            self.command, self.path, content=body, headers=headers, follow_redirects=True
+            self.command, self.path, content=body, headers=self.passed_on(), follow_redirects=True
         )
         if fault == "hold request":
             proxy.delivered.set()
@@ -67,4 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(content[: len(content) // 2] if half else content)
 
-    do_GET = do_POST = do_PATCH = relay
+    def do_GET(self):
+        self.relay()
+
+    do_POST = do_PATCH = do_DELETE = do_GET

@@ -40,6 +40,10 @@ def answers(record):
     }
 
 
+def counts(pushed):
+    return tuple(pushed.json[key] for key in ("created", "updated", "unchanged"))
+
+
 def result(label, *alternatives, note=None):
     """What the page submits."""
     chosen = {"label": [label] if label else []}
@@ -122,14 +126,27 @@ class Tab:
         self.press(keys)
 
         def saves(reply):
-            return reply.request.method == "POST" and "/annotations" in reply.url
+            return (
+                reply.request.method in ("POST", "PATCH")
+                and "draft" not in reply.url
+                and "/annotations" in reply.url
+            )
 
         with self.page.expect_response(saves) as reply:
             self.press(last)
         assert reply.value.ok
 
+    def refused(self, keys, message):
+        self.press(f"{keys} Control+Enter")
+        warning = self.page.get_by_text(message)
+        warning.wait_for()
+        self.page.wait_for_function("document.activeElement.matches('.ant-modal button')")
+        self.press("Escape")
+        warning.wait_for(state="hidden")
+
     def ticked(self):
-        return self.page.eval_on_selector_all(".coherence input:checked", "all => all.map(one => one.name)")
+        names = self.page.eval_on_selector_all(".coherence input:checked", "all => all.map(box => box.name)")
+        return [name.removeprefix("differs-") for name in names]
 
     def text(self, selector=".coherence"):
         return self.page.inner_text(selector)

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
+from tests.studio.enterprise import Enterprise
 from tests.studio.proxy import Proxy
-from tests.studio.support import needs_server, result
+from tests.studio.support import answers, needs_server, result
 from tests.support import dialogue, read_lines, write_lines
 
 pytestmark = needs_server
@@ -20,8 +21,8 @@ def proxy(studio, monkeypatch):
     monkeypatch.setenv("LABEL_STUDIO_URL", proxy.url)
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.token)
     monkeypatch.setattr("coherence.studio.client.PAUSES", (0, 0))
-    monkeypatch.setattr("coherence.studio.push.SETTLE", 0.5)
-    monkeypatch.setattr("coherence.studio.push.BATCH", 2)
+    monkeypatch.setattr("coherence.studio.upload.SETTLE", 0.5)
+    monkeypatch.setattr("coherence.studio.upload.BATCH", 2)
     yield proxy
     proxy.close()
 
@@ -58,7 +59,7 @@ def test_an_import_that_lands_after_it_was_sent_again(proxy, push, data, studio,
         proxy.release.set()
         assert proxy.delivered.wait(60)
 
-    monkeypatch.setattr("coherence.studio.push.note", land_during_the_second_attempt)
+    monkeypatch.setattr("coherence.studio.upload.note", land_during_the_second_attempt)
     project = push(data).json["project"]
     assert proxy.delivered.is_set()
     assert sorted(studio.ids(project)) == sorted(IDS)
@@ -126,3 +127,26 @@ def test_a_failed_pull_leaves_the_file_alone(proxy, push, data, cli):
     assert (failed.status, data.read_bytes()) == (1, before)
     assert "no answer from Label Studio" in failed.err
     assert cli("studio", "pull", "--project", project, "-o", data, "--json").json["examples"] == 5
+
+
+def test_a_stand_in_for_enterprise(push, pull, data, studio, monkeypatch):
+    server = Enterprise(studio.url)
+    monkeypatch.setenv("LABEL_STUDIO_URL", server.url)
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.token)
+    monkeypatch.setattr("coherence.studio.client.POLL", 0.01)
+    try:
+        server.import_error = "item 2 is invalid"
+        failed = push(data)
+        assert (failed.status, failed.out, "item 2 is invalid" in failed.err) == (1, "", True)
+        server.import_error = None
+        project = push(data).json["project"]
+        assert (studio.ids(project), len(server.jobs)) == (IDS, 2)
+
+        studio.submit(studio.task_ids(project)[IDS[1]], result("entailment", [1]))
+        found = [(record["id"], answers(record)) for record in pull(project)[1]]
+        assert found == [
+            (name, {studio.email: ("entailment", [[1]])} if name == IDS[1] else {}) for name in IDS
+        ]
+        assert studio.api("GET", f"projects/{project}/exports/") == []
+    finally:
+        server.close()

@@ -1,6 +1,6 @@
 """The labelling pages in a real browser."""
 
-from tests.studio.support import answers, needs_browser, unlabelled
+from tests.studio.support import answers, needs_browser, question, result, review, unlabelled
 from tests.support import dialogue, read_lines, stories, write_lines
 
 pytestmark = needs_browser
@@ -14,25 +14,21 @@ TYPED = [
 ]
 
 
-def pull(cli, project, tmp_path):
-    done = cli("studio", "pull", "--project", project, "-o", tmp_path / "pulled.jsonl", "--json").json
-    return done, read_lines(tmp_path / "pulled.jsonl")
+def is_in_view(element):
+    """Whether the browser shows it, and nothing covers it."""
+    return element.evaluate(
+        """element => {
+            const box = element.getBoundingClientRect();
+            return element.contains(document.elementFromPoint(box.x + 5, box.y + box.height / 2));
+        }"""
+    )
 
 
-def refused(tab, keys, message):
-    tab.press(f"{keys} Control+Enter")
-    warning = tab.page.get_by_text(message)
-    warning.wait_for()
-    tab.page.wait_for_function("document.activeElement.matches('.ant-modal button')")
-    tab.press("Escape")
-    warning.wait_for(state="hidden")
-
-
-def test_the_dialogue_page(push, cli, owner, tmp_path):
+def test_the_dialogue_page(push, pull, cli, owner, tmp_path):
     units = [{"speaker": "<i>$1</i>", "text": text} for text in TYPED]
     examples = [
         dialogue("typed", units=units, hypothesis=" ".join(TYPED)),
-        dialogue("long", units=[f"Line {i}." for i in range(40)], hypothesis="A long one."),
+        dialogue("long", units=[f"Line {i}." for i in range(1, 71)], hypothesis="A long one."),
         dialogue("stray", hypothesis="A change of mind."),
         dialogue("skip", hypothesis="A broken one."),
     ]
@@ -47,38 +43,39 @@ def test_the_dialogue_page(push, cli, owner, tmp_path):
     assert owner.page.locator(".coherence :is(script, img)").count() == 0
     assert owner.page.locator(".unit > span:dir(rtl)").all_inner_texts() == [TYPED[3]]
 
-    refused(owner, "", "Choose a label first.")
-    refused(owner, "e", "Tick the lines that are the evidence.")
-    refused(owner, "c", "Tick the lines that are the evidence.")
+    owner.refused("", "Choose a label first.")
+    owner.refused("e", "Tick the lines that are the evidence.")
+    owner.refused("c", "Tick the lines that are the evidence.")
     owner.press("2 Shift+3 Shift+4 Alt+Shift+5")
-    for _ in range(40):
-        if owner.page.evaluate("document.activeElement.name") == "note":
-            break
-        owner.press("Tab")
+    owner.press("Alt+n Tab")
     owner.page.keyboard.type("e 1 <b>$5</b>")
     owner.submit("Enter")
 
     owner.see("A long one.")
-    keys = [hint.strip("[]") for hint in owner.page.locator(".first sup").all_inner_texts()]
+    keys = [hint.strip("[]") for hint in owner.page.locator(".first sup:not(button sup)").all_inner_texts()]
     assert len(keys) >= 30
-    owner.submit(" ".join(["e", *keys]))
+    assert owner.text(".lsf-current-task__task-count") == "2 of 4"
+    owner.press(" ".join(["e", *keys, "Alt+6", *["Tab"] * 5, "Space"]))
+    for selector in (".question p", ".labels label", ".first .unit:has-text('Line 65.')"):
+        assert is_in_view(owner.page.locator(selector).first)
+    owner.submit()
     owner.see("A change of mind.")
     owner.submit("e 2 n")
     owner.see("A broken one.")
     owner.submit("e 2", last="Control+Space")
 
-    done, records = pull(cli, project, tmp_path)
+    done, records = pull(project)
     assert [answers(one).get(owner.email) for one in records] == [
         ("contradiction", [[1], [2, 3], [4]]),
-        ("entailment", [list(range(len(keys)))]),
+        ("entailment", [[*range(len(keys)), 64]]),
         ("neutral", []),
         None,
     ]
     assert records[0]["annotations"][0]["note"] == "e 1 <b>$5</b>"
-    assert (done["annotations"], done["skips"], done["invalid"]) == (3, 1, [])
+    assert (done.json["annotations"], done.json["skips"], done.json["invalid"]) == (3, 1, [])
 
 
-def test_the_story_page_with_the_label_shown(push, cli, owner, tmp_path):
+def test_the_story_page_with_the_label_shown(push, pull, cli, owner, tmp_path):
     three = [["Start.", text, "End."] for text in TYPED[:3]]
     data = write_lines(tmp_path / "s.jsonl", [stories(stories=three, label=2, evidence=None)])
     project = push(data, "--show-label").json["project"]
@@ -91,13 +88,15 @@ def test_the_story_page_with_the_label_shown(push, cli, owner, tmp_path):
     assert boxes[0]["x"] < boxes[1]["x"] < boxes[2]["x"]
     assert max(box["y"] for box in boxes) - min(box["y"] for box in boxes) < 10
 
-    refused(owner, "", "Tick the sentences that conflict.")
-    owner.submit("2")
-    [annotation] = pull(cli, project, tmp_path)[1][0]["annotations"]
+    owner.refused("", "Tick the sentences that conflict")
+    owner.refused("1", "a yellow one among them. Submit before you leave")
+    owner.refused("1 2 Shift+3", "The second set needs a yellow sentence")
+    owner.submit("Shift+3")
+    [annotation] = pull(project)[1][0]["annotations"]
     assert (annotation["label"], annotation["evidence"], annotation["saw"]) == (2, [[1]], ["label"])
 
 
-def test_a_suggestion_fills_the_page_in_and_is_recorded(push, cli, owner, tmp_path):
+def test_a_suggestion_fills_the_page_in_and_is_recorded(push, pull, cli, owner, tmp_path):
     data = write_lines(tmp_path / "d.jsonl", [unlabelled(dialogue())])
     lines = [
         {"id": "dog", "first": a, "last": b, "label": "entailment" if a == 0 < b else "not_entailment"}
@@ -111,5 +110,98 @@ def test_a_suggestion_fills_the_page_in_and_is_recorded(push, cli, owner, tmp_pa
     owner.see("a model's suggestion")
     assert owner.ticked() == ["entailment", "0", "1"]
     owner.submit("1")
-    [annotation] = pull(cli, project, tmp_path)[1][0]["annotations"]
+    [annotation] = pull(project)[1][0]["annotations"]
     assert (annotation["evidence"], annotation["saw"]) == ([[1]], ["suggestion"])
+
+
+def test_the_page_for_classes(push, pull, data, owner):
+    names = ["a, $5 <b>", "neutral", "none"]
+    records = [review(name, default_label="none", query=f"Review {name}?") for name in "abc"]
+    project = push(data(records[0] | {"label": names[0]}, *records[1:]), "--labels", "neutral").json[
+        "project"
+    ]
+    owner.label(project)
+    owner.see("Review a?")
+    assert owner.page.locator(".labels bdi").all_inner_texts() == names
+
+    # A click on Submit cannot bring up the warning after which Label Studio saves no drafts.
+    owner.press("a")
+    button = owner.page.locator("button[name=submit]")
+    assert not is_in_view(button)
+    with owner.page.expect_response(
+        lambda reply: "/drafts" in reply.url and '"1"' in reply.request.post_data
+    ):
+        owner.press("2")
+    assert is_in_view(button)
+    owner.submit()
+    owner.see("Review b?")
+    owner.refused("n", "Tick the lines that are the evidence.")
+    owner.submit("1")
+    owner.see("Review c?")
+    owner.submit("1 o")
+    expected = [(names[0], [[1]]), ("neutral", [[0]]), ("none", [])]
+    assert [answers(record)[owner.email] for record in pull(project)[1]] == expected
+
+
+def test_the_page_for_questions(push, pull, data, owner, studio, cli, tmp_path):
+    records = [
+        question("typed", question="Who built it?"),
+        question("given", answers=["Ghent", "in Ghent"]),
+        question("none", question="Who owns it?"),
+    ]
+    project = push(data(*records), "--show-label").json["project"]
+    owner.label(project)
+    owner.see("Who built it?")
+    owner.refused("1", "Type the answer")
+    owner.press("Alt+s Tab")
+    owner.page.keyboard.type("Ida n1 $5")
+    owner.submit("Enter")
+    owner.see("Given label: Ghent / in Ghent")
+    owner.refused("", "Tick the lines that are the evidence.")
+    owner.submit("1 2")
+    owner.see("Who owns it?")
+    owner.submit("n")
+
+    expected = [(["Ida n1 $5"], [[0]]), (["Ghent", "in Ghent"], [[0, 1]]), ([], [])]
+    assert [answers(record)[owner.email] for record in pull(project)[1]] == expected
+    for kind in ("JSON_MIN", "CSV"):
+        export = studio.http.get(f"{studio.url}/api/projects/{project}/export?exportType={kind}")
+        (tmp_path / "export").write_bytes(export.content)
+        assert cli("merge", tmp_path / "export", "-o", tmp_path / kind).status == 0
+        assert [(record["answers"], record["evidence"]) for record in read_lines(tmp_path / kind)] == expected
+
+
+def test_an_answer_that_another_person_opens_and_overwrites(push, pull, data, owner, colleague, studio):
+    project = push(data(unlabelled(dialogue()))).json["project"]
+    task = studio.task_ids(project)["dog"]
+    user = next(user for user in studio.api("GET", "users") if user["email"] == colleague.email)
+    studio.submit(task, result("entailment", [1]))
+    studio.submit(task, result("entailment", [0]), by=user)
+    before = pull(project)[1]
+
+    def open_answer(tab, link):
+        tab.page.goto(link)
+        tab.page.get_by_text("It is mine").wait_for()
+        tab.page.wait_for_load_state("networkidle")
+        assert not tab.page.locator(".coherence .units").is_visible()
+        tab.page.get_by_text("It is mine").click()
+        tab.see("SpeakerB has a dog.")
+
+    open_answer(owner, f"{studio.url}/projects/{project}/data?task={task}")
+    assert owner.ticked() == ["entailment", "0"]  # the colleague's
+    owner.submit("1 2")
+    done, records = pull(project)
+    [lost] = done.json["overwritten"]
+    assert (lost["annotator"], lost["by"], lost["recovered"]) == (colleague.email, owner.email, True)
+    assert records == before
+    done, [record] = pull(project, "first-pull.jsonl")
+    assert answers(record) == {owner.email: ("entailment", [[1]])}
+    assert f"{owner.email} overwrote the answer of {colleague.email} on 'dog'. It is not counted" in done.err
+
+    # Now that the colleague's is no longer the last answer, only the link leads to it.
+    studio.submit(task, result("not_entailment"), by=studio.new_user())
+    open_answer(colleague, lost["url"])
+    assert colleague.ticked() == ["entailment", "1"]
+    colleague.submit("2 3")
+    done, [record] = pull(project)
+    assert (done.json["overwritten"], answers(record)[colleague.email]) == ([], ("entailment", [[2]]))

@@ -62,7 +62,7 @@ def pulled(file):
 def test_an_invalid_annotation_is_named_and_left_out(record, submitted, reason, pulled, caplog):
     assert pulled(exported(5, record, submitted)) == [record]
     assert reason in caplog.text
-    assert "link?task=5" in caplog.text
+    assert "link?task=5&annotation=51" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_exports_that_cannot_be_read_say_why(cli, tmp_path):
         return cli("convert", tmp_path / "export.json").err
 
     task = exported(1, DOG, result(YES, [0]))
-    later = base64.b64encode(b'{"version": 2}').decode()
+    later = base64.b64encode(b'{"version": 3}').decode()
     assert "made none of its tasks" in error(task | {"data": {"text": "Hello"}})
     assert "a later release" in error(task | {"data": {"coherence_parcel": later}})
     assert "item 1: completed_by is missing" in error(task | {"annotations": [{"id": 1}]})
@@ -173,3 +173,34 @@ def test_a_csv_that_a_spreadsheet_has_saved(annotator, expected, message, cli, t
     assert message in done.err
     found = answers(json.loads(done.out)) if done.status == 0 else None
     assert found == (expected if expected is None else dict.fromkeys(expected, (YES, [[1]])))
+
+
+def overwritten(task, by, submitted):
+    """The task after user `by` has saved another answer over its first annotation."""
+    first, *others = task["annotations"]
+    return task | {"annotations": [first | {"updated_by": by, "result": submitted}, *others]}
+
+
+def test_an_answer_saved_over_anothers_counts_for_the_person_who_gave_it(pulled):
+    task = exported(1, DOG, result(YES, [0]))
+    pulled(task)
+    for _ in range(2):
+        [record] = pulled(overwritten(task, 2, result(YES, [2])))
+        assert answers(record) == {"a": (YES, [[0]]), "b": (YES, [[2]])}
+        assert [entry.get("saw") for entry in record["annotations"]] == [None, ["answers"]]
+
+
+def test_an_overwritten_answer_that_the_first_release_pulled_loses_the_wrong_name(pulled, caplog):
+    task = exported(1, DOG, result(YES, [2]), result(YES, [1]))
+    pulled(task)
+    assert answers(pulled(overwritten(task, 2, result(YES, [2])))[0]) == {"b": (YES, [[1]])}
+    assert "b overwrote the answer of a on 'dog'. It is not counted" in caplog.text
+
+
+def test_annotations_that_change_after_a_merge_are_no_hand_correction(pulled, file, cli, tmp_path):
+    pulled(exported(1, DOG, result(YES, [0]), result(YES, [0])))
+    cli("merge", file, "-o", tmp_path / "gold.jsonl")
+    (tmp_path / "gold.jsonl").replace(file)
+    pulled(exported(1, DOG, result(YES, [2]), result(YES, [2])))
+    assert cli("merge", file, "-o", tmp_path / "gold.jsonl", "--json").json["unanimous"] == ["dog"]
+    assert read_lines(tmp_path / "gold.jsonl")[0]["evidence"] == [[2]]

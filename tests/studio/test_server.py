@@ -4,11 +4,14 @@ import json
 import os
 import socket
 import stat
+import sys
 
 import psutil
 import pytest
 
+from coherence.studio import server
 from tests.studio.support import needs_server
+from tests.support import free_port
 
 
 @needs_server
@@ -41,7 +44,7 @@ def test_a_restart_keeps_the_address_the_login_and_the_projects(studio, cli, pus
 
 
 @needs_server
-def test_a_teams_server_takes_either_kind_of_token(studio, cli, monkeypatch, tmp_path):
+def test_a_teams_server_takes_either_kind_of_token(studio, cli, push, pull, monkeypatch, tmp_path):
     personal = studio.api("POST", "token/")["token"]
     monkeypatch.setenv("COHERENCE_STUDIO_HOME", str(tmp_path))
     monkeypatch.setenv("LABEL_STUDIO_URL", f"{studio.url}/")
@@ -53,11 +56,51 @@ def test_a_teams_server_takes_either_kind_of_token(studio, cli, monkeypatch, tmp
             refused = cli("studio", "status")
             assert "refused the token" in refused.err
             assert token[:20] not in refused.err
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", personal)
+        project = push("starter-stories").json["project"]
+        assert pull(project)[0].json["examples"] == 40
         monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.token)
         monkeypatch.setenv("LABEL_STUDIO_URL", f"{studio.url}/projects/1/data")
         assert "check the address" in cli("studio", "status").err
     finally:
         studio.api("POST", "token/blacklist/", json={"refresh": personal})
+
+
+@needs_server
+def test_the_variable_stands_in_for_a_token_that_was_reset(studio, cli, monkeypatch):
+    reset = server.saved().model_copy(update={"token": "0" * 40})
+    monkeypatch.setattr(server, "saved", lambda: reset)
+    assert "Set LABEL_STUDIO_API_KEY" in cli("studio", "status").err
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.token)
+    assert cli("studio", "status", "--json").json["url"] == studio.url
+
+
+LAUNCHER = """#!{python}
+import subprocess, sys
+port = sys.argv[sys.argv.index("--port") + 1]
+open("health", "w").close()
+subprocess.run([sys.executable, "-m", "http.server", "--bind", "127.0.0.1", port])
+"""
+
+
+def test_a_server_that_is_the_child_of_a_launcher_as_on_windows(cli, tmp_path, monkeypatch):
+    launcher = tmp_path / "python"
+    launcher.write_text(LAUNCHER.format(python=sys.executable))
+    launcher.chmod(0o700)
+    monkeypatch.setattr(server, "installed_python", lambda: launcher)
+    monkeypatch.setattr(server, "START_WITHIN", 60)
+    port = free_port()
+    try:
+        assert f"running at http://127.0.0.1:{port}" in cli("studio", "start", "--port", port).out
+    finally:
+        assert cli("studio", "stop").out == "Stopped Label Studio\n"
+    socket.create_server(("127.0.0.1", port)).close()
+
+
+def test_json_lines_are_not_written_under_a_tables_name(cli, tmp_path):
+    for command in (("studio", "pull", "--project", 1), ("merge", "starter-stories")):
+        assert "write to " + str(tmp_path / "out.jsonl") in cli(*command, "-o", tmp_path / "out.CSV").err
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_without_a_server(cli):

@@ -4,28 +4,10 @@ import json
 
 import pytest
 
-from tests.studio.support import answers, judged, needs_server, result, unlabelled
+from tests.studio.support import answers, counts, judged, needs_server, result, unlabelled
 from tests.support import dialogue, read_lines, stories, write_lines
 
 pytestmark = needs_server
-
-
-@pytest.fixture
-def pull(cli, tmp_path):
-    def run(project, name="pulled.jsonl"):
-        done = cli("studio", "pull", "--project", project, "-o", tmp_path / name, "--json")
-        return done, read_lines(tmp_path / name)
-
-    return run
-
-
-@pytest.fixture
-def data(tmp_path):
-    return lambda *records: write_lines(tmp_path / "data.jsonl", records)
-
-
-def counts(pushed):
-    return tuple(pushed.json[key] for key in ("created", "updated", "unchanged"))
 
 
 def test_push_then_pull_loses_nothing(push, pull, data, studio):
@@ -67,8 +49,10 @@ def test_what_is_not_used_is_counted_and_stops_nothing(push, pull, data, studio,
     studio.submit(task["a"], result("not_entailment"), by=other)
     studio.submit(task["b"], result("entailment", [1]), was_cancelled=True)
     studio.api("POST", f"tasks/{task['c']}/drafts", json={"result": result("entailment", [1])})
-    studio.submit(task["d"], result("contradiction", [1]), by=other)
-    studio.submit(task["e"], result("entailment", [7]), by=other)
+    bad = {
+        "d": studio.submit(task["d"], result("contradiction", [1]), by=other),
+        "e": studio.submit(task["e"], result("entailment", [7]), by=other),
+    }
     studio.submit(task["e"], result("entailment", [1]), lead_time=8)
     foreign = {key: value for key, value in studio.tasks(project)[0]["data"].items() if "parcel" not in key}
     studio.api("POST", f"projects/{project}/import", json=[{"data": foreign}])
@@ -80,7 +64,7 @@ def test_what_is_not_used_is_counted_and_stops_nothing(push, pull, data, studio,
         {studio.email: ("entailment", [[1]])},
     ]
     assert (done.json["annotations"], done.json["skips"], done.json["drafts"]) == (3, 1, 1)
-    links = [f"{studio.url}/projects/{project}/data?task={task[name]}" for name in "de"]
+    links = [f"{studio.url}/projects/{project}/data?task={task[n]}&annotation={bad[n]}" for n in "de"]
     assert [one["url"] for one in done.json["invalid"]] == links
     for words in (
         *links,
@@ -96,6 +80,7 @@ def test_what_is_not_used_is_counted_and_stops_nothing(push, pull, data, studio,
         "annotated": 2,
         "skipped": 1,
         "invalid": 0,
+        "left": 2,
         "median_seconds": 6,
     }
     assert status["annotators"][other["email"]]["invalid"] == 2
@@ -162,6 +147,7 @@ def test_data_that_does_not_belong_in_a_project_is_refused(push, data, studio, c
     project = push(data(unlabelled(dialogue())), "--three-way").json["project"]
     assert counts(push(data(unlabelled(dialogue())))) == (0, 0, 1)
     assert "holds entailment examples" in push(data(stories())).err
+    studio.submit(studio.task_ids(project)["dog"], result("neutral"))
     assert "offers the labels" in push(data(dialogue(label="not_entailment", evidence=[]))).err
     assert "is for annotation" in push(data(dialogue()), "--review").err
     assert "3 to 50 characters" in push(data(dialogue()), "--title", "ab").err

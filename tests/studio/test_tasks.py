@@ -12,12 +12,13 @@ from coherence.data.dataset import Dataset
 from coherence.data.formats.label_studio.results import controls_of_result, to_judgement
 from coherence.errors import CoherenceError
 from coherence.schemas.settings import Settings
+from coherence.studio.listing import by_example, surplus
 from coherence.studio.pages import page_for, task_of
-from coherence.studio.plan import by_example, plan, positions, surplus
+from coherence.studio.plan import plan, positions
 from coherence.studio.suggestions import suggest
 from coherence.tasks import task_for
 from tests.studio.offline import example, task
-from tests.studio.support import judged
+from tests.studio.support import judged, question, review
 from tests.support import dialogue, stories
 
 
@@ -53,7 +54,9 @@ def test_text_stays_text(text):
     assert "$" not in row + question + notice
 
 
-@pytest.mark.parametrize("record", [dialogue(units=["x"] * 60), stories()])
+@pytest.mark.parametrize(
+    "record", [dialogue(units=["x"] * 60), stories(), question(), review(label="a", default_label="A b")]
+)
 def test_the_configs_and_the_tasks_keep_in_step(record):
     config = page_for(task_for([example(record)])).config()
     page = task(record).page
@@ -86,8 +89,6 @@ def test_what_does_not_fit_a_page_is_refused():
         task(dialogue(units=["x"] * 501))
     with pytest.raises(CoherenceError, match="26 stories"):
         task(stories(stories=[[str(n)] for n in range(27)], evidence=None))
-    with pytest.raises(CoherenceError, match="no labelling page for classification"):
-        page_for(task_for([example({"task": "classification", "id": "a", "units": ["Hi."]})]))
 
 
 @given(st.permutations("abcdefgh"), st.lists(st.sets(st.sampled_from("abcdefgh")), max_size=4))

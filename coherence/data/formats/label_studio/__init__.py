@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from coherence.data.formats.base import Format
-from coherence.data.formats.label_studio.export import ExportedTask, collect, from_row, from_task
+from coherence.data.formats.label_studio.export import collect
 from coherence.data.formats.label_studio.payload import KEY
-from coherence.data.formats.label_studio.results import COLUMNS, LABEL, NOTE
+from coherence.data.formats.label_studio.results import ANSWER, COLUMNS, LABEL, NOTE
+from coherence.data.formats.label_studio.submissions import ExportedTask, from_row, from_task
 from coherence.data.records import Record
 from coherence.errors import CoherenceError, count, warn
 from coherence.schemas.settings import Settings
@@ -37,14 +38,14 @@ def _gather(path: Path, records: list[Record], settings: Settings) -> None:
     if collected.skips or collected.drafts:
         warn(f"not used: {count(collected.skips.total(), 'skip')} and {count(collected.drafts, 'draft')}")
     pairs = zip(tasks, records, strict=True)
-    places = {task.payload.id: record.place for task, record in pairs if task.payload}
+    places = {name: record.place for task, record in pairs if task.payload for name in task.payload.ids}
     records[:] = [Record(places[fields["id"]], fields) for fields in collected.records]
 
 
 FORMAT = Format(
     "Label Studio export",
     [{KEY}, {"data", "annotations", "project"}],
-    {KEY, "id", "data", "annotations", "annotator", "annotation_id", LABEL, NOTE, *COLUMNS},
+    {KEY, "id", "data", "annotations", "annotator", "annotation_id", LABEL, ANSWER, NOTE, *COLUMNS},
     lambda fields, settings: fields,
     _gather,
 )

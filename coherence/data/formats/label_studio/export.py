@@ -1,53 +1,51 @@
 """From a project's exported tasks to examples with each annotator's judgement."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.payload import Payload
-from coherence.data.formats.label_studio.results import (
-    LABEL,
-    Controls,
-    controls_of_result,
-    controls_of_row,
-    judgement_digest,
-    to_judgement,
-)
+from coherence.data.formats.label_studio.results import judgement_digest, to_judgement
+from coherence.data.formats.label_studio.submissions import NOBODY, ExportedTask, Submission
 from coherence.errors import count, some
 from coherence.schemas.fields import explain
 from coherence.tasks import parse_example
 
 ORIGIN = "studio"
 """The key under which a pulled annotation says where it came from."""
-NOBODY = "an unknown annotator"
-
-
-class Submission(NamedTuple):
-    """One press of Submit or Skip."""
-
-    id: int
-    annotator: str
-    controls: Controls
-    skipped: bool = False
-    seconds: float | None = None
-
-
-class ExportedTask(NamedTuple):
-    id: int
-    payload: Payload | None
-    submissions: list[Submission]
-    drafts: int = 0
+CORRECTIONS = "corrections"
+"""The key under which an annotation lists the typos that were fixed after it was made."""
 
 
 class InvalidAnnotation(NamedTuple):
     id: str
     task: int
+    annotation: int
     annotator: str
     reason: str
+
+
+class Overwritten(NamedTuple):
+    """An annotation over which another person has saved an answer."""
+
+    id: str
+    task: int
+    annotation: int
+    annotator: str
+    by: str
+    judgement: str | None
+    """A digest of what it says now."""
+
+
+class _Entry(NamedTuple):
+    submission: Submission
+    task: int
+    payload: Payload
 
 
 @dataclass
@@ -55,11 +53,16 @@ class Collected:
     """The examples in the order in which they were pushed, and everything that was not used."""
 
     records: list[Fields] = field(default_factory=list)
+    payloads: dict[str, Payload] = field(default_factory=dict)
+    """By example, that of its newest task. An example with derived evidence has none."""
     tasks: set[int] = field(default_factory=set)
     used: list[tuple[str, Submission]] = field(default_factory=list)
     """Each with the id of its example."""
     invalid: list[InvalidAnnotation] = field(default_factory=list)
+    overwritten: list[Overwritten] = field(default_factory=list)
     skips: Counter[str] = field(default_factory=Counter)
+    skipped: set[tuple[str, str]] = field(default_factory=set)
+    """Each example with someone who skipped it."""
     drafts: int = 0
     repeats: int = 0
     """Annotations that a later one by the same person replaces."""
@@ -67,10 +70,23 @@ class Collected:
     """The examples that have annotations of an earlier text."""
     foreign: list[int] = field(default_factory=list)
 
-    def warnings(self, project_url: str | None = None) -> Iterator[str]:
+    def warnings(
+        self, project_url: str | None = None, recovered: Iterable[Overwritten] = ()
+    ) -> Iterator[str]:
         for invalid in self.invalid:
-            where = f"{project_url}?task={invalid.task}" if project_url else f"task {invalid.task}"
+            where = link(project_url, invalid)
             yield f"not used: {invalid.annotator} on {invalid.id!r}: {invalid.reason}. See {where}"
+        for lost in self.overwritten:
+            then = "The file keeps it from an earlier pull" if lost in recovered else "It is not counted"
+            yield (
+                f"{lost.by} overwrote the answer of {lost.annotator} on {lost.id!r}. {then}; "
+                f"{lost.annotator} can give it again at {link(project_url, lost)}"
+            )
+        if changed := [repr(name) for name, submission in self.used if submission.may_be_overwritten]:
+            yield (
+                f"annotations of {some(changed)} were changed after they were submitted, and this export "
+                "does not say by whom; use `coherence studio pull` or the JSON export, which do"
+            )
         if self.stale:
             yield f"not used: annotations of an earlier text of {some([repr(name) for name in self.stale])}"
         if self.repeats:
@@ -80,35 +96,17 @@ class Collected:
             yield f"not used: {number} that coherence did not push or cannot read ({tasks})"
 
 
+def link(project_url: str | None, place: InvalidAnnotation | Overwritten) -> str:
+    """Without the annotation's id, Label Studio would open the task's last answer, whoever gave it."""
+    if project_url is None:
+        return f"task {place.task}"
+    return f"{project_url}?task={place.task}&annotation={place.annotation}"
+
+
 def origin(annotation: Fields) -> Fields:
     """The ids of a pulled annotation, and digests of its text and its judgement. Empty for any other."""
     value = annotation.get(ORIGIN)
     return value if isinstance(value, dict) else {}
-
-
-def from_task(task: Fields, names: Mapping[int, str]) -> ExportedTask:
-    """A task of the full JSON export."""
-    submissions = [
-        Submission(
-            _whole("an annotation's id", annotation["id"]),
-            _name(annotation["completed_by"], names),
-            controls_of_result(annotation.get("result")),
-            bool(annotation.get("was_cancelled")),
-            annotation.get("lead_time"),
-        )
-        for annotation in task["annotations"]
-    ]
-    drafts = len(task.get("drafts") or ())
-    return ExportedTask(_whole("id", task["id"]), Payload.unpack(task["data"]), submissions, drafts)
-
-
-def from_row(row: Fields) -> ExportedTask:
-    """A row of JSON-MIN or CSV: one annotation, or a task that has none."""
-    submissions = []
-    if any(row.get(key) not in (None, "") for key in ("annotation_id", "annotator", LABEL)):
-        number, name = _whole("annotation_id", row["annotation_id"]), _name(row["annotator"], {})
-        submissions.append(Submission(number, name, controls_of_row(row)))
-    return ExportedTask(_whole("id", row["id"]), Payload.unpack(row), submissions)
 
 
 def collect(tasks: Iterable[ExportedTask]) -> Collected:
@@ -122,70 +120,82 @@ def collect(tasks: Iterable[ExportedTask]) -> Collected:
             collected.tasks.add(task.id)
             by_id.setdefault(task.payload.id, []).append((task, task.payload))
     collected.foreign = sorted(set(collected.foreign))
-    for versions in sorted(by_id.values(), key=lambda versions: versions[-1][1].position):
-        collected.records.append(_record(versions, collected))
+    placed = {}
+    for name, versions in sorted(by_id.items(), key=lambda item: item[1][-1][1].position):
+        current = versions[-1][1]
+        earlier = [text for _, payload in versions for text in (*payload.earlier_texts, payload.text)]
+        collected.payloads[name] = current.model_copy(update={"earlier_texts": earlier})
+        placed[name] = current.position, _record(versions, collected)
+        placed |= {d.id: (d.position, d.example) for d in current.derived if d.id not in by_id}
+    collected.records = [record for _, record in sorted(placed.values(), key=lambda pair: pair[0])]
     return collected
 
 
 def _record(tasks: list[tuple[ExportedTask, Payload]], collected: Collected) -> Fields:
     current = tasks[-1][1]
-    submitted = []
+    entries = []
     for task, payload in tasks:
         answered = [submission for submission in task.submissions if not submission.skipped]
         if payload.text == current.text:
             collected.drafts += task.drafts
-            collected.skips.update(entry.annotator for entry in task.submissions if entry.skipped)
-            submitted += [(submission, task.id, payload) for submission in answered]
+            skippers = [submission.annotator for submission in task.submissions if submission.skipped]
+            collected.skips.update(skippers)
+            collected.skipped.update((current.id, name) for name in skippers)
+            entries += [_Entry(submission, task.id, payload) for submission in answered]
         elif answered and current.id not in collected.stale[-1:]:
             collected.stale.append(current.id)
-    # By id and not by time of change, which a spreadsheet rewrites: every export must give the same answer.
-    submitted.sort(key=lambda entry: entry[0].id)
-    latest = {entry[0].annotator: entry for entry in submitted}
-    collected.repeats += len(submitted) - len(latest)
 
     annotations = {pushed["annotator"]: pushed for pushed in current.example.get("annotations") or ()}
-    for name, (submission, task_id, payload) in sorted(latest.items()):
+    for name, entry in sorted(_by_author(entries, collected).items()):
         try:
-            annotation = _annotation(submission, task_id, payload)
+            annotation = _annotation(name, *entry)
         except ValueError as error:
             reason = "; ".join(explain(error)) if isinstance(error, ValidationError) else str(error)
-            collected.invalid.append(InvalidAnnotation(current.id, task_id, name, reason))
+            collected.invalid.append(
+                InvalidAnnotation(current.id, entry.task, entry.submission.id, name, reason)
+            )
             continue
         if pushed := annotations.get(annotation["annotator"]):
             annotation["earlier"] = pushed  # the file that was pushed had one by the same person
         annotations[annotation["annotator"]] = annotation
-        collected.used.append((current.id, submission))
+        collected.used.append((current.id, entry.submission._replace(annotator=name)))
     return current.example | ({"annotations": list(annotations.values())} if annotations else {})
 
 
-def _annotation(submission: Submission, task: int, payload: Payload) -> Fields:
-    if submission.annotator == NOBODY:
+def _by_author(entries: list[_Entry], collected: Collected) -> dict[str, _Entry]:
+    """Each person's last answer. One saved over another's counts only if its author has no other."""
+    # By id and not by time of change, which a spreadsheet rewrites: every export must give the same answer.
+    entries = sorted(entries, key=lambda entry: entry.submission.id)
+    intact = [entry for entry in entries if entry.submission.editor is None]
+    latest = {entry.submission.annotator: entry for entry in intact}
+    collected.repeats += len(intact) - len(latest)
+    by_editor = {}
+    for submission, task, payload in entries:
+        if submission.editor is not None:
+            by_editor[submission.editor] = _Entry(submission, task, payload)
+            now = None
+            with suppress(ValueError):
+                now = judgement_digest(to_judgement(submission.controls, payload))
+            collected.overwritten.append(
+                Overwritten(payload.id, task, submission.id, submission.annotator, submission.editor, now)
+            )
+    return by_editor | latest
+
+
+def _annotation(name: str, submission: Submission, task: int, payload: Payload) -> Fields:
+    if name == NOBODY:
         raise ValueError("it may be by someone who has another annotation here")
     judgement = to_judgement(submission.controls, payload)
-    update = {"label": judgement["label"], "evidence": judgement["evidence"], "annotations": None}
-    parse_example(payload.example | update)
-    annotation = {"annotator": submission.annotator} | judgement
+    answer = {key: value for key, value in judgement.items() if key != "note"}
+    parse_example(payload.example | answer | {"annotations": None})
+    annotation = {"annotator": name} | judgement
     if payload.round > 1:  # the adjudicator may also be one of the annotators
-        annotation |= {"annotator": f"{submission.annotator} (round {payload.round})", "round": payload.round}
-    if payload.saw:
-        annotation["saw"] = payload.saw
-    digests = {"text": payload.text, "judgement": judgement_digest(judgement)}
-    return annotation | {ORIGIN: {"task": task, "annotation": submission.id, **digests}}
-
-
-def _name(who: Any, names: Mapping[int, str]) -> str:
-    """The annotator's name. It must be an id or an email, or a damaged cell would add an annotator."""
-    if isinstance(who, dict):
-        who = who.get("email") or who["id"]
-    if who in (None, ""):
-        return NOBODY
-    if isinstance(who, str) and "@" in who:
-        return who
-    number = _whole("annotator", who)
-    return names.get(number) or f"user {number}"
-
-
-def _whole(key: str, value: Any) -> int:
-    if not (number := str(value).removesuffix(".0")).isdecimal():
-        raise ValueError(f"{key} is {value!r:.40}, not a number of Label Studio's")
-    return int(number)
+        annotation |= {"annotator": f"{name} (round {payload.round})", "round": payload.round}
+    if saw := list(dict.fromkeys(payload.saw + ["answers"] * (submission.editor is not None))):
+        annotation["saw"] = saw
+    if changes := [c for fix in payload.corrections if submission.id in fix.annotations for c in fix.changes]:
+        annotation[CORRECTIONS] = changes
+    source: Fields = {"task": task, "annotation": submission.id}
+    if submission.editor:
+        source["overwrote"] = submission.annotator
+    return annotation | {ORIGIN: source | {"text": payload.text, "judgement": judgement_digest(judgement)}}
