@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.export import CORRECTIONS, ORIGIN, Collected, origin
+from coherence.data.formats.label_studio.export import AUTHOR_CHECKED, CORRECTIONS, ORIGIN, Collected, origin
 from coherence.data.formats.label_studio.payload import Payload
 from coherence.data.formats.label_studio.results import digest, judgement_digest
 from coherence.errors import CoherenceError, some
@@ -113,8 +113,8 @@ def _annotations(record: Fields, new: list[Fields], found: Collected, notes: _No
     for in_file in record.get("annotations") or ():
         where, source = f"{in_file['annotator']} on {record['id']!r}", origin(in_file)
         lost = None if "overwrote" in source else overwritten.get(_ids(in_file))
-        if lost and source.get("judgement") == lost.judgement:
-            continue  # it is the other person's answer, which release 0.1 pulled under this name
+        if lost and source.get("judgement") == lost.judgement and not source.get(AUTHOR_CHECKED):
+            continue  # it may be the other person's answer, which release 0.1 pulled under this name
         if other := _counterpart(in_file, new):
             new.remove(other)
         # One from no task of this project is only a copy, as old as the push that brought it.
@@ -147,7 +147,7 @@ def _counterpart(in_file: Fields, fetched: list[Fields]) -> Fields | None:
     """By name, or else by Label Studio's ids: an exported file knows an annotator only by number."""
 
     def identity(annotation: Fields) -> tuple[object, ...]:
-        return *_ids(annotation), "overwrote" in origin(annotation)
+        return *_ids(annotation), origin(annotation).get("editor")
 
     named = (other for other in fetched if other["annotator"] == in_file["annotator"])
     numbered = (other for other in fetched if origin(in_file) and identity(other) == identity(in_file))

@@ -20,6 +20,7 @@ from coherence.tasks.choice import ChoiceExample
 from coherence.tasks.spans import MAX_UNITS
 
 _KEYS = "1234567890qwertyiopasdfghjklzxcvbnm"  # u is Label Studio's own
+_JUMP_KEYS = "bcgijkopqtuvwxyz"  # with Alt, the other letters and the digits are taken, some by the browser
 _MODIFIERS = ("", "shift+", "alt+shift+")
 _CLASSES_WITH_KEYS = 10
 _YELLOW = "differs-"
@@ -108,7 +109,7 @@ class Page(ABC, Generic[E]):
 def _checkboxes(rows: Sequence[str], keys: Sequence[str], modifier: str) -> list[Fields]:
     """Only the first column has the text. The others stand beside it."""
     if len(rows) > len(keys):
-        rows = _with_jump_keys(rows)
+        rows = _with_jump_keys(rows, len(keys))
     boxes = [
         {"value": str(index), "html": " " if modifier else f"<i>{index + 1}</i>{row}"}
         for index, row in enumerate(rows)
@@ -118,12 +119,13 @@ def _checkboxes(rows: Sequence[str], keys: Sequence[str], modifier: str) -> list
     return boxes
 
 
-def _with_jump_keys(rows: Sequence[str]) -> list[str]:
-    """Where the keys run out, Alt and a digit go to nine lines of the text, and Tab goes on from there."""
-    step, marked = 10 * ceil(len(rows) / 100), list(rows)
-    for digit, index in zip(range(1, 10), range(step - 1, len(rows), step), strict=False):
-        jump = f'<button type="button" tabindex="-1" accesskey="{digit}"><sup>go [alt+{digit}]</sup></button>'
-        marked[index] += jump
+def _with_jump_keys(rows: Sequence[str], first: int) -> list[str]:
+    """From row `first`, which has no key, an access key leads to every few rows, and Tab to the others."""
+    step, marked = max(5, ceil((len(rows) - first) / len(_JUMP_KEYS))), list(rows)
+    for key, index in zip(_JUMP_KEYS, range(first, len(rows), step), strict=False):
+        # The button ends the row above, so that Tab goes from it to this row's checkbox.
+        marked[index - 1] += f'<button type="button" tabindex="-1" accesskey="{key}"></button>'
+        marked[index] += f'<sup class="jump">[alt+{key}, tab]</sup>'
     return marked
 
 

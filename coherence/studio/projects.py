@@ -124,7 +124,8 @@ def update(client: Client, project: Project, page: Page[Any], annotators: int, a
         return
     if "Page version 1." in project.config:
         new = settings(page.config(has_old_tasks=True), annotators)
-        client.update_project(project.id, {key: new[key] for key in ("label_config", "expert_instruction")})
+        of_page = ("label_config", "expert_instruction", "enable_empty_annotation")
+        client.update_project(project.id, {key: new[key] for key in of_page})
     if asked not in (None, project.annotators):
         client.update_project(project.id, {"maximum_annotations": asked})
 
@@ -137,6 +138,7 @@ def settings(config: str, annotators: int) -> Fields:
         "expert_instruction": f'<style>{style}</style><div class="coherence-guide">{guide}</div>',
         "maximum_annotations": annotators,
         "show_collab_predictions": True,
+        "enable_empty_annotation": False,  # so a stray Ctrl+Enter brings no warning, which would end drafts
     }
 
 

@@ -11,14 +11,20 @@ from tests.studio.support import Studio, Tab
 from tests.support import read_lines, write_lines
 
 
+_RUNNING = pytest.StashKey[Studio]()
+
+
 @pytest.fixture(scope="session")
-def running_studio(tmp_path_factory):
+def running_studio(tmp_path_factory, pytestconfig):
     """Installed once in the user's cache, or in COHERENCE_STUDIO_ENV.
 
     COHERENCE_TEST_STUDIO_HOME keeps the database, and the server, from one run to the next.
     """
     from coherence.studio.install import environment
 
+    # A module that imports this fixture gets a copy, and a second server would cost a minute.
+    if _RUNNING in pytestconfig.stash:
+        return pytestconfig.stash[_RUNNING]
     kept = os.environ.get("COHERENCE_TEST_STUDIO_HOME")
     variables = {
         "COHERENCE_STUDIO_HOME": kept or str(tmp_path_factory.mktemp("studio")),
@@ -29,13 +35,11 @@ def running_studio(tmp_path_factory):
         arguments = [sys.executable, "-m", "coherence", "studio", command]
         return subprocess.run(arguments, env=os.environ | variables, capture_output=True, text=True)
 
-    try:
-        started = run("start")
-        assert started.returncode == 0, started.stderr
-        yield Studio(variables, started.stdout + started.stderr)
-    finally:
-        if not kept:
-            run("stop")
+    if not kept:
+        pytestconfig.add_cleanup(lambda: run("stop"))
+    started = run("start")
+    assert started.returncode == 0, started.stderr
+    return pytestconfig.stash.setdefault(_RUNNING, Studio(variables, started.stdout + started.stderr))
 
 
 @pytest.fixture(autouse=True)

@@ -116,11 +116,23 @@ class Tab:
         """Wait for the task with this text."""
         self.page.locator(".coherence").get_by_text(text).first.wait_for()
         self.page.locator(".coherence .unit").first.wait_for()
-        self.page.locator("button[name=submit]:enabled").wait_for()
+        self.page.locator("button[name=submit]").wait_for()
+        self.page.locator("[aria-label=skip-task]:disabled").wait_for(state="hidden")  # still submitting
 
     def press(self, keys):
         for key in keys.split():
             self.page.keyboard.press(key, delay=40)
+
+    def go_to(self, letter):
+        """Alt and a letter, then Tab. Playwright's Alt sends no character, which an access key needs."""
+        devtools = self.page.context.new_cdp_session(self.page)
+        key = {"key": letter, "windowsVirtualKeyCode": ord(letter.upper()), "modifiers": 1}
+        devtools.send(
+            "Input.dispatchKeyEvent", key | {"type": "keyDown", "text": letter, "unmodifiedText": letter}
+        )
+        devtools.send("Input.dispatchKeyEvent", key | {"type": "keyUp"})
+        devtools.detach()
+        self.press("Tab")
 
     def submit(self, keys="", last="Control+Enter"):
         self.press(keys)
@@ -138,7 +150,7 @@ class Tab:
 
     def refused(self, keys, message):
         self.press(f"{keys} Control+Enter")
-        warning = self.page.get_by_text(message)
+        warning = self.page.locator(".ant-modal").get_by_text(message)
         warning.wait_for()
         self.page.wait_for_function("document.activeElement.matches('.ant-modal button')")
         self.press("Escape")

@@ -43,19 +43,22 @@ def test_the_dialogue_page(push, pull, cli, owner, tmp_path):
     assert owner.page.locator(".coherence :is(script, img)").count() == 0
     assert owner.page.locator(".unit > span:dir(rtl)").all_inner_texts() == [TYPED[3]]
 
-    owner.refused("", "Choose a label first.")
-    owner.refused("e", "Tick the lines that are the evidence.")
+    owner.refused("2", "Choose a label first.")
+    owner.refused("2 e", "Tick the lines that are the evidence.")
     owner.refused("c", "Tick the lines that are the evidence.")
     owner.press("2 Shift+3 Shift+4 Alt+Shift+5")
-    owner.press("Alt+n Tab")
+    owner.go_to("n")
     owner.page.keyboard.type("e 1 <b>$5</b>")
     owner.submit("Enter")
 
     owner.see("A long one.")
-    keys = [hint.strip("[]") for hint in owner.page.locator(".first sup:not(button sup)").all_inner_texts()]
+    keys = [hint.strip("[]") for hint in owner.page.locator(".first sup:not(.jump)").all_inner_texts()]
     assert len(keys) >= 30
     assert owner.text(".lsf-current-task__task-count") == "2 of 4"
-    owner.press(" ".join(["e", *keys, "Alt+6", *["Tab"] * 5, "Space"]))
+    owner.press(" ".join(["e", *keys]))
+    assert owner.text(".first label:has-text('Line 63.') .jump") == "[alt+o, tab]"
+    owner.go_to("o")
+    owner.press("Tab Tab Space Tab Tab Space")
     for selector in (".question p", ".labels label", ".first .unit:has-text('Line 65.')"):
         assert is_in_view(owner.page.locator(selector).first)
     owner.submit()
@@ -67,7 +70,7 @@ def test_the_dialogue_page(push, pull, cli, owner, tmp_path):
     done, records = pull(project)
     assert [answers(one).get(owner.email) for one in records] == [
         ("contradiction", [[1], [2, 3], [4]]),
-        ("entailment", [[*range(len(keys)), 64]]),
+        ("entailment", [[*range(len(keys)), 64, 65]]),
         ("neutral", []),
         None,
     ]
@@ -125,7 +128,8 @@ def test_the_page_for_classes(push, pull, data, owner):
     assert owner.page.locator(".labels bdi").all_inner_texts() == names
 
     # A click on Submit cannot bring up the warning after which Label Studio saves no drafts.
-    owner.press("a")
+    # Nor can a stray Ctrl+Enter before the first key.
+    owner.press("Control+Enter a")
     button = owner.page.locator("button[name=submit]")
     assert not is_in_view(button)
     with owner.page.expect_response(
@@ -153,7 +157,7 @@ def test_the_page_for_questions(push, pull, data, owner, studio, cli, tmp_path):
     owner.label(project)
     owner.see("Who built it?")
     owner.refused("1", "Type the answer")
-    owner.press("Alt+s Tab")
+    owner.go_to("s")
     owner.page.keyboard.type("Ida n1 $5")
     owner.submit("Enter")
     owner.see("Given label: Ghent / in Ghent")
@@ -179,15 +183,16 @@ def test_an_answer_that_another_person_opens_and_overwrites(push, pull, data, ow
     studio.submit(task, result("entailment", [0]), by=user)
     before = pull(project)[1]
 
-    def open_answer(tab, link):
+    def open_answer(tab, link, author):
         tab.page.goto(link)
         tab.page.get_by_text("It is mine").wait_for()
+        tab.page.locator(".lsf-annotation-button_selected").get_by_text(author.email[:6]).wait_for()
         tab.page.wait_for_load_state("networkidle")
         assert not tab.page.locator(".coherence .units").is_visible()
         tab.page.get_by_text("It is mine").click()
         tab.see("SpeakerB has a dog.")
 
-    open_answer(owner, f"{studio.url}/projects/{project}/data?task={task}")
+    open_answer(owner, f"{studio.url}/projects/{project}/data?task={task}", colleague)
     assert owner.ticked() == ["entailment", "0"]  # the colleague's
     owner.submit("1 2")
     done, records = pull(project)
@@ -200,7 +205,7 @@ def test_an_answer_that_another_person_opens_and_overwrites(push, pull, data, ow
 
     # Now that the colleague's is no longer the last answer, only the link leads to it.
     studio.submit(task, result("not_entailment"), by=studio.new_user())
-    open_answer(colleague, lost["url"])
+    open_answer(colleague, lost["url"], colleague)
     assert colleague.ticked() == ["entailment", "1"]
     colleague.submit("2 3")
     done, [record] = pull(project)

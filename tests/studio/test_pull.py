@@ -197,6 +197,19 @@ def test_an_overwritten_answer_that_the_first_release_pulled_loses_the_wrong_nam
     assert "b overwrote the answer of a on 'dog'. It is not counted" in caplog.text
 
 
+def test_an_answer_that_another_person_saves_unchanged_stays_its_authors(pulled):
+    task = exported(1, DOG, result(YES, [2]), result(YES, [1]))
+    before = pulled(overwritten(task, 1, result(YES, [2])))
+    assert pulled(overwritten(task, 2, result(YES, [2]))) == before
+
+
+def test_an_answer_that_is_overwritten_twice_leaves_each_person_theirs(pulled):
+    task = exported(1, DOG, result(YES, [0]))
+    for user in (1, 2, 3):
+        [record] = pulled(overwritten(task, user, result(YES, [user - 1])))
+    assert answers(record) == {"a": (YES, [[0]]), "b": (YES, [[1]]), "user 3": (YES, [[2]])}
+
+
 def test_annotations_that_change_after_a_merge_are_no_hand_correction(pulled, file, cli, tmp_path):
     pulled(exported(1, DOG, result(YES, [0]), result(YES, [0])))
     cli("merge", file, "-o", tmp_path / "gold.jsonl")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from coherence.data.formats.base import Fields
+from coherence.data.formats.label_studio.links import answer_link
 from coherence.data.formats.label_studio.payload import Payload
 from coherence.data.formats.label_studio.results import judgement_digest, to_judgement
 from coherence.data.formats.label_studio.submissions import NOBODY, ExportedTask, Submission
@@ -20,6 +21,8 @@ ORIGIN = "studio"
 """The key under which a pulled annotation says where it came from."""
 CORRECTIONS = "corrections"
 """The key under which an annotation lists the typos that were fixed after it was made."""
+AUTHOR_CHECKED = "author_checked"
+"""In an annotation's origin, says that nobody else had saved over it. Release 0.1 did not look."""
 
 
 class InvalidAnnotation(NamedTuple):
@@ -97,10 +100,7 @@ class Collected:
 
 
 def link(project_url: str | None, place: InvalidAnnotation | Overwritten) -> str:
-    """Without the annotation's id, Label Studio would open the task's last answer, whoever gave it."""
-    if project_url is None:
-        return f"task {place.task}"
-    return f"{project_url}?task={place.task}&annotation={place.annotation}"
+    return answer_link(project_url, place.task, place.annotation) if project_url else f"task {place.task}"
 
 
 def origin(annotation: Fields) -> Fields:
@@ -197,5 +197,7 @@ def _annotation(name: str, submission: Submission, task: int, payload: Payload) 
         annotation[CORRECTIONS] = changes
     source: Fields = {"task": task, "annotation": submission.id}
     if submission.editor:
-        source["overwrote"] = submission.annotator
+        source |= {"overwrote": submission.annotator, "editor": submission.editor_id}
+    elif submission.is_authors_own:
+        source[AUTHOR_CHECKED] = True
     return annotation | {ORIGIN: source | {"text": payload.text, "judgement": judgement_digest(judgement)}}

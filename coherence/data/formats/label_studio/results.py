@@ -46,7 +46,7 @@ def controls_of_result(result: Any) -> Controls:
 def controls_of_row(row: Fields) -> Controls:
     """From JSON-MIN or CSV, where one tick is `"0"` and several are `{"choices": [...]}`, in CSV as text."""
     typed = row.get(ANSWER)
-    is_list = isinstance(typed, str) and typed.startswith('["')
+    is_list = isinstance(typed, str) and typed.startswith(('["', '{"text":'))
     controls = {NOTE: _values(row.get(NOTE)), ANSWER: _values(_parsed(str(typed)) if is_list else typed)}
     for name in (LABEL, *COLUMNS):
         cell = row.get(name)

@@ -24,8 +24,11 @@ class Submission(NamedTuple):
     seconds: float | None = None
     editor: str | None = None
     """Someone else who has since saved their answer over it."""
+    editor_id: int | None = None
     may_be_overwritten: bool = False
     """Whether it was changed later, in an export that does not say by whom."""
+    is_authors_own: bool = False
+    """Whether the export shows that nobody else has changed it."""
 
 
 class ExportedTask(NamedTuple):
@@ -55,6 +58,8 @@ def from_task(task: Fields, names: Mapping[int, str]) -> ExportedTask:
                 bool(annotation.get("was_cancelled")),
                 annotation.get("lead_time"),
                 editor if overwritten else None,
+                _id(annotation["updated_by"]) if overwritten else None,
+                is_authors_own="updated_by" in annotation and not overwritten,
             )
         )
     drafts = len(task.get("drafts") or ())
@@ -89,6 +94,11 @@ def _name(who: Any, names: Mapping[int, str]) -> str:
         return who
     number = _whole("annotator", who)
     return names.get(number) or f"user {number}"
+
+
+def _id(who: Any) -> int | None:
+    number = who.get("id") if isinstance(who, dict) else who
+    return number if isinstance(number, int) else None
 
 
 def _whole(key: str, value: Any) -> int:
