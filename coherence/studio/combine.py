@@ -6,19 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.export import AUTHOR_CHECKED, CORRECTIONS, ORIGIN, Collected, origin
+from coherence.data.formats.label_studio.export import (
+    AUTHOR_CHECKED,
+    CORRECTIONS,
+    ORIGIN,
+    Collected,
+    ids_of,
+    origin,
+)
 from coherence.data.formats.label_studio.payload import Payload
 from coherence.data.formats.label_studio.results import digest, judgement_digest
 from coherence.errors import CoherenceError, some
 from coherence.schemas.examples import Example, as_record
 from coherence.studio.annotations import DERIVED, text_digest
 from coherence.studio.edits import with_project_ids
-from coherence.studio.outcomes import BEFORE, MERGED_AS, OUTCOME, answer_of, is_corrected
+from coherence.studio.outcomes import MERGED_AS, OUTCOME, answer_of, is_corrected
+from coherence.studio.superseded import SUPERSEDED, supersede, text_keys, with_earlier_annotations
 from coherence.tasks import parse_example, task_for
 from coherence.tasks.base import Task
-
-SUPERSEDED = "superseded"
-"""The key under which an example keeps its earlier texts, each with its answers."""
 
 _TEXT = "has another text than the project, and did not get the project's annotations, for {}"
 _REPLACED = f"now has the project's new text for {{}}; the old text and its answers are under {SUPERSEDED}"
@@ -33,13 +38,13 @@ _Notes = defaultdict[str, list[str]]
 def combine(local: Sequence[Example], found: Collected, path: Path) -> tuple[list[Fields], list[str]]:
     """The file's examples in their order, then the project's others; and what the user should know."""
     if not local:
-        return found.records, []
+        return [with_earlier_annotations(record, found) for record in found.records], []
     if (kind := found.records[0]["task"]) != local[0].task:
         raise CoherenceError(f"{path} holds {local[0].task} examples, and the project {kind}; choose another")
     task = task_for(local)
     waiting = {record["id"]: record for record in found.records}
     pulled = {name: parse_example(record) for name, record in waiting.items()}
-    earlier = {text: name for name, payload in found.payloads.items() for text in payload.earlier_texts}
+    earlier = {text: name for name, texts in found.texts.items() for text in texts}
     renamed = with_project_ids(task, local, list(pulled.values()), earlier, only_if_moved=True)
     notes: _Notes = defaultdict(list)
     records = []
@@ -50,7 +55,7 @@ def combine(local: Sequence[Example], found: Collected, path: Path) -> tuple[lis
             records.append(as_record(example))
         else:
             records.append(_updated(task, example, pulled[example.id], fetched, found, notes))
-    records += waiting.values()
+    records = [with_earlier_annotations(record, found) for record in (*records, *waiting.values())]
     if len({name for record in records for name in parse_example(record).label_sets()}) > 1:
         raise CoherenceError(f"{path} and the project would mix two-way and three-way labels; choose another")
     return records, [f"{path} {note.format(some(ids))}" for note, ids in notes.items()]
@@ -60,18 +65,14 @@ def _updated(
     task: Task[Any], example: Example, pulled: Example, fetched: Fields, found: Collected, notes: _Notes
 ) -> Fields:
     record, text, payload = as_record(example), text_digest(task, example), found.payloads.get(example.id)
-    text_keys = type(example).model_fields.keys() - Example.model_fields.keys()
     if text != text_digest(task, pulled):
-        if payload is None or text not in payload.earlier_texts:
+        if text not in found.texts[example.id]:
             notes[_TEXT].append(repr(example.id))
             return record
-        if all(text != correction.text for correction in payload.corrections):
+        if payload is None or all(text != correction.text for correction in payload.corrections):
             notes[_REPLACED].append(repr(example.id))
-            answers = {example.label_name, "evidence", "annotations", OUTCOME, BEFORE, MERGED_AS, *DERIVED}
-            old = {key: record.pop(key) for key in list(record) if key in text_keys | answers}
-            record[SUPERSEDED] = [*record.get(SUPERSEDED, ()), old]
-            return fetched | record
-        record |= {key: value for key, value in fetched.items() if key in text_keys}
+            return fetched | supersede(record, example)
+        record |= {key: value for key, value in fetched.items() if key in text_keys(example)}
     if payload and payload.corrections and record.get("annotations"):
         record["annotations"] = [_carried_over(annotation, payload) for annotation in record["annotations"]]
     joined = _join(record, fetched, found, notes)
@@ -96,7 +97,7 @@ def _join(record: Fields, fetched: Fields, found: Collected, notes: _Notes) -> F
             record = record | {"evidence": fetched["evidence"]}
         else:
             fetched = {key: value for key, value in fetched.items() if key not in ("evidence", *DERIVED)}
-    shared = record.keys() & fetched.keys() - {"annotations"}
+    shared = record.keys() & fetched.keys() - {"annotations", SUPERSEDED}
     merged = OUTCOME in record or OUTCOME in fetched
     if not merged and any(digest(record[key]) != digest(fetched[key]) for key in shared):
         notes[_KEYS].append(repr(record["id"]))
@@ -112,7 +113,7 @@ def _annotations(record: Fields, new: list[Fields], found: Collected, notes: _No
     annotations = []
     for in_file in record.get("annotations") or ():
         where, source = f"{in_file['annotator']} on {record['id']!r}", origin(in_file)
-        lost = None if "overwrote" in source else overwritten.get(_ids(in_file))
+        lost = None if "overwrote" in source else overwritten.get(ids_of(in_file))
         if lost and source.get("judgement") == lost.judgement and not source.get(AUTHOR_CHECKED):
             continue  # it may be the other person's answer, which release 0.1 pulled under this name
         if other := _counterpart(in_file, new):
@@ -147,12 +148,8 @@ def _counterpart(in_file: Fields, fetched: list[Fields]) -> Fields | None:
     """By name, or else by Label Studio's ids: an exported file knows an annotator only by number."""
 
     def identity(annotation: Fields) -> tuple[object, ...]:
-        return *_ids(annotation), origin(annotation).get("editor")
+        return *ids_of(annotation), origin(annotation).get("editor")
 
     named = (other for other in fetched if other["annotator"] == in_file["annotator"])
     numbered = (other for other in fetched if origin(in_file) and identity(other) == identity(in_file))
     return next(named, None) or next(numbered, None)
-
-
-def _ids(annotation: Fields) -> tuple[Any, Any]:
-    return origin(annotation).get("task"), origin(annotation).get("annotation")

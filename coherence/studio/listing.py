@@ -63,5 +63,6 @@ def examples_in(on_server: Listing) -> list[Example]:
 
 def earlier_texts(on_server: Listing) -> dict[str, str]:
     """By the digest of any text that an example has had, its id."""
-    payloads = (task.payload for versions in on_server.values() for task in versions)
-    return {text: payload.id for payload in payloads for text in (*payload.earlier_texts, payload.text)}
+    payloads = [task.payload for versions in on_server.values() for task in versions]
+    entries: list[Payload | Derived] = [*derived_in(on_server).values(), *payloads]
+    return {text: entry.id for entry in entries for text in (*entry.earlier_texts, entry.text)}

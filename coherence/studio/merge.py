@@ -8,7 +8,14 @@ from coherence.data.formats.base import Fields
 from coherence.errors import CoherenceError, warn
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.labels import Label
-from coherence.studio.annotations import Judgement, is_derived, judgements, same_label, task_to_compare
+from coherence.studio.annotations import (
+    DERIVED,
+    Judgement,
+    is_derived,
+    judgements,
+    same_label,
+    task_to_compare,
+)
 from coherence.studio.outcomes import (
     BEFORE,
     MERGED_AS,
@@ -154,5 +161,6 @@ def _apply(example: Example, decision: Decision) -> Fields:
     # Disputed evidence is never filled from the file's own: that would break the tie.
     label = original.label if decision.label is None and decision.outcome == "disputed" else decision.label
     merged = example.model_copy(update={"label": label, "evidence": decision.evidence})
+    record = {key: value for key, value in record.items() if (key, value) not in DERIVED.items()}
     record |= answer_of(merged) | {OUTCOME: decision.outcome}
     return record if original.label is None else record | {BEFORE: answer_of(original)}

@@ -56,16 +56,17 @@ def plan(
     for (page, payload), position in zip(tasks, places, strict=True):
         name, versions = payload.id, on_server.get(payload.id, [])
         was_derived = carried.pop(name, None)
+        last = versions[-1].payload if versions else was_derived
+        earlier = last.earlier_texts + [last.text] * (last.text != payload.text) if last else []
         if derived and name in derived and not any(task.touched for task in versions):
-            carried[name] = Derived(derived[name], position, payload.text)
+            carried[name] = Derived(derived[name], position, payload.text, earlier)
             todo.delete += [task.id for task in versions]
             todo.derived.append(name)
             continue
-        payload = payload.model_copy(update={"position": position})
+        payload = payload.model_copy(update={"position": position, "earlier_texts": earlier})
         if versions:
             _revise(NewTask(page, payload), versions, todo, edited, reannotate, correct)
         else:
-            payload.earlier_texts = [was_derived.text] if was_derived else []
             todo.create.append(NewTask(page, payload))
             todo.created.append(name)
 
@@ -94,7 +95,6 @@ def _revise(
     (page, payload), old, name = new, current(versions), new.payload.id
     payload.example = _without_pulled_annotations(payload.example, {task.id for task in versions})
     is_retyped = payload.text != old.payload.text
-    payload.earlier_texts = old.payload.earlier_texts + [old.payload.text] * is_retyped
     shown = ("text", "labels", "purpose", "round", "saw", "prefill")
     same_page = page == old.page and all(getattr(payload, key) == getattr(old.payload, key) for key in shown)
     if not old.touched and not same_page:

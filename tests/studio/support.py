@@ -65,6 +65,12 @@ class Studio:
         headers = {"Authorization": f"Token {self.token}"}
         self.http = httpx.Client(headers=headers, follow_redirects=True, trust_env=False, timeout=120)
 
+    def adopt_token(self, token):
+        """After a reset, so that later tests can go on with this server."""
+        self.token, path = token, self.home / "server.json"
+        self.http.headers["Authorization"] = f"Token {token}"
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"token": token}))
+
     def api(self, method, path, **options):
         reply = self.http.request(method, f"{self.url}/api/{path}", **options)
         assert reply.is_success, reply.text

@@ -148,5 +148,12 @@ def test_a_stand_in_for_enterprise(push, pull, data, studio, monkeypatch):
             (name, {studio.email: ("entailment", [[1]])} if name == IDS[1] else {}) for name in IDS
         ]
         assert studio.api("GET", f"projects/{project}/exports/") == []
+
+        other = studio.new_user()
+        theirs = studio.submit(studio.task_ids(project)[IDS[0]], result("entailment", [1]), by=other)
+        pull(project)
+        studio.api("PATCH", f"annotations/{theirs}/", json={"result": result("not_entailment")})
+        [lost] = pull(project)[0].json["overwritten"]
+        assert (lost["annotator"], lost["by"], lost["recovered"]) == (other["email"], studio.email, True)
     finally:
         server.close()

@@ -175,6 +175,18 @@ def test_a_csv_that_a_spreadsheet_has_saved(annotator, expected, message, cli, t
     assert found == (expected if expected is None else dict.fromkeys(expected, (YES, [[1]])))
 
 
+def test_an_edit_that_is_undone_leaves_each_annotation_once(pulled):
+    cat = DOG | {"hypothesis": "SpeakerB has a cat."}
+    tasks = [exported(1, DOG, result(YES, [0])), exported(2, cat, result(YES, [1])), exported(3, DOG)]
+    for pushes in (1, 2, 3):
+        [record] = pulled(*tasks[:pushes])
+    assert [(version["hypothesis"], answers(version)) for version in (record, *record["superseded"])] == [
+        (DOG["hypothesis"], {"a": (YES, [[0]])}),
+        (DOG["hypothesis"], {}),
+        (cat["hypothesis"], {"a": (YES, [[1]])}),
+    ]
+
+
 def overwritten(task, by, submitted):
     """The task after user `by` has saved another answer over its first annotation."""
     first, *others = task["annotations"]

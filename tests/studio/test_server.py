@@ -68,11 +68,13 @@ def test_a_teams_server_takes_either_kind_of_token(studio, cli, push, pull, monk
 
 @needs_server
 def test_the_variable_stands_in_for_a_token_that_was_reset(studio, cli, monkeypatch):
-    reset = server.saved().model_copy(update={"token": "0" * 40})
-    monkeypatch.setattr(server, "saved", lambda: reset)
-    assert "Set LABEL_STUDIO_API_KEY" in cli("studio", "status").err
-    monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.token)
-    assert cli("studio", "status", "--json").json["url"] == studio.url
+    token = studio.api("POST", "current-user/reset-token/")["token"]
+    try:
+        assert "Set LABEL_STUDIO_API_KEY" in cli("studio", "status").err
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", token)
+        assert cli("studio", "status", "--json").json["url"] == studio.url
+    finally:
+        studio.adopt_token(token)
 
 
 LAUNCHER = """#!{python}

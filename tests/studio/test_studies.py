@@ -90,13 +90,16 @@ def test_random_edits_leave_every_annotation_on_its_text_once(
         return text[:place] + rng.choice("xyz") + text[place:]
 
     rows = [(f"id-{n}", fresh()) for n in range(8)]
+    first_texts = dict(rows)
     for step in range(8):
-        for edit in rng.choices(["insert", "delete", "move", "typo", "rewrite"], k=3) if step else ():
+        for edit in rng.choices(["insert", "delete", "move", "typo", "rewrite", "undo"], k=4) if step else ():
             name, text = rows.pop(place := rng.randrange(len(rows)))
             if edit == "insert":
                 rows[place:place] = [(name, text), (f"id-{fresh()[:6]}", fresh())]
             elif edit == "move":
                 rows.insert(rng.randrange(len(rows) + 1), (name, text))
+            elif edit == "undo":
+                rows.insert(place, (name, first_texts.get(name, text)))
             elif edit != "delete":
                 rows.insert(place, (name, typo(text) if edit == "typo" else fresh()))
         if has_ids:
@@ -105,14 +108,17 @@ def test_random_edits_leave_every_annotation_on_its_text_once(
             file = write_rows(tmp_path / "rows.csv", [text for _, text in rows])
         project = push(file, "--reannotate", *["--keep-annotations"] * (step % 2)).json["project"]
 
-        tasks = {text: id for id, text in shown(studio, project).items()}
+        pages = shown(studio, project)
+        tasks = {text: id for id, text in sorted(pages.items())}
         for _, text in rng.sample(rows, 3):
-            done = {email for email, _, task in made.values() if task == tasks[text]}
+            done = {email for email, _, task in made.values() if pages[task] == text}
             if person := next((person for person in people if person["email"] not in done), None):
                 note = f"note {len(made)}"
                 studio.submit(tasks[text], result(YES, [1], note=note), by=person)
                 made[note] = person["email"], text, tasks[text]
 
+        if step in (1, 2, 5):  # some texts are replaced before their annotations were ever pulled
+            continue
         records, found = pull(project)[1], []
         texts = [record["hypothesis"] for record in records]
         assert (len(set(texts)), {text for _, text in rows} - set(texts)) == (len(texts), set())
@@ -164,6 +170,20 @@ def test_only_what_needs_a_person_is_sent(push, pull, data, studio, cli, tmp_pat
     assert cli("studio", "status", "--project", project, "--json").json["examples"] == 2
     assert counts(push(data(*records))) == (3, 0, 2)
     assert [record["id"] for record in pull(project, "again.jsonl")[1]] == [r["id"] for r in records]
+
+
+def test_an_edit_of_a_derived_example_reaches_the_pulled_file(push, pull, data):
+    no, yes = dialogue("no", label=NO, evidence=None), dialogue("yes", evidence=None)
+    for text in ("First.", "Second.", "Third."):
+        project = push(data(no | {"hypothesis": text}, yes), "--only-needed").json["project"]
+        if text != "Second.":
+            record = pull(project)[1][0]
+            assert (record["hypothesis"], record["evidence"]) == (text, [])
+
+
+def test_a_file_with_a_short_name_gets_a_title(studio, cli, tmp_path):
+    file = write_lines(tmp_path / "ce.json", [dialogue(hypothesis=uuid4().hex)])
+    assert "ce examples" in cli("studio", "push", file).out
 
 
 def test_ce_needs_a_person_for_a_third_of_its_examples(ce, push, pull, studio):

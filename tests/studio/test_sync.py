@@ -65,7 +65,7 @@ def test_what_is_not_used_is_counted_and_stops_nothing(push, pull, data, studio,
     ]
     assert (done.json["annotations"], done.json["skips"], done.json["drafts"]) == (3, 1, 1)
     links = [f"{studio.url}/projects/{project}/data?task={task[n]}&annotation={bad[n]}" for n in "de"]
-    assert [one["url"] for one in done.json["invalid"]] == links
+    assert [one["url"].split("&tab=")[0] for one in done.json["invalid"]] == links
     for words in (
         *links,
         "'contradiction' is not one of",
@@ -109,6 +109,8 @@ def test_annotations_never_move_to_a_changed_text(push, pull, data, studio):
     assert counts(push(data(*new), "--reannotate")) == (2, 0, 1)
     assert counts(push(data(*new), "--reannotate")) == (0, 0, 3)
     done, records = pull(project, "again.jsonl")
+    [before] = records[0].pop("superseded")
+    assert (before["hypothesis"], before["annotations"]) == (old[0]["hypothesis"], fresh[0]["annotations"])
     assert (records, done.json["text_changed"]) == (new, ["a"])
     assert studio.api("GET", f"tasks/{task['a']}")["is_labeled"]  # out of the queue, but kept
 

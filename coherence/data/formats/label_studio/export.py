@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -58,6 +58,10 @@ class Collected:
     records: list[Fields] = field(default_factory=list)
     payloads: dict[str, Payload] = field(default_factory=dict)
     """By example, that of its newest task. An example with derived evidence has none."""
+    texts: dict[str, list[str]] = field(default_factory=dict)
+    """By example, the digest of every text that it has had."""
+    replaced: dict[str, list[Fields]] = field(default_factory=dict)
+    """By example, its earlier texts, each as a record with the annotations that were made on it."""
     tasks: set[int] = field(default_factory=set)
     used: list[tuple[str, Submission]] = field(default_factory=list)
     """Each with the id of its example."""
@@ -109,6 +113,11 @@ def origin(annotation: Fields) -> Fields:
     return value if isinstance(value, dict) else {}
 
 
+def ids_of(annotation: Fields) -> tuple[Any, Any]:
+    """Those of its task and of itself, in Label Studio."""
+    return origin(annotation).get("task"), origin(annotation).get("annotation")
+
+
 def collect(tasks: Iterable[ExportedTask]) -> Collected:
     """Take each example from its newest task. Annotations on older tasks count if the text is the same."""
     collected = Collected()
@@ -123,10 +132,15 @@ def collect(tasks: Iterable[ExportedTask]) -> Collected:
     placed = {}
     for name, versions in sorted(by_id.items(), key=lambda item: item[1][-1][1].position):
         current = versions[-1][1]
-        earlier = [text for _, payload in versions for text in (*payload.earlier_texts, payload.text)]
-        collected.payloads[name] = current.model_copy(update={"earlier_texts": earlier})
+        collected.payloads[name] = current
+        collected.texts[name] = [text for _, old in versions for text in (*old.earlier_texts, old.text)]
         placed[name] = current.position, _record(versions, collected)
-        placed |= {d.id: (d.position, d.example) for d in current.derived if d.id not in by_id}
+        for text in dict.fromkeys(old.text for _, old in versions if old.text != current.text):
+            old_tasks = [(task, old) for task, old in versions if old.text == text]
+            collected.replaced.setdefault(name, []).append(_record(old_tasks, Collected()))
+        for derived in (derived for derived in current.derived if derived.id not in by_id):
+            collected.texts[derived.id] = [*derived.earlier_texts, derived.text]
+            placed[derived.id] = derived.position, derived.example
     collected.records = [record for _, record in sorted(placed.values(), key=lambda pair: pair[0])]
     return collected
 

@@ -36,6 +36,7 @@ class Derived(NamedTuple):
     example: dict[str, Any]
     position: float
     text: str
+    earlier_texts: list[str]
 
     @property
     def id(self) -> str:
