@@ -10,7 +10,6 @@ import pytest
 from tests.studio.support import Studio, Tab
 from tests.support import read_lines, write_lines
 
-
 _RUNNING = pytest.StashKey[Studio]()
 
 

@@ -142,8 +142,16 @@ def test_the_page_for_classes(push, pull, data, owner):
     owner.refused("n", "Tick the lines that are the evidence.")
     owner.submit("1")
     owner.see("Review c?")
+
+    # A correction, as the instructions describe it.
+    owner.page.get_by_test_id("prev-task").click()
+    owner.see("Review b?")
+    owner.submit("2")
+    owner.label(project)
+    owner.see("Review c?")
+    assert owner.text(".lsf-current-task__task-count") == "3 of 3"
     owner.submit("1 o")
-    expected = [(names[0], [[1]]), ("neutral", [[0]]), ("none", [])]
+    expected = [(names[0], [[1]]), ("neutral", [[0, 1]]), ("none", [])]
     assert [answers(record)[owner.email] for record in pull(project)[1]] == expected
 
 
