@@ -55,7 +55,11 @@ def test_a_command_prints_the_same_json(name, cli):
 
 @pytest.mark.parametrize("name", commands.TEXT)
 def test_a_command_prints_the_same_file(name, cli):
-    assert cli(*commands.split(commands.TEXT[name])).out == Path("printed", name).read_text(encoding="utf-8")
+    printed = cli(*commands.split(commands.TEXT[name])).out
+    if name == "export.jsonl":  # its annotations have a key more, `author_checked`
+        assert_keeps(read_lines(Path("printed", name)), list(map(json.loads, printed.splitlines())))
+    else:
+        assert printed == Path("printed", name).read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", commands.RUNS)
