@@ -2,6 +2,7 @@
 
 import ast
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -60,7 +61,8 @@ def test_the_inspect_task(cli, data, tmp_path, monkeypatch, caplog):
 
     mock = model.get_model("mockllm/model", custom_outputs=generate)
     options = {"task_args": {"data": str(data)}, "log_dir": str(tmp_path / "logs"), "display": "none"}
-    (log,) = inspect_ai.eval("inspect_task.py", mock, **options)
+    with ThreadPoolExecutor() as pool:  # playwright's event loop may be running in this thread
+        (log,) = pool.submit(inspect_ai.eval, "inspect_task.py", mock, **options).result()
     assert log.status == "success", log.error
     found = {score.name: score.metrics["mean"].value for score in log.results.scores}
     spans = [span | {"label": reply_to(span["premise"])[1]} for span in coherence.spans(data)]

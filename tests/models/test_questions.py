@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 import torch
 import transformers
@@ -179,5 +178,8 @@ def test_a_chat_model_answers_and_chooses(tmp_path):
     chat = words.apply_chat_template(
         [{"role": "user", "content": message}], add_generation_prompt=True, return_tensors="pt"
     )
-    one, two = model(**chat).logits[0, -1, words.convert_tokens_to_ids(["1", "2"])].softmax(0).tolist()
-    assert np.sign(frame.p_0[0] - frame.p_1[0]) == np.sign(one - two)
+    logits = model(**chat).logits[0, -1]
+    first_tokens = {
+        label: words(word).input_ids[0] for label, word in ((0, "1"), (1, "2"), (None, "Neither"))
+    }
+    assert frame.top[0] == max(first_tokens, key=lambda label: logits[first_tokens[label]])
