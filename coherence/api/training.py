@@ -10,7 +10,7 @@ from coherence.data.dataset import Data, Dataset
 from coherence.errors import CoherenceError
 from coherence.reporting.display import Block, Result, frame
 from coherence.reporting.summary import summary
-from coherence.schemas.training import Recipe, TrainingRecord
+from coherence.schemas.training import Recipe, Sampling, TrainingRecord
 from coherence.scoring.models import with_stored_template
 from coherence.scoring.run import Run
 from coherence.training.folder import Folder
@@ -68,6 +68,7 @@ def train(
     new_head: bool = False,
     invalidate: bool = False,
     spans: bool = False,
+    sampling: Sampling | None = None,
     ablate: str | Sequence[str] = (),
     share: float | None = None,
     folds: int | None = None,
@@ -83,6 +84,10 @@ def train(
     40
     """
     settings = settings_from(options, TrainingOptions)
+    if sampling and not spans:
+        raise CoherenceError("--sampling needs --spans")
+    if spans and not sampling:
+        sampling = Folder(Path(out)).sampling_begun() or "edges"
     recipe = Recipe.of(
         epochs=epochs,
         learning_rates=learning_rate,
@@ -93,6 +98,7 @@ def train(
         new_head=new_head,
         invalidate=invalidate,
         spans=spans,
+        sampling=sampling or "even",
         ablate=ablate,
         share=share,
         folds=folds,

@@ -60,6 +60,15 @@ class _RecipeFlags(NamedTuple):
         bool, in_panel(_METHODS, "Teach that shuffled text is invalid.", "--invalidate")
     ] = False
     spans: Annotated[bool, in_panel(_METHODS, "Also train on the labels of spans.", "--spans")] = False
+    sampling: Annotated[
+        str | None,
+        in_panel(
+            _METHODS,
+            "For --spans: a few at the evidence's edges, or even.",
+            metavar="NAME",
+            show_default="edges",
+        ),
+    ] = None
     ablate: Annotated[
         Many,
         in_panel(

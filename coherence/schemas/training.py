@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -11,6 +11,7 @@ from coherence.schemas.runs import Interval, Stored
 from coherence.schemas.settings import Names, OptionSet, Settings, split_commas
 
 MAX_TRIALS = 100
+Sampling: TypeAlias = Literal["edges", "even"]
 
 
 def _several(value: Any) -> Any:
@@ -38,6 +39,7 @@ class Recipe(OptionSet):
     new_head: bool = Field(False, description="Keep nothing of the base's last layer.")
     invalidate: bool = Field(False, description="Forced Invalidation.")
     spans: bool = Field(False, description="Also train on the labels of spans.")
+    sampling: Sampling = Field("even", description="How `spans` draws them. Release 0.1 had only even.")
     folds: int | None = Field(None, ge=2, le=MAX_TRIALS)
     group_by: Text | None = Field(None, description="A column whose values each stay within one fold.")
     ablate: Annotated[Names, AfterValidator(_distinct)] = ()

@@ -17,7 +17,7 @@ from coherence.training.tables import tables
 
 _METHODS = {
     "invalidate": "Forced Invalidation (Al-Negheimish et al. 2023): it also saw shuffled copies.",
-    "spans": "Span supervision: it also learnt the label that the evidence gives each span.",
+    "spans": "Span supervision: it also learnt the labels of spans, drawn with `--sampling {sampling}`.",
 }
 
 
@@ -64,7 +64,11 @@ def _paragraphs(record: TrainingRecord, task: Task[Any], base: str, run: Run | N
             for role, split in record.splits.items()
         ),
         f"Trained in {kept.precision} on {kept.device}.",
-        *(text for name, text in _METHODS.items() if getattr(record.recipe, name)),
+        *(
+            text.format(sampling=record.recipe.sampling)
+            for name, text in _METHODS.items()
+            if getattr(record.recipe, name)
+        ),
     ]
     if NEUTRAL in kept.outputs and NEUTRAL not in task.output.names:
         facts.append(

@@ -13,9 +13,7 @@ from coherence.schemas.training import Recipe
 from coherence.stats.folds import seeded
 from coherence.tasks.base import Task
 from coherence.tasks.spans import full_span
-
-MAX_SPANS = 16
-"""The most spans of one example in one epoch. If it has more, they are sampled again in each."""
+from coherence.training.sampling import SAMPLERS
 
 
 class Instance(NamedTuple):
@@ -53,9 +51,8 @@ class InstanceBuilder:
     def instances(self, example: Example, epoch: int) -> Iterator[Instance]:
         """An example has weight 1, shared equally by its full text and its other spans. A copy adds 1."""
         whole, rng = full_span(example), seeded(self.seed, epoch, example.id)
-        spans = self.task.spans(example) if self.recipe.spans and example.annotated else ()
-        parts = [span for span in spans if span != whole]
-        parts = rng.sample(parts, min(len(parts), MAX_SPANS))
+        by_span = self.recipe.spans and example.annotated
+        parts = SAMPLERS[self.recipe.sampling](example, self.task.spans(example), rng) if by_span else []
         yield Instance(example, self.request(example, whole), example.label, 0.5 if parts else 1)
         for span, answer in zip(parts, self.task.gold(example, parts), strict=True):
             yield Instance(example, self.request(example, span), answer, 0.5 / len(parts))

@@ -231,6 +231,8 @@ def test_nothing_is_overwritten(train, file, out):
     ("options", "message"),
     [
         (["--spans"], "--spans needs evidence"),
+        (["--sampling", "even"], "--sampling needs --spans"),
+        (["--spans", "--sampling", "odd"], "'edges' or 'even'"),
         (["--learning-rate", "1e-5,2e-5"], "grid needs --dev"),
         (["--learning-rate", "fast"], "learning_rates"),
         (["--select", "strict"], "--dev set that has evidence"),

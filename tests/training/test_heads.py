@@ -12,7 +12,8 @@ from coherence.tasks import task_for
 from coherence.tasks.choice import Choice
 from coherence.training import network
 from coherence.training.collator import Collator
-from coherence.training.instances import MAX_SPANS, InstanceBuilder, shuffled_copy
+from coherence.training.instances import InstanceBuilder, shuffled_copy
+from coherence.training.sampling import EVEN_SPANS
 from tests import tiny
 from tests.support import dialogue, stories
 from tests.training.support import entailments, reviews, save_base, tales
@@ -120,7 +121,7 @@ def test_an_example_weighs_one_however_long(file, size):
         InstanceBuilder(dataset.task, "{text}", Recipe(spans=True), 0).instances(dataset.examples[0], 0)
     )
     assert sum(instance.weight for instance in instances) == pytest.approx(1)
-    assert len(instances) == min(size * (size + 1) // 2, MAX_SPANS + 1)
+    assert len(instances) == min(size * (size + 1) // 2, EVEN_SPANS + 1)
     assert all(
         (instance.answer == "entailment") == (instance.request.span.first == 0) for instance in instances
     )

@@ -1,0 +1,151 @@
+"""Measure span supervision on SciFact's short abstracts, for docs/training-results.md.
+
+    python -m tools.span_experiments SCIFACT OUT
+
+SCIFACT holds claims_train.jsonl, claims_dev.jsonl and corpus.jsonl, as released. What is already in OUT is
+kept. With --only, several processes can share the work; a run without it then prints the tables.
+"""
+
+import argparse
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import coherence
+from coherence.reporting.numbers import interval, percent, signed
+from coherence.schemas.examples import Example, as_record
+from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, THREE_WAY
+from coherence.stats.folds import hashed_folds
+from coherence.stats.intervals import bootstrap
+from tools.measure import machine
+
+BASE = "cross-encoder/nli-MiniLM2-L6-H768"
+MOST_SENTENCES, MOST_WORDS = 8, 230
+SEEDS = (0, 1, 2)
+BIASES = np.arange(-12, 13) / 4
+GOLD_LABELS = {
+    "entailment": [ENTAILMENT],
+    "contradiction": [CONTRADICTION],
+    "neutral": [NEUTRAL],
+    "with evidence": [ENTAILMENT, CONTRADICTION],
+}
+
+
+class Job(NamedTuple):
+    train: str
+    test: str
+    seed: int
+    spans: bool
+
+
+JOBS = {
+    "bias": Job("fit", "validation", 0, spans=False),
+    **{f"labels-{seed}": Job("train", "dev", seed, spans=False) for seed in SEEDS},
+    **{f"spans-{seed}": Job("train", "dev", seed, spans=True) for seed in SEEDS},
+}
+
+
+def abstract_of(example: Example) -> str:
+    return str(as_record(example)["doc_id"])
+
+
+def split(folder: Path) -> dict[str, list[Example]]:
+    """Train shares no abstract with dev. For making choices, it is divided into `fit` and `validation`."""
+    train, dev = (
+        [
+            example
+            for example in coherence.read(folder / f"claims_{name}.jsonl")
+            if example.size <= MOST_SENTENCES and sum(example.words_by_unit()) <= MOST_WORDS
+        ]
+        for name in ("train", "dev")
+    )
+    in_dev = set(map(abstract_of, dev))
+    train = [example for example in train if abstract_of(example) not in in_dev]
+    folds = list(zip(train, hashed_folds(list(map(abstract_of, train)), 3), strict=True))
+    return {
+        "train": train,
+        "dev": dev,
+        "fit": [example for example, fold in folds if fold],
+        "validation": [example for example, fold in folds if not fold],
+    }
+
+
+def run_job(job: Job, splits: dict[str, list[Example]], folder: Path) -> None:
+    train, test = (list(map(as_record, splits[name])) for name in (job.train, job.test))
+    if not (folder / "seconds").exists():
+        start = time.process_time()
+        coherence.train(
+            train, BASE, folder / "model", epochs=2, batch_size=8, seeds=job.seed, spans=job.spans
+        )
+        (folder / "seconds").write_text(str(time.process_time() - start))
+    if not (folder / "run/run.json").exists():
+        coherence.score(test, folder / "model").save(folder / "run")
+
+
+def outcomes(spans: pd.DataFrame, bias: float = 0) -> pd.DataFrame:
+    """Each example's accuracy, strict and lenient coherence, once `bias` is added to neutral's logit."""
+    probs = spans[[f"p_{label}" for label in THREE_WAY]].to_numpy()
+    top = (probs * [np.exp(bias * (label == NEUTRAL)) for label in THREE_WAY]).argmax(axis=1)
+    spans = spans.assign(right=np.array(THREE_WAY)[top] == spans.gold)
+    whole = spans[spans["first"] == 0].sort_values("last").groupby("id").last()
+    right = spans.groupby("id").right
+    figures = {"accuracy": whole.right, "strict": right.all(), "lenient": right.mean()}
+    return pd.DataFrame(figures, dtype=float).set_index(whole.gold, append=True)
+
+
+def columns(by_example: pd.DataFrame) -> dict[str, Any]:
+    gold = by_example.index.get_level_values("gold")
+    by_gold = {name: by_example.strict[gold.isin(labels)] for name, labels in GOLD_LABELS.items()}
+    return {name: values.to_numpy() for name, values in (dict(by_example) | by_gold).items()}
+
+
+def row(name: str, cells: Sequence[str]) -> str:
+    return f"| {' | '.join([name, *cells])} |"
+
+
+def tables(out: Path) -> Iterator[str]:
+    spans = {name: coherence.load_run(out / name / "run").to_pandas() for name in JOBS}
+    # Strict coherence alone would choose "always neutral".
+    bias = max(BIASES, key=lambda bias: outcomes(spans["bias"], bias)[["accuracy", "strict"]].mean().sum())
+    methods = {
+        "labels": [outcomes(spans[f"labels-{seed}"]) for seed in SEEDS],
+        f"labels, bias {bias:+g}": [outcomes(spans[f"labels-{seed}"], bias) for seed in SEEDS],
+        "spans": [outcomes(spans[f"spans-{seed}"]) for seed in SEEDS],
+    }
+    means = {
+        name: columns(pd.concat(seeds).groupby(["id", "gold"]).mean()) for name, seeds in methods.items()
+    }
+    yield row("", [f"{name} ({len(values)})" for name, values in means["spans"].items()])
+    for name, seeds in methods.items():
+        for label, figures in (*zip(SEEDS, map(columns, seeds), strict=True), ("mean", means[name])):
+            yield row(f"{name}, {label}", [percent(values.mean()) for values in figures.values()])
+    for name in list(methods)[:-1]:
+        gaps = (means["spans"][column] - values for column, values in means[name].items())
+        yield row(f"spans - {name}", [f"{signed(gap.mean())} {interval(bootstrap(gap, 0))}" for gap in gaps])
+    yield f"Strict, spans: {interval(bootstrap(means['spans']['strict'], 0))}"
+    for name in ("labels", "spans"):
+        seconds = fmean(float((out / f"{name}-{seed}/seconds").read_text()) for seed in SEEDS)
+        yield f"Training, {name}: {seconds:.0f} processor seconds"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("scifact", type=Path, metavar="SCIFACT")
+    parser.add_argument("out", type=Path, metavar="OUT")
+    parser.add_argument("--only", nargs="+", choices=JOBS, help="train and score these, and print no tables")
+    options = parser.parse_args()
+    splits = split(options.scifact)
+    print(machine(), {name: len(examples) for name, examples in splits.items()}, flush=True)
+    for name in options.only or JOBS:
+        run_job(JOBS[name], splits, options.out / name)
+    if not options.only:
+        print(*tables(options.out), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
