@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,6 @@ import coherence
 from coherence.reporting.numbers import interval, percent, signed
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, THREE_WAY
-from coherence.stats.folds import hashed_folds
 from coherence.stats.intervals import bootstrap
 from tools.measure import machine
 
@@ -36,18 +35,7 @@ GOLD_LABELS = {
 }
 
 
-class Job(NamedTuple):
-    train: str
-    test: str
-    seed: int
-    spans: bool
-
-
-JOBS = {
-    "bias": Job("fit", "validation", 0, spans=False),
-    **{f"labels-{seed}": Job("train", "dev", seed, spans=False) for seed in SEEDS},
-    **{f"spans-{seed}": Job("train", "dev", seed, spans=True) for seed in SEEDS},
-}
+JOBS = {f"{method}-{seed}": (method, seed) for seed in SEEDS for method in ("labels", "spans")}
 
 
 def abstract_of(example: Example) -> str:
@@ -55,7 +43,7 @@ def abstract_of(example: Example) -> str:
 
 
 def split(folder: Path) -> dict[str, list[Example]]:
-    """Train shares no abstract with dev. For making choices, it is divided into `fit` and `validation`."""
+    """Train shares no abstract with dev."""
     train, dev = (
         [
             example
@@ -66,25 +54,17 @@ def split(folder: Path) -> dict[str, list[Example]]:
     )
     in_dev = set(map(abstract_of, dev))
     train = [example for example in train if abstract_of(example) not in in_dev]
-    folds = list(zip(train, hashed_folds(list(map(abstract_of, train)), 3), strict=True))
-    return {
-        "train": train,
-        "dev": dev,
-        "fit": [example for example, fold in folds if fold],
-        "validation": [example for example, fold in folds if not fold],
-    }
+    return {"train": train, "dev": dev}
 
 
-def run_job(job: Job, splits: dict[str, list[Example]], folder: Path) -> None:
-    train, test = (list(map(as_record, splits[name])) for name in (job.train, job.test))
+def run_job(method: str, seed: int, splits: dict[str, list[Example]], folder: Path) -> None:
+    train, dev = (list(map(as_record, splits[name])) for name in ("train", "dev"))
     if not (folder / "seconds").exists():
-        start = time.process_time()
-        coherence.train(
-            train, BASE, folder / "model", epochs=2, batch_size=8, seeds=job.seed, spans=job.spans
-        )
+        start, spans = time.process_time(), method == "spans"
+        coherence.train(train, BASE, folder / "model", epochs=2, batch_size=8, seeds=seed, spans=spans)
         (folder / "seconds").write_text(str(time.process_time() - start))
     if not (folder / "run/run.json").exists():
-        coherence.score(test, folder / "model").save(folder / "run")
+        coherence.score(dev, folder / "model").save(folder / "run")
 
 
 def outcomes(spans: pd.DataFrame, bias: float = 0) -> pd.DataFrame:
@@ -110,8 +90,13 @@ def row(name: str, cells: Sequence[str]) -> str:
 
 def tables(out: Path) -> Iterator[str]:
     spans = {name: coherence.load_run(out / name / "run").to_pandas() for name in JOBS}
-    # Strict coherence alone would choose "always neutral".
-    bias = max(BIASES, key=lambda bias: outcomes(spans["bias"], bias)[["accuracy", "strict"]].mean().sum())
+
+    def merit(bias: float) -> float:
+        """Accuracy counts too, since strict coherence alone would choose "always neutral"."""
+        by_seed = (outcomes(spans[f"labels-{seed}"], bias) for seed in SEEDS)
+        return fmean(figures.accuracy.mean() + figures.strict.mean() for figures in by_seed)
+
+    bias = max(BIASES, key=merit)  # on dev itself, which favours this rival
     methods = {
         "labels": [outcomes(spans[f"labels-{seed}"]) for seed in SEEDS],
         f"labels, bias {bias:+g}": [outcomes(spans[f"labels-{seed}"], bias) for seed in SEEDS],
@@ -142,7 +127,7 @@ def main() -> None:
     splits = split(options.scifact)
     print(machine(), {name: len(examples) for name, examples in splits.items()}, flush=True)
     for name in options.only or JOBS:
-        run_job(JOBS[name], splits, options.out / name)
+        run_job(*JOBS[name], splits, options.out / name)
     if not options.only:
         print(*tables(options.out), sep="\n")
 
