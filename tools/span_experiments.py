@@ -3,7 +3,7 @@
     python -m tools.span_experiments SCIFACT OUT
 
 SCIFACT holds claims_train.jsonl, claims_dev.jsonl and corpus.jsonl, as released. What is already in OUT is
-kept. With --only, several processes can share the work; a run without it then prints the tables.
+kept. So processes with other --seeds can share the work, and a last run prints the tables for all.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from tools.measure import machine
 
 BASE = "cross-encoder/nli-MiniLM2-L6-H768"
 MOST_SENTENCES, MOST_WORDS = 8, 230
-SEEDS = (0, 1, 2)
+METHODS = ("labels", "spans")
 BIASES = np.arange(-12, 13) / 4
 GOLD_LABELS = {
     "entailment": [ENTAILMENT],
@@ -33,9 +33,6 @@ GOLD_LABELS = {
     "neutral": [NEUTRAL],
     "with evidence": [ENTAILMENT, CONTRADICTION],
 }
-
-
-JOBS = {f"{method}-{seed}": (method, seed) for seed in SEEDS for method in ("labels", "spans")}
 
 
 def abstract_of(example: Example) -> str:
@@ -88,33 +85,32 @@ def row(name: str, cells: Sequence[str]) -> str:
     return f"| {' | '.join([name, *cells])} |"
 
 
-def tables(out: Path) -> Iterator[str]:
-    spans = {name: coherence.load_run(out / name / "run").to_pandas() for name in JOBS}
+def tables(out: Path, seeds: Sequence[int]) -> Iterator[str]:
+    names = [f"{method}-{seed}" for method in METHODS for seed in seeds]
+    spans = {name: coherence.load_run(out / name / "run").to_pandas() for name in names}
 
     def merit(bias: float) -> float:
         """Accuracy counts too, since strict coherence alone would choose "always neutral"."""
-        by_seed = (outcomes(spans[f"labels-{seed}"], bias) for seed in SEEDS)
+        by_seed = (outcomes(spans[f"labels-{seed}"], bias) for seed in seeds)
         return fmean(figures.accuracy.mean() + figures.strict.mean() for figures in by_seed)
 
     bias = max(BIASES, key=merit)  # on dev itself, which favours this rival
     methods = {
-        "labels": [outcomes(spans[f"labels-{seed}"]) for seed in SEEDS],
-        f"labels, bias {bias:+g}": [outcomes(spans[f"labels-{seed}"], bias) for seed in SEEDS],
-        "spans": [outcomes(spans[f"spans-{seed}"]) for seed in SEEDS],
+        "labels": [outcomes(spans[f"labels-{seed}"]) for seed in seeds],
+        f"labels, bias {bias:+g}": [outcomes(spans[f"labels-{seed}"], bias) for seed in seeds],
+        "spans": [outcomes(spans[f"spans-{seed}"]) for seed in seeds],
     }
-    means = {
-        name: columns(pd.concat(seeds).groupby(["id", "gold"]).mean()) for name, seeds in methods.items()
-    }
+    means = {name: columns(pd.concat(runs).groupby(["id", "gold"]).mean()) for name, runs in methods.items()}
     yield row("", [f"{name} ({len(values)})" for name, values in means["spans"].items()])
-    for name, seeds in methods.items():
-        for label, figures in (*zip(SEEDS, map(columns, seeds), strict=True), ("mean", means[name])):
+    for name, runs in methods.items():
+        for label, figures in (*zip(seeds, map(columns, runs), strict=True), ("mean", means[name])):
             yield row(f"{name}, {label}", [percent(values.mean()) for values in figures.values()])
     for name in list(methods)[:-1]:
         gaps = (means["spans"][column] - values for column, values in means[name].items())
         yield row(f"spans - {name}", [f"{signed(gap.mean())} {interval(bootstrap(gap, 0))}" for gap in gaps])
     yield f"Strict, spans: {interval(bootstrap(means['spans']['strict'], 0))}"
-    for name in ("labels", "spans"):
-        seconds = fmean(float((out / f"{name}-{seed}/seconds").read_text()) for seed in SEEDS)
+    for name in METHODS:
+        seconds = fmean(float((out / f"{name}-{seed}/seconds").read_text()) for seed in seeds)
         yield f"Training, {name}: {seconds:.0f} processor seconds"
 
 
@@ -122,14 +118,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("scifact", type=Path, metavar="SCIFACT")
     parser.add_argument("out", type=Path, metavar="OUT")
-    parser.add_argument("--only", nargs="+", choices=JOBS, help="train and score these, and print no tables")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     options = parser.parse_args()
     splits = split(options.scifact)
     print(machine(), {name: len(examples) for name, examples in splits.items()}, flush=True)
-    for name in options.only or JOBS:
-        run_job(*JOBS[name], splits, options.out / name)
-    if not options.only:
-        print(*tables(options.out), sep="\n")
+    for seed in options.seeds:
+        for method in METHODS:
+            run_job(method, seed, splits, options.out / f"{method}-{seed}")
+    print(*tables(options.out, options.seeds), sep="\n")
 
 
 if __name__ == "__main__":

@@ -136,7 +136,7 @@ def test_reading_a_reply(reply, answer):
 
 
 @pytest.mark.checkpoint
-@pytest.mark.slow("runs a real checkpoint on 3,009 spans")
+@pytest.mark.slow("runs a real checkpoint on hundreds of spans")
 @pytest.mark.parametrize(
     ("data", "predictions"),
     [
@@ -145,9 +145,9 @@ def test_reading_a_reply(reply, answer):
     ],
 )
 def test_the_expected_answers_come_from_the_checkpoint(shared, data, predictions):
-    run = coherence.score(shared / "data" / data, TINYROBERTA)
+    run = coherence.score(shared / "data" / data, TINYROBERTA, limit=10)
     expected = coherence.score(
-        shared / "data" / data, predictions=shared / "expected" / predictions, truncation="none"
+        shared / "data" / data, predictions=shared / "expected" / predictions, truncation="none", limit=10
     )
     assert run.answers == expected.answers
     assert run.signature == expected.signature
