@@ -112,8 +112,7 @@ class Experiments:
             "--epochs",
             3,
         )
-        plain = self._train("folds", *shared)
-        taught = self._train("folds-spans", *shared, "--spans", "--sampling", "even")
+        plain, taught = self._train("folds", *shared), self._train("folds-spans", *shared, "--spans")
         coherence("table", "--intervals", "--row", f"folds={plain}", "--row", f"folds-spans={taught}")
         coherence("compare", plain, taught)
 

@@ -68,7 +68,7 @@ def train(
     new_head: bool = False,
     invalidate: bool = False,
     spans: bool = False,
-    sampling: Sampling | None = None,
+    sampling: Sampling = "even",
     ablate: str | Sequence[str] = (),
     share: float | None = None,
     folds: int | None = None,
@@ -84,10 +84,6 @@ def train(
     40
     """
     settings = settings_from(options, TrainingOptions)
-    if sampling and not spans:
-        raise CoherenceError("--sampling needs --spans")
-    if spans and not sampling:
-        sampling = Folder(Path(out)).sampling_begun() or "edges"
     recipe = Recipe.of(
         epochs=epochs,
         learning_rates=learning_rate,
@@ -98,7 +94,7 @@ def train(
         new_head=new_head,
         invalidate=invalidate,
         spans=spans,
-        sampling=sampling or "even",
+        sampling=sampling,
         ablate=ablate,
         share=share,
         folds=folds,

@@ -64,9 +64,9 @@ class _RecipeFlags(NamedTuple):
         str | None,
         in_panel(
             _METHODS,
-            "For --spans: a few at the evidence's edges, or even.",
+            "For --spans: even, or edges for a few at the evidence's edges.",
             metavar="NAME",
-            show_default="edges",
+            show_default="even",
         ),
     ] = None
     ablate: Annotated[

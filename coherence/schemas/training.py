@@ -39,7 +39,7 @@ class Recipe(OptionSet):
     new_head: bool = Field(False, description="Keep nothing of the base's last layer.")
     invalidate: bool = Field(False, description="Forced Invalidation.")
     spans: bool = Field(False, description="Also train on the labels of spans.")
-    sampling: Sampling = Field("even", description="How `spans` draws them. Release 0.1 had only even.")
+    sampling: Sampling = Field("even", description="How `spans` draws them.")
     folds: int | None = Field(None, ge=2, le=MAX_TRIALS)
     group_by: Text | None = Field(None, description="A column whose values each stay within one fold.")
     ablate: Annotated[Names, AfterValidator(_distinct)] = ()
@@ -53,6 +53,8 @@ class Recipe(OptionSet):
     def _check(self) -> Self:
         if (trials := len(self.learning_rates) * len(self.batch_sizes) * len(self.seeds)) > MAX_TRIALS:
             raise ValueError(f"--seeds and the grid make {trials:,} trials, and the limit is {MAX_TRIALS}")
+        if self.sampling != "even" and not self.spans:
+            raise ValueError("--sampling needs --spans")
         if self.group_by and not self.folds:
             raise ValueError("--group-by needs --folds")
         if self.folds and (self.seeds[1:] or self.ablate):

@@ -12,7 +12,7 @@ from coherence.data.files import writing
 from coherence.errors import CoherenceError, some
 from coherence.models.huggingface.files import TRAINING_RECORD
 from coherence.schemas.settings import Affects, Settings
-from coherence.schemas.training import Sampling, TrainingPlan, TrainingRecord
+from coherence.schemas.training import TrainingPlan, TrainingRecord
 
 
 class Folder:
@@ -39,31 +39,23 @@ class Folder:
         except Timeout:
             raise CoherenceError(f"another process is training in {self.path}") from None
         self.check()  # another process may have finished here meanwhile
-        self._check_plan(plan)
+        # With no checkpoint there is nothing to lose, so a command that was refused can be put right.
+        if self._plan.exists() and any(self.work.rglob("config.json")):
+            self._check_plan(plan)
         with writing(self._plan) as file:
             file.write(plan.model_dump_json())
 
     def close(self) -> None:
         self._lock.release()
 
-    def sampling_begun(self) -> Sampling | None:
-        """That of an unfinished training, so that the command which began it under 0.1 still resumes it."""
-        begun = self._begun()
-        return begun.recipe.sampling if begun else None
-
-    def _begun(self) -> TrainingPlan | None:
-        # With no checkpoint there is nothing to lose, so a command that was refused can be put right.
-        if not (self._plan.exists() and any(self.work.rglob("config.json"))):
-            return None
+    def _check_plan(self, plan: TrainingPlan) -> None:
         try:
-            return TrainingPlan.model_validate_json(self._plan.read_bytes())
+            before = TrainingPlan.model_validate_json(self._plan.read_bytes())
         except ValidationError:
             raise CoherenceError(
                 f"{self._plan} is damaged or from a later release, so it cannot resume"
             ) from None
-
-    def _check_plan(self, plan: TrainingPlan) -> None:
-        if (before := self._begun()) and (changes := list(_changes(before, plan))):
+        if changes := list(_changes(before, plan)):
             raise CoherenceError(
                 f"{self.path} holds an unfinished training with {some(changes, 3)}. Repeat its command to "
                 "resume it, or choose another folder"

@@ -231,7 +231,7 @@ def test_nothing_is_overwritten(train, file, out):
     ("options", "message"),
     [
         (["--spans"], "--spans needs evidence"),
-        (["--sampling", "even"], "--sampling needs --spans"),
+        (["--sampling", "edges"], "--sampling needs --spans"),
         (["--spans", "--sampling", "odd"], "'edges' or 'even'"),
         (["--learning-rate", "1e-5,2e-5"], "grid needs --dev"),
         (["--learning-rate", "fast"], "learning_rates"),

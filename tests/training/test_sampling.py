@@ -88,7 +88,7 @@ def test_a_training_from_release_0_1_resumes_with_its_own_sampling(train, file, 
 
     with monkeypatch.context() as patch:
         patch.setattr(trainer.Trainer, "training_step", interrupted)
-        assert train(*arguments, "--sampling", "even").status != 0
+        assert train(*arguments).status != 0
     plan = json.loads((path := out / "unfinished/plan.json").read_bytes())
     del plan["recipe"]["sampling"]
     path.write_text(json.dumps(plan))
@@ -98,6 +98,21 @@ def test_a_training_from_release_0_1_resumes_with_its_own_sampling(train, file, 
     assert resumed.json["recipe"]["sampling"] == "even"
 
 
-def test_edges_are_the_default_and_the_card_says_so(train, file, out):
-    assert train(file(entailments(8)), "--spans", "--epochs", 1).json["recipe"]["sampling"] == "edges"
+def test_the_record_and_the_card_name_the_sampling(train, file, out):
+    options = ("--spans", "--sampling", "edges", "--epochs", 1)
+    assert train(file(entailments(8)), *options).json["recipe"]["sampling"] == "edges"
     assert "`--sampling edges`" in (out / "README.md").read_text(encoding="utf-8")
+
+
+def test_edges_teach_where_the_evidence_is(train, file):
+    data, test = file(entailments(160, 0, shortcut=True)), file(entailments(60, 1, shortcut=True))
+    run = train(data, "--epochs", 10, "--test", test, "--spans", "--sampling", "edges").json["run"]
+    assert run["strict"] > 0.9
+
+
+def test_a_question_is_answered_only_on_the_spans_with_its_evidence():
+    units = ["The mill is old.", "It rained.", "Ida built it.", "She left."]
+    record = {"task": "qa", "id": "mill", "units": units, "question": "Who built it?"}
+    instances = drawn(record | {"answers": ["Ida"], "evidence": [[2]]})
+    answered = {item.request.span: bool(getattr(item.answer, "texts", ())) for item in instances}
+    assert answered.items() > {(0, 3): True, (2, 2): True, (0, 1): False, (3, 3): False}.items()
