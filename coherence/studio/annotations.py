@@ -123,13 +123,3 @@ def text_digest(task: Task[Any], example: Example) -> str:
 def _is_stale(task: Task[Any], example: Example, annotation: Annotation) -> bool:
     made_on = origin(annotation.model_extra or {}).get("text")
     return made_on is not None and made_on != text_digest(task, example)
-
-
-def minimal(evidence: list[list[int]]) -> list[list[int]]:
-    """Without the alternatives that change no span's label, because another lies within their extent."""
-    by_extent = {(min(alternative), max(alternative)): alternative for alternative in reversed(evidence)}
-    return [
-        alternative
-        for (low, high), alternative in sorted(by_extent.items())
-        if not any(low <= a and b <= high and (a, b) != (low, high) for a, b in by_extent)
-    ]

@@ -9,9 +9,9 @@ from coherence.data.formats.label_studio.payload import KEY, Payload, Purpose
 from coherence.data.formats.label_studio.results import COLUMNS, to_result
 from coherence.errors import CoherenceError
 from coherence.schemas.examples import Example, as_record
-from coherence.studio.annotations import DERIVED, Judgement, is_default, judgements, minimal, text_digest
+from coherence.studio.annotations import DERIVED, Judgement, is_default, judgements, text_digest
 from coherence.studio.pages import Page, as_text
-from coherence.tasks.spans import size_fault
+from coherence.tasks.spans import minimal, size_fault
 
 PREFILL = "coherence"
 """Label Studio fills pages in from one model version only, the first that it is given."""

@@ -96,6 +96,16 @@ def extents_of(evidence: Sequence[Sequence[int]]) -> list[tuple[int, int]]:
     return [(min(alternative), max(alternative)) for alternative in evidence]
 
 
+def minimal(evidence: list[list[int]]) -> list[list[int]]:
+    """Without the alternatives that change no span's label, because another lies within their extent."""
+    by_extent = {(min(alternative), max(alternative)): alternative for alternative in reversed(evidence)}
+    return [
+        alternative
+        for (low, high), alternative in sorted(by_extent.items())
+        if not any(low <= a and b <= high and (a, b) != (low, high) for a, b in by_extent)
+    ]
+
+
 def holds_evidence(spans: Iterable[Span], evidence: Sequence[Sequence[int]]) -> list[bool]:
     """For each span, whether it holds every unit of some alternative."""
     extents = extents_of(evidence)

@@ -7,7 +7,7 @@ from random import Random
 from coherence.schemas.examples import Example
 from coherence.schemas.predictions import Span
 from coherence.schemas.training import Sampling
-from coherence.tasks.spans import SpanRanges, extents_of, full_span
+from coherence.tasks.spans import SpanRanges, extents_of, full_span, minimal
 
 EVEN_SPANS = 16
 EACH_KIND = 2
@@ -24,11 +24,7 @@ def _any_but(taken: Sequence[Span], spans: SpanRanges, most: int, rng: Random) -
 
 def shortest_hits(example: Example) -> list[Span]:
     """In order, the spans that hold the evidence, and would not if they lost either end."""
-    hits: list[Span] = []
-    for first, last in sorted(extents_of(example.evidence or ()), key=lambda extent: (extent[1], -extent[0])):
-        if not hits or first > hits[-1].first:
-            hits.append(Span(first, last))
-    return hits
+    return [Span(*extent) for extent in extents_of(minimal(example.evidence or []))]
 
 
 def longest_misses(example: Example) -> list[Span]:

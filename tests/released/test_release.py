@@ -56,10 +56,8 @@ def test_a_command_prints_the_same_json(name, cli):
 @pytest.mark.parametrize("name", commands.TEXT)
 def test_a_command_prints_the_same_file(name, cli):
     printed = cli(*commands.split(commands.TEXT[name])).out
-    if name == "export.jsonl":  # its annotations have a key more, `author_checked`
-        assert_keeps(read_lines(Path("printed", name)), list(map(json.loads, printed.splitlines())))
-    else:
-        assert printed == Path("printed", name).read_text(encoding="utf-8")
+    added_since = '"author_checked": true, '
+    assert printed.replace(added_since, "") == Path("printed", name).read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", commands.RUNS)

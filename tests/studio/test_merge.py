@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coherence.data.examples import read_examples
-from coherence.studio.annotations import minimal
 from coherence.studio.merge import disputed, merge_annotations
 from coherence.tasks.entailment import EntailmentExample
+from coherence.tasks.spans import minimal
 from tests.studio.support import answered, judged, question, review, unlabelled
 from tests.support import dialogue, read_lines, stories, write_lines
 

@@ -1,11 +1,14 @@
 """Toy tasks that a network of 30,000 weights learns in a second or two."""
 
 import re
+from contextlib import contextmanager
 from random import Random
+from unittest.mock import patch
 
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from coherence.training.trainer import Trainer
 from tests import tiny
 
 SLOTS = [[f"{kind}{n}" for n in range(4)] for kind in "abcde"]
@@ -92,3 +95,16 @@ def questions(number, seed=0, *, unanswerable=True):
         texts = {"units": units, "question": sentence(rng)}
         records.append({"task": "qa", "id": f"{seed}-{index}", **texts, **gold})
     return records
+
+
+@contextmanager
+def interrupted_after_one_step():
+    original = Trainer.training_step
+
+    def step(self, *given):
+        if self.state.global_step:
+            raise KeyboardInterrupt
+        return original(self, *given)
+
+    with patch.object(Trainer, "training_step", step):
+        yield

@@ -13,11 +13,11 @@ from coherence.schemas.predictions import Span
 from coherence.schemas.settings import Settings
 from coherence.schemas.training import Recipe
 from coherence.tasks.qa import QuestionExample
-from coherence.training import extractive, trainer
+from coherence.training import extractive
 from coherence.training.answers import answer_ranges
 from coherence.training.instances import InstanceBuilder
 from tests import tiny
-from tests.training.support import questions, save_base
+from tests.training.support import interrupted_after_one_step, questions, save_base
 
 
 @pytest.fixture(scope="module")
@@ -169,18 +169,10 @@ def test_folds_by_passage_score_even_the_questions_that_cannot_be_learnt(train, 
     assert coherence.load_run(out).to_pandas().id.nunique() == 12
 
 
-def test_a_killed_training_resumes_to_the_same_weights(train, file, tmp_path, out, monkeypatch):
+def test_a_killed_training_resumes_to_the_same_weights(train, file, tmp_path, out):
     arguments = (file(questions(16)), "--spans", "--invalidate", "--epochs", 2)
     assert train(*arguments, out=tmp_path / "unbroken").status == 0
-    original = trainer.Trainer.training_step
-
-    def interrupted(self, *given):
-        if self.state.global_step:
-            raise KeyboardInterrupt
-        return original(self, *given)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(trainer.Trainer, "training_step", interrupted)
+    with interrupted_after_one_step():
         assert train(*arguments).status != 0
     assert "resuming after step 1" in train(*arguments).err
     torch.testing.assert_close(

@@ -9,11 +9,10 @@ from hypothesis import strategies as st
 import coherence
 from coherence.schemas.training import Recipe
 from coherence.tasks.spans import every_span, holds_evidence
-from coherence.training import trainer
 from coherence.training.instances import InstanceBuilder
 from coherence.training.sampling import longest_misses, shortest_hits
 from tests.support import dialogue, stories
-from tests.training.support import entailments
+from tests.training.support import entailments, interrupted_after_one_step
 
 
 def drawn(record, sampling="edges", epoch=0):
@@ -78,16 +77,9 @@ def test_even_sampling_draws_the_spans_that_release_0_1_drew():
     assert spans == "08 13 17 05 24 66 25 48 56 06 23 26 18 58 03 12 14"
 
 
-def test_a_training_from_release_0_1_resumes_with_its_own_sampling(train, file, out, monkeypatch):
-    arguments, original = (file(entailments(16)), "--spans", "--epochs", 2), trainer.Trainer.training_step
-
-    def interrupted(self, *given):
-        if self.state.global_step:
-            raise KeyboardInterrupt
-        return original(self, *given)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(trainer.Trainer, "training_step", interrupted)
+def test_a_training_from_release_0_1_resumes_with_its_own_sampling(train, file, out):
+    arguments = (file(entailments(16)), "--spans", "--epochs", 2)
+    with interrupted_after_one_step():
         assert train(*arguments).status != 0
     plan = json.loads((path := out / "unfinished/plan.json").read_bytes())
     del plan["recipe"]["sampling"]
