@@ -25,6 +25,7 @@ from tools.measure import machine
 
 BASE = "cross-encoder/nli-MiniLM2-L6-H768"
 MOST_SENTENCES, MOST_WORDS = 8, 230
+RECIPE: dict[str, Any] = {"epochs": 2, "batch_size": 8, "packed": True}
 METHODS: dict[str, dict[str, Any]] = {"labels": {}, "spans": {"spans": True, "sampling": "edges"}}
 BIASES = np.arange(-12, 13) / 4
 GOLD_LABELS = {
@@ -57,8 +58,8 @@ def split(folder: Path) -> dict[str, list[Example]]:
 def run_job(method: str, seed: int, splits: dict[str, list[Example]], folder: Path) -> None:
     train, dev = (list(map(as_record, splits[name])) for name in ("train", "dev"))
     if not (folder / "seconds").exists():
-        start, options = time.process_time(), METHODS[method]
-        coherence.train(train, BASE, folder / "model", epochs=2, batch_size=8, seeds=seed, **options)
+        start = time.process_time()
+        coherence.train(train, BASE, folder / "model", seeds=seed, **RECIPE, **METHODS[method])
         (folder / "seconds").write_text(str(time.process_time() - start))
     if not (folder / "run/run.json").exists():
         coherence.score(dev, folder / "model").save(folder / "run")

@@ -55,6 +55,7 @@ class _RecipeFlags(NamedTuple):
     precision: Annotated[
         str | None, in_panel(_SEARCH, "fp32, bf16 or fp16.", metavar="TYPE", show_default="16 bits if faster")
     ] = None
+    packed: Annotated[bool, in_panel(_SEARCH, "Skip padding. For BERT and its kin.", "--packed")] = False
     new_head: Annotated[bool, in_panel(_SEARCH, "Discard the base's last layer.", "--new-head")] = False
     invalidate: Annotated[
         bool, in_panel(_METHODS, "Teach that shuffled text is invalid.", "--invalidate")

@@ -36,6 +36,7 @@ class Recipe(OptionSet):
     seeds: Annotated[tuple[Annotated[int, Field(ge=0, lt=2**32)], ...], *_Several] = (0,)
     select: Literal["accuracy", "strict", "lenient"] = Field("accuracy", description="On the dev set.")
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    packed: bool = Field(False, description="Lay a micro-batch's inputs end to end, without padding.")
     new_head: bool = Field(False, description="Keep nothing of the base's last layer.")
     invalidate: bool = Field(False, description="Forced Invalidation.")
     spans: bool = Field(False, description="Also train on the labels of spans.")

@@ -69,15 +69,18 @@ class Collator:
         sizes: list[int] = []
         for pair in sorted(pairs, key=lambda pair: -max(item.size for item in pair[1].inputs)):
             added = [item.size for item in pair[1].inputs]
-            padded = max(sizes + added) * len(sizes + added)
-            if micro_batch and (
-                padded > self.tokens or padded - sum(sizes + added) > _MOST_PADDING * self.tokens
-            ):
+            if micro_batch and not self._fits(sizes + added):
                 yield micro_batch
                 micro_batch, sizes = [], []
             micro_batch.append(pair)
             sizes += added
         yield micro_batch
+
+    def _fits(self, sizes: Sequence[int]) -> bool:
+        if self.builder.recipe.packed:
+            return sum(sizes) <= self.tokens
+        padded = max(sizes) * len(sizes)
+        return padded <= self.tokens and padded - sum(sizes) <= _MOST_PADDING * self.tokens
 
     @property
     def _padding_side(self) -> str:

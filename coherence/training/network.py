@@ -1,6 +1,7 @@
 """Give a base checkpoint the head that the data needs, initialised from the base's head if possible."""
 
 import copy
+import inspect
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import transformers
 
 from coherence.errors import CoherenceError, some
 from coherence.models.huggingface import loading
+from coherence.models.huggingface.eager import as_only_choice
 from coherence.models.huggingface.files import stored_fields
 from coherence.models.huggingface.heads import output_names
 from coherence.schemas.labels import (
@@ -31,6 +33,15 @@ class Trainable(NamedTuple):
     outputs: tuple[str, ...]
     head: str
     """How the head was initialised, in words."""
+
+
+def forward(model: Any, network: Any, inputs: dict[str, torch.Tensor], **more: Any) -> Any:
+    """Run a micro-batch. `model` is the network, or the wrapper that shares it among devices."""
+    takes = inspect.signature(type(network).forward).parameters
+    tensors = {name: tensor for name, tensor in inputs.items() if name in takes}
+    if type(network).__name__.endswith("ForMultipleChoice"):
+        tensors = as_only_choice(tensors)
+    return model(**tensors, **more)
 
 
 def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> Trainable:

@@ -1,6 +1,5 @@
 """transformers' `Trainer`, with our loss, our evaluation on the dev set, and progress on stderr."""
 
-import inspect
 import json
 import shutil
 from collections.abc import Callable, Iterator
@@ -36,6 +35,8 @@ class Trainer(transformers.Trainer):
     data_collator: Any
     score_dev: Callable[[Path], dict[str, float | None]]
     """Gives the dev set's figures for a saved model."""
+    forward: Callable[[Any, Any, dict[str, torch.Tensor]], Any]
+    """`network.forward`, or its packed stand-in."""
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> torch.Tensor:
         """Run the micro-batches in turn. Devices share their gradients only after the last."""
@@ -45,12 +46,7 @@ class Trainer(transformers.Trainer):
         return torch.stack([*losses, step(model, last)]).sum()
 
     def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
-        network: Any = self.model
-        takes = inspect.signature(type(network).forward).parameters
-        tensors = {name: tensor for name, tensor in inputs["inputs"].items() if name in takes}
-        if type(network).__name__.endswith("ForMultipleChoice"):  # each story goes in as the only choice
-            tensors = {name: tensor.unsqueeze(1) for name, tensor in tensors.items()}
-        return self.data_collator.loss(model(**tensors), inputs)
+        return self.data_collator.loss(self.forward(model, self.model, inputs["inputs"]), inputs)
 
     def save_model(self, *arguments: Any, **options: Any) -> None:
         with _as_os_error():

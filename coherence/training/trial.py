@@ -28,6 +28,7 @@ from coherence.training.collator import Collator
 from coherence.training.evaluation import Evaluator
 from coherence.training.instances import InstanceBuilder
 from coherence.training.memory import explaining_out_of_memory, free_memory
+from coherence.training.packed import pack
 from coherence.training.trainer import ProgressCallback, Trainer, drop_incomplete_checkpoints, history
 
 _NOT_THE_MODEL = shutil.ignore_patterns("*.pt", "*.pth", "training_args.bin", "trainer_state.json")
@@ -117,6 +118,7 @@ class Trials:
         arguments = training_arguments(
             self.recipe, choices, folder, device, precision, has_dev=bool(variant.dev)
         )
+        forward = pack(self.base, trainable.network).forward if self.recipe.packed else network.forward
         # A shuffled copy may have a few more tokens than its original, whose length has been checked.
         encoder = self._encoder(trainable, may_cut=True)
         tokens = self.settings.batch_tokens or (8192 if arguments.device.type == "cuda" else 1024)
@@ -136,7 +138,7 @@ class Trials:
                 variant.dev or None,
                 callbacks=[ProgressCallback(collator, bar, lambda *about: bar.say(self._line(*about)))],
             )
-            trainer.score_dev = partial(self._score_dev, variant.dev)
+            trainer.forward, trainer.score_dev = forward, partial(self._score_dev, variant.dev)
             trainer.remove_callback(transformers.PrinterCallback)
             with explaining_out_of_memory(
                 f"with {tokens:,} tokens at a time. Run the same command with a lower --batch-tokens: "

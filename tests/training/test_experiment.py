@@ -178,11 +178,13 @@ def test_a_real_kill_and_a_second_process(train, file, base, out):
 
 
 @pytest.mark.slow("starts several processes")
-def test_two_processes_train_one_model(file, base, out):
+@pytest.mark.parametrize("flags", [[], ["--packed"]])
+def test_two_processes_train_one_model(file, base, out, flags):
     launcher = (
         f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()}"
     )
-    options = ("--dev", file(entailments(20, 1)), "--test", test := file(entailments(40, 2)), "--spans")
+    test = file(entailments(40, 2))
+    options = ("--dev", file(entailments(20, 1)), "--test", test, "--spans", *flags)
     arguments = command(
         file(entailments(160)), base, out, *options, "--epochs", 8, "--device", "cpu", "--batch-tokens", 200
     )
@@ -206,10 +208,10 @@ def test_minilm_is_fine_tuned_with_every_method(cli, file, out):
 
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_a_gpu_learns_in_mixed_precision(train, file):
-    found = train(
-        file(entailments(160)), "--epochs", 8, "--precision", "auto", "--test", file(entailments(60, 1))
-    ).json
+@pytest.mark.parametrize("flags", [[], ["--packed"]])
+def test_a_gpu_learns_in_mixed_precision(train, file, flags):
+    options = ("--epochs", 8, "--precision", "auto", "--test", file(entailments(60, 1)), *flags)
+    found = train(file(entailments(160)), *options).json
     assert found["trials"][0]["device"] == "cuda"
     assert found["run"]["accuracy"] > 0.9
 

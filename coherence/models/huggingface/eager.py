@@ -21,6 +21,14 @@ Pick = tuple[int, int, int]
 """A row of logits, the token to read there, and the score that its log-probability is added to."""
 
 
+def as_only_choice(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """A multiple-choice head scores each choice alone, so a story can go in as the only one.
+
+    Positions keep their shape, because DistilBERT's head passes them on as they come.
+    """
+    return {name: rows if name == "position_ids" else rows.unsqueeze(1) for name, rows in tensors.items()}
+
+
 class Runner:
     """Turns a batch of inputs into a row of scores for each."""
 
@@ -104,8 +112,7 @@ class Classifier(Runner):
             output = self.network(**tensors, **more)
             return self._answer_scores(batch, output.start_logits, output.end_logits)
         if has_head(self.network.config, "ForMultipleChoice"):
-            # Such a head scores each choice alone, so a story can go in as the only one.
-            tensors = {name: tensor.unsqueeze(1) for name, tensor in tensors.items()}
+            tensors = as_only_choice(tensors)
         logits: torch.Tensor = self.network(**tensors, **more).logits
         return logits.float()
 

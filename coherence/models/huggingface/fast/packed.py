@@ -82,12 +82,15 @@ class PackedBert(Packed):
         spread[0, self.packing.firsts] = firsts
         return spread
 
-    def _run(self, batch: Sequence[Input], tensors: dict[str, torch.Tensor]) -> torch.Tensor:
+    def _with_positions(self, tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
         self.packing.firsts_only = self.last_attention
         tensors["position_ids"] = self.packing.positions[None] + self.first_position
         if "token_type_ids" in self.takes:
             tensors.setdefault("token_type_ids", torch.zeros_like(tensors["input_ids"]))
-        return self._scores(batch, tensors, packing=self.packing)
+        return tensors
+
+    def _run(self, batch: Sequence[Input], tensors: dict[str, torch.Tensor]) -> torch.Tensor:
+        return self._scores(batch, self._with_positions(tensors), packing=self.packing)
 
 
 class PackedModernBert(Packed):

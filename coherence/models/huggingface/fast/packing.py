@@ -72,6 +72,7 @@ class Packing:
         reach: int | None = None,
         bias: Bias | None = None,
         firsts_only: bool = False,
+        dropout: float = 0.0,
     ) -> torch.Tensor:
         """Tensors are by token, head and feature. A token sees `reach` tokens to either side, or else all."""
         if self.attention == "flash":
@@ -87,7 +88,7 @@ class Packing:
             q, k, v = (self.padded(tensor).transpose(1, 2) for tensor in (query, key, value))
             # Padding comes last, so a causal layer never sees it.
             mask = None if causal else _mask(q, k, reach, bias, self.is_real[:, None, None])
-            attended = scaled_dot_product_attention(q, k, v, mask, is_causal=causal, scale=scale)
+            attended = scaled_dot_product_attention(q, k, v, mask, dropout, is_causal=causal, scale=scale)
             return self.unpadded(attended.transpose(1, 2))
         output, start = torch.empty(query.shape, dtype=query.dtype, device=query.device), 0
         for length, alike in groupby(self.lengths):
@@ -97,7 +98,7 @@ class Packing:
             rows = 1 if firsts_only else length
             mask = _mask(q[:, :, :rows], k, reach, bias, None)
             into[:, :, :rows] = scaled_dot_product_attention(
-                q[:, :, :rows], k, v, mask, is_causal=causal, scale=scale
+                q[:, :, :rows], k, v, mask, dropout, is_causal=causal, scale=scale
             )
             start = end
         return output
@@ -124,6 +125,7 @@ def _attention(
     packing: Packing,
     scaling: float | None = None,
     sliding_window: int | None = None,
+    dropout: float = 0.0,
     **unused: Any,
 ) -> tuple[torch.Tensor, None]:
     q, k, v = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
@@ -135,6 +137,7 @@ def _attention(
         causal=getattr(module, "is_causal", False),
         reach=None if sliding_window is None else sliding_window - 1,  # the window counts the token itself
         firsts_only=module is packing.firsts_only,
+        dropout=dropout,
     )
     return attended[None], None
 
