@@ -1,5 +1,8 @@
 import dataclasses
 import math
+import os
+import subprocess
+import sys
 from random import Random
 
 import pytest
@@ -117,6 +120,19 @@ def test_a_model_can_run_in_one_narrow_type(dialogues, folder):
     assert [model_of(narrow)[key] for key in ("dtype", "path")] == ["bfloat16", "packed"]
     assert (model_of(wide)["dtype"], model_of(wide)["computed"]) == ("float32", model_of(narrow)["computed"])
     assert probs(narrow) == pytest.approx(probs(wide), abs=0.05)
+
+
+def test_a_narrow_type_is_packed_on_a_processor_without_its_instructions(folder):
+    tiny.save(folder, tiny.network("roberta", initializer_range=0.1))
+    program = (
+        "import sys, coherence\n"
+        "for dtype in ('bfloat16', 'float16'):\n"
+        "    run = coherence.score('starter-dialogues', sys.argv[1], dtype=dtype, device='cpu')\n"
+        "    print(run.record.model.path)"
+    )
+    older = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    done = subprocess.run([sys.executable, "-c", program, folder], env=older, capture_output=True, text=True)
+    assert done.stdout.split() == ["packed", "packed"], done.stderr
 
 
 def test_a_second_copy_that_does_not_fit_is_dropped_with_a_warning(with_bf16, dialogues, monkeypatch):

@@ -26,7 +26,14 @@ def copy_of(network: Any, dtype: torch.dtype) -> Any:
 def suits_onednn(network: Any) -> bool:
     on_x86 = network.device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
     has_onednn = hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    return on_x86 and has_onednn and network.num_parameters() <= _MOST_TO_REORDER
+    return on_x86 and has_onednn and _takes(network.dtype) and network.num_parameters() <= _MOST_TO_REORDER
+
+
+def _takes(dtype: torch.dtype) -> bool:
+    """oneDNN refuses a 16-bit type on processors that lack its instructions, where torch emulates it."""
+    if dtype == torch.bfloat16:
+        return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return dtype != torch.float16 or bool(torch.ops.mkldnn._is_mkldnn_fp16_supported())
 
 
 class _Linear(torch.nn.Module):
