@@ -28,6 +28,8 @@ MOST_SENTENCES, MOST_WORDS = 8, 230
 RECIPE: dict[str, Any] = {"epochs": 2, "batch_size": 8, "packed": True}
 METHODS: dict[str, dict[str, Any]] = {"labels": {}, "spans": {"spans": True, "sampling": "edges"}}
 BIASES = np.arange(-12, 13) / 4
+CHOSEN_BIAS = 1.0
+"""The best of `BIASES` by accuracy plus strict coherence, in three folds of train grouped by abstract."""
 GOLD_LABELS = {
     "entailment": [ENTAILMENT],
     "contradiction": [CONTRADICTION],
@@ -95,11 +97,16 @@ def tables(out: Path, seeds: Sequence[int]) -> Iterator[str]:
         by_seed = (outcomes(spans[f"labels-{seed}"], bias) for seed in seeds)
         return fmean(figures.accuracy.mean() + figures.strict.mean() for figures in by_seed)
 
-    bias = max(BIASES, key=merit)  # on dev itself, which favours this rival
+    best = max(BIASES, key=merit)  # on dev itself, which favours this rival
+    settings = {
+        "labels": ("labels", 0),
+        f"labels, bias {CHOSEN_BIAS:+g} from train": ("labels", CHOSEN_BIAS),
+        f"labels, bias {best:+g} from dev": ("labels", best),
+        "spans": ("spans", 0),
+    }
     methods = {
-        "labels": [outcomes(spans[f"labels-{seed}"]) for seed in seeds],
-        f"labels, bias {bias:+g}": [outcomes(spans[f"labels-{seed}"], bias) for seed in seeds],
-        "spans": [outcomes(spans[f"spans-{seed}"]) for seed in seeds],
+        name: [outcomes(spans[f"{method}-{seed}"], bias) for seed in seeds]
+        for name, (method, bias) in settings.items()
     }
     means = {name: columns(pd.concat(runs).groupby(["id", "gold"]).mean()) for name, runs in methods.items()}
     yield row("", [f"{name} ({len(values)})" for name, values in means["spans"].items()])
