@@ -122,6 +122,7 @@ def test_a_model_can_run_in_one_narrow_type(dialogues, folder):
     assert probs(narrow) == pytest.approx(probs(wide), abs=0.05)
 
 
+@pytest.mark.slow("starts another interpreter")
 def test_a_narrow_type_is_packed_on_a_processor_without_its_instructions(folder):
     tiny.save(folder, tiny.network("roberta", initializer_range=0.1))
     program = (
