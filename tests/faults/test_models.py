@@ -187,8 +187,9 @@ def test_deberta_v1_is_trained_in_a_precision_that_it_can_run_in(cli, monkeypatc
 @pytest.mark.parametrize("room", [20_000, 200_000])
 def test_a_full_disk_in_training_is_one_message(room):
     base, data = save_base(Path("base")), write_lines(Path("d.jsonl"), entailments(8))
+    python = sys.executable, "-B"  # bytecode cut off at the limit would break every later import
     done = subprocess.run(
-        [sys.executable, "-m", "coherence", "train", data, "--model", base, "--out", "out", "--epochs", "1"],
+        [*python, "-m", "coherence", "train", data, "--model", base, "--out", "out", "--epochs", "1"],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
         capture_output=True,
         text=True,
