@@ -1,4 +1,7 @@
-"""The commands whose results release 0.1 gave in `0.1/`. Each runs in a copy of that folder."""
+"""The commands whose results a release gave in its folder here. Each runs in a copy of that folder.
+
+A release's folder has the results of the commands that it had.
+"""
 
 import shlex
 
@@ -14,6 +17,14 @@ RUNS = {
     "long": "dialogues.jsonl --predictions answers/dialogues.jsonl --max-spans 9 --window 14 --seed 3",
     "indices": "indices.csv --predictions answers/indices.jsonl",
     "checkpoint": "dialogues.jsonl --model trained --exact --no-cache",
+    "questions": "questions.jsonl --predictions answers/questions.jsonl",
+    "questions-f1": "questions.jsonl --predictions answers/questions.jsonl --match f1",
+    "squad": "squad.json --predictions answers/squad.jsonl",
+    "hotpot": "hotpot.json --predictions answers/hotpot.jsonl --match f1",
+    "chinese-window": "chinese.jsonl --predictions answers/chinese.jsonl --window 3",
+    "cutoff": "dialogues.jsonl --predictions answers/dialogues.jsonl --threshold 0.6",
+    "some-topics": "topics.jsonl --predictions answers/topics.jsonl --limit 1",
+    "sample": "dialogues.jsonl --predictions answers/dialogues.jsonl --sample 5 --seed 2",
 }
 """By the name of its folder in `runs/`, the arguments of `coherence score`."""
 
@@ -43,6 +54,10 @@ JSON = {
     "audit-choice": "audit stories.jsonl --weak --cue the",
     "audit-rules": "audit rules dialogues.jsonl --train dialogues.jsonl",
     "probe": "probe dialogues.jsonl --model trained --feature label --folds 2",
+    "explain": "explain runs/two-way",
+    "explain-questions": "explain runs/questions",
+    "audit-rules-2": "audit rules dialogues.jsonl --rules rules-2.toml",
+    "audit-questions": "audit questions.jsonl",
 }
 """By the name of its file in `printed/`, a command that takes `--json`."""
 

@@ -1,6 +1,6 @@
 """Store what a release writes, from the starter sets and seeded answers.
 
-    PYTHONPATH=CHECKOUT_OF_THE_RELEASE:. python -P tests/released/store.py tests/released/0.1
+    PYTHONPATH=CHECKOUT_OF_THE_RELEASE:. python -P tests/released/store.py tests/released/0.2
 
 It needs `coherence studio start`, with COHERENCE_STUDIO_HOME set. The stored files are never made again:
 they stand for what users have. A later release gets a folder of its own.
@@ -21,7 +21,6 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import coherence
 from coherence.cli import app
-from coherence.schemas.settings import Settings
 from tests import tiny
 from tests.released import commands
 from tests.studio.support import Studio, result
@@ -53,6 +52,24 @@ label = "not_entailment"
 when = { column = "type", is = "fact" }
 label = "entailment"
 """
+RULES_2 = """version = 2
+
+[[rule]]
+when = [{ contains = "n't", in = "premise" }, { shared = ["hypothesis", "premise"], above = 1 }]
+label = "entailment"
+
+[[rule]]
+when = { starts_with = ["SpeakerA"], in = "hypothesis" }
+label = "not_entailment"
+"""
+FACTS = [
+    ("How cold was it?", "-8 degrees", "8 degrees"),
+    ("How much was given?", "2.5 ml", "25 ml"),
+    ("Whose mill was it?", "Ida's", "Ida\u2019s"),
+    ("Did it burn?", "no", "no idea"),
+    ("Where was it?", "the old town", "old town"),
+]
+"""Questions, their answers, and answers that the rules for normalising them judge differently."""
 TABLE = "\\begin{tabular}{lrr}\nModel & Acc. & Size \\\\ \\hline\nA & 50.0 & 82M \\\\\n\\end{tabular}\n"
 
 
@@ -75,6 +92,7 @@ def store_data():
         if one["evidence"]
     ]
     files = {"dialogues": dialogues, "stories": pairs, "three-way": three_way, "topics": topics}
+    files |= store_questions()
     for name, records in files.items():
         write_lines(Path(f"{name}.jsonl"), records)
     with Path("indices.csv").open("w", newline="") as file:
@@ -84,14 +102,68 @@ def store_data():
             judged = ("not_entailment", "[]") if unit is None else ("entailment", f"[[{unit}]]")
             writer.writerow([premise, hypothesis, *judged])
     Path("rules.toml").write_text(RULES)
+    Path("rules-2.toml").write_text(RULES_2)
     Path("results.tex").write_text(TABLE)
     return dialogues
+
+
+def store_questions():
+    facts = [
+        (f"q{n}", asked, gold, ["It was late.", f"She said {gold} then.", "We left."])
+        for n, (asked, gold, _) in enumerate(FACTS)
+    ]
+    squad = [
+        {
+            "context": (text := " ".join(units)),
+            "qas": [
+                {
+                    "id": id,
+                    "question": asked,
+                    "answers": [{"text": gold, "answer_start": text.index(gold, 13)}],
+                }
+            ],
+        }
+        for id, asked, gold, units in facts
+    ]
+    articles = [{"title": "Mill", "paragraphs": squad[:2]}, {"title": "Town", "paragraphs": squad[2:]}]
+    Path("squad.json").write_text(json.dumps({"version": "v2.0", "data": articles}) + "\n")
+    hotpot = [
+        {"_id": id, "question": asked, "answer": gold, "supporting_facts": [["Mill", 1]]}
+        | {"context": [["Mill", units[:2]], ["Road", units[2:]]]}
+        for id, asked, gold, units in facts
+    ]
+    Path("hotpot.json").write_text(json.dumps(hotpot) + "\n")
+    own = [
+        {"task": "qa", "id": id, "units": units, "question": asked, "answers": [gold], "evidence": [[1]]}
+        for id, asked, gold, units in facts
+    ]
+    units = ["今天下雨了。", "我没有带伞。", "衣服都湿了。", "回家以后很冷。", "妈妈煮了汤。"]
+    chinese = [
+        {"task": "entailment", "id": f"zh{n}", "units": units[n:] + units[:n], "unit_separator": ""}
+        | {"hypothesis": "天气不好。", "label": "entailment", "evidence": [[-n % 5]]}
+        for n in range(3)
+    ]
+    return {
+        "questions": [*read_lines(ROOT / "annotations/starter-questions.jsonl")[:8], *own],
+        "chinese": chinese,
+    }
+
+
+def store_written_answers(data, name):
+    """The gold answer on each span, with noise, and in other words where `FACTS` has some."""
+    reworded, rng, lines = {gold: other for _, gold, other in FACTS}, Random(0), []
+    for span in map(json.loads, run(f"spans {data} --gold").splitlines()):
+        gold = next(iter(span["gold"]), None)
+        answer = reworded.get(gold, gold) if rng.random() < 0.9 else None if gold else "Ghent"
+        lines.append({key: span[key] for key in ("id", "first", "last")} | {"answer": answer})
+    write_lines(Path(f"answers/{name}.jsonl"), lines)
 
 
 def store_answers(data, name, seed=0):
     """The gold answer on each span, with noise."""
     examples = {one["id"]: one for one in map(json.loads, run(f"convert {data}").splitlines())}
     classes = sorted({one["label"] for one in examples.values()})
+    classes = ["entailment", "not_entailment"] if classes == ["entailment"] else classes
     default = next((one for one in ("not_entailment", "neutral") if one in classes), "none")
     classes = sorted({*classes, "contradiction"}) if default == "neutral" else classes
     rng, lines = Random(seed), []
@@ -151,11 +223,16 @@ def store_studio(dialogues):
 
 def store_interface():
     functions = [coherence.score, coherence.rescore, coherence.load_run, coherence.Run.save]
+    settings = json.loads(Path("runs/two-way-other/run.json").read_text())["settings"]
+    public = [(name, getattr(coherence, name)) for name in coherence.__all__]
     interface = {
         "commands": commands.flags(typer.main.get_command(app)),
         "names": coherence.__all__,
         "arguments": {one.__qualname__: list(inspect.signature(one).parameters) for one in functions},
-        "options": Settings().model_dump(mode="json"),
+        "options": {key: value for key, value in settings.items() if key not in ("classes", "subset")},
+        "functions": {
+            name: list(inspect.signature(one).parameters) for name, one in public if inspect.isfunction(one)
+        },
         "columns": list(coherence.load_run("runs/two-way").to_pandas().columns),
     }
     Path("interface.json").write_text(json.dumps(interface) + "\n")
@@ -168,7 +245,10 @@ def main(folder):
     dialogues = store_data()
     for data in ("dialogues.jsonl", "stories.jsonl", "three-way.jsonl", "topics.jsonl", "indices.csv"):
         store_answers(data, Path(data).stem)
+    store_answers("chinese.jsonl", "chinese")
     store_answers("dialogues.jsonl", "dialogues-other", seed=1)
+    for data in ("questions.jsonl", "squad.json", "hotpot.json"):
+        store_written_answers(data, Path(data).stem)
     store_models(dialogues)
     store_studio(dialogues)
     for name, arguments in (commands.RUNS | commands.CORRECTED_RUNS).items():
@@ -177,6 +257,7 @@ def main(folder):
         Path(f"printed/{name}.json").write_text(run(f"{command} --json"))
     for name, command in commands.TEXT.items():
         Path(f"printed/{name}").write_text(run(command))
+    run("audit rules dialogues.jsonl --train dialogues.jsonl --save mined.toml")
     Path("merged-again.jsonl").unlink()
     store_interface()
 

@@ -1,4 +1,4 @@
-"""What release 0.1 stored opens whole and gives the same values, and its interface is all still there.
+"""What each release stored opens whole and gives the same values, and its interface is all still there.
 
 These tests use only what is public, so they hold for any later layout of the code.
 """
@@ -19,14 +19,22 @@ from tests.studio.conftest import no_other_server, running_studio, studio  # noq
 from tests.studio.support import needs_server
 from tests.support import read_lines
 
-STORED = Path(__file__).with_name("0.1")
+RELEASES = ("0.1", "0.2")
 MAY_DIFFER = {"warnings", "findings", "packages", "device", "created"}
 """Sentences, and what depends on the machine. These keys must stay, with whatever value."""
 
 
-@pytest.fixture(autouse=True)
-def stored(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "stored"))
+@pytest.fixture(autouse=True, params=RELEASES)
+def release(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).with_name(request.param), tmp_path / "stored"))
+    return request.param
+
+
+def for_each(names, place):
+    """Each name with each release that has stored its `place`."""
+    here = Path(__file__).parent
+    pairs = [(one, name) for one in RELEASES for name in names if (here / one / place.format(name)).exists()]
+    return pytest.mark.parametrize(("release", "name"), pairs, indirect=["release"])
 
 
 def load(path):
@@ -48,19 +56,20 @@ def assert_keeps(old, new, may_differ=MAY_DIFFER, where=""):
         assert new == (pytest.approx(old, abs=1e-9) if isinstance(old, float) else old), where
 
 
-@pytest.mark.parametrize("name", commands.JSON)
+@for_each(commands.JSON, "printed/{}.json")
 def test_a_command_prints_the_same_json(name, cli):
     assert_keeps(load(f"printed/{name}.json"), cli(*commands.split(commands.JSON[name]), "--json").json)
 
 
-@pytest.mark.parametrize("name", commands.TEXT)
+@for_each(commands.TEXT, "printed/{}")
 def test_a_command_prints_the_same_file(name, cli):
     printed = cli(*commands.split(commands.TEXT[name])).out
     added_since = '"author_checked": true, '
-    assert printed.replace(added_since, "") == Path("printed", name).read_text(encoding="utf-8")
+    before = Path("printed", name).read_text(encoding="utf-8")
+    assert printed.replace(added_since, "") == before.replace(added_since, "")
 
 
-@pytest.mark.parametrize("name", commands.RUNS)
+@for_each(commands.RUNS, "runs/{}")
 def test_a_run_opens_whole(name):
     run, printed = coherence.load_run(f"runs/{name}"), load(f"printed/score-{name}.json")
     assert_keeps(printed, run.to_dict())
@@ -71,7 +80,7 @@ def test_a_run_opens_whole(name):
         assert read_lines(Path("again", file.name)) == read_lines(file)
 
 
-@pytest.mark.parametrize("name", [*commands.RUNS, *commands.CORRECTED_RUNS])
+@for_each([*commands.RUNS, *commands.CORRECTED_RUNS], "runs/{}")
 def test_a_run_stands_beside_one_made_today(name, cli):
     arguments = commands.split((commands.RUNS | commands.CORRECTED_RUNS)[name])
     assert cli("score", *arguments, "--out", "today").status == 0
@@ -124,6 +133,10 @@ def test_every_public_name_and_argument_is_still_there():
     for function in (coherence.score, coherence.rescore, coherence.load_run, coherence.Run.save):
         named = [name for name in interface["arguments"][function.__qualname__] if name != "options"]
         assert [name for name in inspect.signature(function).parameters if name in named] == named
+    for name, arguments in interface.get("functions", {}).items():
+        assert set(arguments) - {"options"} <= set(inspect.signature(getattr(coherence, name)).parameters), (
+            name
+        )
     run = coherence.score("dialogues.jsonl", predictions="answers/dialogues.jsonl", **interface["options"])
     assert run.signature == load("printed/score-two-way.json")["signature"]
     assert set(interface["columns"]) <= set(run.to_pandas().columns)
