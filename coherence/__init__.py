@@ -17,9 +17,8 @@ if TYPE_CHECKING:
     from coherence.api.auditing import audit, mirror, perturb
     from coherence.api.benchmarks import audit_suite
     from coherence.api.callback import CoherenceCallback
-    from coherence.api.explaining import explain
     from coherence.api.files import convert, read, spans, validate
-    from coherence.api.publishing import compare, report, show
+    from coherence.api.reporting import compare, explain, report, show
     from coherence.api.scoring import Run, dry_run, load_run, rescore, score
     from coherence.api.studio import pull, push, start, status, stop
     from coherence.api.tables import table
@@ -32,9 +31,8 @@ _MODULES = {
     "auditing": ("audit", "mirror", "perturb"),
     "benchmarks": ("audit_suite",),
     "callback": ("CoherenceCallback",),
-    "explaining": ("explain",),
     "files": ("Dataset", "convert", "read", "spans", "validate"),
-    "publishing": ("compare", "report", "show"),
+    "reporting": ("compare", "explain", "report", "show"),
     "scoring": ("Run", "dry_run", "load_run", "rescore", "score"),
     "studio": ("pull", "push", "start", "status", "stop"),
     "tables": ("table",),
@@ -75,7 +73,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, so that `coherence --help` pays for neither numpy nor pydantic.
+    # Imported on first use, so that `coherence --help` does not wait for numpy.
     for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"coherence.api.{module}"), name)

@@ -33,6 +33,16 @@ def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path / "coherence-cache"))
 
 
+@pytest.fixture
+def among_the_inputs(request, tmp_path, monkeypatch):
+    """Work in a folder of the test's own, with a copy of any `inputs/` beside its module."""
+    folder, inputs = tmp_path / "inputs", request.path.with_name("inputs")
+    folder.mkdir()
+    if inputs.exists():
+        shutil.copytree(inputs, folder, dirs_exist_ok=True)
+    monkeypatch.chdir(folder)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Public data and expected figures, which state no licence and so are not in the repository."""

@@ -17,7 +17,7 @@ import transformers
 
 from coherence.models.huggingface.devices import choose_device, reduced_precision
 from coherence.schemas.predictions import Request
-from tools.contenders import checkpoint, top_classes
+from tools.benchmarks.contenders import checkpoint, top_classes
 from tools.random_models import random_requests, save_random
 
 FAMILIES = ("roberta", "deberta-v2", "modernbert", "bart", "albert")

@@ -3,22 +3,25 @@
 from contextlib import suppress
 from contextvars import Context
 from pathlib import Path
+from typing import Unpack
 
-from coherence.api.files import Records, read
+from coherence.annotation.agreement import measure_agreement
+from coherence.annotation.merge import merge_annotations
+from coherence.annotation.summaries import Agreement, Merge
+from coherence.api.files import read
+from coherence.api.keywords import public
+from coherence.api.records import Records, records_file
 from coherence.data.dataset import Data
 from coherence.data.examples import inspect
-from coherence.data.files import tracking_inputs
 from coherence.errors import CoherenceError, collecting_warnings
+from coherence.options.annotation import MergeOptions
+from coherence.options.keywords import AgreementKeywords, MergeKeywords
+from coherence.options.settings import Settings
 from coherence.schemas.examples import Example
-from coherence.schemas.settings import Settings
-from coherence.studio.agreement import measure_agreement
-from coherence.studio.merge import merge_annotations
-from coherence.studio.summaries import Agreement, Merge
-
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".arrow")
 
 
-def agreement(data: Data, *, seed: int = 0, match: str | None = None) -> Agreement:
+@public
+def agreement(data: Data, **options: Unpack[AgreementKeywords]) -> Agreement:
     """Measure how far annotators agree, and the coherence that they reach against each other.
 
     For questions, `match` says when two answers are the same: `"exact"` or `"f1"`.
@@ -26,17 +29,17 @@ def agreement(data: Data, *, seed: int = 0, match: str | None = None) -> Agreeme
     >>> coherence.agreement("pulled.jsonl").to_dict()["examples"]
     5
     """
-    return Agreement(measure_agreement(read(data).examples, seed, match))
+    settings = Settings.among(options)
+    return Agreement(measure_agreement(read(data).examples, settings.seed, settings.match))
 
 
-@tracking_inputs()
+@public
 def merge(
     data: Data,
     output: str | Path | None = None,
     *,
-    majority: bool = False,
-    min_annotators: int | None = None,
-    match: str | None = None,
+    overwrite: bool = False,
+    **options: Unpack[MergeKeywords],
 ) -> Merge:
     """Turn what annotators agree on into each example's label and evidence, and write any `output`.
 
@@ -45,21 +48,13 @@ def merge(
     >>> coherence.merge("pulled.jsonl", "gold.jsonl").to_dict()["disputed"]
     ['dialogue-03']
     """
-    check_json_lines_name(output)
+    destination = records_file(output, overwrite)
     examples, replaced = read(data).examples, _already_in(Path(output)) if output else []
     merged = merge_annotations(
-        examples, majority=majority, min_annotators=min_annotators, match=match, replaced=replaced
+        examples, **dict(MergeOptions.among(options)), match=Settings.among(options).match, replaced=replaced
     )
-    Records(lambda: merged.records, "example").saved_to(output)
+    Records(lambda: merged.records, "example").saved_to(destination)
     return Merge(merged, output)
-
-
-def check_json_lines_name(output: str | Path | None) -> None:
-    if output is not None and Path(output).suffix.casefold() in _TABLE_SUFFIXES:
-        raise CoherenceError(
-            f"annotations do not fit a table, and are written as JSON Lines; instead of {output}, "
-            f"write to {Path(output).with_suffix('.jsonl')}"
-        )
 
 
 def _already_in(output: Path) -> list[Example]:

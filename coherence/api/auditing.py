@@ -1,19 +1,21 @@
 """`audit`, `mirror` and `perturb`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
-from coherence.api.files import Records
-from coherence.api.options import ModelOptions, TextOptions, listed, settings_from
-from coherence.auditing.options import AuditOptions
+from coherence.api.keywords import public
+from coherence.api.records import Records, records_file
 from coherence.auditing.pipeline import ON_DATA, ON_MODEL, Part, corpus_of, run_audit
 from coherence.auditing.result import AuditResult
 from coherence.data.claims import read_claims
 from coherence.data.dataset import Data, Dataset
-from coherence.data.files import tracking_inputs
 from coherence.errors import CoherenceError, collecting_warnings
+from coherence.options.auditing import AuditOptions, EditOptions
+from coherence.options.keywords import AuditKeywords, MirrorKeywords, PerturbKeywords
+from coherence.options.reading import SelectionOptions
+from coherence.options.settings import Settings
 from coherence.perturbations.catalogue import PerturbationOptions, perturbed_records
 from coherence.perturbations.mirror import with_mirror_images
 from coherence.schemas.examples import as_record
@@ -21,30 +23,22 @@ from coherence.scoring.models import AnyModel
 from coherence.scoring.pipeline import Scorer
 from coherence.tasks.base import FreeText
 
+_NEED_A_MODEL = {
+    *("paraphrases", "tokenizer", "field", "sentence", "only", "by", "sample"),
+    *("threshold", "match", "max_spans", "template", "window"),
+}
 
-@tracking_inputs()
+
+@public
 def audit(
     data: Data,
     model: AnyModel = None,
     *,
     tokenizer: Any = None,
     parts: Part | Sequence[Part] | None = None,
-    where: str | Sequence[str] = (),
     train: "Data | None" = None,
-    train_where: str | Sequence[str] = (),
-    top: int | None = None,
-    weak: bool = False,
-    cues: str | Sequence[str] = (),
-    rules: str | Path | None = None,
-    mine: str | Sequence[str] = (),
-    figure: Literal["accuracy", "macro-f1", "mcc", "f1a"] | None = None,
-    only: str | Sequence[str] = (),
-    field: str | None = None,
-    sentence: str | None = None,
     paraphrases: "Data | None" = None,
-    by: str | Sequence[str] = (),
-    sample: int | None = None,
-    **options: Unpack[ModelOptions],
+    **options: Unpack[AuditKeywords],
 ) -> AuditResult:
     """Find the shortcuts in a dataset, and whether a model takes them. With no `parts`, all that apply run.
 
@@ -54,70 +48,60 @@ def audit(
     >>> coherence.audit("starter-dialogues", parts="baselines").baselines.majority.accuracy.value
     0.5
     """
-    chosen = (*ON_DATA, *(ON_MODEL if model is not None else ())) if parts is None else listed(parts)
+    chosen = (*ON_DATA, *(ON_MODEL if model is not None else ())) if parts is None else _listed(parts)
     if unknown := [part for part in chosen if part not in (*ON_DATA, *ON_MODEL)]:
         raise CoherenceError(
             f"an audit has no part {unknown[0]!r}; it has {', '.join([*ON_DATA, *ON_MODEL])}"
         )
-    given: dict[str, object] = {
-        "field": field,
-        "sentence": sentence,
-        "only": only,
-        "by": by,
-        "sample": sample,
-    }
-    given |= {"paraphrases": paraphrases is not None, "tokenizer": tokenizer is not None}
-    given |= {name: options.get(name) for name in ("threshold", "match", "max_spans", "template", "window")}
-    idle = [f"--{name.replace('_', '-')}" for name, value in given.items() if value]
-    if model is None and (idle := idle + [part for part in chosen if part in ON_MODEL]):
-        raise CoherenceError(f"{idle[0]} needs --model")
-    if train_where and train is None:
-        raise CoherenceError("--train-where needs --train, which may name the same file as DATA")
-    settings = settings_from(options, ModelOptions)
+    needing_one = {"paraphrases": paraphrases is not None, "tokenizer": tokenizer is not None}
+    idle = [
+        f"`{name}=`" for name, value in (needing_one | options).items() if value and name in _NEED_A_MODEL
+    ]
+    if model is None and (idle := idle + [f"the part {part}" for part in chosen if part in ON_MODEL]):
+        raise CoherenceError(f"{idle[0]} needs `model=`")
+    own = AuditOptions.among({"top": 3 if parts is None else 10} | options)
+    if own.train_where and train is None:
+        raise CoherenceError("`train_where=` needs `train=`, which may name the same file as the data")
+    settings = Settings.among(options)
     with collecting_warnings() as warnings:
-        corpus = corpus_of(Dataset.read(data, settings, listed(where)), figure)
-        training = None if train is None else corpus_of(Dataset.read(train, settings, listed(train_where)))
-        audit_options = AuditOptions(
-            top=top or (3 if parts is None else 10),
-            weak=weak,
-            cues=listed(cues),
-            rules=None if rules is None else Path(rules),
-            mine=listed(mine),
-            perturbing=_perturbing(corpus.dataset, only, field, sentence, paraphrases),
-            by=listed(by),
-            sample=sample,
-        )
+        corpus = corpus_of(_labelled(data, options), own.figure)
+        training = None if train is None else corpus_of(Dataset.read(train, settings, own.train_where))
         if parts is not None and "answers" in chosen and not isinstance(corpus.task.output, FreeText):
             raise CoherenceError(f"the part answers is for questions, and this is {corpus.task.kind} data")
         scorer = None if model is None else Scorer(model, corpus.settings, tokenizer=tokenizer)
-        result = run_audit(corpus, chosen, audit_options, training, scorer)
+        perturbing = _perturbing(corpus.dataset, own.only, own, paraphrases)
+        result = run_audit(corpus, chosen, own, training, scorer, perturbing)
     return AuditResult(
         **vars(result),
         warnings=warnings,
-        inputs=[str(path) for path in (rules, paraphrases, model) if isinstance(path, str | Path)],
+        inputs=[str(path) for path in (own.rules, paraphrases, model) if isinstance(path, str | Path)],
     )
 
 
+def _listed(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _labelled(data: Data, options: Mapping[str, Any]) -> Dataset:
+    return Dataset.read(data, Settings.among(options), SelectionOptions.among(options).where).labelled()
+
+
 def _perturbing(
-    dataset: Dataset,
-    only: str | Sequence[str],
-    field: str | None,
-    sentence: str | None,
-    paraphrases: "Data | None",
+    dataset: Dataset, names: Sequence[str], edits: EditOptions, paraphrases: "Data | None"
 ) -> PerturbationOptions:
     reworded = None if paraphrases is None else Dataset.read(paraphrases, dataset.settings)
-    return PerturbationOptions(listed(only), field, sentence, reworded)
+    return PerturbationOptions(names, edits.field, edits.sentence, reworded)
 
 
-@tracking_inputs()
+@public
 def mirror(
     data: Data,
     claims: str | Path,
     output: str | Path | None = None,
     *,
     field: str | None = None,
-    where: str | Sequence[str] = (),
-    **options: Unpack[TextOptions],
+    overwrite: bool = False,
+    **options: Unpack[MirrorKeywords],
 ) -> Records:
     """Add each pair of stories again, with its claim negated by the table `claims`, and its label flipped.
 
@@ -125,31 +109,34 @@ def mirror(
     [0, 1]
     """
     negations = read_claims(Path(claims))
-    dataset = Dataset.read(data, settings_from(options, TextOptions), listed(where)).labelled()
+    destination, dataset = records_file(output, overwrite), _labelled(data, options)
     examples = with_mirror_images(dataset, negations, field)
-    return Records(lambda: map(as_record, examples), "example", ", half of them mirrored").saved_to(output)
+    return Records(lambda: map(as_record, examples), "example", ", half of them mirrored").saved_to(
+        destination
+    )
 
 
-@tracking_inputs()
+@public
 def perturb(
     data: Data,
     names: str | Sequence[str],
     output: str | Path | None = None,
     *,
     share: float | None = None,
-    field: str | None = None,
-    sentence: str | None = None,
     paraphrases: "Data | None" = None,
-    where: str | Sequence[str] = (),
-    **options: Unpack[TextOptions],
+    overwrite: bool = False,
+    **options: Unpack[PerturbKeywords],
 ) -> Records:
     """Give perturbed copies of the data, for training. `share` is that of the labels to randomise.
 
     >>> next(iter(coherence.perturb("starter-dialogues", "shuffle-1")))["id"]
     'dialogue-01:shuffle-1'
     """
-    dataset = Dataset.read(data, settings_from(options, TextOptions), listed(where)).labelled()
+    destination, dataset = records_file(output, overwrite), _labelled(data, options)
     make = partial(
-        perturbed_records, dataset, _perturbing(dataset, names, field, sentence, paraphrases), share
+        perturbed_records,
+        dataset,
+        _perturbing(dataset, _listed(names), EditOptions.among(options), paraphrases),
+        share,
     )
-    return Records(make, "example", f", made from {len(dataset):,}").saved_to(output)
+    return Records(make, "example", f", made from {len(dataset):,}").saved_to(destination)

@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Unpack
 
+from coherence.api.keywords import public
 from coherence.auditing.suite.benchmarks import find_tasks
 from coherence.auditing.suite.given_scores import Score, read_scores
 from coherence.auditing.suite.methods import audit_task
 from coherence.auditing.suite.result import SuiteResult
-from coherence.data.files import check_writable, output_file, tracking_inputs
 from coherence.errors import CoherenceError, collecting_warnings, note
-from coherence.reporting.tables import formats
-from coherence.schemas.settings import Settings
+from coherence.options.keywords import SuiteKeywords
+from coherence.options.settings import Settings
+from coherence.tables import formats
 
 
-@tracking_inputs()
+@public
 def audit_suite(
     folder: str | Path,
     *more_folders: str | Path,
@@ -22,7 +23,7 @@ def audit_suite(
     output: str | Path | None = None,
     format: Literal["latex", "markdown", "csv", "tsv"] | None = None,
     overwrite: bool = False,
-    seed: int = 0,
+    **options: Unpack[SuiteKeywords],
 ) -> SuiteResult:
     """Score baselines, a bag of words and mined rules on each task of SuperGLUE or Russian SuperGLUE.
 
@@ -35,26 +36,15 @@ def audit_suite(
     """
     if format not in (None, *formats.FORMATS):
         raise CoherenceError(f"the format {format!r} is not one of {', '.join(formats.FORMATS)}")
-    table_format = _format_of(Path(output), format, overwrite) if output else None
+    destination = formats.output_for(output, format, overwrite) if output else None
     benchmark, tasks = find_tasks([Path(path) for path in (folder, *more_folders)])
-    settings, audits = Settings.of(language=benchmark.language, seed=seed), []
+    settings, audits = Settings.of(language=benchmark.language, **options), []
     with collecting_warnings() as warnings:
         models = {} if scores is None else read_scores(scores, benchmark)
         for number, files in enumerate(tasks, start=1):
             note(f"Task {number} of {len(tasks)}: {files.name}")
             audits.append(audit_task(files, settings))
-    result = SuiteResult(benchmark, audits, models, seed, warnings)
-    if output and table_format:
-        with output_file(output) as file:
-            file.write(result.table(table_format))
+    result = SuiteResult(benchmark, audits, models, settings.seed, warnings)
+    if destination:
+        destination.write(result.table(format or formats.by_suffix(destination.path) or "markdown"))
     return result
-
-
-def _format_of(output: Path, format: str | None, overwrite: bool) -> str:
-    """The table's format. A file that cannot be written is refused before the minutes of work."""
-    check_writable(output)
-    if output.resolve().exists() and not overwrite:
-        raise CoherenceError(f"-o would replace {output}; choose another name, or pass --overwrite")
-    if (name := format or formats.by_suffix(output)) is None:
-        raise CoherenceError(f"-o {output} must end in .tex, .md, .csv or .tsv, or have a --format")
-    return name

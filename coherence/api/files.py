@@ -1,13 +1,12 @@
 """`read`, `validate`, `convert` and `spans`."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count as counter
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TextIO, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from coherence.api.options import ReadingOptions, SpanOptions, listed, settings_from
+from coherence.api.keywords import public
+from coherence.api.records import Records, records_file
 from coherence.data.dataset import Data, Dataset
 from coherence.data.examples import (
     Inspection,
@@ -16,58 +15,20 @@ from coherence.data.examples import (
     describe_counts,
     inspect_for_scoring,
 )
-from coherence.data.files import output_file, tracking_inputs, write_json_lines
 from coherence.data.sources import name_of
 from coherence.errors import count
-from coherence.reporting.display import Block, Result, Table, frame
+from coherence.options.keywords import ReadKeywords, SpanKeywords, ValidateKeywords
+from coherence.options.reading import SelectionOptions
+from coherence.options.settings import Settings
+from coherence.reporting.display import Block, Result, frame
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.predictions import Span
-from coherence.schemas.settings import Settings
 from coherence.scoring.plan import SpanPlan
 from coherence.tasks.base import Classes, FreeText, Task
 from coherence.tasks.spans import full_span
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@dataclass(repr=False)
-class Records(Result):
-    """Lines of JSON. They are made anew each time they are iterated, so a million take no memory."""
-
-    make: Callable[[], Iterable[dict[str, Any]]]
-    noun: str
-    source: str = ""
-
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        return iter(self.make())
-
-    def to_dict(self) -> dict[str, Any]:
-        return {f"{self.noun.split()[-1]}s": list(self)}
-
-    def to_pandas(self) -> "pd.DataFrame":
-        return frame(self)
-
-    def blocks(self) -> Iterator[Block]:
-        first = list(islice(self, 5))
-        yield f"{count(sum(1 for _ in self), self.noun)}{self.source}"
-        yield Table(
-            list(first[0]),
-            [[f"{value!s:.60}" for value in record.values()] for record in first],
-            figures=False,
-        )
-
-    def write(self, file: TextIO) -> int:
-        """Gives the number of lines."""
-        numbers = counter()
-        write_json_lines(file, (record for record, _ in zip(self, numbers, strict=False)))
-        return next(numbers)
-
-    def saved_to(self, path: str | Path | None) -> Self:
-        if path is not None:
-            with output_file(path) as file:
-                self.write(file)
-        return self
 
 
 @dataclass(repr=False)
@@ -105,15 +66,8 @@ class Validation(Result):
             yield count(len(self.problems), "problem")
 
 
-def read(
-    data: Data,
-    *,
-    where: str | Sequence[str] = (),
-    sample: int | None = None,
-    limit: int | None = None,
-    seed: int = 0,
-    **options: Unpack[ReadingOptions],
-) -> Dataset:
+@public
+def read(data: Data, **options: Unpack[ReadKeywords]) -> Dataset:
     """Read a file in any known format, a named dataset, a list of dicts, a DataFrame or a `datasets.Dataset`.
 
     `where` chooses rows, as in `"split=test"`. Of those, `sample` draws so many by `seed`, or `limit` takes
@@ -125,58 +79,55 @@ def read(
     >>> coherence.read(rows, columns="text=review,label=stars,evidence=why").examples[0].evidence
     [[1]]
     """
-    settings = settings_from(options, ReadingOptions)
-    return Dataset.read(data, settings.updated(seed=seed) if seed else settings, listed(where), sample, limit)
+    return Dataset.read(data, Settings.among(options), **dict(SelectionOptions.among(options)))
 
 
-def validate(data: Data, *, max_spans: int | None = None, **options: Unpack[ReadingOptions]) -> Validation:
+@public
+def validate(data: Data, **options: Unpack[ValidateKeywords]) -> Validation:
     """List every problem in the data, where `read` would raise an error that names the first few.
 
     >>> coherence.validate("starter-stories").problems
     []
     """
-    settings = settings_from(options, ReadingOptions).updated(max_spans=max_spans)
+    settings = Settings.among(options)
     if isinstance(data, Dataset):
         examples = Dataset.read(data, settings).as_read
-        return Validation(data.name, inspect_for_scoring(list(examples), Settings(max_spans=max_spans)))
+        return Validation(
+            data.name, inspect_for_scoring(list(examples), Settings(max_spans=settings.max_spans))
+        )
     return Validation(name_of(data), inspect_for_scoring(data, settings))
 
 
-@tracking_inputs()
+@public
 def convert(
     data: Data,
     output: str | Path | None = None,
     *,
-    where: str | Sequence[str] = (),
-    sample: int | None = None,
-    limit: int | None = None,
-    seed: int = 0,
-    **options: Unpack[ReadingOptions],
+    overwrite: bool = False,
+    **options: Unpack[ReadKeywords],
 ) -> Records:
     """Give any data as our own JSON Lines, and write them to any `output`. It chooses rows as `read` does.
 
     >>> len(coherence.convert("starter-stories", "stories.jsonl").to_pandas())
     40
     """
-    dataset = read(data, where=where, sample=sample, limit=limit, seed=seed, **options)
+    destination, dataset = records_file(output, overwrite), read(data, **options)
     return Records(
         lambda: map(as_record, dataset),
         f"{dataset.task.kind} example",
         f" ({describe_counts(dataset.examples)})",
-    ).saved_to(output)
+    ).saved_to(destination)
 
 
-@tracking_inputs()
+@public
 def spans(
     data: Data,
     output: str | Path | None = None,
     *,
     full_set: "Data | None" = None,
     gold: bool = False,
-    where: str | Sequence[str] = (),
-    sample: int | None = None,
-    limit: int | None = None,
-    **options: Unpack[SpanOptions],
+    overwrite: bool = False,
+    **options: Unpack[SpanKeywords],
 ) -> Records:
     """Give the spans to predict, for a system that runs elsewhere, and write them to any `output`.
 
@@ -187,8 +138,8 @@ def spans(
     >>> next(iter(coherence.spans("starter-dialogues", gold=True)))["gold"]
     'not_entailment'
     """
-    settings = settings_from(options, SpanOptions)
-    plan = SpanPlan.read(data, full_set, settings, where=listed(where), sample=sample, limit=limit)
+    destination = records_file(output, overwrite)
+    plan = SpanPlan.read(data, full_set, Settings.among(options), **dict(SelectionOptions.among(options)))
 
     def lines() -> Iterator[dict[str, Any]]:
         for example, wanted in plan.wanted.values():
@@ -198,7 +149,7 @@ def spans(
                 known = {"gold": answers[request.span]} if request.span in answers else {}
                 yield plan.task.line(request) | known
 
-    return Records(lines, "span", f" of {describe(plan.examples)}").saved_to(output)
+    return Records(lines, "span", f" of {describe(plan.examples)}").saved_to(destination)
 
 
 def _gold(task: Task[Any], example: Example, spans: Sequence[Span]) -> dict[Span, Any]:

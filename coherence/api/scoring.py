@@ -1,16 +1,19 @@
 """`score`, `rescore` and `dry_run`."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
-from coherence.api.options import FigureOptions, ScoreOptions, settings_from
+from coherence.api.keywords import public
 from coherence.data.dataset import Data
 from coherence.errors import CoherenceError, count
+from coherence.options.keywords import RescoreKeywords, ScoreKeywords
+from coherence.options.reading import SelectionOptions
+from coherence.options.settings import Settings
 from coherence.reporting.display import Result
 from coherence.scoring.models import AnyModel
 from coherence.scoring.pipeline import Scorer, score_again, score_predictions
@@ -20,6 +23,7 @@ from coherence.scoring.run import Run, load_run
 __all__ = ["Run", "dry_run", "load_run", "rescore", "score"]
 
 
+@public
 def score(
     data: Data,
     model: AnyModel = None,
@@ -27,10 +31,7 @@ def score(
     tokenizer: Any = None,
     predictions: str | Path | None = None,
     full_set: "Data | None" = None,
-    where: str | Sequence[str] = (),
-    sample: int | None = None,
-    limit: int | None = None,
-    **options: Unpack[ScoreOptions],
+    **options: Unpack[ScoreKeywords],
 ) -> Run:
     """Score a model, or a file of predictions.
 
@@ -43,10 +44,10 @@ def score(
     >>> run.accuracy, run.strict
     (0.5, 0.5)
     """
-    settings = settings_from(options, ScoreOptions)
+    settings = Settings.among(options)
     if (model is None) == (predictions is None):
         raise CoherenceError("give either --model or --predictions, and not both")
-    plan = SpanPlan.read(data, full_set, settings, where=where, sample=sample, limit=limit)
+    plan = SpanPlan.read(data, full_set, settings, **dict(SelectionOptions.among(options)))
     if model is not None:
         return Scorer(model, plan.settings, tokenizer=tokenizer).score(plan)
     if not isinstance(predictions, str | PathLike):
@@ -54,7 +55,8 @@ def score(
     return score_predictions(plan, Path(predictions))
 
 
-def rescore(run: Run | str | Path, **options: Unpack[FigureOptions]) -> Run:
+@public
+def rescore(run: Run | str | Path, **options: Unpack[RescoreKeywords]) -> Run:
     """Score a run's predictions again, without its model.
 
     Options that are not given stay as in the run, except that a fixed threshold is dropped with a change of
@@ -95,24 +97,22 @@ class Cost(Result):
             yield f"\nPrompt:\n{self.prompt}"
 
 
+@public
 def dry_run(
     data: Data,
     model: AnyModel,
     *,
     tokenizer: Any = None,
     full_set: "Data | None" = None,
-    where: str | Sequence[str] = (),
-    sample: int | None = None,
-    limit: int | None = None,
-    **options: Unpack[ScoreOptions],
+    **options: Unpack[ScoreKeywords],
 ) -> Cost:
     """Count the spans and tokens that `score` would take. A local model is timed; a server is sent nothing.
 
     >>> coherence.dry_run("starter-stories", "my-model", server="http://localhost:8000/v1").requests > 100
     True
     """
-    settings = settings_from(options, ScoreOptions)
+    settings = Settings.among(options)
     if model is None:
         raise CoherenceError("--dry-run counts what a model would be asked; give --model")
-    plan = SpanPlan.read(data, full_set, settings, where=where, sample=sample, limit=limit)
+    plan = SpanPlan.read(data, full_set, settings, **dict(SelectionOptions.among(options)))
     return Cost(**Scorer(model, plan.settings, tokenizer=tokenizer).cost(plan))

@@ -1,26 +1,28 @@
 """`start`, `stop`, `push`, `pull` and `status`, which need Label Studio."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from coherence.api.annotation import check_json_lines_name
+from coherence.annotation.label_studio import server
 from coherence.api.files import read
-from coherence.api.options import ReadingOptions
+from coherence.api.keywords import public
 from coherence.data.dataset import Data
 from coherence.data.formats.label_studio.payload import Purpose
 from coherence.errors import CoherenceError, warn
+from coherence.io.output import RECORDS, Output
+from coherence.options.annotation import PushOptions
+from coherence.options.keywords import PushKeywords
+from coherence.options.reading import ReadingOptions
 from coherence.reporting.display import Result
-from coherence.schemas.settings import Settings
 from coherence.scoring.run import Run, load_run
-from coherence.studio import server
 
 if TYPE_CHECKING:
-    from coherence.studio.pull import Pulled
-    from coherence.studio.push import Pushed
-    from coherence.studio.status import Overview, Progress
+    from coherence.annotation.label_studio.pull import Pulled
+    from coherence.annotation.label_studio.push import Pushed
+    from coherence.annotation.label_studio.status import Overview, Progress
 
 
 def start(port: int | None = None) -> "Started":
@@ -66,24 +68,8 @@ def stop() -> bool:
     return server.stop()
 
 
-def push(
-    data: Data,
-    *,
-    project: int | None = None,
-    title: str | None = None,
-    annotators: int | None = None,
-    reannotate: bool = False,
-    show_label: bool = False,
-    suggest: Run | str | Path | None = None,
-    review: bool = False,
-    adjudicate: bool = False,
-    three_way: bool = False,
-    keep_annotations: bool = False,
-    only_needed: bool = False,
-    labels: str | Sequence[str] | None = None,
-    match: str | None = None,
-    **options: Unpack[ReadingOptions],
-) -> "Pushed":
+@public
+def push(data: Data, *, suggest: Run | str | Path | None = None, **options: Unpack[PushKeywords]) -> "Pushed":
     """Put examples in a project. It is always safe to call again.
 
     Where a text changed after it was annotated, `keep_annotations` takes that for a typo fix, and
@@ -93,34 +79,37 @@ def push(
     >>> len(coherence.push("starter-dialogues", title="Pilot").to_dict()["text_changed"])
     0
     """
-    if project is not None and title is not None:
-        raise CoherenceError("give either --project or --title, and not both")
-    if review + adjudicate + (suggest is not None) > 1:
-        raise CoherenceError("give at most one of --review, --adjudicate and --suggest")
-    if only_needed and (review or adjudicate):
-        raise CoherenceError("--only-needed applies to annotation, and not to --review or --adjudicate")
-    from coherence.studio.client import Client  # the SDK takes seconds to import
-    from coherence.studio.projects import default_title
-    from coherence.studio.push import PushOptions, push_examples
+    given = PushOptions.among(options)
+    if given.project is not None and given.title is not None:
+        raise CoherenceError("give either `project=` or `title=`, and not both")
+    if given.review + given.adjudicate + (suggest is not None) > 1:
+        raise CoherenceError("give at most one of `review=True`, `adjudicate=True` and `suggest=`")
+    if given.only_needed and (given.review or given.adjudicate):
+        raise CoherenceError(
+            "`only_needed=True` applies to annotation, and not to `review=True` or `adjudicate=True`"
+        )
+    from coherence.annotation.label_studio import push as pushing  # the SDK takes seconds to import
+    from coherence.annotation.label_studio.client import Client
+    from coherence.annotation.label_studio.projects import default_title
 
-    dataset = read(data, **options)
-    purpose: Purpose = "review" if review else "adjudication" if adjudicate else "annotation"
-    chosen = PushOptions(
-        project=project,
-        title=default_title(dataset.name, purpose) if title is None else title.strip(),
-        is_default_title=title is None,
-        annotators=annotators,
+    dataset = read(data, **ReadingOptions.among(options).model_dump(exclude_unset=True))
+    purpose: Purpose = "review" if given.review else "adjudication" if given.adjudicate else "annotation"
+    chosen = pushing.PushOptions(
+        project=given.project,
+        title=default_title(dataset.name, purpose) if given.title is None else given.title.strip(),
+        is_default_title=given.title is None,
+        annotators=given.annotators,
         purpose=purpose,
-        three_way=three_way,
-        show_label=show_label,
+        three_way=dataset.settings.ways == 3,
+        show_label=given.show_label,
         suggest=suggest if isinstance(suggest, Run | None) else load_run(suggest),
-        reannotate=reannotate,
-        keep_annotations=keep_annotations,
-        only_needed=only_needed,
-        labels=Settings.of(labels=labels).labels or (),
-        match=match,
+        reannotate=given.reannotate,
+        keep_annotations=given.keep_annotations,
+        only_needed=given.only_needed,
+        labels=given.labels or (),
+        match=options.get("match"),
     )
-    return push_examples(Client.find(), dataset.examples, chosen)
+    return pushing.push_examples(Client.find(), dataset.examples, chosen)
 
 
 def pull(project: int, output: str | Path) -> "Pulled":
@@ -130,9 +119,9 @@ def pull(project: int, output: str | Path) -> "Pulled":
     >>> coherence.pull(project, "pilot.jsonl").to_dict()["examples"]
     40
     """
-    check_json_lines_name(output)
-    from coherence.studio.client import Client
-    from coherence.studio.pull import pull_project
+    Output.of(output, RECORDS, overwrite=False)
+    from coherence.annotation.label_studio.client import Client
+    from coherence.annotation.label_studio.pull import pull_project
 
     return pull_project(Client.find(), project, Path(output))
 
@@ -143,7 +132,7 @@ def status(project: int | None = None) -> "Overview | Progress":
     >>> coherence.status(coherence.push("starter-dialogues", title="Pilot").project).to_dict()["finished"]
     0
     """
-    from coherence.studio.client import Client
-    from coherence.studio.status import overview, progress
+    from coherence.annotation.label_studio.client import Client
+    from coherence.annotation.label_studio.status import overview, progress
 
     return overview(Client.find()) if project is None else progress(Client.find(), project)

@@ -6,20 +6,23 @@ from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
+from coherence.api.keywords import public
 from coherence.api.runs import Runs, with_seeds
-from coherence.data.files import is_same_file, locked, output_file, tracking_inputs, writing
-from coherence.errors import CoherenceError, some, warn
-from coherence.reporting.card import model_index
+from coherence.errors import CoherenceError, some
+from coherence.io.output import Output, is_same_file, locked, writing
+from coherence.options.keywords import TableKeywords
+from coherence.options.tables import TableOptions
 from coherence.reporting.display import Block, Result, Table, frame
 from coherence.reporting.entries import FIGURES, Entry, signature_marks
-from coherence.reporting.tables import formats, new_table, replacing
-from coherence.reporting.tables.cells import CellStyle, check_figures, warn_of_gaps
-from coherence.reporting.tables.document import Document, FoundTable, read_source
-from coherence.reporting.tables.extend import Extended, extend
-from coherence.reporting.tables.headings import QUESTION_SCORES, chosen_figures, custom_headings
-from coherence.reporting.tables.markup import Markup
+from coherence.tables import formats, new_table
+from coherence.tables.cells import CellStyle, check_figures, warn_of_gaps
+from coherence.tables.document import Document, FoundTable, read_source
+from coherence.tables.extend import Extended, extend
+from coherence.tables.headings import QUESTION_SCORES, chosen_figures, custom_headings
+from coherence.tables.markup import Markup
+from coherence.tables.model_index import model_index
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +68,7 @@ class TableText(Result):
         return self.text
 
 
-@tracking_inputs()
+@public
 def table(
     file: str | Path | None = None,
     *,
@@ -83,7 +86,7 @@ def table(
     compact: bool | None = None,
     bold: bool = False,
     intervals: bool = False,
-    allow_mixed: bool = False,
+    **options: Unpack[TableKeywords],
 ) -> TableText:
     """Add coherence columns to the table in `file`, or make a new table. `label` picks one of several.
 
@@ -118,9 +121,13 @@ def table(
         if figures or headings or compact:
             raise CoherenceError("--figures, --heading and --compact shape a table, not a model-index block")
         result = TableText(model_index(entries), entries)
-        _write(output, result, overwrite, replacing.is_model_index)
+        if output:
+            Output.of(output, (".yaml", ".yml"), overwrite=overwrite).write(result.text)
         return result
-    name, marks = format or formats.by_suffix(file or output), signature_marks(entries, allow_mixed)
+    name, marks = (
+        format or formats.by_suffix(file or output),
+        signature_marks(entries, TableOptions.among(options).allow_mixed),
+    )
     style = CellStyle(
         bold, intervals, marks, compact, chosen_figures(figures or ()), custom_headings(headings or ())
     )
@@ -132,9 +139,8 @@ def table(
         result = TableText(
             text, entries, style, new_table.caption(entries, markup, style, with_accuracy=True)
         )
-        old_text = _write(output, result, overwrite, lambda _: False)
-        if not overwrite and (lost := replacing.dropped_rows(old_text, text, name or "markdown")):
-            warn(f"{output} had rows that the new table lacks: {'; '.join(lost)}")
+        if output:
+            formats.output_for(output, name, overwrite).write(result.text)
         return result
     with locked(file) if in_place else nullcontext():
         change = partial(extend, entries=old, added=added, style=style, after=after, below=below)
@@ -148,12 +154,8 @@ def table(
         if in_place:
             with nullcontext() if found.path == file else locked(found.path):
                 _write_in_place(found, result.text)
-    _write(
-        output,
-        result,
-        overwrite,
-        partial(replacing.is_extension, extended=result.text, name=name, style=style),
-    )
+    if output:
+        formats.output_for(output, name, overwrite).write(result.text)
     return result
 
 
@@ -201,18 +203,3 @@ def _write_in_place(found: FoundTable, text: str) -> None:
         raise CoherenceError(f"{found.path} changed while it was being read; run the command again")
     with writing(found.path) as file:
         file.write(text)
-
-
-def _write(path: Path | None, result: TableText, overwrite: bool, is_ours: Callable[[str], bool]) -> str:
-    """Returns the text that was replaced. Whoever forgets TABLE in `-o paper.tex` must not lose the paper."""
-    if path is None:
-        return ""
-    with output_file(path) as file:
-        old = path.resolve().read_bytes().decode(errors="replace") if path.resolve().exists() else ""
-        if old and not (overwrite or is_ours(old) or replacing.is_new_table(old, result.style)):
-            raise CoherenceError(
-                f"-o would replace {path}, which is not a table that this command made. To add columns to "
-                f"it, run `coherence table {path} --in-place`; else choose another name, or pass --overwrite"
-            )
-        file.write(result.text)
-    return old

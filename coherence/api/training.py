@@ -3,17 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from coherence.api.options import ProbeOptions, TrainingOptions, listed, settings_from
+from coherence.api.keywords import public
 from coherence.data.dataset import Data, Dataset
 from coherence.errors import CoherenceError
+from coherence.options.keywords import ProbeKeywords, TrainKeywords
+from coherence.options.reading import SelectionOptions
+from coherence.options.settings import Settings
+from coherence.options.training import HeldOutOptions, ProbingOptions, Recipe
 from coherence.reporting.display import Block, Result, frame
 from coherence.reporting.summary import summary
-from coherence.schemas.training import Recipe, Sampling, TrainingRecord
 from coherence.scoring.models import with_stored_template
 from coherence.scoring.run import Run
 from coherence.training.folder import Folder
+from coherence.training.record import TrainingRecord
 from coherence.training.tables import tables
 
 if TYPE_CHECKING:
@@ -49,6 +53,7 @@ class Training(Result):
             yield from ("", *summary(self.run.record))
 
 
+@public
 def train(
     data: Data,
     model: str | Path,
@@ -56,25 +61,7 @@ def train(
     *,
     dev: "Data | None" = None,
     test: "Data | None" = None,
-    where: str | Sequence[str] = (),
-    dev_where: str | Sequence[str] = (),
-    test_where: str | Sequence[str] = (),
-    epochs: int = 3,
-    learning_rate: float | Sequence[float] | str = 2e-5,
-    batch_size: int | Sequence[int] | str = 16,
-    seeds: int | Sequence[int] | str | None = None,
-    select: Literal["accuracy", "strict", "lenient"] = "accuracy",
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto",
-    packed: bool = False,
-    new_head: bool = False,
-    invalidate: bool = False,
-    spans: bool = False,
-    sampling: Sampling = "even",
-    ablate: str | Sequence[str] = (),
-    share: float | None = None,
-    folds: int | None = None,
-    group_by: str | None = None,
-    **options: Unpack[TrainingOptions],
+    **options: Unpack[TrainKeywords],
 ) -> Training:
     """Fine-tune a checkpoint into the folder `out`. The arguments are the flags of `coherence train`.
 
@@ -84,63 +71,43 @@ def train(
     >>> training.record.trials[0].examples
     40
     """
-    settings = settings_from(options, TrainingOptions)
-    recipe = Recipe.of(
-        epochs=epochs,
-        learning_rates=learning_rate,
-        batch_sizes=batch_size,
-        seeds=settings.seed if seeds is None else seeds,
-        select=select,
-        precision=precision,
-        packed=packed,
-        new_head=new_head,
-        invalidate=invalidate,
-        spans=spans,
-        sampling=sampling,
-        ablate=ablate,
-        share=share,
-        folds=folds,
-        group_by=group_by,
+    settings = Settings.among(
+        {name: value for name, value in options.items() if name not in Recipe.keywords()}
     )
+    recipe = Recipe.among({"seeds": settings.seed} | options)
+    where, held = SelectionOptions.among(options).where, HeldOutOptions.among(options)
     if not settings.distributed:
         Folder(Path(out)).check()  # before torch is imported
-    splits = {
-        "train": Dataset.read(data, with_stored_template(str(model), settings), listed(where)).labelled()
-    }
-    for role, held_out, rows in (("dev", dev, dev_where), ("test", test, test_where)):
+    splits = {"train": Dataset.read(data, with_stored_template(str(model), settings), where).labelled()}
+    for role, held_out, rows in (("dev", dev, held.dev_where), ("test", test, held.test_where)):
         if held_out is not None:
-            splits[role] = Dataset.read(held_out, splits["train"].fixed_settings, listed(rows)).labelled()
+            splits[role] = Dataset.read(held_out, splits["train"].fixed_settings, rows).labelled()
         elif rows:
-            raise CoherenceError(f"--{role}-where needs --{role}, which may name the same file as DATA")
+            raise CoherenceError(f"`{role}_where=` needs `{role}=`, which may name the same file as the data")
 
     from coherence.training.experiment import run_experiment
 
     return Training(*run_experiment(str(model), splits, recipe, Path(out)))
 
 
+@public
 def probe(
     data: Data,
     model: str | Path,
     features: str | Sequence[str],
-    *,
-    pooling: Literal["mean", "first", "last"] = "mean",
-    folds: int = 5,
-    group_by: str | None = None,
-    where: str | Sequence[str] = (),
-    **options: Unpack[ProbeOptions],
+    **options: Unpack[ProbeKeywords],
 ) -> "Probes":
     """Test how well columns of the data, or `label`, can be read from each frozen layer of a checkpoint.
 
     >>> list(coherence.probe("starter-dialogues", "tiny-model", "label").to_pandas().layer)
     [0, 1, 2]
     """
-    if pooling not in ("mean", "first", "last") or not 2 <= folds <= 100:
-        raise CoherenceError("pooling must be mean, first or last, and folds from 2 to 100")
-    dataset = Dataset.read(data, settings_from(options, ProbeOptions), listed(where))
+    probing = ProbingOptions.among(options)
+    dataset = Dataset.read(data, Settings.among(options), SelectionOptions.among(options).where)
 
     from coherence.training.probe import Design, probe_layers
     from coherence.training.probe_chart import Probes
 
-    design = Design(listed(features), folds, group_by, pooling)
+    design = Design([features] if isinstance(features, str) else features, **dict(probing))
     about = {"data": dataset.name, "model": str(model), "seed": dataset.settings.seed, **asdict(design)}
     return Probes(probe_layers(dataset, str(model), design), about)

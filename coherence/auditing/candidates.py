@@ -12,11 +12,11 @@ from coherence.auditing.corpus import NONE, WRONG, Corpus
 from coherence.auditing.cues import find_cues
 from coherence.auditing.leaks import MAX_VALUES, categorical_columns
 from coherence.auditing.lemmas import lemmas
-from coherence.auditing.options import AuditOptions
 from coherence.auditing.rule_file import Condition
 from coherence.auditing.rules import label_number
 from coherence.auditing.words import MIN_COUNT
 from coherence.errors import CoherenceError, warn
+from coherence.options.auditing import AuditOptions
 from coherence.schemas.arrays import Bools
 
 MAX_FIELDS = 10

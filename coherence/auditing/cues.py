@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from coherence.auditing.corpus import Corpus, CueCounts
-from coherence.auditing.options import AuditOptions
 from coherence.auditing.words import MIN_COUNT, presence
 from coherence.errors import CoherenceError
+from coherence.options.auditing import AuditOptions
 from coherence.perturbations.words import tokens
 from coherence.schemas.arrays import Bools
 from coherence.stats.rates import ALPHA, Rate

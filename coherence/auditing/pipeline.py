@@ -18,24 +18,22 @@ from coherence.auditing.corpus import Corpus
 from coherence.auditing.cues import Cues, carried_over, find_cues
 from coherence.auditing.leaks import Leak, find_leaks
 from coherence.auditing.mining import mine
-from coherence.auditing.options import AuditOptions
 from coherence.auditing.rule_file import read_rules
 from coherence.auditing.scores import Contest
 from coherence.auditing.subgroups import members, members_by_answer
 from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError, note
 from coherence.metrics.official import BY_QUESTION, POSITIVE, official_figures
-from coherence.perturbations.catalogue import NEEDS_EVIDENCE, Perturbation, choose
+from coherence.options.auditing import AuditOptions
+from coherence.perturbations.catalogue import NEEDS_EVIDENCE, Perturbation, PerturbationOptions, choose
 from coherence.scoring.pipeline import Scorer
 from coherence.stats.folds import hashed_folds
 from coherence.tasks.base import Classes, FreeText, Options
 
-Part: TypeAlias = Literal["baselines", "cues", "rules", "bag", "answers", "perturbations", "groups"]
+Part: TypeAlias = Literal["baselines", "cues", "rules", "bag", "answers", "model", "groups"]
 ON_LABELS: tuple[Part, ...] = ("baselines", "cues", "rules", "bag")
 ON_DATA: tuple[Part, ...] = (*ON_LABELS, "answers")
-ON_MODEL: tuple[Part, ...] = ("perturbations", "groups")
-FIGURES = ("accuracy", "macro_f1", "mcc", "f1a")
-"""Those that mining can aim at."""
+ON_MODEL: tuple[Part, ...] = ("model", "groups")
 
 
 @dataclass(repr=False)
@@ -74,8 +72,7 @@ def corpus_of(dataset: Dataset, figure: str | None = None, official: Sequence[st
 
 
 def _figure_for(dataset: Dataset, name: str) -> str:
-    if (figure := name.strip().casefold().replace("-", "_")) not in FIGURES:
-        raise CoherenceError(f"--figure is one of accuracy, macro-f1, mcc and f1a, not {name!r}")
+    figure = name.replace("-", "_")
     if not isinstance(dataset.task.output, Classes):
         raise CoherenceError(f"--figure is for data with classes, and this is {dataset.task.kind} data")
     if figure in BY_QUESTION and POSITIVE not in dataset.task.output.names:
@@ -110,14 +107,15 @@ def run_audit(
     corpus: Corpus,
     parts: Collection[str],
     options: AuditOptions,
-    train: Corpus | None = None,
-    scorer: Scorer | None = None,
+    train: Corpus | None,
+    scorer: Scorer | None,
+    perturbing: PerturbationOptions,
 ) -> Audit:
     """The model is loaded last, after any mistake in the options has been found."""
     if train:
         corpus.check_training(train)
     audit, are_questions = Audit(corpus, train), isinstance(corpus.task.output, FreeText)
-    perturbations = choose(corpus.dataset, options.perturbing) if "perturbations" in parts else []
+    perturbations = choose(corpus.dataset, perturbing) if "model" in parts else []
     if not (reason := corpus.nothing_to_predict()):
         _audit_labels(audit, parts, options)
     elif options.rules or options.cues or options.mine:
@@ -128,13 +126,13 @@ def run_audit(
         audit.answers = answer_shortcuts(corpus, train)
     if scorer is None:
         return audit
-    groups = list(members(corpus, audit.cascade, options.by)) if "groups" in parts else []
+    groups = list(members(corpus, audit.cascade, corpus.settings.by)) if "groups" in parts else []
     model = AuditedModel(scorer, corpus, options.sample)
     audit.model = model.overall()
     if "groups" in parts:
         audit.groups = model.groups([*groups, *(members_by_answer(corpus) if are_questions else ())])
-    if "perturbations" in parts:
-        _perturb(audit, model, perturbations, options.perturbing.only)
+    if "model" in parts:
+        _perturb(audit, model, perturbations, perturbing.only)
     return audit
 
 

@@ -15,8 +15,8 @@ from rich.text import Text
 from coherence.auditing.findings import NOTHING, findings
 from coherence.auditing.pipeline import Audit
 from coherence.auditing.tables import LEGEND, floors, summary, tables
-from coherence.data.files import output_file
 from coherence.errors import CoherenceError
+from coherence.io.output import PAGE, RULES, Output
 from coherence.reporting.display import Block, Result, frame, printable
 from coherence.reporting.numbers import statistic_parts
 from coherence.stats.rates import Statistic
@@ -96,18 +96,15 @@ class AuditResult(Audit, Result):
                 yield table
         yield f"\n{LEGEND} {floors(self)}".rstrip()
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the HTML report."""
-        check_page_name(path)
-        with output_file(path) as file:
-            file.write(self._html())
+        Output.named_for(path, PAGE, overwrite=overwrite).write(self._html())
 
-    def save_rules(self, path: str | Path) -> None:
+    def save_rules(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the mined rules as a rule file."""
         if self.cascade is None:
             raise CoherenceError("this audit has no rules; give it the part rules")
-        with output_file(path) as file:
-            file.write(self.cascade.file.as_toml())
+        Output.of(path, RULES, overwrite=overwrite).write(self.cascade.file.as_toml())
 
     def _html(self) -> str:
         from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -149,8 +146,3 @@ def _without_folders(value: object, paths: Iterable[str]) -> object:
         for path in (path for path in paths if Path(path).parent.name or Path(path).is_absolute()):
             value = value.replace(path, Path(path).name)
     return value
-
-
-def check_page_name(path: str | Path) -> None:
-    if Path(path).suffix.casefold() not in (".html", ".htm"):
-        raise CoherenceError(f"-o {path} must end in .html; --json prints the figures")

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from coherence.data.files import reading
 from coherence.errors import CoherenceError, find_name
+from coherence.io.files import reading
 from coherence.perturbations.words import fold, tokens
 from coherence.schemas.fields import Name, explain
 

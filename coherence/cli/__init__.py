@@ -12,15 +12,14 @@ from typing import Annotated, NoReturn
 import typer
 
 from coherence import __version__
-from coherence.cli import agreement, audit, explain, files, publishing, score, studio, tables, train
-from coherence.cli.commands import CommandGroup
-from coherence.data.files import tracking_ctrl_c, tracking_inputs
+from coherence.cli import annotation, audit, files, reporting, score, tables, train
+from coherence.cli.commands import app
+from coherence.cli.flags import with_flags
 from coherence.errors import CoherenceError
+from coherence.io.files import tracking_inputs
+from coherence.io.output import tracking_ctrl_c
 
-app = typer.Typer(
-    cls=CommandGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-)
-for group in (score, explain, audit, train, tables, publishing, files, studio, agreement):
+for group in (score, audit, train, tables, reporting, files, annotation):
     group.register(app)
 
 
@@ -41,7 +40,7 @@ def _root(
 
 def _stop(message: str | None) -> NoReturn:
     if message:
-        print(f"error: {message}", file=sys.stderr)
+        print(f"error: {with_flags(message)}", file=sys.stderr)
     try:
         sys.stdout.flush()
     except OSError:  # Python would try again as it exits, and print a traceback
@@ -49,11 +48,16 @@ def _stop(message: str | None) -> NoReturn:
     sys.exit(1)
 
 
+class _Warnings(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"warning: {with_flags(record.getMessage())}"
+
+
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Windows would pipe Δ, and users' text, in a code page
     handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    handler.setFormatter(_Warnings())
     logger = logging.getLogger("coherence")
     logger.addHandler(handler)
     try:

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from coherence.cli.flags import with_flags
 from coherence.errors import count, note
 
 if TYPE_CHECKING:
-    from coherence.api.files import Records
+    from coherence.api.records import Records
     from coherence.reporting.display import Block, Result
 
 
@@ -21,7 +22,7 @@ def print_json(value: Any) -> None:
 def print_blocks(blocks: "Iterable[Block]") -> None:
     from coherence.reporting.display import show
 
-    show(blocks, sys.stdout)
+    show((with_flags(block) if isinstance(block, str) else block for block in blocks), sys.stdout)
 
 
 def print_result(result: "Result", as_json: bool) -> None:
@@ -40,12 +41,7 @@ def printing_afterwards(result: "Result", as_json: bool) -> Iterator[None]:
         print_result(result, as_json)
 
 
-def write_records(records: "Records", path: Path | None) -> None:
-    from coherence.data.files import output_file
-
-    if path is None:
-        written = records.write(sys.stdout)
-    else:
-        with output_file(path) as file:
-            written = records.write(file)
+def deliver(records: "Records", output: Path | None) -> None:
+    """Print the records, unless they were written to `output`."""
+    written = records.write(sys.stdout) if output is None else records.written
     note(f"Wrote {count(written, records.noun)}{records.source}")

@@ -1,80 +1,48 @@
-"""`score` and `rescore`."""
+"""`score`, `rescore` and `explain`."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 import coherence
-from coherence.cli import options
+from coherence.cli import arguments
+from coherence.cli.arguments import MODEL, Data, FullSet, Json, Overwrite, join_launch, output_flag
 from coherence.cli.commands import add
-from coherence.cli.model_options import ModelFlags, join_launch
-from coherence.cli.options import keywords, takes
+from coherence.cli.flags import keywords, takes
 from coherence.cli.output import print_blocks, print_json, print_result
 from coherence.errors import note
+from coherence.options.keywords import RescoreKeywords, ScoreKeywords
 
 if TYPE_CHECKING:
     from coherence.scoring.run import Run
 
-_FIGURES = "Figures"
-
-Protocol = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="stated (the definitions; the default) or emnlp2021 (the arithmetic of the 2021 table).",
-        rich_help_panel=_FIGURES,
-    ),
-]
-By = Annotated[
-    list[str] | None,
-    Option(metavar="FIELD", help="Also give figures by this field. Repeatable.", rich_help_panel=_FIGURES),
-]
-Truncation = Annotated[
-    str | None,
-    Option(
-        metavar="N|none",
-        help="Declare where an outside model cut its inputs, so that the run compares with a checkpoint's.",
-        rich_help_panel=_FIGURES,
-    ),
-]
-Out = Annotated[Path | None, Option("--out", "-o", metavar="RUN", help="Save the run in this folder.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that is already in that folder.")]
-
-
-class _FigureFlags(NamedTuple):
-    protocol: Protocol = None
-    threshold: options.Threshold = None
-    match: options.Match = None
-    by: By = None
-    truncation: Truncation = None
+Out = Annotated[Path | None, output_flag("RUN", "Save the run in this folder.")]
 
 
 def register(app: Typer) -> None:
-    add(app, "Score", score, rescore)
+    add(app, "Score", score, rescore, explain)
 
 
-@takes(_FigureFlags, options.SubsetFlags, options.SpanFlags, options.FileFlags, ModelFlags)
+@takes(ScoreKeywords)
 def score(
-    data: options.Data,
-    model: Annotated[
-        str | None, Option(metavar="NAME_OR_FOLDER", help="A checkpoint, or a server's model.")
-    ] = None,
+    data: Data,
+    model: Annotated[str | None, MODEL] = None,
     predictions: Annotated[
         Path | None, Option(metavar="FILE", help="Answers to the lines of `coherence spans`.")
     ] = None,
     out: Out = None,
     overwrite: Overwrite = False,
-    json: options.Json = False,
+    json: Json = False,
     dry_run: Annotated[
-        bool,
-        Option("--dry-run", help="Only count spans and tokens, and estimate a local model's time."),
+        bool, Option("--dry-run", help="Only count spans and tokens, and estimate a local model's time.")
     ] = False,
+    full_set: FullSet = None,
     **flags: Any,
 ) -> None:
     """Give a model's accuracy, strict coherence and lenient coherence."""
-    chosen = keywords(flags)
+    chosen = keywords(flags | {"full_set": full_set})
     if dry_run:
         print_result(coherence.dry_run(data, model, **chosen), json)
     elif join_launch(chosen):
@@ -85,29 +53,31 @@ def score(
         coherence.score(data, model, predictions=predictions, **chosen)
 
 
-@takes(_FigureFlags)
+@takes(RescoreKeywords)
 def rescore(
-    run: Annotated[Path, Argument(metavar="RUN", help="A folder saved by `coherence score --out`.")],
+    run: arguments.Run,
     out: Out = None,
     overwrite: Overwrite = False,
-    json: options.Json = False,
+    json: Json = False,
     cross_validate: Annotated[
-        bool,
-        Option("--cross-validate", help="Cross-validate a ρ that the run fixed.", rich_help_panel=_FIGURES),
+        bool, Option("--cross-validate", help="Cross-validate a ρ that the run fixed.")
     ] = False,
-    seed: options.Seed = None,
-    two_way: options.TwoWay = None,
     **flags: Any,
 ) -> None:
     """Score a saved run again, under another protocol or threshold, without its model."""
-    chosen = keywords(flags | {"seed": seed, "two_way": two_way})
+    chosen = keywords(flags)
     if cross_validate and chosen.setdefault("threshold") is not None:
         raise coherence.CoherenceError("give either --threshold or --cross-validate, and not both")
     _deliver(lambda: coherence.rescore(run, **chosen), out, overwrite, json)
 
 
+def explain(run: arguments.Run, json: Json = False) -> None:
+    """Say what a run's gap between accuracy and strict coherence is made of."""
+    print_result(coherence.explain(run), json)
+
+
 def _deliver(make: Callable[[], "Run"], out: Path | None, overwrite: bool, json: bool) -> None:
-    from coherence.data.runs import check_destination
+    from coherence.io.runs import check_destination
     from coherence.reporting.summary import summary
 
     if out is not None:

@@ -8,10 +8,11 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 import coherence
+from coherence.cli.arguments import Output, Overwrite
 from coherence.cli.commands import add
-from coherence.cli.options import Output
-from coherence.cli.publishing import AllowMixed
+from coherence.cli.flags import keywords, takes
 from coherence.errors import CoherenceError, note
+from coherence.options.keywords import TableKeywords
 
 
 class FormatName(StrEnum):
@@ -26,6 +27,7 @@ def register(app: Typer) -> None:
     add(app, "Publish and inspect", table)
 
 
+@takes(TableKeywords)
 def table(
     file: Annotated[
         Path | None,
@@ -85,15 +87,13 @@ def table(
     caption: Annotated[
         bool, Option("--caption", help="Print the caption alone, and change nothing.")
     ] = False,
-    allow_mixed: AllowMixed = False,
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Let -o replace a file that this command did not make.")
-    ] = False,
+    overwrite: Overwrite = False,
+    **flags: Any,
 ) -> None:
     """Add coherence columns and rows to a LaTeX, Markdown, CSV or TSV table, or make a new one."""
     if caption and (in_place or output):
         raise CoherenceError("give only one of -o, --in-place and --caption")
-    runs: dict[str, Any] = {"rows": rows or (), "add_rows": add_rows or (), "allow_mixed": allow_mixed}
+    runs: dict[str, Any] = {"rows": rows or (), "add_rows": add_rows or ()} | keywords(flags)
     place: dict[str, Any] = {"label": which, "after": after, "below": below}
     where: dict[str, Any] = {"output": output, "in_place": in_place, "overwrite": overwrite}
     columns: dict[str, Any] = {"figures": figures, "headings": headings, "compact": compact}

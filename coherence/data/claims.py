@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from coherence.data.delimited import find_header, table_records
-from coherence.data.files import reading
 from coherence.data.records import Problem, refuse
 from coherence.errors import CoherenceError
+from coherence.io.files import reading
 
 _COLUMNS = ("original", "negated")
 

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 from coherence.data.examples import describe, read_examples
 from coherence.data.sources import name_of
 from coherence.errors import CoherenceError, count, find_name, some, warn
+from coherence.options.settings import Settings
 from coherence.schemas.examples import Example, as_record
-from coherence.schemas.settings import Settings
+from coherence.schemas.reading import Reading
 from coherence.tasks import task_for
 from coherence.tasks.base import Task
 
@@ -54,6 +55,7 @@ class Dataset:
     """The examples before `--two-way` changes any label. This is what a run stores."""
     settings: Settings
     task: Task[Any]
+    reading: Reading | None = None
 
     @classmethod
     def of(cls, name: str, examples: Sequence[Example], settings: Settings) -> Self:

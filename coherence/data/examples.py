@@ -13,8 +13,8 @@ from coherence.data.labels import relabelled, warn_if_unused
 from coherence.data.records import Place, Problem, Record, problems_of, refuse, respell
 from coherence.data.sources import is_in_memory, lacks_columns, name_of, read_source, unknown_format
 from coherence.errors import CoherenceError, count
+from coherence.options.settings import Settings
 from coherence.schemas.examples import Example
-from coherence.schemas.settings import Settings
 from coherence.tasks import parse_example, task_for
 from coherence.tasks.spans import MAX_UNITS, too_many_spans
 

@@ -5,8 +5,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from coherence.data.files import reading
 from coherence.data.records import Problem, Record, json_array, json_lines, problems_of, respell
+from coherence.io.files import reading
 from coherence.schemas.predictions import Answers, Prediction
 
 _KEYS = frozenset(field.alias or name for name, field in Prediction.model_fields.items())

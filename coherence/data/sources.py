@@ -15,13 +15,13 @@ from coherence.data.delimited import (
     row_records,
     table_records,
 )
-from coherence.data.files import decode, read_bytes
 from coherence.data.formats import format_with, native, sentences
 from coherence.data.formats.columns import Columns
 from coherence.data.named import locate
 from coherence.data.records import Problem, Record, json_array, json_lines, json_object
 from coherence.data.workbooks import read_sheets
 from coherence.errors import CoherenceError, some
+from coherence.io.files import decode, read_bytes
 
 _ARRAY = re.compile(r"\s*\[\s*\{")
 _SHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)

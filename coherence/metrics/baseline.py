@@ -6,8 +6,8 @@ import numpy as np
 
 from coherence.metrics import definitions, protocols
 from coherence.metrics.span_table import SpanTable
-from coherence.schemas.runs import Baseline
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
+from coherence.schemas.figures import Baseline
 from coherence.stats.intervals import mean
 
 

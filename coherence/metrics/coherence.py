@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from coherence.schemas.arrays import Bools, Floats, Labels
-from coherence.schemas.runs import Threshold
+from coherence.schemas.figures import Threshold
 from coherence.stats.intervals import mean
 
 

@@ -9,8 +9,8 @@ from coherence.metrics import definitions
 from coherence.metrics.coherence import Coherence, ExampleScores
 from coherence.metrics.span_table import SpanTable
 from coherence.metrics.stated import GRID
+from coherence.schemas.figures import Threshold
 from coherence.schemas.labels import ENTAILMENT
-from coherence.schemas.runs import Threshold
 from coherence.stats.intervals import mean
 from coherence.tasks.base import Options
 from coherence.tasks.choice import EMNLP2021_SPANS

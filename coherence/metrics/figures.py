@@ -12,12 +12,12 @@ from coherence.metrics.baseline import text_blind
 from coherence.metrics.coherence import Coherence, ExampleScores
 from coherence.metrics.groups import group_by
 from coherence.metrics.span_table import Samples, SpanTable
+from coherence.options.settings import Settings
 from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
+from coherence.schemas.figures import Failures, Figures, GroupScores, Intervals, OfficialFigure, Threshold
 from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answers
-from coherence.schemas.runs import Failures, Figures, GroupScores, Intervals, OfficialFigure, Threshold
-from coherence.schemas.settings import Settings
 from coherence.stats.intervals import bootstrap, mean
 from coherence.tasks.base import Task
 from coherence.tasks.spans import full_span

@@ -1,4 +1,4 @@
-"""What a gap between accuracy and strict coherence is made of. `docs/explaining.md` defines each figure."""
+"""What a gap in strict coherence is made of. `docs/guides/explaining.md` defines each figure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

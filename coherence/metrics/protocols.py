@@ -7,8 +7,8 @@ from coherence.errors import CoherenceError
 from coherence.metrics import emnlp2021, stated
 from coherence.metrics.coherence import Coherence
 from coherence.metrics.span_table import SpanTable
+from coherence.options.settings import Settings
 from coherence.schemas.examples import Example
-from coherence.schemas.settings import Settings
 from coherence.tasks.base import Task
 
 

@@ -9,9 +9,11 @@ from hashlib import sha256
 from typing import Any
 
 from coherence.metrics import protocols
+from coherence.options.scoring import DEFAULT_TEMPLATE
+from coherence.options.settings import Settings
 from coherence.schemas.examples import Example
-from coherence.schemas.runs import Figures, Threshold, Truncation
-from coherence.schemas.settings import DEFAULT_TEMPLATE, Settings
+from coherence.schemas.figures import Figures, Threshold
+from coherence.schemas.source import Truncation
 from coherence.tasks.base import Task
 from coherence.tasks.spans import render_unit
 

@@ -10,7 +10,7 @@ from coherence.metrics.coherence import Coherence, ExampleScores
 from coherence.metrics.span_table import SpanTable
 from coherence.schemas.arrays import Bools, Floats
 from coherence.schemas.examples import Example
-from coherence.schemas.runs import Threshold
+from coherence.schemas.figures import Threshold
 from coherence.stats.folds import hashed_folds
 from coherence.stats.intervals import mean
 

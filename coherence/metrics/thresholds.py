@@ -9,10 +9,10 @@ import numpy as np
 from coherence.metrics import definitions, stated
 from coherence.metrics.coherence import ExampleScores
 from coherence.metrics.span_table import SpanTable
+from coherence.options.settings import Settings
 from coherence.schemas.arrays import Bools, Floats
 from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answer
-from coherence.schemas.settings import Settings
 from coherence.stats.intervals import mean
 
 

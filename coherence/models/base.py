@@ -8,7 +8,7 @@ from coherence.models.cache.store import Cache
 from coherence.models.precision import is_stable, may_cross
 from coherence.schemas.labels import Label
 from coherence.schemas.predictions import Answer, Request
-from coherence.schemas.runs import Source
+from coherence.schemas.source import Source
 from coherence.tasks.base import Task
 
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 from typing import TypeVar
 
 from coherence.errors import CoherenceError
+from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
-from coherence.schemas.settings import Settings
 
 T = TypeVar("T")
 

@@ -9,10 +9,10 @@ from pydantic import ValidationError
 from coherence.errors import CoherenceError, count
 from coherence.models.function_outputs import prediction_fields
 from coherence.models.progress import ProgressBar
+from coherence.options.settings import Settings
 from coherence.schemas.fields import explain
 from coherence.schemas.predictions import Answer, Prediction, Request
-from coherence.schemas.runs import Source
-from coherence.schemas.settings import Settings
+from coherence.schemas.source import Source
 from coherence.tasks.base import Task
 
 Function: TypeAlias = Callable[[list[dict[str, Any]]], Iterable[Any]]

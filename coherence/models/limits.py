@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 from coherence.errors import CoherenceError
 from coherence.models.base import TaskSpec
+from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
-from coherence.schemas.settings import Settings
 
 
 class Limit(NamedTuple):

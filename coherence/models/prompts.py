@@ -5,8 +5,8 @@ from string import Formatter
 from typing import Any, NamedTuple
 
 from coherence.errors import CoherenceError, some
+from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
-from coherence.schemas.settings import Settings
 from coherence.tasks.base import Task
 
 

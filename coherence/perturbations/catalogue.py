@@ -7,10 +7,10 @@ from functools import cache, partial
 from typing import Any, Literal, Protocol, TypeAlias
 
 from coherence.errors import CoherenceError, count, find_name, some, warn
+from coherence.options.settings import Settings
 from coherence.perturbations import edits, languages
 from coherence.schemas.examples import Example, as_record, text_of
 from coherence.schemas.labels import label_key
-from coherence.schemas.settings import Settings
 from coherence.stats.folds import seeded
 from coherence.tasks.base import Task
 

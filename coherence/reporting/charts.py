@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from itertools import cycle
-from pathlib import Path
 from textwrap import fill
 from typing import Any, TypeAlias
 
@@ -16,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
 from matplotlib.lines import Line2D
 
-from coherence.errors import CoherenceError, warn
+from coherence.errors import warn
 from coherence.metrics.lengths import Bin
 from coherence.reporting.display import printable
 from coherence.reporting.entries import FIGURES, Entry, qualifier
@@ -56,12 +55,6 @@ _KIND_STYLES = {
     Kind.BOTH: ("#e3aecb", "black", "///"),
     Kind.WRONG: ("#d0d0d0", "black", ""),
 }
-
-
-def plot_format(path: str | Path) -> str:
-    if (kind := Path(path).suffix.casefold()[1:]) not in (*FORMATS, "png"):
-        raise CoherenceError(f"-o {path} must end in .svg, .pdf or .png; --json prints the figures")
-    return kind
 
 
 def render(drawing: Drawing, formats: Sequence[str] = FORMATS, width: float = WIDE) -> dict[str, bytes]:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from coherence.errors import CoherenceError, warn
+from coherence.io.runs import RunRecord
 from coherence.metrics.figures import Evaluation
 from coherence.metrics.pairing import pair_up
 from coherence.metrics.signature import parse
 from coherence.schemas.arrays import Floats, Ints
-from coherence.schemas.runs import RunRecord
 from coherence.scoring.run import Run
 from coherence.stats.intervals import bootstrap
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from coherence.errors import count
+from coherence.io.runs import RunRecord
 from coherence.metrics.official import TITLES
 from coherence.reporting.display import Block, Table
 from coherence.reporting.entries import FIGURES, SAMPLED_NOTE, has_larger_set, qualifier
 from coherence.reporting.numbers import HEADINGS, interval, percent, with_all, with_delta
-from coherence.schemas.runs import Failures, Figures, GroupScores, RunRecord, Scores, Threshold
+from coherence.schemas.figures import Failures, Figures, GroupScores, Scores, Threshold
 from coherence.tasks.entailment import TwoWay
 
 

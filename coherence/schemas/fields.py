@@ -2,7 +2,13 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+
+class Stored(BaseModel):
+    """A part of a stored record. Keys that a later release adds are kept."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
 
 
 def _number_as_text(value: Any) -> Any:
@@ -25,6 +31,7 @@ Text = Annotated[str, AfterValidator(_not_blank)]
 Name = Annotated[Text, BeforeValidator(_number_as_text, json_schema_input_type=str | int)]
 """Text for which a whole number may stand: 7 reads as "7"."""
 Index = Annotated[int, Field(ge=0), BeforeValidator(_not_bool)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_bool)]
 Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
 

@@ -10,7 +10,7 @@ from coherence.errors import CoherenceError, count, some
 from coherence.models.base import Model
 from coherence.schemas.examples import Example
 from coherence.schemas.predictions import Answer, Answers, Span
-from coherence.schemas.runs import Source
+from coherence.schemas.source import Source
 from coherence.scoring.plan import SpanPlan
 from coherence.tasks.base import FreeText, Task
 

@@ -9,12 +9,12 @@ from coherence.metrics import protocols
 from coherence.metrics.stated import GRID
 from coherence.models.base import Backend, Model, TaskSpec
 from coherence.models.cache.model import CachedModel
-from coherence.models.chat.backend import ServerBackend
 from coherence.models.function import Function, FunctionModel
 from coherence.models.huggingface.backend import CheckpointBackend, InMemoryBackend
 from coherence.models.huggingface.files import stored_template, template_in
 from coherence.models.huggingface.in_memory import InMemory, in_memory
-from coherence.schemas.settings import Settings
+from coherence.models.server.backend import ServerBackend
+from coherence.options.settings import Settings
 from coherence.scoring.plan import SpanPlan
 
 AnyModel: TypeAlias = Any

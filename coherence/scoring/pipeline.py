@@ -8,15 +8,17 @@ from typing import Any
 
 from coherence import __version__
 from coherence.errors import CoherenceError, warn
+from coherence.io.runs import RunRecord
 from coherence.metrics import protocols
 from coherence.metrics.figures import Evaluation, compute_figures
 from coherence.metrics.groups import group_by
 from coherence.metrics.signature import signature
 from coherence.models.base import Model
 from coherence.models.huggingface.in_memory import InMemory
+from coherence.options.base import Affects
+from coherence.options.settings import Settings
 from coherence.schemas.predictions import Answers
-from coherence.schemas.runs import RunRecord, Source
-from coherence.schemas.settings import Affects, Settings
+from coherence.schemas.source import Source
 from coherence.scoring.answers import ask, check_answers, from_file, select
 from coherence.scoring.models import (
     AnyModel,
@@ -127,6 +129,7 @@ def build_run(plan: SpanPlan, answers: Answers, source: Source) -> Run:
         coherence_version=__version__,
         data=plan.dataset.name,
         full_set=plan.larger.name if plan.larger else None,
+        reading=plan.dataset.reading,
         task=task.name,
         settings=settings,
         model=source,

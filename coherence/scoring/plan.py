@@ -7,9 +7,9 @@ from typing import Any, Self, TypeAlias
 from coherence.data.dataset import Data, Dataset
 from coherence.errors import CoherenceError
 from coherence.metrics.span_table import SpanSample
+from coherence.options.settings import Settings
 from coherence.schemas.examples import Example
 from coherence.schemas.predictions import Answers, Request, Span
-from coherence.schemas.settings import Settings
 from coherence.scoring.sampling import sample
 from coherence.scoring.windows import Windows
 from coherence.tasks import task_for

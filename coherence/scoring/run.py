@@ -7,10 +7,12 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coherence.data import runs
 from coherence.data.dataset import Dataset
 from coherence.data.examples import read_examples
+from coherence.data.predictions import prediction_lines
 from coherence.errors import CoherenceError, warn
+from coherence.io import runs
+from coherence.io.runs import RunRecord
 from coherence.metrics.figures import Evaluation, compute_figures
 from coherence.metrics.signature import (
     METRIC_VERSION,
@@ -20,8 +22,9 @@ from coherence.metrics.signature import (
     template_part,
     with_parts,
 )
+from coherence.schemas.examples import as_record
+from coherence.schemas.figures import Figures
 from coherence.schemas.predictions import Answers
-from coherence.schemas.runs import Figures, RunRecord
 from coherence.scoring.answers import from_file, select
 from coherence.scoring.plan import SpanPlan
 
@@ -104,8 +107,10 @@ class Run:
         """Write the folder that `load_run` and the other commands read."""
         data, larger = self.plan.dataset, self.plan.larger
         asked = select(self.answers, self.plan, "the run")
-        full_set = larger.as_read if larger else None
-        runs.write_run(Path(folder), self.record, data.as_read, full_set, asked, overwrite=overwrite)
+        lines = {runs.EXAMPLES: map(as_record, data.as_read), runs.PREDICTIONS: prediction_lines(asked)}
+        if larger:
+            lines[runs.FULL_SET] = map(as_record, larger.as_read)
+        runs.write_run(Path(folder), self.record, lines, overwrite=overwrite)
 
     @cached_property
     def evaluation(self) -> Evaluation | None:
@@ -120,14 +125,14 @@ def load_run(folder: str | Path) -> Run:
     0.5
     """
     folder = Path(folder)
-    record = runs.read_record(folder)
 
     def stored(name: str, file: str) -> Dataset:
         return Dataset.of(name, read_examples(folder / file), record.settings)
 
-    larger = stored(record.full_set, runs.FULL_SET) if record.full_set else None
-    plan = SpanPlan(stored(record.data, runs.EXAMPLES), larger)
-    run = Run(record, plan, plan.complete(from_file(folder / runs.PREDICTIONS, plan)[0]))
+    with runs.opened(folder) as record:
+        larger = stored(record.full_set, runs.FULL_SET) if record.full_set else None
+        plan = SpanPlan(replace(stored(record.data, runs.EXAMPLES), reading=record.reading), larger)
+        run = Run(record, plan, plan.complete(from_file(folder / runs.PREDICTIONS, plan)[0]))
     if parse(record.signature).get("metric") != str(METRIC_VERSION):
         return run
     figures = compute_figures(

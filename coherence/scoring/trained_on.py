@@ -8,8 +8,9 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from coherence.data.duplicates import normalised_input
-from coherence.data.files import reading, writing
 from coherence.errors import CoherenceError, count, some
+from coherence.io.files import reading
+from coherence.io.output import writing
 from coherence.models.huggingface.files import TRAINED_ON
 from coherence.schemas.examples import Example
 

@@ -7,9 +7,10 @@ from coherence.errors import count, some
 from coherence.metrics import protocols
 from coherence.metrics.signature import applied_truncation
 from coherence.metrics.stated import GRID, is_nearly_all
+from coherence.schemas.figures import Figures
 from coherence.schemas.labels import CONTRADICTION
 from coherence.schemas.predictions import Answers
-from coherence.schemas.runs import Figures, Source
+from coherence.schemas.source import Source
 from coherence.scoring.plan import SpanPlan
 from coherence.tasks.base import FreeText
 from coherence.tasks.qa import abstains

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from coherence.errors import CoherenceError
+from coherence.options.settings import Settings
 from coherence.schemas.examples import Example
-from coherence.schemas.settings import Settings
 from coherence.tasks import choice, classification, entailment, qa  # noqa: F401 (importing registers a task)
 from coherence.tasks.base import TASKS, FreeText, Task
 

@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from coherence.errors import CoherenceError, some
+from coherence.options.settings import Settings
 from coherence.schemas.arrays import Bools, Floats, Labels
 from coherence.schemas.examples import Example, speaker_and_text
 from coherence.schemas.labels import INVALID, Label, label_key, read_names
 from coherence.schemas.predictions import Answer, Request, Span
-from coherence.schemas.settings import Settings
 from coherence.tasks.spans import Positions, SpanRanges, every_span, holds_evidence, render
 
 E = TypeVar("E", bound=Example)

@@ -7,11 +7,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field
 
 from coherence.errors import some
+from coherence.options.settings import Settings
 from coherence.schemas.examples import Annotation, TextExample, speaker_and_text
 from coherence.schemas.fields import Text
 from coherence.schemas.labels import INVALID, Label, as_digits, is_unlabelled, label_key
 from coherence.schemas.predictions import Answer, Request, Span
-from coherence.schemas.settings import Settings
 from coherence.tasks.base import Classes, Task
 from coherence.tasks.spans import SpanRanges, every_span, extents_of, full_span, spans_around
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 from pydantic import BeforeValidator
 
 from coherence.errors import CoherenceError, some
+from coherence.options.settings import Settings
 from coherence.schemas.examples import Annotation, TextExample
 from coherence.schemas.fields import Text
 from coherence.schemas.labels import (
@@ -28,7 +29,6 @@ from coherence.schemas.labels import (
     spell,
 )
 from coherence.schemas.predictions import TOLERANCE, Answer, Request
-from coherence.schemas.settings import Settings
 from coherence.tasks.base import Classes, Task
 
 

@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from coherence.errors import CoherenceError
+from coherence.options.settings import Settings
 from coherence.schemas.arrays import Bools, Floats, Labels
 from coherence.schemas.examples import Annotation, TextExample
 from coherence.schemas.fields import Name, Text
 from coherence.schemas.labels import INVALID, Label
 from coherence.schemas.predictions import Answer, Request
-from coherence.schemas.settings import Settings
 from coherence.tasks.base import FreeText, Task
 from coherence.tasks.matching import Match, drop_match, squad_match, squad_tokens
 from coherence.tasks.spans import Positions

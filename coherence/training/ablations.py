@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError
+from coherence.options.training import Recipe
 from coherence.perturbations.catalogue import (
     RANDOM_LABELS,
     Perturbation,
@@ -14,11 +15,11 @@ from coherence.perturbations.catalogue import (
 )
 from coherence.schemas.arrays import Bools
 from coherence.schemas.examples import Example
-from coherence.schemas.training import AblationResult, Recipe
 from coherence.stats.intervals import bootstrap
 from coherence.stats.paired import mcnemar
 from coherence.training.answers import learnable
 from coherence.training.evaluation import Evaluator
+from coherence.training.record import AblationResult
 from coherence.training.trial import Variant
 
 

@@ -10,7 +10,8 @@ import transformers
 from coherence.errors import CoherenceError, warn
 from coherence.models.huggingface.devices import choose_device, is_out_of_memory, reduced_precision
 from coherence.models.huggingface.files import reason
-from coherence.schemas.training import Hyperparameters, Recipe
+from coherence.options.training import Recipe
+from coherence.training.record import Hyperparameters
 
 WARMUP, WEIGHT_DECAY = 0.06, 0.01
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": None}

@@ -11,7 +11,7 @@ from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState,
 
 from coherence.data.dataset import Data
 from coherence.errors import CoherenceError, collecting_warnings, warn
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
 from coherence.scoring.pipeline import Scorer
 from coherence.scoring.plan import SpanPlan
 from coherence.scoring.run import Run

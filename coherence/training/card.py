@@ -10,9 +10,9 @@ import yaml
 from coherence.reporting.display import Table, cell_text
 from coherence.reporting.numbers import interval, percent
 from coherence.schemas.labels import NEUTRAL
-from coherence.schemas.training import TrainingRecord
 from coherence.scoring.run import Run
 from coherence.tasks.base import FreeText, Task
+from coherence.training.record import TrainingRecord
 from coherence.training.tables import tables
 
 _METHODS = {

@@ -6,12 +6,12 @@ from typing import Any
 
 from coherence.data.dataset import Dataset
 from coherence.metrics.figures import Evaluation, full_text_right
+from coherence.options.settings import Settings
+from coherence.options.training import Recipe
 from coherence.schemas.arrays import Bools
 from coherence.schemas.examples import Example
 from coherence.schemas.predictions import Answers
-from coherence.schemas.runs import Source
-from coherence.schemas.settings import Settings
-from coherence.schemas.training import Recipe
+from coherence.schemas.source import Source
 from coherence.scoring.pipeline import Scorer
 from coherence.scoring.plan import SpanPlan
 from coherence.tasks.base import Task

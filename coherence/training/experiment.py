@@ -17,19 +17,11 @@ from coherence.models.cache.store import Cache
 from coherence.models.distributed import MainProcess
 from coherence.models.huggingface.backend import package_versions
 from coherence.models.huggingface.files import identity, reason
+from coherence.options.training import Recipe
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
 from coherence.schemas.predictions import Answers
-from coherence.schemas.runs import Source, Truncation
-from coherence.schemas.training import (
-    AblationResult,
-    Hyperparameters,
-    Recipe,
-    TestResult,
-    TrainingPlan,
-    TrainingRecord,
-    Trial,
-)
+from coherence.schemas.source import Source, Truncation
 from coherence.scoring.pipeline import build_run
 from coherence.scoring.plan import SpanPlan
 from coherence.scoring.run import Run
@@ -42,6 +34,14 @@ from coherence.training.card import card
 from coherence.training.evaluation import Evaluator, for_trained
 from coherence.training.folder import Folder
 from coherence.training.instances import shuffled_copy
+from coherence.training.record import (
+    AblationResult,
+    Hyperparameters,
+    TestResult,
+    TrainingPlan,
+    TrainingRecord,
+    Trial,
+)
 from coherence.training.trial import Trials, Variant
 
 

@@ -14,9 +14,9 @@ from coherence.models.huggingface import loading
 from coherence.models.huggingface.encoders import Encoded
 from coherence.models.huggingface.extractive import ExtractiveEncoder
 from coherence.models.huggingface.files import stored_fields
+from coherence.options.settings import Settings
+from coherence.options.training import Recipe
 from coherence.schemas.labels import INVALID
-from coherence.schemas.settings import Settings
-from coherence.schemas.training import Recipe
 from coherence.tasks.base import Task
 from coherence.training.answers import answer_ranges
 from coherence.training.collator import Collator, MicroBatch, padded

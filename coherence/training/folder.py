@@ -8,11 +8,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from coherence.data.files import writing
 from coherence.errors import CoherenceError, some
+from coherence.io.output import writing
 from coherence.models.huggingface.files import TRAINING_RECORD
-from coherence.schemas.settings import Affects, Settings
-from coherence.schemas.training import TrainingPlan, TrainingRecord
+from coherence.options.base import Affects
+from coherence.options.settings import Settings
+from coherence.training.record import TrainingPlan, TrainingRecord
 
 
 class Folder:

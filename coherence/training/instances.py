@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+from coherence.options.training import Recipe
 from coherence.perturbations.edits import reword, shuffle_words
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
 from coherence.schemas.predictions import Request, Span
-from coherence.schemas.training import Recipe
 from coherence.stats.folds import seeded
 from coherence.tasks.base import Task
 from coherence.tasks.spans import full_span

@@ -14,6 +14,8 @@ from coherence.models.huggingface import loading
 from coherence.models.huggingface.eager import as_only_choice
 from coherence.models.huggingface.files import stored_fields
 from coherence.models.huggingface.heads import output_names
+from coherence.options.settings import Settings
+from coherence.options.training import Recipe
 from coherence.schemas.labels import (
     CONTRADICTION,
     ENTAILMENT,
@@ -22,8 +24,6 @@ from coherence.schemas.labels import (
     THREE_WAY_ONLY,
     label_key,
 )
-from coherence.schemas.settings import Settings
-from coherence.schemas.training import Recipe
 from coherence.tasks.base import Task
 
 

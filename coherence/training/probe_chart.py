@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from coherence.data.files import output_file
 from coherence.errors import count, some
-from coherence.reporting.charts import plot_format, render
+from coherence.io.output import PLOT, Output
+from coherence.reporting.charts import render
 from coherence.reporting.display import Block, Result, Table, frame, printable
 from coherence.reporting.numbers import interval, percent, signed
 from coherence.stats.rates import Rate
@@ -49,11 +49,11 @@ class Probes(Result):
     def blocks(self) -> Iterator[Block]:
         return _blocks(self.probes)
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Plot the accuracy by layer."""
-        kind = plot_format(path)
-        with output_file(path) as file:
-            file.buffer.write(render(partial(_chart, self.probes), [kind])[kind])
+        output = Output.named_for(path, PLOT, overwrite=overwrite)
+        kind = output.suffix[1:]
+        output.write(render(partial(_chart, self.probes), [kind])[kind])
 
 
 def _blocks(probes: Sequence[Probe]) -> Iterator[Block]:

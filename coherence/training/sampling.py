@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from random import Random
 
+from coherence.options.training import Sampling
 from coherence.schemas.examples import Example
 from coherence.schemas.predictions import Span
-from coherence.schemas.training import Sampling
 from coherence.tasks.spans import SpanRanges, extents_of, full_span, minimal
 
 EVEN_SPANS = 16

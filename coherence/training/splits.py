@@ -9,8 +9,8 @@ from coherence.data.duplicates import normalised_input, normalised_texts
 from coherence.errors import CoherenceError, count, some
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.labels import label_key
-from coherence.schemas.training import Split
 from coherence.stats.folds import balanced_folds
+from coherence.training.record import Split
 
 
 def describe(dataset: Dataset) -> Split:

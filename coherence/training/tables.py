@@ -5,7 +5,7 @@ from statistics import fmean, stdev
 
 from coherence.reporting.display import Table
 from coherence.reporting.numbers import NONE, interval, p_value, percent, signed
-from coherence.schemas.training import TrainingRecord
+from coherence.training.record import TrainingRecord
 
 
 def tables(record: TrainingRecord) -> Iterator[Table]:

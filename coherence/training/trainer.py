@@ -13,8 +13,8 @@ import transformers
 from coherence.errors import CoherenceError
 from coherence.models.huggingface.files import reason
 from coherence.models.progress import ProgressBar
-from coherence.schemas.training import Epoch
 from coherence.training.collator import Collator
+from coherence.training.record import Epoch
 
 SAVE_STEPS = 500
 """The steps between checkpoints. One is also saved at the end of each epoch."""

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import transformers
 from transformers.trainer_utils import get_last_checkpoint
 
-from coherence.data.files import writing
 from coherence.errors import count
+from coherence.io.output import writing
 from coherence.models.distributed import MainProcess
 from coherence.models.huggingface.encoders import Encoder
 from coherence.models.huggingface.loading import quietly
 from coherence.models.progress import ProgressBar
+from coherence.options.settings import Settings
+from coherence.options.training import Recipe
 from coherence.schemas.examples import Example
-from coherence.schemas.settings import Settings
-from coherence.schemas.training import Epoch, Hyperparameters, Recipe, Trial
 from coherence.scoring.trained_on import hashes_in, record_trained_on
 from coherence.tasks.base import FreeText, Task
 from coherence.tasks.spans import full_span
@@ -29,6 +29,7 @@ from coherence.training.evaluation import Evaluator
 from coherence.training.instances import InstanceBuilder
 from coherence.training.memory import explaining_out_of_memory, free_memory
 from coherence.training.packed import pack
+from coherence.training.record import Epoch, Hyperparameters, Trial
 from coherence.training.trainer import ProgressCallback, Trainer, drop_incomplete_checkpoints, history
 
 _NOT_THE_MODEL = shutil.ignore_patterns("*.pt", "*.pth", "training_args.bin", "trainer_state.json")

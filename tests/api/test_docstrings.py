@@ -9,8 +9,8 @@ import pytest
 
 import coherence
 from tests import tiny
-from tests.studio.conftest import no_other_server, running_studio, studio  # noqa: F401
-from tests.studio.support import needs_server
+from tests.annotation.conftest import no_other_server, running_studio, studio  # noqa: F401
+from tests.annotation.support import needs_server
 from tests.support import ROOT, by_span, write_lines
 
 WITH_A_SERVER = ("start", "push", "pull", "status")

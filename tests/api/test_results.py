@@ -8,8 +8,9 @@ import pytest
 
 import coherence
 from coherence import CoherenceError
-from coherence.api.options import FigureOptions, ScoreOptions
-from coherence.schemas.settings import Affects, Settings
+from coherence.options.base import Affects
+from coherence.options.keywords import RescoreKeywords, ScoreKeywords
+from coherence.options.settings import Settings
 from tests.support import ROOT, by_span, dialogue, write_lines
 
 CALLS = {
@@ -86,7 +87,7 @@ def test_seeds_are_a_list_under_one_name():
         (lambda: coherence.table(rows=[coherence.load_run("runs/two-way")] * 2), "seeds or rows"),
         (lambda: coherence.table(rows="runs/two-way", format="html"), "not one of"),
         (lambda: coherence.audit("dialogues.jsonl", parts="cue"), "no part 'cue'"),
-        (lambda: coherence.audit("dialogues.jsonl", parts="groups"), "needs --model"),
+        (lambda: coherence.audit("dialogues.jsonl", parts="groups"), "needs `model=`"),
     ],
 )
 def test_a_mistake_is_named(call, message):
@@ -102,8 +103,11 @@ def test_an_input_is_no_output_in_python_either(tmp_path):
 
 def test_the_typed_keywords_are_the_settings():
     set_by_the_dataset = {"classes", "subset"}
-    assert ScoreOptions.__annotations__.keys() == Settings.model_fields.keys() - set_by_the_dataset
-    assert FigureOptions.__annotations__.keys() == set(Settings.affecting(Affects.FIGURES))
+    assert (
+        ScoreKeywords.keys() - {"where", "sample", "limit"}
+        == Settings.model_fields.keys() - set_by_the_dataset
+    )
+    assert RescoreKeywords.keys() == set(Settings.affecting(Affects.FIGURES))
 
 
 @pytest.mark.parametrize(

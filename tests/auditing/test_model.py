@@ -13,13 +13,13 @@ def by_cue(spans):
 
 
 def outcomes(corpus, model, **options):
-    found = coherence.audit(corpus.dataset, model, parts="perturbations", **options)
+    found = coherence.audit(corpus.dataset, model, parts="model", **options)
     return {outcome.name: outcome for outcome in found.perturbations}
 
 
 def test_a_model_that_reads_one_word_is_found_out(tmp_path):
     records = pairs(300, cue="zilch")
-    found = coherence.audit(corpus_of(tmp_path, records).dataset, by_cue, parts=["perturbations", "groups"])
+    found = coherence.audit(corpus_of(tmp_path, records).dataset, by_cue, parts=["model", "groups"])
     same = {item.name: item.same.count for item in found.perturbations}
     having = sum("zilch" in record["hypothesis"] for record in records)
     assert same["only-hypothesis"] == same["shuffle-1"] == same["shuffle-units"] == 300
@@ -108,6 +108,6 @@ def test_a_model_in_memory_is_audited_like_its_folder(tmp_path):
     network, tokenizer = (
         kind.from_pretrained(folder) for kind in (AutoModelForSequenceClassification, AutoTokenizer)
     )
-    options = {"parts": "perturbations", "only": "shuffle-1"}
+    options = {"parts": "model", "only": "shuffle-1"}
     in_memory = coherence.audit(data, network, tokenizer=tokenizer, **options)
     assert in_memory.perturbations == coherence.audit(data, folder, **options).perturbations

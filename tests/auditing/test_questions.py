@@ -96,7 +96,7 @@ def test_sufficiency_and_comprehensiveness_by_hand(tmp_path):
         )
         return [{"entailment": share, "not_entailment": 1 - share} for share in shares]
 
-    audit = coherence.audit(write_lines(tmp_path / "d.jsonl", records), model, parts="perturbations")
+    audit = coherence.audit(write_lines(tmp_path / "d.jsonl", records), model, parts="model")
     assert [(o.name, o.same.count, o.probability_drop.value) for o in audit.evidence] == [
         ("only-evidence", 1, pytest.approx(0.2)),
         ("without-evidence", 0, pytest.approx(0.6)),

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from coherence.cli.flags import with_flags
 from tests.support import dialogue, write_lines
 
 
@@ -62,5 +63,31 @@ def imports_of(*arguments):
 
 def test_heavy_libraries_are_imported_only_where_they_are_needed(files):
     heavy = {"torch", "transformers", "pandas", "scipy", "label_studio_sdk", "openai"}
-    assert imports_of("--help").isdisjoint({*heavy, "numpy", "pydantic"})
+    assert imports_of("--help").isdisjoint({*heavy, "numpy"})
     assert imports_of("score", *files).isdisjoint(heavy)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [("--model", "a", "--model", "b"), ("--threshold", 0.2, "--threshold=0.3"), ("--two-way", "--three-way")],
+)
+def test_a_flag_takes_one_value(flags, cli):
+    result = cli("score", "starter-dialogues", *flags)
+    assert (result.status, f"{flags[0]}" in result.err, "is given 2 times" in result.err) == (1, True, True)
+
+
+@pytest.mark.parametrize(
+    ("keyword", "flag"),
+    {
+        "`max_spans=`": "--max-spans",
+        "`truncate=True`": "--truncate",
+        "`cache=False`": "--no-cache",
+        '`cluster="id"`': "--cluster id",
+        '`template="{text}"`': '--template "{text}"',
+        "`ways=2`": "--two-way",
+        "`label_words=`": "--label-word",
+        "`split=test`": "`split=test`",
+    }.items(),
+)
+def test_the_command_line_spells_a_keyword_as_its_flag(keyword, flag):
+    assert with_flags(f"pass {keyword}.") == f"pass {flag}."

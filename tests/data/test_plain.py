@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from coherence import CoherenceError
 from coherence.data.examples import read_examples
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
 
 HEADER = ["id", "premise", "hypothesis", "label"]
 ROWS = [

@@ -38,5 +38,5 @@ def test_a_subset_keeps_the_label_set_and_says_what_it_is():
     "options", [{"sample": 0}, {"limit": -1}, {"sample": 0.5}, {"sample": 1, "limit": 1}]
 )
 def test_a_size_that_means_nothing_is_refused(options):
-    with pytest.raises(CoherenceError, match=f"--{min(options)}"):
+    with pytest.raises(CoherenceError, match=min(options)):
         coherence.read(ROWS, **options)

@@ -220,7 +220,8 @@ def test_of_several_sheets_one_must_be_named(tmp_path, cli):
     assert f"name one, as in '{path}#train'" in cli("validate", path).err
     assert len(coherence.read(f"{path}#Test")) == 1
     assert "has no sheet 'dev'; it has train, test" in cli("validate", f"{path}#dev").err
-    assert "would replace the input" in cli("convert", f"{path}#test", "-o", path).err
+    (link := tmp_path / "link").symlink_to(path)
+    assert "would replace the input" in cli("convert", f"{path}#test", "-o", link).err
 
 
 def test_a_workbooks_cells_read_as_they_are_shown(tmp_path):

@@ -4,7 +4,7 @@ import transformers
 
 import coherence
 from coherence import CoherenceError
-from coherence.models.chat.free_text import read_answer
+from coherence.models.server.free_text import read_answer
 from tests import tiny
 from tests.support import ROOT, SMOLLM, read_lines, write_lines
 

@@ -14,7 +14,7 @@ import pytest
 
 import coherence
 from coherence import CoherenceError
-from coherence.models.chat.replies import GeneratedToken, parse, probabilities
+from coherence.models.server.replies import GeneratedToken, parse, probabilities
 from tests.support import SMOLLM, dialogue, free_port, serving, stories, write_lines
 
 

@@ -22,8 +22,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 import coherence
 from coherence.cli import app
 from tests import tiny
+from tests.annotation.support import Studio, result
 from tests.released import commands
-from tests.studio.support import Studio, result
 from tests.support import ROOT, read_lines, write_lines
 
 INDICES = [

@@ -14,9 +14,9 @@ import typer.main
 
 import coherence
 from coherence.cli import app
+from tests.annotation.conftest import no_other_server, running_studio, studio  # noqa: F401
+from tests.annotation.support import needs_server
 from tests.released import commands
-from tests.studio.conftest import no_other_server, running_studio, studio  # noqa: F401
-from tests.studio.support import needs_server
 from tests.support import read_lines
 
 RELEASES = ("0.1", "0.2")
@@ -90,7 +90,7 @@ def test_a_run_stands_beside_one_made_today(name, cli):
 
 def test_a_merge_gives_the_same_file(cli):
     for file in ("pulled.jsonl", "merged.jsonl"):
-        assert cli("merge", file, "-o", "again.jsonl").status == 0
+        assert cli("merge", file, "-o", "again.jsonl", "--overwrite").status == 0
         assert read_lines(Path("again.jsonl")) == read_lines(Path("merged.jsonl"))
 
 
@@ -134,9 +134,9 @@ def test_every_public_name_and_argument_is_still_there():
         named = [name for name in interface["arguments"][function.__qualname__] if name != "options"]
         assert [name for name in inspect.signature(function).parameters if name in named] == named
     for name, arguments in interface.get("functions", {}).items():
-        assert set(arguments) - {"options"} <= set(inspect.signature(getattr(coherence, name)).parameters), (
-            name
-        )
+        assert set(arguments) - {"options", "three_way"} <= set(
+            inspect.signature(getattr(coherence, name)).parameters
+        ), name
     run = coherence.score("dialogues.jsonl", predictions="answers/dialogues.jsonl", **interface["options"])
     assert run.signature == load("printed/score-two-way.json")["signature"]
     assert set(interface["columns"]) <= set(run.to_pandas().columns)

@@ -71,19 +71,3 @@ def questions(tmp_path_factory):
     run = coherence.score(data, lambda spans: [answers[s["id"]][s["first"] + s["last"]] for s in spans])
     run.save(folder / "run")
     return folder / "run"
-
-
-@pytest.fixture
-def rows(bert, roberta):
-    return ["--row", f"BERT={bert}", "--row", f"RoBERTa={roberta}"]
-
-
-@pytest.fixture
-def table(cli, tmp_path):
-    """Runs `coherence table` on a text, saved byte for byte under that name."""
-
-    def run(name, text, *arguments):
-        (tmp_path / name).write_bytes(text.encode())
-        return cli("table", tmp_path / name, *arguments)
-
-    return run

@@ -12,7 +12,7 @@ import coherence
 from coherence.stats import paired
 from coherence.stats.intervals import bootstrap
 from tests.reporting.support import BERT, ROBERTA, as_sampled, dialogues, save_run
-from tools.interval_coverage import coverage
+from tools.experiments.interval_coverage import coverage
 
 FIGURES = ("accuracy", "strict", "lenient")
 

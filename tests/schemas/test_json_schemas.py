@@ -5,7 +5,7 @@ import pytest
 
 import coherence
 from tests.support import ROOT, dialogue, oracle, read_lines, stories
-from tools.write_schemas import generate
+from tools.generate import generate
 
 
 def validator(name):
@@ -16,7 +16,7 @@ def validator(name):
 
 def test_the_files_follow_the_models():
     for path, text in generate().items():
-        assert path.read_text(encoding="utf-8") == text, "run python tools/write_schemas.py"
+        assert path.read_text(encoding="utf-8") == text, "run python -m tools.generate"
 
 
 @pytest.mark.parametrize("name", ["starter-dialogues", "starter-stories"])

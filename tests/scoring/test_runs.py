@@ -51,7 +51,7 @@ def test_a_run_with_a_full_set_opens_whole(tmp_path):
 
 def test_saving_destroys_nothing_unasked(saved, tmp_path):
     run = coherence.load_run(saved)
-    with pytest.raises(CoherenceError, match="--overwrite"):
+    with pytest.raises(CoherenceError, match="overwrite=True"):
         run.save(saved)
     run.save(saved, overwrite=True)
     (tmp_path / "predictions.jsonl").write_text("mine")

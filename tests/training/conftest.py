@@ -5,7 +5,7 @@ import pytest
 
 from tests.models.conftest import one_thread, only_fp32  # noqa: F401
 from tests.support import write_lines
-from tests.training.support import QUICK, save_base
+from tests.training.support import quickly, save_base
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +30,6 @@ def out(tmp_path):
 @pytest.fixture
 def train(cli, base, out):
     def run(data, *options, model=base, out=out):
-        return cli("train", data, "--model", model, "--out", out, "--json", *QUICK, *options)
+        return cli("train", data, "--model", model, "--out", out, "--json", *quickly(*options))
 
     return run

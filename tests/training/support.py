@@ -13,7 +13,6 @@ from tests import tiny
 
 SLOTS = [[f"{kind}{n}" for n in range(4)] for kind in "abcde"]
 """A sentence takes one word from each, in this order."""
-QUICK = ("--learning-rate", "3e-3", "--precision", "fp32")
 
 
 def tokenizer():
@@ -108,3 +107,9 @@ def interrupted_after_one_step():
 
     with patch.object(Trainer, "training_step", step):
         yield
+
+
+def quickly(*options):
+    """These options, and those of a quick training that they do not set."""
+    usual = {"--learning-rate": "3e-3", "--precision": "fp32"}
+    return *options, *(part for pair in usual.items() if pair[0] not in options for part in pair)

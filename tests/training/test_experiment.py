@@ -16,7 +16,7 @@ import coherence
 from coherence.training import trainer
 from coherence.training.collator import Collator
 from tests.support import MINILM, ROOT, free_port, read_lines
-from tests.training.support import QUICK, entailments, reviews, tales
+from tests.training.support import entailments, quickly, reviews, tales
 
 
 def weights(folder):
@@ -141,7 +141,7 @@ def test_a_killed_training_resumes_to_the_same_weights(train, file, tmp_path, ou
         train(*arguments)
     torn = next(out.rglob("checkpoints")) / "checkpoint-99"
     torn.mkdir()
-    assert "unfinished training with epochs 2" in train(*arguments, "--epochs", 3).err
+    assert "unfinished training with epochs 2" in train(*arguments[:-1], 3).err
     resumed = train(*arguments)
     assert "resuming after step" in resumed.err
     assert [[e["dev"] for e in one["epochs"]] for one in resumed.json["trials"]] == [
@@ -155,7 +155,8 @@ def test_a_killed_training_resumes_to_the_same_weights(train, file, tmp_path, ou
 def command(data, base, out, *options):
     return list(
         map(
-            str, ["-m", "coherence", "train", data, "--model", base, "--out", out, "--json", *QUICK, *options]
+            str,
+            ["-m", "coherence", "train", data, "--model", base, "--out", out, "--json", *quickly(*options)],
         )
     )
 
@@ -236,7 +237,7 @@ def test_nothing_is_overwritten(train, file, out):
         (["--sampling", "edges"], "--sampling needs --spans"),
         (["--spans", "--sampling", "odd"], "'edges' or 'even'"),
         (["--learning-rate", "1e-5,2e-5"], "grid needs --dev"),
-        (["--learning-rate", "fast"], "learning_rates"),
+        (["--learning-rate", "fast"], "learning_rate"),
         (["--select", "strict"], "--dev set that has evidence"),
         (["--group-by", "talk"], "needs --folds"),
         (["--folds", 2, "--group-by", "talk"], "no column 'talk'"),

@@ -6,8 +6,8 @@ import torch
 import transformers
 
 import coherence
-from coherence.schemas.settings import Settings
-from coherence.schemas.training import Recipe
+from coherence.options.settings import Settings
+from coherence.options.training import Recipe
 from coherence.tasks import task_for
 from coherence.tasks.choice import Choice
 from coherence.training import network

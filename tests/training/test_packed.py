@@ -82,7 +82,7 @@ def test_the_folder_is_a_plain_checkpoint_that_has_learnt(train, file, out):
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 def test_a_killed_training_resumes_to_the_same_weights(train, file, out, tmp_path, precision):
-    arguments = (file(entailments(16)), "--packed", "--epochs=2", f"--precision={precision}", "--device=cpu")
+    arguments = (file(entailments(16)), "--packed", "--epochs=2", "--precision", precision, "--device=cpu")
     assert train(*arguments, out=tmp_path / "whole").status == 0
     with interrupted_after_one_step():
         assert train(*arguments).status != 0

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 
 import coherence
+from coherence.options.settings import Settings
+from coherence.options.training import Recipe
 from coherence.schemas.predictions import Span
-from coherence.schemas.settings import Settings
-from coherence.schemas.training import Recipe
 from coherence.tasks.qa import QuestionExample
 from coherence.training import extractive
 from coherence.training.answers import answer_ranges

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import coherence
-from coherence.schemas.training import Recipe
+from coherence.options.training import Recipe
 from coherence.tasks.spans import every_span, holds_evidence
 from coherence.training.instances import InstanceBuilder
 from coherence.training.sampling import longest_misses, shortest_hits

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from coherence.auditing.suite.benchmarks import Benchmark
-from coherence.data.files import reading
 from coherence.errors import CoherenceError, some, warn
+from coherence.io.files import reading
 from coherence.metrics.official import BY_TASK, TITLES
-from coherence.reporting.tables import formats
-from coherence.reporting.tables.grid import DASH
+from coherence.tables import formats
+from coherence.tables.grid import DASH
 
 Score: TypeAlias = float | str | Sequence[float] | None
 GivenScores: TypeAlias = dict[str, dict[str, dict[str, float]]]

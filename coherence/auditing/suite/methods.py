@@ -7,7 +7,6 @@ from coherence.auditing.bag import bag
 from coherence.auditing.baselines import baselines
 from coherence.auditing.corpus import Corpus
 from coherence.auditing.leaks import Leak, find_leaks
-from coherence.auditing.options import AuditOptions
 from coherence.auditing.pipeline import cascade_for, corpus_of
 from coherence.auditing.rule_file import published_rules
 from coherence.auditing.rules import RuleResults
@@ -15,7 +14,8 @@ from coherence.auditing.suite.benchmarks import TaskFiles
 from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError
 from coherence.metrics.official import BY_TASK
-from coherence.schemas.settings import Settings
+from coherence.options.auditing import AuditOptions
+from coherence.options.settings import Settings
 from coherence.stats.confusion import ClassScores
 
 METHODS = {

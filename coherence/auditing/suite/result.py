@@ -13,8 +13,8 @@ from coherence.errors import count
 from coherence.metrics.official import TITLES
 from coherence.reporting.display import Block, Result, Table, frame, printable
 from coherence.reporting.numbers import percent
-from coherence.reporting.tables import formats
-from coherence.reporting.tables.markup import Markup
+from coherence.tables import formats
+from coherence.tables.markup import Markup
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from coherence.data.compression import plain_stem
-from coherence.data.files import reading
 from coherence.data.formats.art import story_pair
 from coherence.data.formats.base import Fields, Format, with_rest
 from coherence.data.records import Record
 from coherence.errors import CoherenceError, count, warn
-from coherence.schemas.settings import Settings
+from coherence.io.files import reading
+from coherence.options.settings import Settings
 
 _SENTENCES = ("obs1", "hyp1", "hyp2", "obs2")
 

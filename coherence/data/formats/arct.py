@@ -5,8 +5,8 @@ from pathlib import Path
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.plain import name_rows
 from coherence.data.records import Record
+from coherence.options.settings import Settings
 from coherence.schemas.labels import as_digits, is_unlabelled
-from coherence.schemas.settings import Settings
 
 _TEXTS = ("reason", "warrant0", "warrant1", "claim")
 _LABEL = "correctlabelw0orw1"

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.ce import conflict_pair
+from coherence.options.settings import Settings
 from coherence.schemas.labels import as_digits, is_unlabelled
-from coherence.schemas.settings import Settings
 
 _SENTENCES = ("observation_1", "hypothesis_1", "hypothesis_2", "observation_2")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from coherence.data.records import Record
+from coherence.options.settings import Settings
 from coherence.schemas.examples import Example
-from coherence.schemas.settings import Settings
 from coherence.tasks.base import TASKS
 
 Fields: TypeAlias = dict[str, Any]

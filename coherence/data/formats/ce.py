@@ -4,8 +4,8 @@ from typing import Any
 
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.native import respell_within
+from coherence.options.settings import Settings
 from coherence.schemas.labels import ENTAILMENT, NOT_ENTAILMENT, as_digits, is_unlabelled
-from coherence.schemas.settings import Settings
 
 _LABELS = {"0": NOT_ENTAILMENT, "1": ENTAILMENT}
 

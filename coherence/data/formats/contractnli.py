@@ -8,9 +8,9 @@ from coherence.data.formats.base import Fields, Format
 from coherence.data.formats.documents import units_and_evidence
 from coherence.data.records import Place, Record
 from coherence.errors import CoherenceError, some
+from coherence.options.settings import Settings
 from coherence.schemas.fields import Index, Name, explain
 from coherence.schemas.labels import NEUTRAL
-from coherence.schemas.settings import Settings
 
 
 class _Judgement(BaseModel):

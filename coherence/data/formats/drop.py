@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.nested import validated
 from coherence.data.passages import split_passage
+from coherence.options.settings import Settings
 from coherence.schemas.predictions import PART_SEPARATOR
-from coherence.schemas.settings import Settings
 
 
 class _Answer(BaseModel):

@@ -16,8 +16,8 @@ from coherence.data.formats.plain import name_rows
 from coherence.data.nested import as_rows, validated
 from coherence.data.records import Record
 from coherence.errors import count, some, warn
+from coherence.options.settings import Settings
 from coherence.schemas.fields import Index
-from coherence.schemas.settings import Settings
 
 _PARAGRAPHS, _FACTS = TypeAdapter(list[Paragraph]), TypeAdapter(list[tuple[str, Index]])
 _MAX_ALTERNATIVES = 1000

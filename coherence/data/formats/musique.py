@@ -10,8 +10,8 @@ from coherence.data.formats.plain import name_rows
 from coherence.data.nested import validated
 from coherence.data.records import Record
 from coherence.errors import CoherenceError
+from coherence.options.settings import Settings
 from coherence.schemas.fields import Name
-from coherence.schemas.settings import Settings
 
 
 class _Paragraph(BaseModel):

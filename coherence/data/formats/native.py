@@ -7,8 +7,8 @@ from coherence.data.evidence import read_evidence
 from coherence.data.formats.base import Fields, Format, our_keys
 from coherence.data.nested import decoded
 from coherence.data.records import respell
+from coherence.options.settings import Settings
 from coherence.schemas.examples import SEPARATOR_KEY, Annotation, Turn
-from coherence.schemas.settings import Settings
 
 _INNER_KEYS = {
     "units": frozenset(Turn.model_fields),

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
 
 OPTIONS = ("context", "units")
 

@@ -11,8 +11,8 @@ from coherence.data.evidence import read_evidence
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.records import Record
 from coherence.errors import warn
+from coherence.options.settings import Settings
 from coherence.schemas.labels import CLASSES, spell
-from coherence.schemas.settings import Settings
 
 _ALIASES = {"premise": "sentence1", "hypothesis": "sentence2", "label": "gold_label"}
 _LABEL_COLUMN = re.compile("label|gold|class|answer|target|verdict|relation", re.IGNORECASE)

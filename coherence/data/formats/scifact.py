@@ -6,15 +6,15 @@ from typing import Literal
 
 from pydantic import BaseModel, TypeAdapter
 
-from coherence.data.files import reading
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.documents import units_and_evidence
 from coherence.data.nested import decoded, validated
 from coherence.data.records import Problem, Record, json_lines, refuse
 from coherence.errors import CoherenceError
+from coherence.io.files import reading
+from coherence.options.settings import Settings
 from coherence.schemas.fields import Name
 from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL
-from coherence.schemas.settings import Settings
 
 _CORPUS = "corpus.jsonl"
 _LABELS = {"SUPPORT": ENTAILMENT, "CONTRADICT": CONTRADICTION}

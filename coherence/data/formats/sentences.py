@@ -9,8 +9,8 @@ from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.plain import ID_COLUMNS, name_rows
 from coherence.data.records import Record
 from coherence.errors import CoherenceError, some
+from coherence.options.settings import Settings
 from coherence.schemas.labels import as_digits
-from coherence.schemas.settings import Settings
 
 _COLA = ["source", "acceptability", "mark", "sentence"]
 _COLA_ROW = re.compile(r'"?[\w.-]+"? *([\t,;|]) *"?[01](?:\.0)?"? *\1 *"?[*?]*"? *\1.')

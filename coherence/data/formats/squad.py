@@ -12,8 +12,8 @@ from coherence.data.formats.plain import name_rows
 from coherence.data.nested import validated
 from coherence.data.passages import Passage, split_passage
 from coherence.data.records import Record
+from coherence.options.settings import Settings
 from coherence.schemas.fields import Name
-from coherence.schemas.settings import Settings
 
 
 class _Answer(BaseModel):

@@ -4,7 +4,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.nested import decoded, validated
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
 
 
 class _Story(BaseModel):

@@ -2,8 +2,8 @@
 
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.documents import units_and_evidence
+from coherence.options.settings import Settings
 from coherence.schemas.labels import ENTAILMENT, NOT_ENTAILMENT, is_unlabelled
-from coherence.schemas.settings import Settings
 
 _LABELS = {"supported": ENTAILMENT, "partially_supported": NOT_ENTAILMENT, "not_supported": NOT_ENTAILMENT}
 

@@ -14,9 +14,9 @@ from coherence.models.cache.tally import Tally
 from coherence.models.distributed import ProcessGroup, share_out
 from coherence.models.limits import Limit
 from coherence.models.progress import ProgressBar
+from coherence.options.settings import Settings
 from coherence.schemas.predictions import Answer, Request
-from coherence.schemas.runs import Source
-from coherence.schemas.settings import Settings
+from coherence.schemas.source import Source
 
 KEY_VERSION = 2
 """Goes up whenever a stored reply could be one that this code would not give."""

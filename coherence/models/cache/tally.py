@@ -8,7 +8,7 @@ from coherence.models.base import Reply
 from coherence.models.limits import Limit
 from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answer
-from coherence.schemas.runs import Source, Truncation
+from coherence.schemas.source import Source, Truncation
 
 
 @dataclass

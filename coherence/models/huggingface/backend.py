@@ -12,9 +12,10 @@ from coherence.models.base import Reply, TaskSpec
 from coherence.models.cache.store import Cache
 from coherence.models.huggingface.files import adapter_of, identity
 from coherence.models.huggingface.in_memory import InMemory
+from coherence.options.base import Affects
+from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
-from coherence.schemas.runs import Source
-from coherence.schemas.settings import Affects, Settings
+from coherence.schemas.source import Source
 
 PACKAGES = ("torch", "transformers", "tokenizers")
 

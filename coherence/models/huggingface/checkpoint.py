@@ -20,9 +20,9 @@ from coherence.models.huggingface.in_memory import InMemory
 from coherence.models.huggingface.kinds import kind_for
 from coherence.models.limits import Limit
 from coherence.models.precision import Logits, gap, probabilities
+from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
-from coherence.schemas.runs import Source, Truncation
-from coherence.schemas.settings import Settings
+from coherence.schemas.source import Source, Truncation
 
 BLOCK = 4096
 """Spans that are tokenised together, while the block before them is computed."""

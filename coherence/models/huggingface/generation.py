@@ -7,11 +7,11 @@ import torch
 from transformers import GenerationConfig
 
 from coherence.models.base import Reply
-from coherence.models.chat.free_text import read_answer
 from coherence.models.huggingface.eager import Runner, decoder_start
 from coherence.models.huggingface.encoders import Encoded, Input
 from coherence.models.huggingface.prompt_encoders import PromptEncoder
 from coherence.models.precision import Logits
+from coherence.models.server.free_text import read_answer
 from coherence.schemas.predictions import Request
 
 _ENDED = -1

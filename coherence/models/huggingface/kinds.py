@@ -18,8 +18,8 @@ from coherence.models.huggingface.prompt_encoders import (
 )
 from coherence.models.huggingface.zero_shot import ZeroShotEncoder
 from coherence.models.limits import Limit
+from coherence.options.settings import Settings
 from coherence.schemas.labels import ENTAILMENT
-from coherence.schemas.settings import Settings
 from coherence.tasks.base import FreeText, Options, Task
 from coherence.tasks.entailment import TwoWay
 

@@ -13,7 +13,7 @@ from coherence.errors import CoherenceError, some
 from coherence.models.huggingface import adapters
 from coherence.models.huggingface.devices import is_out_of_memory
 from coherence.models.huggingface.files import Adapter, adapter_of, login_hint, reason
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
 
 _NO_LIMIT = 10**6
 """A tokenizer that knows no limit reports 1e30."""

@@ -8,7 +8,7 @@ from coherence.errors import CoherenceError
 from coherence.models.huggingface import loading
 from coherence.models.huggingface.devices import choose_device, is_out_of_memory
 from coherence.models.huggingface.in_memory import InMemory
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
 
 EVERY_GPU = "cuda:all"
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from coherence.errors import CoherenceError, some
 from coherence.models.base import Reply
-from coherence.models.chat.replies import MIN_MASS, reply_for
 from coherence.models.huggingface.chat_templates import in_chat_template
 from coherence.models.huggingface.encoders import Encoded, Encoder, Input, Tokens, shared_length
 from coherence.models.limits import Limit
 from coherence.models.precision import Logits
 from coherence.models.prompts import Prompt, checked, label_prompt, label_words
+from coherence.models.server.replies import MIN_MASS, reply_for
+from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
-from coherence.schemas.settings import Settings
 from coherence.tasks.base import Task
 
 _UNLIKELY = "the prompt may not suit the model: its label words have under 1% of the probability"

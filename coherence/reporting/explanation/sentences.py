@@ -1,4 +1,4 @@
-"""At most five sentences on a run's gap. `docs/explaining.md` gives the rule for each."""
+"""At most five sentences on a run's gap. `docs/guides/explaining.md` gives the rule for each."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -7,17 +7,17 @@ from pathlib import PurePath
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from coherence.errors import CoherenceError, count
+from coherence.io.runs import RunRecord
 from coherence.reporting import comparison_text
 from coherence.reporting.comparison import compare_pairs
 from coherence.reporting.entries import Entry, data_name, model_name
 from coherence.reporting.explanation.result import Explanation
 from coherence.reporting.page import sections
 from coherence.reporting.page.examples import browser_data
-from coherence.reporting.tables import new_table
-from coherence.reporting.tables.cells import CellStyle
-from coherence.reporting.tables.markup import Markup
 from coherence.reporting.wording import wording_of
-from coherence.schemas.runs import RunRecord
+from coherence.tables import new_table
+from coherence.tables.cells import CellStyle
+from coherence.tables.markup import Markup
 
 _STYLES = ("report.css", "examples.css")
 _SCRIPTS = tuple(

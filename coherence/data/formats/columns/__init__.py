@@ -15,7 +15,7 @@ from coherence.data.nested import look_up, steps_of
 from coherence.data.passages import passage_of
 from coherence.data.records import Record
 from coherence.errors import CoherenceError, warn
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
 
 __all__ = ["Columns", "format_for"]
 

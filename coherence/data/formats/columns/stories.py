@@ -12,8 +12,8 @@ from coherence.data.labels import ClassName, named_label
 from coherence.data.nested import decoded
 from coherence.data.records import Record
 from coherence.errors import CoherenceError
+from coherence.options.settings import Settings
 from coherence.schemas.labels import as_digits, is_unlabelled
-from coherence.schemas.settings import Settings
 
 _ENDING = re.compile(r"[ _-]?\d+$|[ _-][a-z]$")
 _LETTERS = list(string.ascii_lowercase)

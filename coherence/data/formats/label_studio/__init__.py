@@ -9,7 +9,7 @@ from coherence.data.formats.label_studio.results import ANSWER, COLUMNS, LABEL, 
 from coherence.data.formats.label_studio.submissions import ExportedTask, from_row, from_task
 from coherence.data.records import Record
 from coherence.errors import CoherenceError, count, warn
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
 
 
 def _read(path: Path, record: Record) -> ExportedTask:

@@ -2,7 +2,7 @@
 
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.superglue.common import splitting, take_text, take_truth, take_units
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
 
 
 def _convert(fields: Fields, settings: Settings) -> Fields:

@@ -8,8 +8,8 @@ from coherence.data import cells
 from coherence.data.formats.base import Fields, take
 from coherence.data.formats.plain import name_rows
 from coherence.data.records import Record
+from coherence.options.settings import Settings
 from coherence.schemas.labels import as_digits, is_unlabelled
-from coherence.schemas.settings import Settings
 
 _TRUTH = {"true": "true", "1": "true", "false": "false", "0": "false"}
 

@@ -3,8 +3,8 @@
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.plain import name_rows
 from coherence.data.formats.superglue.common import take_text
+from coherence.options.settings import Settings
 from coherence.schemas.labels import as_digits, is_unlabelled
-from coherence.schemas.settings import Settings
 
 _KEYS = {"premise", "choice1", "choice2", "question"}
 _NAMED = {"choice1": 0, "choice2": 1}

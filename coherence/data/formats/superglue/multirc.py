@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.superglue import common
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
 
 
 def _answers(fields: Fields) -> Iterator[Fields]:

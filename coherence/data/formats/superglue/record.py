@@ -10,7 +10,7 @@ from coherence.data.cells import whole_number
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.superglue import common
 from coherence.data.records import Record
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
 
 _HIGHLIGHT = re.compile(r"\n(?=@highlight)")
 

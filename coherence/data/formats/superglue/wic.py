@@ -8,8 +8,8 @@ from coherence.data.formats import plain
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.superglue.common import take_text, take_truth
 from coherence.data.records import Record
+from coherence.options.settings import Settings
 from coherence.schemas.labels import CLASSES, spell
-from coherence.schemas.settings import Settings
 
 _KEYS = {"word", "sentence1", "sentence2", "start1", "start2"}
 _WORD = re.compile(r"[\w\u0301]+")

@@ -3,7 +3,7 @@
 from coherence.data.cells import whole_number
 from coherence.data.formats.base import Fields, Format, take, with_rest
 from coherence.data.formats.superglue import common
-from coherence.schemas.settings import Settings
+from coherence.options.settings import Settings
 
 _SPANS = ("span1_text", "span2_text")
 _INDICES = ("span1_index", "span2_index")

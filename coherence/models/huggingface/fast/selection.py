@@ -19,7 +19,7 @@ from coherence.models.huggingface.fast.padded import PaddedClassifier, PaddedSeq
 from coherence.models.huggingface.fast.prefixes import SharedPrefixes
 from coherence.models.huggingface.files import reason
 from coherence.models.precision import Logits, gap, probabilities
-from coherence.schemas.runs import PathTried
+from coherence.schemas.source import PathTried
 
 FAMILIES: dict[str, type[Packed]] = {
     **dict.fromkeys(["bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta"], PackedBert),

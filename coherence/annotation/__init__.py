@@ -1,0 +1,1 @@
+"""Annotation: agreement, merging, and Label Studio."""

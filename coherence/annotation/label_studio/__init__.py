@@ -1,0 +1,1 @@
+"""Projects in Label Studio. The only user of its SDK."""

@@ -1,0 +1,1 @@
+"""Files: their containers, the one writer of outputs, and the folders of runs."""

@@ -1,0 +1,99 @@
+"""The figures of a run, as `run.json` stores them."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from coherence.schemas.fields import Probability, Stored
+
+Interval = tuple[Probability, Probability]
+
+
+class Intervals(Stored):
+    """95% bootstrap intervals over examples."""
+
+    accuracy: Interval | None = None
+    strict: Interval | None = None
+    lenient: Interval | None = None
+
+
+class Scores(Stored):
+    """The three figures, as fractions, over a set of annotated examples. Null where one is undefined."""
+
+    examples: int = Field(ge=0, description="The number of annotated examples.")
+    accuracy: Probability | None = None
+    strict: Probability | None = None
+    lenient: Probability | None = None
+    intervals: Intervals = Intervals()
+
+
+class GroupScores(Scores):
+    """The figures of the examples that share a label, or a value of some field."""
+
+    examples_all: int = Field(ge=0, description="The number of labelled examples, annotated or not.")
+    accuracy_all: Probability
+
+
+class Baseline(Stored):
+    """The highest value of each figure that an answer blind to the text reaches."""
+
+    accuracy: Probability
+    strict: Probability
+    lenient: Probability
+    rules: dict[str, str] = Field(description="By figure, the rule that reaches it.")
+
+
+class Failures(Stored):
+    """Why examples are not strictly coherent. The last two kinds are among those with the full text right."""
+
+    total: int
+    full_text_wrong: int
+    label_without_evidence: int
+    missed_evidence: int
+    both: int = Field(description="Examples counted in both of the last two kinds.")
+    right_answer_without_evidence: int | None = Field(
+        None, description="Those of label_without_evidence that give the full text's right answer there."
+    )
+
+
+class Threshold(Stored):
+    """How ρ was set for a choice task, or the threshold that was fixed for two-way entailment."""
+
+    method: Literal["fixed", "cross-validated", "emnlp2021"]
+    values: list[Probability] = Field(
+        description="Fixed: ρ. Cross-validated: ρ by fold. emnlp2021: the ρ of strict, then that of lenient."
+    )
+
+
+class OfficialFigure(Stored):
+    """A figure by which a benchmark ranks its task. Only a correlation can be below 0."""
+
+    value: float | None
+    interval: tuple[float, float] | None
+
+
+class Figures(Scores):
+    """Everything that is computed from the examples and the predictions."""
+
+    spans: int = Field(ge=0, description="The number of scored spans in the annotated examples.")
+    majority: Probability | None = None
+    examples_all: int = Field(ge=0, description="The number of examples behind accuracy_all.")
+    accuracy_all: Probability | None = None
+    majority_all: Probability | None = None
+    with_evidence: Probability | None = Field(None, description="Lenient, on the spans with the evidence.")
+    without_evidence: Probability | None = Field(None, description="Lenient, on the other spans.")
+    exact_match: Probability | None = Field(None, description="For questions, over examples_all.")
+    f1: Probability | None = Field(None, description="For questions, over examples_all.")
+    official: dict[str, OfficialFigure] | None = Field(None, description="SuperGLUE's, over examples_all.")
+    undecided: int | None = Field(None, description="For choice, the spans that ρ leaves undecided.")
+    unlabelled: int = Field(ge=0, description="Examples with no label, which count in no figure.")
+    invalid: int = Field(ge=0, description="Predictions of the class invalid.")
+    sampled: int = Field(0, description="Examples scored on a sample of their spans.")
+    windowed: int = Field(0, description="Spans answered from windows.")
+    left_out: int = Field(0, description="Examples left out, as their evidence fits in no window.")
+    threshold: Threshold | None = None
+    baseline: Baseline | None = None
+    failures: Failures | None = None
+    by: dict[str, dict[str, GroupScores]] = Field(
+        description="By field, `label` included, and then by value."
+    )

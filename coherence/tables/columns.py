@@ -1,0 +1,233 @@
+"""Which columns of a table hold these runs' figures, and where new ones go."""
+
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from coherence.errors import CoherenceError, some
+from coherence.tables.cells import CellStyle
+from coherence.tables.grid import Grid, read_number
+from coherence.tables.headings import (
+    COHERENCE,
+    QUESTION_SCORES,
+    SCORES,
+    coherence_qualifiers,
+    has_heading,
+    heading_key,
+    names_accuracy,
+    score_qualifiers,
+    words,
+)
+
+END = "end"
+_DELTA = re.compile(r"\(([-+\u2212]?)([\d.,]+)\)")
+
+
+class Placement(NamedTuple):
+    accuracy: int | None
+    """The column that the coherence goes with: accuracy, or for questions EM or F1 if there is none."""
+    after: int
+    """The column that new ones follow."""
+    existing: dict[str, int]
+    """By figure, the coherence columns that the table already has for these runs."""
+    others: list[int]
+    """The coherence columns that are not for these runs."""
+    scores: dict[str, int]
+    """By figure, the columns of accuracy, EM and F1 for these runs."""
+    rivals: list[int]
+    """Where `accuracy` was only a likely choice, the columns that it was chosen from."""
+
+
+def main_score(figures: Mapping[int, str]) -> str:
+    """The score by which a table's datasets are told apart."""
+    return next((score for score in SCORES if score in figures.values()), "accuracy")
+
+
+def locate(
+    grid: Grid, figures: Mapping[int, str], style: CellStyle, after: str | None, agreeing: Sequence[int]
+) -> Placement:
+    """`figures` is what each column's heading names; the `agreeing` columns hold the runs' accuracies."""
+    coherence = {column: figure for column, figure in figures.items() if figure in COHERENCE}
+    others = [column for column in range(grid.columns) if column not in coherence]
+    custom = [
+        c for c, f in figures.items() if f in style.headings and has_heading(grid, c, style.headings[f])
+    ]
+    accuracies = [column for column, figure in figures.items() if figure == main_score(figures)]
+    candidates = [column for column in accuracies if column in custom] or accuracies
+    agreeing = [column for column in agreeing if column not in coherence]
+    accuracy: int | None
+    if after is not None and after.casefold() != END:
+        anchor = _named(grid, after, others)
+        accuracy = _accuracy_for(anchor, candidates, agreeing, coherence)
+        if added := _scores_added_after(grid, anchor, figures, style):
+            accuracy = next((column for column in added if column in candidates), accuracy)
+        ours = _following(grid, max([anchor, *added]), accuracies, coherence)
+        likely = [
+            c for c in candidates if c in custom or score_qualifiers(grid, c) <= words(grid.heading(anchor))
+        ]
+        is_certain = accuracy in (anchor, *agreeing) or likely == [accuracy]
+        scores = _scores(grid, figures, accuracy, agreeing, custom)
+        agreeing = [*agreeing, accuracy]
+    else:
+        accuracy = _choose(grid, candidates, agreeing, must=after is None)
+        is_plain = all(column in custom or not score_qualifiers(grid, column) for column in candidates)
+        is_certain = (len(candidates) < 2 and is_plain) or accuracy in agreeing
+        scores = _scores(grid, figures, accuracy, agreeing, custom)
+        anchor = others[-1] if after or accuracy is None else accuracy
+        # Under a heading such as Accuracy over Dev and Test, the new columns would read as accuracies.
+        anchor = max([anchor, *(c.last for c in grid.above(anchor).values() if names_accuracy(c.text))])
+        ours = list(coherence)
+        if len(accuracies) > 1:  # the table may have a pair for each dataset
+            ours = _up_to_the_next(anchor, accuracies, coherence)
+        while anchor + 1 in scores.values():  # EM and F1 stay together
+            anchor += 1
+    dataset = words(grid.heading(anchor if accuracy is None else accuracy)) | words(grid.heading(anchor))
+    ours = [column for column in ours if column in custom or coherence_qualifiers(grid, column) <= dataset]
+    existing = {coherence[column]: column for column in ours}
+    if len(existing) < len(ours):
+        raise CoherenceError(
+            f"the table has several sets of coherence columns; say with --after which column the right set "
+            f"follows: {listed(grid, others)}"
+        )
+    if after is None and not accuracies and agreeing and lack_delta(grid, ours) and ours[0] < min(agreeing):
+        accuracies = [ours[0] - 1, *agreeing]  # headed by their datasets alone
+    _check_dataset(grid, ours, accuracies, agreeing)
+    if existing:
+        adds_lenient = "lenient" not in existing and "lenient" in (style.figures or COHERENCE)
+        anchor = existing["strict"] if adds_lenient else min(ours) - 1
+    unused = [column for column in coherence if column not in ours]
+    return Placement(accuracy, anchor, existing, unused, scores, [] if is_certain else candidates)
+
+
+def _check_dataset(
+    grid: Grid, ours: Sequence[int], accuracies: Sequence[int], agreeing: Sequence[int]
+) -> None:
+    """Refuse to update coherence columns whose figures belong with another accuracy than the runs'."""
+    sources, reason = _computed_from(grid, ours), "the Δ in the coherence columns is from"
+    if lack_delta(grid, ours) and len(accuracies) > 1 and not set(agreeing).isdisjoint(accuracies):
+        sources, reason = [c for c in accuracies if c < ours[0]][-1:], "the coherence columns follow"
+    if sources and agreeing and set(sources).isdisjoint(agreeing):
+        raise CoherenceError(
+            f"{reason} the accuracy in {listed(grid, sources)}, and these runs belong to "
+            f"{listed(grid, sorted(set(agreeing)))}. Give each dataset its own columns, "
+            "directly after its accuracy, with --after; or clear these columns"
+        )
+
+
+def lack_delta(grid: Grid, coherence: Collection[int]) -> bool:
+    """Whether these columns have figures, and none has a Δ."""
+    cells = [cell for column in coherence for cell in grid.column(column).values() if cell.number]
+    return bool(cells) and not any("(" in cell.text for cell in cells)
+
+
+def _scores(
+    grid: Grid, figures: Mapping[int, str], main: int | None, agreeing: Sequence[int], custom: Sequence[int]
+) -> dict[str, int]:
+    """The column `main`, and the EM and F1 of the same dataset."""
+    if main is None or not (main in figures or main in agreeing):
+        return {}
+    scores = {figures.get(main, "accuracy"): main}
+    stop = next((c for c in figures if c > main and figures[c] == figures.get(main)), grid.columns)
+    for figure in QUESTION_SCORES:
+        columns = [column for column in figures if figures[column] == figure]
+        alike = [column for column in columns if score_qualifiers(grid, column) <= words(grid.heading(main))]
+        found = [column for column in columns if column in custom] or alike
+        found = found if len(found) == 1 else [column for column in found if main < column < stop]
+        if len(found) == 1:
+            scores.setdefault(figure, found[0])
+    return scores
+
+
+def _scores_added_after(grid: Grid, anchor: int, figures: Mapping[int, str], style: CellStyle) -> list[int]:
+    """The columns of accuracy, EM and F1 that the same command, run before, put after `--after`."""
+    asked = set(style.figures).intersection(SCORES).difference(map(figures.get, range(anchor + 1)))
+    dataset = words(" ".join([grid.heading(anchor), *style.headings.values()]))
+    added = []
+    for column in range(anchor + 1, grid.columns):
+        if figures.get(column) not in asked or not score_qualifiers(grid, column) <= dataset:
+            break
+        asked.remove(figures[column])
+        added.append(column)
+    return added
+
+
+def _accuracy_for(
+    anchor: int, accuracies: Sequence[int], agreeing: Sequence[int], coherence: Collection[int]
+) -> int:
+    """The accuracy column for `--after`. Coherence columns in between mean that it is another dataset's."""
+    start = max((column for column in coherence if column < anchor), default=0)
+    before = [column for column in accuracies if start < column <= anchor]
+    if anchor in agreeing and not set(before) & set(agreeing):
+        return anchor
+    if before:
+        return before[-1]
+    return min(accuracies if accuracies and not start else agreeing, default=anchor)
+
+
+def _up_to_the_next(anchor: int, accuracies: Sequence[int], coherence: Collection[int]) -> list[int]:
+    stop = next((column for column in accuracies if column > anchor), math.inf)
+    return [column for column in coherence if anchor < column < stop]
+
+
+def _following(grid: Grid, anchor: int, accuracies: Sequence[int], coherence: Collection[int]) -> list[int]:
+    """The coherence columns next to `--after`; or further on, if a shared heading or their Δ says so."""
+    if adjacent := list(takewhile(coherence.__contains__, range(anchor + 1, grid.columns))):
+        return adjacent
+    further = _up_to_the_next(anchor, accuracies, coherence)
+    if sources := _computed_from(grid, further):
+        return further if anchor in sources else []
+    groups = {cell for cell in grid.above(anchor).values() if not names_accuracy(cell.text)}
+    return [column for column in further if groups & set(grid.above(column).values())]
+
+
+def _computed_from(grid: Grid, coherence: Sequence[int]) -> list[int]:
+    """The columns whose figures are the coherence minus its Δ, in every row that has both."""
+    implied = []
+    for column in coherence:
+        for index, cell in grid.column(column).items():
+            if cell.number and (found := _DELTA.search(cell.text)) and (size := read_number(found[2])):
+                delta = size.value if found[1] in ("", "+") else -size.value
+                implied.append((index, cell.number.value - delta, 10**-cell.number.decimals))
+
+    def holds(column: int) -> bool:
+        cells = grid.column(column)
+        both = [(n, value, error) for i, value, error in implied if i in cells and (n := cells[i].number)]
+        return bool(both) and all(
+            abs(n.value - value) <= error + 0.5 / 10**n.decimals for n, value, error in both
+        )
+
+    return [column for column in range(1, grid.columns) if column not in coherence and holds(column)]
+
+
+def _choose(grid: Grid, accuracies: list[int], agreeing: Sequence[int], *, must: bool) -> int | None:
+    if len(accuracies) < 2:
+        return next(iter(accuracies), None)
+    if len(agreeing := [column for column in accuracies if column in agreeing]) == 1:
+        return agreeing[0]
+    shared = set.intersection(*(set(grid.above(column).values()) for column in accuracies))
+    if must and not any(names_accuracy(cell.text) for cell in shared):
+        raise CoherenceError(
+            f"the table has several accuracy columns: {listed(grid, accuracies)}. "
+            f"Choose one with --after, by heading or number, or pass --after {END}"
+        )
+    return (agreeing or accuracies)[-1]
+
+
+def _named(grid: Grid, name: str, columns: Sequence[int]) -> int:
+    key = heading_key(name)
+    found = [column for column in columns if key == heading_key(grid.heading(column))]
+    found = found or [
+        c for c in columns if key in (heading_key(cell.text) for cell in grid.above(c).values())
+    ]
+    if name.isdecimal():
+        found = [column for column in columns if column == int(name) - 1] or found
+    if len(found) != 1:
+        problem = "fits several columns:" if found else "is no column; there are"
+        raise CoherenceError(f"--after {name!r} {problem} {listed(grid, found or columns)}")
+    return found[0]
+
+
+def listed(grid: Grid, columns: Sequence[int]) -> str:
+    return some([f"{column + 1} {grid.heading(column)!r}" for column in columns], 30)

@@ -1,0 +1,149 @@
+"""Find rows by the names that a reader sees."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import dropwhile, takewhile
+
+from coherence.errors import CoherenceError, some
+from coherence.tables.grid import DASH, Grid
+
+_YEAR = r"(?:19|20)\d\d[a-z]?"
+_AUTHOR = r"[A-Z][\w'-]+(?: et al\.?,?| (?:and|&) [A-Z][\w'-]+,?|,)"
+_CITATION = re.compile(rf"[(\[]{_AUTHOR} {_YEAR}(?:; {_AUTHOR} {_YEAR})*[)\]]|(?<=et al\.) ?\({_YEAR}\)")
+_TOKEN = re.compile(
+    r"""(?:(?<![\w.])\.)?\d+(?:[.,]\d+)*    # a number
+    | (?<![^\s(\[])[-\u2212](?=\s*\w)       # a minus, as in "BERT - context"
+    | [^\s\-\u2010-\u2015_.,:;/()\[\]{}"*†‡§¶]""",
+    re.VERBOSE,
+)
+
+
+_BLANK = re.compile(
+    r"(?:[\s~{}$]|&#?\w+;|<[^<>]*>|\\[ ,;:!]"
+    r"|\\(?:q?quad|hfill|null|strut|empty|relax|mbox|text[a-z]{2})\b"
+    r"|\\(?:[hv]?phantom|[hv]space\*?|cellcolor)\{[^{}]*+\})*+"
+)
+
+
+def normalised(name: str) -> str:
+    """The name without letter case, spacing, punctuation between words, and footnote marks.
+
+    `BERT-base` is `bert_base`, and `GPT-2` is `GPT2`. But `Gemma-2-7B` is not `Gemma-27B`, nor `k<5` `k>5`.
+    """
+    return " ".join(_TOKEN.findall(unicodedata.normalize("NFKC", name).casefold())).replace("\u2212", "-")
+
+
+def _spaced(name: str) -> str:
+    return " ".join(name.split())
+
+
+def _uncited(name: str) -> str:
+    """The name without author-year citations. `(2048 tokens)` and `[128]` stay: they tell systems apart."""
+    return normalised(_CITATION.sub("", name))
+
+
+@dataclass(frozen=True)
+class NamedRow:
+    index: int
+    number: int
+    """Its place among the rows that can take figures, from 1."""
+    line: int
+    path: list[str]
+    """The cells that name it, those of its group included."""
+    section: str
+    written: list[str]
+    """The same cells, with their markup."""
+
+    def __str__(self) -> str:
+        return repr(" / ".join(self.path))
+
+    def names(self) -> Iterator[str]:
+        path = [self.section, *self.path]
+        for start in range(not self.section, len(path)):
+            yield from (" / ".join(path[start:end]) for end in range(max(start, 1) + 1, len(path) + 1))
+
+    def in_full(self) -> str:
+        name = " / ".join([self.section, *self.path] if self.section else self.path)
+        return f"#{self.number} {name!r} (line {self.line})"
+
+
+def named_rows(grid: Grid) -> list[NamedRow]:
+    columns = sorted({0, *word_columns(grid)})
+    names = [_names_in(grid, column, is_group=column != columns[-1]) for column in columns]
+    named: list[NamedRow] = []
+    section = ""
+    for index, row in grid.body.items():
+        first = row.cells[0]
+        path = [by_row[index] for by_row in names if by_row.get(index)]
+        if row.is_caption and first.text:
+            section = first.text
+        # A row with a name and empty cells may be a section's title, or a system with no figures yet.
+        if path and first.width < grid.columns:
+            written = [grid.raw(cell).strip('"{}') for cell in row.cells if cell.column in columns]
+            named.append(
+                NamedRow(index, len(named) + 1, row.line, path, "" if row.is_caption else section, written)
+            )
+    return named
+
+
+def word_columns(grid: Grid) -> list[int]:
+    """The first run of columns that hold words."""
+
+    def holds_words(column: int) -> bool:
+        cells = [cell for cell in grid.column(column).values() if cell.text]
+        return 2 * sum(cell.is_figure for cell in cells) < len(cells)
+
+    rest = dropwhile(lambda column: not holds_words(column), range(grid.columns))
+    return list(takewhile(holds_words, rest))
+
+
+def _names_in(grid: Grid, column: int, *, is_group: bool) -> dict[int, str]:
+    """Each row's name in this column. A `\\multirow`, or a group's name above empty cells, names several."""
+    names: dict[int, str] = {}
+    above = ""
+    for index, row in grid.body.items():
+        cell = row.at(column)
+        if cell is None or cell.column != column or DASH.fullmatch(cell.text):
+            continue
+        # A name that is a command whose definition was not found can only be given as it is written.
+        if name := cell.text or ("" if _BLANK.fullmatch(raw := grid.raw(cell)) else raw.strip('"{}')):
+            spanned = range(index, index + cell.height, 1 if cell.height > 0 else -1)
+            names |= dict.fromkeys((index, *spanned), name)
+            above = name if cell.height == 1 and not row.is_caption else ""
+        elif is_group and not row.is_caption:
+            names.setdefault(index, above)
+    return names
+
+
+def matches(rows: Sequence[NamedRow], name: str) -> list[NamedRow]:
+    """The rows with exactly this name, or else the same normalised name. A substring never matches."""
+
+    def having(key: str, read: Callable[[str], str]) -> list[NamedRow]:
+        return [row for row in rows if key and key in map(read, row.names())]
+
+    if found := having(_spaced(name), _spaced):
+        return found
+    if re.fullmatch(r"#\d+", name):
+        return [row for row in rows if row.number == int(name[1:])]
+    # A citation may be absent on either side, but two citations must be the same.
+    return (
+        having(normalised(name), normalised)
+        or having(normalised(name), _uncited)
+        or having(_uncited(name), normalised)
+        or [row for row in rows if name.startswith("\\") and name in row.written]
+    )
+
+
+def find_row(rows: Sequence[NamedRow], name: str) -> NamedRow:
+    found = matches(rows, name)
+    if not found:
+        listed = some(list(dict.fromkeys(map(str, rows))), 30) or "none"
+        raise CoherenceError(f"no row is named {name!r}; the rows are {listed}")
+    if len(found) > 1:
+        raise CoherenceError(
+            f"{name!r} could be {some([row.in_full() for row in found], 10)}; "
+            f"give the name in full, or the number, as in --row '#{found[0].number}=RUN'"
+        )
+    return found[0]

@@ -1,0 +1,23 @@
+"""Tasks as the server would hold them, for the tests that need no server."""
+
+from coherence.annotation.label_studio.pages import page_for
+from coherence.annotation.label_studio.tasks import Presentation, new_task
+from coherence.tasks import parse_example, task_for
+
+
+def example(record):
+    return parse_example(record)
+
+
+def task(record, purpose="annotation", show_label=False):
+    one = example(record)
+    return new_task(one, Presentation(page_for(task_for([one])), purpose, show_label, {}))
+
+
+def exported(id, record, *results, purpose="annotation"):
+    """A task of the JSON export, with one annotation each by users 1, 2, ..."""
+    annotations = [
+        {"id": 10 * id + user, "completed_by": user, "result": result}
+        for user, result in enumerate(results, start=1)
+    ]
+    return {"id": id, "project": 1, "annotations": annotations, **task(record, purpose).for_import()}

@@ -1,0 +1,138 @@
+"""Ways of running an NLI checkpoint. Each loads it, and returns the function that is timed."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import torch
+import transformers
+
+from coherence.models.base import TaskSpec
+from coherence.models.huggingface.checkpoint import Checkpoint
+from coherence.options.settings import Settings
+from coherence.schemas.predictions import Request
+from coherence.tasks.entailment import TwoWay
+
+Predict = Callable[[Sequence[Request]], list[int]]
+"""The index of each span's top class."""
+ON_GPU = torch.cuda.is_available()
+BATCH_TOKENS = 1024
+
+
+def checkpoint(name: str, **options: Any) -> Checkpoint:
+    return Checkpoint(name, TaskSpec(TwoWay()), Settings(**options))
+
+
+def top_classes(engine: Checkpoint, requests: Sequence[Request]) -> list[int]:
+    replies = {index: reply for done in engine.answer(requests) for index, reply in done.items()}
+    return [int(np.argmax(replies[index].probs or [])) for index in range(len(requests))]
+
+
+def ours(name: str, **options: Any) -> Predict:
+    return partial(top_classes, checkpoint(name, **options))
+
+
+def in_fp32() -> Any:
+    """A context in which the fast paths act as on a processor with no 16-bit instructions."""
+    return patch("coherence.models.huggingface.fast.selection.reduced_precision", return_value=None)
+
+
+def ours_in_fp32(name: str) -> Predict:
+    engine = checkpoint(name)
+
+    def predict(requests: Sequence[Request]) -> list[int]:
+        with in_fp32():
+            return top_classes(engine, requests)
+
+    return predict
+
+
+def pipeline(name: str) -> Predict:
+    classify = transformers.pipeline("text-classification", name, dtype=torch.float32)
+    index: Any = classify.model.config.label2id
+
+    def predict(requests: Sequence[Request]) -> list[int]:
+        pairs: Any = [{"text": text, "text_pair": other} for text, other in _pairs(requests)]
+        return [index[answer["label"]] for answer in classify(pairs)]
+
+    return predict
+
+
+def cross_encoder(name: str, dtype: torch.dtype = torch.float32, **options: Any) -> Predict:
+    from sentence_transformers import CrossEncoder
+
+    model = CrossEncoder(name, model_kwargs={"dtype": dtype})
+    return lambda requests: list(model.predict(_pairs(requests), **options).argmax(axis=1).tolist())
+
+
+def onnx_runtime(name: str) -> Predict:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    with TemporaryDirectory() as folder:
+        session = onnxruntime.InferenceSession(_export(name, folder), providers=["CPUExecutionProvider"])
+    return partial(_unpadded, name, lambda inputs: session.run(None, inputs)[0])
+
+
+def open_vino(name: str) -> Predict:
+    os.environ["CI"] = "true"  # which turns its telemetry off
+    import openvino
+
+    with TemporaryDirectory() as folder:
+        model = openvino.Core().compile_model(
+            _export(name, folder), "CPU", {"INFERENCE_PRECISION_HINT": "f32"}
+        )
+    return partial(_unpadded, name, lambda inputs: model(inputs)[0])
+
+
+def _pairs(requests: Sequence[Request]) -> list[tuple[str, str]]:
+    return [(request.texts[0], request.questions["hypothesis"]) for request in requests]
+
+
+def _export(name: str, folder: str) -> str:
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
+    sample = dict(_tokenise(name, [("One two.", "Three."), ("Two one.", "Three.")], return_tensors="pt"))
+    shapes = {key: {0: "batch", 1: "tokens"} for key in sample}
+    path = Path(folder) / "model.onnx"
+    torch.onnx.export(network.eval(), (), path, kwargs=sample, dynamic_shapes=shapes, verbose=False)
+    return str(path)
+
+
+def _tokenise(name: str, pairs: Sequence[tuple[str, str]], **options: Any) -> Any:
+    return _tokenizer(name)(*map(list, zip(*pairs, strict=True)), return_attention_mask=False, **options)
+
+
+def _unpadded(name: str, run: Callable[[dict[str, Any]], Any], requests: Sequence[Request]) -> list[int]:
+    """Batches of one length, so that these runtimes waste nothing on padding either."""
+    encoded = _tokenise(name, _pairs(requests))
+    lengths = np.array([len(ids) for ids in encoded["input_ids"]])
+    top = np.zeros(len(requests), dtype=int)
+    for length in np.unique(lengths):
+        alike = np.flatnonzero(lengths == length)
+        for batch in np.array_split(alike, min(len(alike), -(-len(alike) * length // BATCH_TOKENS))):
+            top[batch] = run(
+                {key: np.array([rows[i] for i in batch]) for key, rows in encoded.items()}
+            ).argmax(1)
+    return list(top.tolist())
+
+
+_tokenizer: Any = cache(transformers.AutoTokenizer.from_pretrained)
+_TUNED = 256 if ON_GPU else 8
+
+CONTENDERS: dict[str, Callable[[str], Predict]] = {
+    "coherence --exact": partial(ours, exact=True),
+    "coherence": ours,
+    "coherence, fp32 only": ours_in_fp32,
+    "CrossEncoder, defaults": cross_encoder,
+    "CrossEncoder, tuned": partial(cross_encoder, batch_size=_TUNED),
+    "CrossEncoder, tuned, bf16": partial(cross_encoder, dtype=torch.bfloat16, batch_size=_TUNED),
+    "pipeline, defaults": pipeline,
+    "ONNX Runtime": onnx_runtime,
+    "OpenVINO": open_vino,
+}
+ON_CPU_ONLY = ("ONNX Runtime", "OpenVINO")

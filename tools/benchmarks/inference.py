@@ -1,0 +1,108 @@
+"""Time coherence beside the other ways of running a checkpoint, in turns, each in a process of its own.
+
+    pip install -e '.[benchmark]'
+    python -m tools.benchmarks.inference ce --model cross-encoder/nli-MiniLM2-L6-H768
+
+Loading is not timed. Tokenising is, and so is coherence's check of its fast paths.
+"""
+
+import argparse
+import json
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+import transformers
+
+import coherence
+from coherence.models.huggingface.devices import choose_device, reduced_precision
+from coherence.schemas.labels import THREE_WAY
+from coherence.schemas.predictions import Request, Span
+from tools.benchmarks.contenders import CONTENDERS, ON_CPU_ONLY, ON_GPU
+from tools.measure import machine, measure
+from tools.random_models import place_near_the_decision
+
+
+def with_a_random_head(name: str, folder: str, lines: list[dict[str, Any]]) -> str:
+    """For a family that has no NLI checkpoint at hand. The time depends on the shape, and not on training."""
+    labels: dict[str, Any] = {
+        "id2label": dict(enumerate(THREE_WAY)),
+        "label2id": {label: index for index, label in enumerate(THREE_WAY)},
+    }
+    torch.manual_seed(0)
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(
+        name, dtype=torch.float32, **labels
+    )
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    place_near_the_decision(
+        network, tokenizer, [(line["premise"], line["hypothesis"]) for line in lines[::25]]
+    )
+    network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def run_one(contender: str, model: str, spans: Path) -> None:
+    predict = CONTENDERS[contender](model)
+    requests = [
+        Request(
+            line["id"],
+            Span(line["first"], line["last"]),
+            (line["premise"],),
+            {"hypothesis": line["hypothesis"]},
+        )
+        for line in json.loads(spans.read_text())
+    ]
+    start = time.perf_counter()
+    top = predict(requests)
+    seconds = time.perf_counter() - start
+    print(json.dumps({"seconds": seconds, "top": top, "gpu": ON_GPU and torch.cuda.max_memory_allocated()}))
+
+
+def compare(names: list[str], model: str, spans: Path, rounds: int) -> None:
+    """Print the table, with the best time of each. Labels are compared with the first one's."""
+    results: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
+    for name in names * rounds:
+        cost = measure("-m", "tools.benchmarks.inference", "--model", model, "--one", name, spans)
+        results[name].append(json.loads(cost.output.splitlines()[-1]) | {"memory": cost.megabytes})
+        print(f"{name}: {results[name][-1]['seconds']:.1f} s", file=sys.stderr)
+    best = {name: min(turn["seconds"] for turn in turns) for name, turns in results.items()}
+    print("| how | seconds | ÷ coherence | labels that differ | peak memory (MB) |\n|---|--:|--:|--:|--:|")
+    for name, (first, *_) in results.items():
+        differ = sum(a != b for a, b in zip(first["top"], results[names[0]][0]["top"], strict=True))
+        memory = f"{first['memory']:,.0f}" + (
+            f", and {first['gpu'] / 2**20:,.0f} on the GPU" if ON_GPU else ""
+        )
+        ratio = best[name] / best.get("coherence", best[names[0]])
+        print(f"| {name} | {best[name]:.1f} | {ratio:.2f} | {differ} | {memory} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", nargs="?", default="ce")
+    parser.add_argument("--model", default="cross-encoder/nli-MiniLM2-L6-H768")
+    parser.add_argument("--random-head", action="store_true", help="give a pretrained encoder a classifier")
+    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--only", nargs="+", choices=CONTENDERS, metavar="NAME")
+    parser.add_argument("--one", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.one:
+        return run_one(options.one, options.model, Path(options.data))
+    device = choose_device(None)
+    in_16_bits = ("coherence, fp32 only", "CrossEncoder, tuned, bf16")
+    skipped = ON_CPU_ONLY if ON_GPU else () if reduced_precision(device) else in_16_bits
+    names = options.only or [name for name in CONTENDERS if name not in skipped]
+    with TemporaryDirectory() as folder:
+        lines = list(coherence.spans(options.data))
+        model = with_a_random_head(options.model, folder, lines) if options.random_head else options.model
+        print(f"{torch.cuda.get_device_name() if ON_GPU else machine()}; {len(lines):,} spans\n")
+        (spans := Path(folder) / "spans.json").write_text(json.dumps(lines))
+        compare(names, model, spans, options.rounds)
+    return None
+
+
+if __name__ == "__main__":
+    main()
