@@ -112,6 +112,7 @@ def _from_pretrained(
             device_map=device_map,
             output_loading_info=True,
             ignore_mismatched_sizes=True,
+            use_kernels=False,  # on a GPU they would be fetched from the hub, and run
             **options,
         )
         random = sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])])
