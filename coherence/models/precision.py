@@ -31,7 +31,8 @@ def is_stable(probs: Sequence[float], error_bound: float, thresholds: Sequence[f
     if not all(map(math.isfinite, probs)):
         return False
     second, top = sorted(probs)[-2:]
-    if top <= second * math.exp(error_bound):
+    # 16-bit logits often differ by exactly the bound. That could be a tie, whichever way the softmax rounds.
+    if top <= second * math.exp(error_bound + TOLERANCE):
         return False
     low = _shifted(top, -error_bound) - _shifted(second, error_bound)
     high = _shifted(top, error_bound) - _shifted(second, -error_bound)

@@ -221,6 +221,11 @@ def test_no_error_within_the_doubt_changes_a_settled_answer(seed):
     assert is_stable([0.99, 0.01], 0.25, [0.5])
 
 
+def test_a_margin_of_exactly_the_bound_is_unstable():
+    margins = ([step / 64 + 0.25, step / 64, -3.0] for step in range(-128, 128))
+    assert not any(is_stable(probabilities(logits), 0.25, []) for logits in margins)
+
+
 @pytest.mark.parametrize(
     ("name", "instructions", "expected"),
     [
