@@ -11,7 +11,7 @@ from coherence.auditing.pipeline import ON_DATA, ON_MODEL, Part, corpus_of, run_
 from coherence.auditing.result import AuditResult
 from coherence.data.claims import read_claims
 from coherence.data.dataset import Data, Dataset
-from coherence.errors import CoherenceError, collecting_warnings
+from coherence.errors import CoherenceError, collecting_warnings, count
 from coherence.options.auditing import AuditOptions, EditOptions
 from coherence.options.keywords import AuditKeywords, MirrorKeywords, PerturbKeywords
 from coherence.options.reading import SelectionOptions
@@ -110,10 +110,10 @@ def mirror(
     """
     negations = read_claims(Path(claims))
     destination, dataset = records_file(output, overwrite), _labelled(data, options)
-    examples = with_mirror_images(dataset, negations, field)
-    return Records(lambda: map(as_record, examples), "example", ", half of them mirrored").saved_to(
-        destination
-    )
+    examples, about = with_mirror_images(dataset, negations, field), ", half of them mirrored"
+    if left_out := len(dataset) - len(examples) // 2:
+        about += f"; left out {count(left_out, 'example')} whose mirror image would give one text both labels"
+    return Records(lambda: map(as_record, examples), "example", about).saved_to(destination)
 
 
 @public

@@ -34,7 +34,8 @@ def compare(*runs: "Runs", **options: Unpack[CompareKeywords]) -> Comparison:
     """
     entries = one_by_one(runs)
     signature_marks(entries, MixingOptions.among(options).allow_mixed)
-    return Comparison(compare_pairs(entries, Settings.among(options).seed))
+    settings = Settings.among(options)
+    return Comparison(compare_pairs(entries, settings.seed, settings.cluster))
 
 
 @dataclass(repr=False)

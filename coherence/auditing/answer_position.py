@@ -16,7 +16,8 @@ from coherence.perturbations.words import tokens
 from coherence.schemas.arrays import Bools
 from coherence.schemas.examples import Example, text_of
 from coherence.schemas.predictions import PART_SEPARATOR
-from coherence.stats.rates import ALPHA, Rate, log_p_binomial
+from coherence.stats.intervals import Rate, mean
+from coherence.stats.significance import AUDIT_ALPHA, log_p_binomial
 
 CLOSEST = "the unit that shares the most words with the question"
 
@@ -97,26 +98,31 @@ def by_overlap(corpus: Corpus) -> tuple[Bools, Bools]:
 
 
 def answer_shortcuts(corpus: Corpus, train: Corpus | None) -> AnswerShortcuts:
-    answerable = [example for example in corpus.examples if _references(example)]
+    examples, located = corpus.examples, locate(corpus)
+    answerable = [index for index, example in enumerate(examples) if _references(example)]
     counts = Counter(text for example in (train or corpus).examples for text in set(_references(example)))
     usual = min(counts, key=lambda text: (-counts[text], text), default=None)
-    gold = np.array([example.label for example in answerable], dtype=object)
-    located = [units for units in locate(corpus) if any(units.has_answer)]
-    in_question = sum(_has_answer(" ".join(example.questions.values()), example) for example in answerable)
+    gold = np.array([examples[index].label for index in answerable], dtype=object)
+    in_text = [any(located[index].has_answer) for index in answerable]
+    in_question = [_has_answer(" ".join(examples[i].questions.values()), examples[i]) for i in answerable]
+    several = {i: units for i, units in enumerate(located) if any(units.has_answer) and units.has_answer[1:]}
     return AnswerShortcuts(
-        unanswerable=Rate.of(len(corpus) - len(answerable), len(corpus)),
+        unanswerable=corpus.rate(np.array([not _references(example) for example in examples])),
         most_frequent=usual,
-        most_frequent_right=Rate.among(corpus.task.is_correct(np.full(len(gold), usual or "", object), gold)),
-        in_text=Rate.of(len(located), len(answerable)),
-        in_question=Rate.of(in_question, len(answerable)),
-        units=[_guess(name, [units for units in located if len(units.has_answer) > 1]) for name in _GUESSES],
+        most_frequent_right=corpus.rate(
+            corpus.task.is_correct(np.full(len(gold), usual or "", object), gold), answerable
+        ),
+        in_text=corpus.rate(np.array(in_text), answerable),
+        in_question=corpus.rate(np.array(in_question), answerable),
+        units=[_guess(corpus, name, several) for name in _GUESSES],
     )
 
 
-def _guess(name: str, located: Sequence[Located]) -> UnitGuess:
-    hits = sum(units.has_answer[_GUESSES[name](units)] for units in located)
-    expected = sum(sum(units.has_answer) / len(units.has_answer) for units in located)
-    above = log_p_binomial(hits, len(located), expected)[0] < np.log(ALPHA / len(_GUESSES))
-    return UnitGuess(
-        name, Rate.of(hits, len(located)), expected / len(located) if located else None, bool(above)
+def _guess(corpus: Corpus, name: str, located: dict[int, Located]) -> UnitGuess:
+    hits = np.array([units.has_answer[_GUESSES[name](units)] for units in located.values()], dtype=bool)
+    chances = np.array([np.mean(units.has_answer) for units in located.values()])
+    log_p = log_p_binomial(
+        hits.sum(), len(hits), chances.sum(), corpus.design_effect(hits - chances, [*located])
     )
+    above = bool(log_p[0] < np.log(AUDIT_ALPHA / len(_GUESSES)))
+    return UnitGuess(name, corpus.rate(hits, [*located]), mean(chances) if located else None, above)

@@ -8,9 +8,8 @@ from coherence.auditing.corpus import NONE, Corpus
 from coherence.auditing.scores import score
 from coherence.metrics.official import POSITIVE
 from coherence.schemas.arrays import Floats
-from coherence.stats.confusion import DRAWS, ClassScores, summarise
-from coherence.stats.intervals import mean, percentile_interval
-from coherence.stats.rates import Rate, Statistic
+from coherence.stats.confusion import DRAWS, ClassScores, expected_scores
+from coherence.stats.intervals import Rate, Statistic, mean, middle_range
 
 _BATCH = 100
 """Draws at a time, which keeps memory low where there are many classes."""
@@ -64,7 +63,7 @@ def _from_confusions(corpus: Corpus, chances: dict[int, Floats]) -> ClassScores:
         np.sum([rng.multinomial(gold_counts, p, (_BATCH, k)) for gold_counts, p in groups], axis=0)
         for _ in range(DRAWS // _BATCH)
     )
-    return summarise(expected, draws, corpus.classes)
+    return expected_scores(expected, draws, corpus.classes)
 
 
 def _sampled(corpus: Corpus, chances: dict[int, Floats]) -> dict[str, Statistic]:
@@ -77,4 +76,4 @@ def _sampled(corpus: Corpus, chances: dict[int, Floats]) -> dict[str, Statistic]
         answers = (rng.random((len(corpus), 1)) >= cumulative).sum(axis=1)
         runs.append(corpus.sampled_figures(np.where(answers < len(corpus.classes), answers, NONE)))
     values = {name: np.array([run[name] for run in runs]) for name in runs[0]}
-    return {name: Statistic(mean(drawn), percentile_interval(drawn)) for name, drawn in values.items()}
+    return {name: Statistic(mean(drawn), middle_range(drawn)) for name, drawn in values.items()}

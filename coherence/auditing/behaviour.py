@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,7 @@ from coherence.scoring.plan import SpanPlan
 from coherence.scoring.run import Run
 from coherence.stats.confusion import ClassScores
 from coherence.stats.folds import hashed_folds
-from coherence.stats.intervals import bootstrap, mean
-from coherence.stats.rates import Rate, Statistic
+from coherence.stats.intervals import DIFFERENCE, Rate, Statistic, mean_of
 from coherence.tasks.spans import full_span
 
 CONSTANT_FROM = 0.95
@@ -110,7 +110,7 @@ class AuditedModel:
 
     def overall(self) -> Overall:
         given, gold = (self._output.kinds(labels[self.among]) for labels in (self._labels, self._gold))
-        shares = {name: Rate.among(mask) for name, mask in given.items()}
+        shares = {name: self.corpus.rate(mask, self.among) for name, mask in given.items()}
         always = None
         for name in self._output.constant_kinds():
             elsewhere = given[name][~gold[name]]
@@ -138,16 +138,17 @@ class AuditedModel:
         after = self._output.codes_after(labels, indices, examples)
         kinds = max(before.max(), after.max()) + 1 - NONE
         shares = (np.bincount(codes - NONE, minlength=kinds) / len(codes) for codes in (before, after))
+        rate, no_answer = partial(self.corpus.rate, among=indices), self._output.abstains(labels)
         return PerturbationResult(
             name=perturbation.name,
             family=perturbation.family,
             about=perturbation.about,
-            accuracy_before=Rate.among(is_correct(self._labels[indices], self._gold[indices])),
-            accuracy=Rate.among(is_correct(labels, np.array([e.label for e in examples], dtype=object))),
-            same=Rate.among(before == after),
+            accuracy_before=rate(is_correct(self._labels[indices], self._gold[indices])),
+            accuracy=rate(is_correct(labels, np.array([e.label for e in examples], dtype=object))),
+            same=rate(before == after),
             same_by_chance=float(np.dot(*shares)),
-            invalid=Rate.among(labels == INVALID) if self._has_invalid else None,
-            abstains=self._output.abstains(labels),
+            invalid=rate(labels == INVALID) if self._has_invalid else None,
+            abstains=None if no_answer is None else rate(no_answer),
             probability_drop=self._drop(indices, answers) if perturbation.family == "evidence" else None,
         )
 
@@ -159,24 +160,24 @@ class AuditedModel:
             if old is None or new is None:
                 return None
             drops.append(old - new)
-        return Statistic(mean(np.array(drops)), bootstrap(np.array(drops), self.corpus.settings.seed))
+        return mean_of(np.array(drops), self.corpus.clusters.numbers[indices], DIFFERENCE)
 
     def groups(self, members: Iterable[Members]) -> list[Subgroup]:
-        corpus, seed = self.corpus, self.corpus.settings.seed
+        corpus = self.corpus
         strict, lenient = np.zeros(len(corpus), dtype=bool), np.full(len(corpus), np.nan)
         annotated = {corpus.examples[i].id: i for i in self._answers if corpus.examples[i].annotated}
         run = self._run([corpus.examples[index] for index in annotated.values()]) if annotated else None
         if run and run.evaluation:
             indices = [annotated[example.id] for example in run.evaluation.table.examples]
-            values = run.evaluation.by_example()
+            values = run.evaluation.by_example
             strict[indices], lenient[indices] = values["strict"], values["lenient"]
         groups = []
         for by, name, mask in members:
             if not (mask := mask & self.among).any():
                 continue
             known = mask & ~np.isnan(lenient)
-            partly = Statistic(mean(lenient[known]), bootstrap(lenient[known], seed)) if known.any() else None
-            wholly = Rate.among(strict[known]) if known.any() else None
+            partly = mean_of(lenient[known], corpus.clusters.numbers[known]) if known.any() else None
+            wholly = corpus.rate(strict[known], known) if known.any() else None
             groups.append(Subgroup(by, name, self._output.score(self._labels, mask), wholly, partly))
         return groups
 

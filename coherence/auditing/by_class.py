@@ -14,7 +14,7 @@ from coherence.auditing.corpus import Corpus, CueCounts
 from coherence.auditing.scores import MAJORITY
 from coherence.errors import CoherenceError, some
 from coherence.schemas.arrays import Bools, Floats, Ints
-from coherence.stats.rates import log_p_fisher
+from coherence.stats.significance import design_effects, log_p_fisher
 
 SMOOTHING = 100
 """The number of pseudo-examples, at the data's label frequencies, that are added to each n-gram's."""
@@ -38,7 +38,10 @@ class ClassCorpus(Corpus):
         for number, label in enumerate(self.classes):
             if marked := int((with_label := among & (self.gold == number)).sum()):
                 hits = found[with_label].sum(axis=0)
-                log_p = log_p_fisher(hits, applicable, marked, total)
+                effects = design_effects(
+                    found.multiply(((with_label - marked / total) * among)[:, None]), self.clusters.numbers
+                )
+                log_p = log_p_fisher(hits, applicable, marked, total, effects)
                 yield CueCounts(label, applicable, hits, applicable * (marked / total), log_p)
 
     def pmi(self, counts: CueCounts, among: Bools) -> Floats:

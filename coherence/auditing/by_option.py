@@ -18,7 +18,7 @@ from coherence.auditing.words import presence
 from coherence.errors import CoherenceError
 from coherence.schemas.arrays import Bools, Floats, Ints
 from coherence.stats.folds import hashed_folds
-from coherence.stats.rates import log_p_binomial
+from coherence.stats.significance import design_effects, log_p_binomial
 
 
 class OptionCorpus(Corpus):
@@ -51,9 +51,15 @@ class OptionCorpus(Corpus):
     def count_cues(self, found: Any, among: Bools) -> Iterator[CueCounts]:
         alone = (self._by_example(among[self.owner]) @ found == 1).astype(np.int32)
         applicable, expected = alone.sum(axis=0), self.chance @ alone
-        hits = alone.multiply(self._by_example(self.right_rows) @ found).sum(axis=0)
-        yield CueCounts(RIGHT, applicable, hits, expected, log_p_binomial(hits, applicable, expected))
-        log_p = log_p_binomial(applicable - hits, applicable, applicable - expected)
+        right = alone.multiply(self._by_example(self.right_rows) @ found)
+        hits, effects = (
+            right.sum(axis=0),
+            design_effects(right - alone.multiply(self.chance[:, None]), self.clusters.numbers),
+        )
+        yield CueCounts(
+            RIGHT, applicable, hits, expected, log_p_binomial(hits, applicable, expected, effects)
+        )
+        log_p = log_p_binomial(applicable - hits, applicable, applicable - expected, effects)
         yield CueCounts(WRONG, applicable, hits, expected, log_p)
 
     def _by_example(self, chosen: Bools) -> Any:

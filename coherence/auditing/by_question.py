@@ -14,7 +14,6 @@ from coherence.metrics.official import official_scores
 from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
 from coherence.stats.confusion import ClassScores
-from coherence.stats.rates import Rate
 
 
 class AnswerabilityCorpus(ClassCorpus):
@@ -106,8 +105,8 @@ class CandidateCorpus(OptionCorpus):
 
     def score(self, answers: Ints, among: Bools) -> ClassScores:
         examples, labels = list(compress(self.examples, among)), self.labels_of(answers)[among]
-        figures = official_scores(self.figures, self.task, examples, labels, self.settings.seed)
-        return ClassScores.without_classes(Rate.among(self.is_right(answers)[among]), figures)
+        figures = official_scores(self.figures, self.task, examples, labels, self.clusters.numbers[among])
+        return ClassScores.without_classes(self.rate(self.is_right(answers)[among], among), figures)
 
     def sampled_figures(self, answers: Ints) -> dict[str, float]:
         return {name: self._of_answers(rows, answers, 0).mean() for name, rows in self._row_figures.items()}

@@ -16,11 +16,13 @@ from coherence.auditing.fields import Fields, named_fields
 from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError, count, some, warn
 from coherence.metrics import official
+from coherence.metrics.groups import clusters_of, too_few
 from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label, label_key
 from coherence.stats.confusion import ClassScores, class_scores
-from coherence.stats.rates import Statistic
+from coherence.stats.intervals import Rate, Statistic
+from coherence.stats.significance import design_effect
 
 MAX_CLASSES = 200
 NONE = -1
@@ -76,6 +78,9 @@ class Corpus(ABC):
                 "check which column is read as the label"
             )
         self.gold = self._gold()
+        self.clusters = clusters_of(self.examples, self.settings.cluster)
+        if self.clusters.are_too_few:
+            warn(f"in {self.name}, {too_few(self.clusters.number, self.clusters.by)}")
         self._columns: dict[str, tuple[list[str], Ints]] = {}
 
     def _size(self, example: Example) -> int:
@@ -121,11 +126,19 @@ class Corpus(ABC):
         """By example, how many of its rows are among these."""
         return np.bincount(self.owner[rows], minlength=len(self))
 
+    def rate(self, hits: Bools, among: Bools | Sequence[int] | slice = slice(None)) -> Rate:
+        """`hits` has a value for each of the examples `among`."""
+        return Rate.among(hits, self.clusters.numbers[among])
+
+    def design_effect(self, errors: Floats, among: Bools | Sequence[int] | slice = slice(None)) -> float:
+        """For a test on those examples. `errors` are how far each is from what chance would give."""
+        return design_effect(errors, self.clusters.numbers[among])
+
     def score(self, answers: Ints, among: Bools) -> ClassScores:
-        seed, examples = self.settings.seed, list(compress(self.examples, among))
-        scores = class_scores(self.gold[among], answers[among], self.classes, seed)
+        clusters, examples = self.clusters.numbers[among], list(compress(self.examples, among))
+        scores = class_scores(self.gold[among], answers[among], self.classes, clusters)
         figures = official.official_scores(
-            self.figures, self.task, examples, self.labels_of(answers)[among], seed
+            self.figures, self.task, examples, self.labels_of(answers)[among], clusters
         )
         if "question_em" in figures and np.isin(self._questions[~among], self._questions[among]).any():
             figures["question_em"] = Statistic(None, None)  # it needs every answer to a question
@@ -141,7 +154,7 @@ class Corpus(ABC):
             return {}
         is_positive = self.gold == self.number([official.POSITIVE])
         counts = official.question_counts(self._questions, is_positive, self.is_right(answers))
-        return {"question_em": float(official.by_question(counts.sum(axis=0), len(counts))["question_em"])}
+        return {"question_em": float(counts[:, 2].mean())}
 
     @cached_property
     def fields(self) -> Fields:
@@ -185,7 +198,7 @@ class Corpus(ABC):
 
     def check_training(self, train: "Corpus") -> None:
         if train.task.name != self.task.name:
-            ways = "; pass --two-way" if train.task.kind == self.task.kind else ""
+            ways = "; pass `ways=2`" if train.task.kind == self.task.kind else ""
             raise CoherenceError(
                 f"{self.name} is {self.task.name} data, but {train.name} is {train.task.name}{ways}"
             )

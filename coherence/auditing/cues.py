@@ -13,7 +13,8 @@ from coherence.errors import CoherenceError
 from coherence.options.auditing import AuditOptions
 from coherence.perturbations.words import tokens
 from coherence.schemas.arrays import Bools
-from coherence.stats.rates import ALPHA, Rate
+from coherence.stats.intervals import Rate
+from coherence.stats.significance import AUDIT_ALPHA
 
 
 @dataclass(frozen=True)
@@ -46,23 +47,31 @@ class Cues:
     significant: int
 
 
+def _productivity(corpus: Corpus, cue: str, field: str, label: str, among: Bools) -> tuple[Rate, Bools]:
+    """With the examples to which the cue applies."""
+    rows = corpus.fields.words(field).holding(cue.split())
+    applies = among & (corpus.tally(rows) == 1)
+    return corpus.rate(corpus.cue_is_right(rows, label)[applies], applies), applies
+
+
 class _Search:
     def __init__(self, corpus: Corpus, among: Bools) -> None:
         self.corpus, self.among, self.tests = corpus, among, 0
 
     def is_significant(self, log_p: Any) -> Any:
-        return log_p + math.log(max(self.tests, 1)) < math.log(ALPHA)
+        return log_p + math.log(max(self.tests, 1)) < math.log(AUDIT_ALPHA)
 
     def cue(self, text: str, field: str, counted: CueCounts, index: int) -> Cue:
         counts = CueCounts(counted.label, *(values[index] for values in counted[1:]))
         n, pmi = int(counts.applicable), self.corpus.pmi(counts, self.among)
+        productivity, applies = _productivity(self.corpus, text, field, counts.label, self.among)
         return Cue(
             cue=text,
             field=field,
             label=counts.label,
             applicability=n,
-            productivity=Rate.of(counts.hits, n),
-            coverage=Rate.of(n, self.among.sum()),
+            productivity=productivity,
+            coverage=self.corpus.rate(applies[self.among], self.among),
             chance=float(counts.expected / n) if n else None,
             pmi=None if pmi is None else float(pmi),
             p=min(1.0, math.exp(counts.log_p) * max(self.tests, 1)),
@@ -88,7 +97,7 @@ def find_cues(corpus: Corpus, options: AuditOptions, among: Bools | None = None)
                 # Which n-grams are tested must not depend on the labels, or the correction would not hold.
                 enough = counted.applicable >= MIN_COUNT
                 search.tests += int(enough.sum())
-                kept = enough & (counted.log_p < (0 if options.weak else math.log(ALPHA)))
+                kept = enough & (counted.log_p < (0 if options.weak else math.log(AUDIT_ALPHA)))
                 kept_counts = CueCounts._make([counted.label, *(values[kept] for values in counted[1:])])
                 tested.append((field, grams.length, grams.starts[kept], kept_counts))
 
@@ -120,7 +129,7 @@ def find_cues(corpus: Corpus, options: AuditOptions, among: Bools | None = None)
 
 def _asked(search: _Search, given: str) -> Iterator[Cue]:
     if not (text := " ".join(tokens(given))):
-        raise CoherenceError(f"--cue {given!r} holds no word, and punctuation is not counted")
+        raise CoherenceError(f"the cue {given!r} holds no word, and punctuation is not counted")
     for field in search.corpus.cue_fields:
         yield min(search.named(text, field), key=lambda pair: pair[0])[1]
 
@@ -130,9 +139,8 @@ def carried_over(cues: Cues, corpus: Corpus) -> Cues:
 
     def judged(cue: Cue) -> Cue:
         if cue.field not in corpus.fields.texts:
-            return replace(cue, held_out=Rate.of(0, 0))
-        rows = corpus.fields.words(cue.field).holding(cue.cue.split())
-        right = corpus.cue_is_right(rows, cue.label)
-        return replace(cue, held_out=Rate.among(right[corpus.tally(rows) == 1]))
+            return replace(cue, held_out=Rate(None, None, 0, 0))
+        everyone = np.ones(len(corpus), dtype=bool)
+        return replace(cue, held_out=_productivity(corpus, cue.cue, cue.field, cue.label, everyone)[0])
 
     return replace(cues, found=list(map(judged, cues.found)), asked=list(map(judged, cues.asked)))

@@ -15,7 +15,8 @@ from coherence.auditing.words import MIN_COUNT
 from coherence.metrics.official import TITLES
 from coherence.perturbations.catalogue import field_names
 from coherence.reporting.numbers import interval, percent
-from coherence.stats.rates import ALPHA, Rate, log_p_binomial, log_p_fisher
+from coherence.stats.intervals import Rate
+from coherence.stats.significance import AUDIT_ALPHA, log_p_binomial, log_p_fisher
 
 MOST = 7
 NOTHING = "Nothing stands out from chance. That does not rule out a shortcut that these checks cannot see."
@@ -44,11 +45,12 @@ def _rate_text(rate: Rate) -> str:
 
 
 def _is_rare(log_p: float, tests: int = 1) -> bool:
-    return log_p < math.log(ALPHA / tests)
+    return log_p < math.log(AUDIT_ALPHA / tests)
 
 
 def _exceeds(rate: Rate, other: Rate, tests: int = 1) -> bool:
-    log_p = log_p_fisher(rate.count, rate.total, rate.count + other.count, rate.total + other.total)
+    effect = max(rate.design_effect, other.design_effect)
+    log_p = log_p_fisher(rate.count, rate.total, rate.count + other.count, rate.total + other.total, effect)
     return _is_rare(log_p[0], tests)
 
 
@@ -110,7 +112,9 @@ def _data(audit: Audit) -> Iterator[Finding]:
         answer = corpus.answer_prefix + label
         even = audit.baselines.random.accuracy
         gap = (rate.value or 0) - (even.value or 0)
-        if gap >= _LOPSIDED and _is_rare(log_p_binomial(rate.count, rate.total, even.count)[0]):
+        if gap >= _LOPSIDED and _is_rare(
+            log_p_binomial(rate.count, rate.total, even.count, rate.design_effect)[0]
+        ):
             yield (
                 gap,
                 f"{corpus.lead_in}Always answering {answer} gets {_rate_text(rate)} right.",
@@ -212,7 +216,7 @@ def _perturbations(audit: Audit) -> Iterator[Finding]:
     for outcome in outcomes:
         same = outcome.same
         if outcome.family == "agreement" and same.interval and same.interval[1] < _KEPT:
-            changed = _rate_text(Rate.of(same.total - same.count, same.total))
+            changed = _rate_text(same.complement)
             yield 2 - (same.value or 0), f"The model changes {changed} of its answers {outcome.about}."
 
 
@@ -238,4 +242,7 @@ def _survives(outcome: PerturbationResult, tests: int) -> bool:
     same = outcome.same
     if _kappa(outcome) < 0.25 or outcome.same_by_chance == 0:
         return False
-    return _is_rare(log_p_binomial(same.count, same.total, outcome.same_by_chance * same.total)[0], tests)
+    return _is_rare(
+        log_p_binomial(same.count, same.total, outcome.same_by_chance * same.total, same.design_effect)[0],
+        tests,
+    )

@@ -8,7 +8,8 @@ import numpy as np
 
 from coherence.auditing.corpus import Corpus
 from coherence.schemas.arrays import Ints
-from coherence.stats.rates import Rate, log_p_binomial
+from coherence.stats.intervals import Rate
+from coherence.stats.significance import log_p_binomial
 
 MAX_VALUES = 60
 """A column with more distinct values is neither checked nor mined."""
@@ -61,5 +62,7 @@ def _leak(corpus: Corpus, columns: tuple[str, ...], cells: Ints, tests: int) -> 
     hits, majority = int(counts[counts - 1 > runner_up].sum()), int(np.bincount(gold).max())
     if len(gold) - hits > _ERRORS_LEFT * (len(gold) - majority):
         return None
-    by_chance = log_p_binomial(hits, len(gold), majority)[0] + np.log(tests) >= _LOG_ALPHA
-    return None if by_chance else Leak(columns, Rate.of(hits, len(gold)))
+    right = (counts - 1 > runner_up)[cells, gold]
+    effect = corpus.design_effect((gold == np.bincount(gold).argmax()) - majority / len(gold))
+    by_chance = log_p_binomial(hits, len(gold), majority, effect)[0] + np.log(tests) >= _LOG_ALPHA
+    return None if by_chance else Leak(columns, corpus.rate(right))

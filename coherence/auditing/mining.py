@@ -19,7 +19,7 @@ from coherence.auditing.rule_file import Rule, RuleFile
 from coherence.auditing.rules import answers_of
 from coherence.metrics.official import from_confusions
 from coherence.schemas.arrays import Bools
-from coherence.stats.rates import ALPHA
+from coherence.stats.significance import AUDIT_ALPHA
 
 MAX_RULES = 10
 
@@ -32,7 +32,7 @@ def mine(
     matcher = Matcher(train, train.settings.language)
     conditions = conditions_to_try(matcher, among, test, columns, leaking)
     met = [matcher.meets(condition) for condition in conditions]
-    log_alpha = math.log(ALPHA / max(1, len(conditions) * train.answers_to_try))
+    log_alpha = math.log(AUDIT_ALPHA / max(1, len(conditions) * train.answers_to_try))
     rules: list[Rule] = []
     taken: list[Bools] = []
     remaining = among
@@ -43,7 +43,7 @@ def mine(
         coverage = [np.count_nonzero(rows & open_rows) for rows in met]
         best = int(np.lexsort((coverage, np.round([log_p for log_p, _ in trials], 6)))[0])
         log_p, label = trials[best]
-        if log_p >= (math.log(ALPHA) if figure and rules else log_alpha):
+        if log_p >= (math.log(AUDIT_ALPHA) if figure and rules else log_alpha):
             break
         rules.append(Rule(when=[conditions[best]], label=label))
         taken.append(remaining & answers_of(rules[-1], matcher)[0])

@@ -12,7 +12,7 @@ from coherence.schemas.arrays import Bools, Ints, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID
 from coherence.stats.confusion import ClassScores
-from coherence.stats.rates import Rate
+from coherence.stats.intervals import Rate
 from coherence.tasks.base import FreeText
 from coherence.tasks.matching import squad_tokens
 
@@ -45,7 +45,7 @@ class ClassOutput:
         """The kinds that say nothing about an example if a model always gives them."""
         return self.corpus.classes
 
-    def abstains(self, labels: Labels) -> Rate | None:
+    def abstains(self, labels: Labels) -> Bools | None:
         return None
 
     def score(self, labels: Labels, among: Bools) -> ClassScores:
@@ -74,13 +74,15 @@ class TextOutput(ClassOutput):
     def constant_kinds(self) -> Sequence[str]:
         return [NO_ANSWER]
 
-    def abstains(self, labels: Labels) -> Rate:
-        return Rate.among(self.kinds(labels)[NO_ANSWER])
+    def abstains(self, labels: Labels) -> Bools:
+        return self.kinds(labels)[NO_ANSWER]
 
     def score(self, labels: Labels, among: Bools) -> ClassScores:
         corpus, examples = self.corpus, list(compress(self.corpus.examples, among))
         figures = ("accuracy", "exact_match", "f1")
-        scores = official_scores(figures, corpus.task, examples, labels[among], corpus.settings.seed)
+        scores = official_scores(
+            figures, corpus.task, examples, labels[among], corpus.clusters.numbers[among]
+        )
         accuracy = scores.pop("accuracy")
         assert isinstance(accuracy, Rate)
         return ClassScores.without_classes(accuracy, scores)

@@ -19,7 +19,7 @@ from coherence.errors import CoherenceError
 from coherence.io.output import PAGE, RULES, Output
 from coherence.reporting.display import Block, Result, frame, printable
 from coherence.reporting.numbers import statistic_parts
-from coherence.stats.rates import Statistic
+from coherence.stats.intervals import Statistic
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,6 +47,7 @@ class AuditResult(Audit, Result):
             "train": self.train.name if self.train else None,
             "task": corpus.task.name,
             "examples": len(corpus),
+            "clusters": corpus.clusters.number,
             "labels": dict(zip(corpus.classes, counts, strict=True)),
             "seed": corpus.settings.seed,
             "warnings": self.warnings,

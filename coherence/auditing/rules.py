@@ -19,7 +19,7 @@ from coherence.data.dataset import value_key
 from coherence.errors import CoherenceError, some, warn
 from coherence.schemas.arrays import Bools, Ints
 from coherence.schemas.labels import NOT_ENTAILMENT, THREE_WAY_ONLY, label_key
-from coherence.stats.rates import Rate
+from coherence.stats.intervals import Rate
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,13 @@ def apply(file: RuleFile, origin: str, corpus: Corpus, train: Corpus | None, amo
     for rule in file.rules:
         covers, given = answers_of(rule, matcher)
         right, first = corpus.is_right(given), covers & ~taken
-        rates = map(Rate.among, (covers[among], right[covers & among], right[first & among]))
+        rates = (
+            corpus.rate(hits[of], of)
+            for hits, of in ((covers, among), (right, covers & among), (right, first & among))
+        )
         results.append(RuleResult(str(rule), rule.label, *rates))
         answers[first] = given[first]
         taken |= covers
     right = corpus.is_right(answers)
-    rest, whole = Rate.among(right[among & ~taken]), contest(corpus, answers, among)
+    rest, whole = corpus.rate(right[among & ~taken], among & ~taken), contest(corpus, answers, among)
     return Cascade(file, RuleResults(origin, results, otherwise, rest, whole), taken, taken & right)

@@ -12,11 +12,12 @@ from coherence.auditing.rules import RuleResults
 from coherence.auditing.scores import PICK, Contest
 from coherence.auditing.subgroups import ALL, RULES
 from coherence.errors import count
+from coherence.metrics.groups import describe
 from coherence.metrics.official import TITLES
 from coherence.reporting.display import Cell, Table
 from coherence.reporting.numbers import percent
 from coherence.stats.confusion import ClassScores
-from coherence.stats.rates import Statistic
+from coherence.stats.intervals import Statistic
 
 LEGEND = "Figures are percentages, with their counts and 95% intervals."
 _PMI = (
@@ -40,6 +41,7 @@ def _table(title: str, note: str, headings: Sequence[str] = (), rows: Sequence[S
 def summary(audit: Audit) -> str:
     corpus, train = audit.corpus, audit.train
     parts = [count(len(corpus), f"labelled {corpus.task.name} example")]
+    parts += [describe(corpus.clusters.number, corpus.clusters.by)]
     figures = " and ".join(TITLES[name] for name in corpus.figures)
     parts += [f"judged by {figures}"] if figures else []
     parts += [f"training data {train.name}"] if train else []

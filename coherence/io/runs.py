@@ -139,7 +139,14 @@ def _read_record(folder: Path) -> RunRecord:
                 f"{path} is in format version {fields['version']}, and this release reads 1; "
                 "upgrade coherence-eval"
             )
-        return RunRecord.model_validate(fields)
+        return _migrated(RunRecord.model_validate(fields))
     except ValueError as error:
         reason = some(explain(error), 3) if isinstance(error, ValidationError) else error
         raise CoherenceError(f"{path} is damaged: {reason}") from None
+
+
+def _migrated(record: RunRecord) -> RunRecord:
+    """A run keeps the rules that it was scored with, though its release had no name for them."""
+    if "plan_version" in record.settings.model_fields_set:
+        return record
+    return record.model_copy(update={"settings": record.settings.updated(plan_version=1)})

@@ -22,9 +22,3 @@ def lenient(table: SpanTable, right: Bools) -> Floats:
     """The share of the scored spans that are right. A sampled span counts for those that it stands for."""
     hits = table.total_weight(right)
     return hits / (hits + table.total_weight(~right))
-
-
-def share_right(table: SpanTable, right: Bools, among: Bools) -> Floats:
-    """Lenient coherence on some of the spans only. An example that has none of them is left out."""
-    hits, total = table.total_weight(right & among), table.total_weight(among)
-    return hits[total > 0] / total[total > 0]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,16 +11,25 @@ import numpy as np
 from coherence.metrics import definitions, official, protocols, stated
 from coherence.metrics.baseline import text_blind
 from coherence.metrics.coherence import Coherence, ExampleScores
-from coherence.metrics.groups import group_by
+from coherence.metrics.groups import Clusters, clusters_of, group_by
+from coherence.metrics.shares import KINDS, share_right
 from coherence.metrics.span_table import Samples, SpanTable
 from coherence.options.settings import Settings
 from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
-from coherence.schemas.figures import Failures, Figures, GroupScores, Intervals, OfficialFigure, Threshold
+from coherence.schemas.figures import (
+    AnswerCount,
+    Failures,
+    Figures,
+    GroupScores,
+    Intervals,
+    OfficialFigure,
+    Threshold,
+)
 from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answers
-from coherence.stats.intervals import bootstrap, mean
-from coherence.tasks.base import Task
+from coherence.stats.intervals import Statistic, mean, mean_of
+from coherence.tasks.base import FreeText, Task
 from coherence.tasks.spans import full_span
 
 
@@ -29,6 +39,7 @@ class Evaluation:
 
     table: SpanTable
     coherence: Coherence
+    clusters: Clusters
 
     @classmethod
     def of(
@@ -44,14 +55,29 @@ class Evaluation:
         if not annotated:
             return None
         table = SpanTable.build(task, annotated, answers, samples)
-        return cls(table, protocols.evaluate(table, settings))
+        return cls(table, protocols.evaluate(table, settings), clusters_of(annotated, settings.cluster))
 
+    @cached_property
     def by_example(self) -> dict[str, Bools | Floats]:
         """Each example's value of each figure that is an average of independent examples."""
         values: dict[str, Bools | Floats] = {"accuracy": definitions.accuracy(self.table)}
         if per_example := self.coherence.per_example:
             values |= {"strict": per_example.strict, "lenient": per_example.lenient}
         return values
+
+    def mean(self, values: Bools | Floats, among: Bools | Ints | slice = slice(None)) -> Statistic:
+        """The mean of one value for each example, with its interval."""
+        return mean_of(values[among], self.clusters.numbers[among])
+
+    def figures(self, among: Bools | Ints | slice = slice(None)) -> dict[str, Statistic]:
+        return {name: self.mean(values, among) for name, values in self.by_example.items()}
+
+    def by_kind_of_span(self, right: Bools) -> dict[str, Statistic]:
+        """`with_evidence` and `without_evidence`."""
+        clusters = self.clusters.numbers
+        return {
+            name: share_right(self.table, right, clusters, holds=holds)[0] for name, holds in KINDS.items()
+        }
 
 
 def compute_figures(
@@ -77,11 +103,12 @@ def compute_figures(
         figures |= {"accuracy_all": mean(task.is_correct(top, gold)), "majority_all": _majority(everything)}
         figures |= {name: mean(array) for name, array in task.usual_figures(top, gold).items()}
         figures["official"] = _official(task, everything, top, settings)
-    values: dict[str, Bools | Floats] = {}
     if evaluation:
-        table, coherence, values = evaluation.table, evaluation.coherence, evaluation.by_example()
-        figures |= _scores(values, np.arange(len(table.examples)), settings.seed) | {
-            "strict": coherence.strict,  # under emnlp2021, that of stories is no average of `values`
+        table, coherence = evaluation.table, evaluation.coherence
+        figures |= _scores(evaluation, np.arange(len(table.examples))) | {
+            "clusters": evaluation.clusters.number,
+            "clustered_by": evaluation.clusters.by,
+            "strict": coherence.strict,  # under emnlp2021, that of stories is no average
             "lenient": coherence.lenient,
             "spans": len(table.gold),
             "sampled": int(np.count_nonzero(table.count(table.weight != 1))),
@@ -91,12 +118,15 @@ def compute_figures(
             "failures": coherence.per_example and _failures(table, coherence.per_example),
         }
         if settings.protocol == "stated" and coherence.per_example:
-            figures |= _by_kind_of_span(table, coherence.per_example)
+            right = table.is_correct(coherence.per_example.answers)
+            figures |= {name: share.value for name, share in evaluation.by_kind_of_span(right).items()}
+            if isinstance(task.output, FreeText):
+                figures["answers_without_evidence"] = _commonest(table.top[~right & ~table.holds])
             if table.takes_threshold:
                 figures["undecided"] = int(stated.undecided(table, coherence.per_example).sum())
     if task.cutoff and any(answer.probs for spans in answers.values() for answer in spans.values()):
         figures["threshold"] = Threshold(method="fixed", values=[task.cutoff[1]])
-    return Figures(**figures, by=_breakdowns(task, labelled, answers, values, settings))
+    return Figures(**figures, by=_breakdowns(task, labelled, answers, evaluation, settings))
 
 
 def full_text_right(task: Task[Any], labelled: Sequence[Example], answers: Answers) -> Bools:
@@ -117,36 +147,41 @@ def _official(
     if task.ways == 2:  # the benchmark's is over three classes
         skipped.add("macro_f1")
     names = [name for name in official.official_figures(labelled) if name not in skipped]
-    scores = official.official_scores(names, task, labelled, answers, settings.seed)
+    scores = (
+        official.official_scores(
+            names, task, labelled, answers, clusters_of(labelled, settings.cluster).numbers
+        )
+        if names
+        else {}
+    )
     return {name: OfficialFigure(value=x.value, interval=x.interval) for name, x in scores.items()} or None
 
 
-def _by_kind_of_span(table: SpanTable, per_example: ExampleScores) -> dict[str, float]:
-    right = table.is_correct(per_example.answers)
-    kinds = {"with_evidence": table.holds, "without_evidence": ~table.holds}
-    return {
-        name: mean(definitions.share_right(table, right, rows)) for name, rows in kinds.items() if rows.any()
-    }
+def _commonest(answers: Labels, most: int = 5) -> list[AnswerCount]:
+    """A way of abstaining that we do not know shows here, at the top."""
+    counts = Counter(answer for answer in answers if answer != INVALID)
+    ranked = sorted(counts, key=lambda answer: (-counts[answer], answer))
+    return [AnswerCount(answer=answer, spans=counts[answer]) for answer in ranked[:most]]
 
 
 def _majority(labelled: Sequence[Example]) -> float:
     return max(Counter(example.label for example in labelled).values()) / len(labelled)
 
 
-def _scores(values: dict[str, Bools | Floats], chosen: Ints, seed: int) -> dict[str, Any]:
+def _scores(evaluation: Evaluation | None, chosen: Ints) -> dict[str, Any]:
     """The fields of `Scores` for some of the annotated examples."""
-    if not len(chosen):
+    if not (evaluation and len(chosen)):
         return {"examples": 0}
-    intervals = Intervals(**{name: bootstrap(array[chosen], seed) for name, array in values.items()})
-    means = {name: mean(array[chosen]) for name, array in values.items()}
-    return {"examples": len(chosen), "intervals": intervals, **means}
+    figures = evaluation.figures(chosen)
+    intervals = Intervals(**{name: figure.interval for name, figure in figures.items()})
+    return {"examples": len(chosen), "intervals": intervals} | {name: x.value for name, x in figures.items()}
 
 
 def _breakdowns(
     task: Task[Any],
     labelled: Sequence[Example],
     answers: Answers,
-    values: dict[str, Bools | Floats],
+    evaluation: Evaluation | None,
     settings: Settings,
 ) -> dict[str, dict[str, GroupScores]]:
     if not labelled:
@@ -156,7 +191,7 @@ def _breakdowns(
     rank_among_annotated = np.cumsum(annotated) - 1
 
     def group(members: list[int]) -> GroupScores:
-        scores = _scores(values, rank_among_annotated[members][annotated[members]], settings.seed)
+        scores = _scores(evaluation, rank_among_annotated[members][annotated[members]])
         return GroupScores(**scores, examples_all=len(members), accuracy_all=mean(right[members]))
 
     return {

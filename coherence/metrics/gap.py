@@ -12,8 +12,7 @@ from coherence.metrics.span_table import SpanTable
 from coherence.schemas.arrays import Bools, Floats, Ints
 from coherence.schemas.labels import Label, label_key
 from coherence.schemas.predictions import Answer
-from coherence.stats.rates import Statistic
-from coherence.stats.resampling import estimate
+from coherence.stats.intervals import DIFFERENCE, SHARE, Statistic, estimate
 
 _FULL_RIGHT, _SPANS, _SPANS_RIGHT, _STRICT = 0, slice(1, 3), slice(3, 5), 5
 """Columns of `Gap._slips`. Each pair counts spans short of the full text, with and without the evidence."""
@@ -77,30 +76,46 @@ class Gap:
         applies = self.has(table.holds) & self.has(~table.holds) & ~self.has(~known)
         return applies & (lowest_with > highest_without), applies
 
-    def strict_if_independent(self, seed: int) -> Statistic:
-        return estimate(_expected_strict, self._slips, seed)
+    def against_chance(self, clusters: Ints) -> dict[str, Statistic]:
+        """`strict_if_independent`, and strict coherence minus that: above 0, errors gather in some examples.
 
-    def strict_above_independent(self, seed: int) -> Statistic:
-        """Strict coherence minus `strict_if_independent`. Above 0, errors cluster in some examples."""
+        Sampled spans give only a bound on strict coherence, so then there is no difference.
+        """
 
-        def difference(counts: Ints, rows: Floats) -> Floats:
-            observed: Floats = counts @ rows[:, _STRICT] / counts.sum(axis=1)
-            return observed - _expected_strict(counts, rows)
+        def both(counts: Floats, rows: Floats) -> Floats:
+            expected = _expected_strict(counts, rows)
+            return np.column_stack([expected, counts @ rows[:, _STRICT] / counts.sum(axis=1) - expected])
 
-        return estimate(difference, self._slips, seed)
+        expected, above = estimate(both, self._slips, clusters, SHARE, DIFFERENCE)
+        above = Statistic(None, None) if self.table.is_sampled else above
+        return {"strict_if_independent": expected, "strict_above_independent": above}
+
+    def partial_excess(self, clusters: Ints, times: float) -> Statistic:
+        """The rate of errors on spans with a part of the evidence, less `times` that on the other spans."""
+        table = self.table
+        spans = self.accurate[table.example] & ~table.full
+        kinds = spans & self.partial, spans & ~self.partial
+        counts = [table.count(rows) for rows in (*kinds, *(kind & ~self.right for kind in kinds))]
+
+        def excess(counts: Floats, rows: Floats) -> Floats:
+            totals = counts @ rows
+            difference: Floats = (totals[:, 2:] / np.maximum(totals[:, :2], 1)) @ [1, -times]
+            return difference
+
+        return estimate(excess, np.column_stack(counts).astype(np.float64), clusters, (-times, 1))[0]
 
     @cached_property
     def _slips(self) -> Floats:
-        """A row for each example, in one array so that it can be resampled. See `_SPANS`."""
+        """A row for each example, in one array for the jackknife. See `_SPANS`."""
         table = self.table
         full_right = self.right[table.full]
         others = ~table.full & full_right[table.example]
         kinds = (others & table.holds, others & ~table.holds)
-        counts = [table.count(rows) for rows in (*kinds, *(kind & self.right for kind in kinds))]
+        counts = [table.total_weight(rows) for rows in (*kinds, *(kind & self.right for kind in kinds))]
         return np.column_stack([full_right, *counts, self.scores.strict]).astype(np.float64)
 
 
-def _expected_strict(counts: Ints, rows: Floats) -> Floats:
+def _expected_strict(counts: Floats, rows: Floats) -> Floats:
     full_right, spans, right = rows[:, _FULL_RIGHT], rows[:, _SPANS], rows[:, _SPANS_RIGHT]
     rates = (counts @ right) / np.maximum(counts @ spans, 1)
     all_right = rates[:, :1] ** spans[:, 0] * rates[:, 1:] ** spans[:, 1]

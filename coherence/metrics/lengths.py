@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coherence.metrics import definitions
 from coherence.metrics.figures import Evaluation
-from coherence.metrics.span_table import SpanTable
+from coherence.metrics.shares import KINDS, share_right
 from coherence.schemas.arrays import Bools, Ints
-from coherence.stats.rates import Statistic
-from coherence.stats.resampling import mean_of
+from coherence.stats.intervals import Statistic
 
 MAX_BINS = 8
 
@@ -21,48 +19,39 @@ class Bin(NamedTuple):
     examples: int
     spans: int
     figures: dict[str, Statistic]
+    counts: dict[str, int]
+    """By figure, the examples that it rests on."""
 
 
-def _bins(lengths: Ints) -> Iterator[tuple[str, Bools]]:
-    """A bin for each length, or where there are many lengths, bins of about equal size."""
-    tops = np.unique(lengths)
+def _bins(lengths: Ints, counts: Ints) -> Iterator[tuple[str, int, int]]:
+    """A bin for each length, or where there are many, bins of about equal size: its name, and its ends."""
+    tops = present = np.unique(lengths)
     if len(tops) > MAX_BINS:
-        tops = np.unique(np.quantile(lengths, np.arange(1, MAX_BINS + 1) / MAX_BINS, method="inverted_cdf"))
-    bin_of = np.searchsorted(tops, lengths)
-    for index, top in enumerate(tops):
-        members = bin_of == index
-        yield "-".join(map(str, sorted({int(lengths[members].min()), int(top)}))), members
+        quantiles = np.arange(1, MAX_BINS + 1) / MAX_BINS
+        tops = np.unique(np.quantile(lengths, quantiles, weights=counts, method="inverted_cdf"))
+    bottoms = present[np.searchsorted(present, [0, *tops[:-1]], side="right")]
+    for low, high in zip(bottoms.tolist(), tops.tolist(), strict=True):
+        yield "-".join(map(str, sorted({low, high}))), low, high
 
 
-def by_text_length(evaluation: Evaluation, seed: int) -> list[Bin]:
-    table, values = evaluation.table, evaluation.by_example()
-    return [
-        Bin(
-            units,
-            int(members.sum()),
-            int(members[table.example].sum()),
-            {name: mean_of(array[members], seed) for name, array in values.items()},
+def by_text_length(evaluation: Evaluation) -> Iterator[Bin]:
+    table, sizes = evaluation.table, np.array([example.size for example in evaluation.table.examples])
+    for units, low, high in _bins(sizes, np.ones_like(sizes)):
+        members = (low <= sizes) & (sizes <= high)
+        figures, examples = evaluation.figures(members), int(members.sum())
+        yield Bin(
+            units, examples, int(members[table.example].sum()), figures, dict.fromkeys(figures, examples)
         )
-        for units, members in _bins(np.array([example.size for example in table.examples]))
-    ]
 
 
-def by_kind_of_span(table: SpanTable, right: Bools, among: Bools, seed: int) -> dict[str, Statistic]:
-    """`with_evidence` and `without_evidence`, on the marked spans."""
-    kinds = {"with_evidence": table.holds, "without_evidence": ~table.holds}
-    return {
-        name: mean_of(definitions.share_right(table, right, among & rows), seed)
-        for name, rows in kinds.items()
-    }
-
-
-def by_span_length(table: SpanTable, right: Bools, seed: int) -> list[Bin]:
-    return [
-        Bin(
-            units,
-            int(np.count_nonzero(table.count(rows))),
-            int(rows.sum()),
-            by_kind_of_span(table, right, rows, seed),
-        )
-        for units, rows in _bins(table.last - table.first + 1)
-    ]
+def by_span_length(evaluation: Evaluation, right: Bools) -> Iterator[Bin]:
+    table, clusters = evaluation.table, evaluation.clusters.numbers
+    for units, low, high in _bins(table.census.lengths, table.census.spans):
+        rows = (low <= table.lengths) & (table.lengths <= high)
+        found = {
+            name: share_right(table, right, clusters, holds=holds, shortest=low, longest=high)
+            for name, holds in KINDS.items()
+        }
+        figures = {name: figure for name, (figure, _) in found.items()}
+        counts = {name: examples for name, (_, examples) in found.items()}
+        yield Bin(units, int(np.count_nonzero(table.count(rows))), int(rows.sum()), figures, counts)

@@ -7,9 +7,14 @@ import numpy as np
 
 from coherence.schemas.arrays import Floats, Ints, Labels
 from coherence.schemas.examples import Example
-from coherence.stats.confusion import DRAWS, class_figures, class_scores
-from coherence.stats.intervals import bootstrap, mean, percentile_interval, resamples
-from coherence.stats.rates import Rate, Statistic
+from coherence.stats.confusion import class_figures, class_scores
+from coherence.stats.intervals import (
+    SHARE,
+    Rate,
+    Statistic,
+    estimate,
+    mean_of,
+)
 from coherence.tasks.base import Task
 
 TITLES = {
@@ -51,24 +56,25 @@ def official_figures(examples: Sequence[Example]) -> tuple[str, ...]:
 
 
 def official_scores(
-    figures: Sequence[str], task: Task[Any], examples: Sequence[Example], answers: Labels, seed: int
+    figures: Sequence[str], task: Task[Any], examples: Sequence[Example], answers: Labels, clusters: Ints
 ) -> dict[str, Statistic]:
     """Each figure with its 95% interval. `answers` has `task.top_class` of each labelled example."""
     gold = np.array([example.label for example in examples], dtype=object)
     scores: dict[str, Statistic] = {}
     if "accuracy" in figures:
-        scores["accuracy"] = Rate.among(task.is_correct(answers, gold))
+        scores["accuracy"] = Rate.among(task.is_correct(answers, gold), clusters)
     if "macro_f1" in figures or "mcc" in figures:
         index = {name: number for number, name in enumerate(task.output.names)}
         gold_classes, predicted = (np.array([index.get(x, -1) for x in labels]) for labels in (gold, answers))
-        by_class = class_scores(gold_classes, predicted, task.output.names, seed)
+        by_class = class_scores(gold_classes, predicted, task.output.names, clusters)
         scores |= {"macro_f1": by_class.macro_f1, "mcc": by_class.mcc}
     if not set(BY_QUESTION).isdisjoint(figures):
-        counts = question_counts(question_numbers(examples), gold == POSITIVE, task.is_correct(answers, gold))
-        scores |= _resampling_questions(counts, seed)
+        questions = question_numbers(examples)
+        counts = question_counts(questions, gold == POSITIVE, task.is_correct(answers, gold))
+        scores |= _by_whole_questions(counts, clusters[np.unique(questions, return_index=True)[1]])
     if "f1" in figures or "exact_match" in figures:
         usual = task.usual_figures(answers, gold)
-        scores |= {name: Statistic(mean(values), bootstrap(values, seed)) for name, values in usual.items()}
+        scores |= {name: mean_of(values, clusters) for name, values in usual.items()}
     return {name: scores[name] for name in figures}
 
 
@@ -91,17 +97,13 @@ def question_counts(questions: Ints, is_positive: Any, is_correct: Any) -> Ints:
     return np.column_stack([hits, errors, errors == 0]).astype(int)
 
 
-def by_question(totals: Ints, questions: int) -> dict[str, Floats]:
-    """F1a and EM from the sums of `question_counts`, which are on the last axis."""
-    hits, errors, exact = np.moveaxis(totals, -1, 0)
-    return {"f1a": 2 * hits / np.maximum(2 * hits + errors, 1), "question_em": exact / questions}
+def _by_whole_questions(counts: Ints, clusters: Ints) -> dict[str, Statistic]:
+    """The answers to one question are never independent, so a row is a question."""
 
+    def f1a(times: Floats, rows: Floats) -> Floats:
+        hits, errors = (times @ rows).T
+        values: Floats = 2 * hits / np.maximum(2 * hits + errors, 1)
+        return values
 
-def _resampling_questions(counts: Ints, seed: int) -> dict[str, Statistic]:
-    """The answers to one question are not independent, so whole questions are drawn."""
-    kinds, frequencies = np.unique(counts, axis=0, return_counts=True)
-    drawn = by_question(np.concatenate([*resamples(frequencies, seed, DRAWS)]) @ kinds, len(counts))
-    return {
-        name: Statistic(float(value), percentile_interval(drawn[name]) if len(counts) > 1 else None)
-        for name, value in by_question(counts.sum(axis=0), len(counts)).items()
-    }
+    (by_answer,) = estimate(f1a, counts[:, :2].astype(np.float64), clusters, SHARE)
+    return {"f1a": by_answer, "question_em": mean_of(counts[:, 2] == 1, clusters)}

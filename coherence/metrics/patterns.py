@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coherence.metrics import definitions
 from coherence.metrics.gap import Gap
 from coherence.schemas.arrays import Bools, Floats, Ints
 
@@ -28,7 +27,7 @@ class EndUnit(NamedTuple):
 
     misled: Floats
     """Of the spans whose two ends get different answers alone, and where this end's is wrong for the span,
-    the share that get it all the same. One value for each example that has such spans."""
+    the share that get it all the same. By example; NaN if it has no such span, or only sampled ones."""
     follows: Bools
     """By example, whether each of its wrong spans gets the answer of this end."""
 
@@ -42,9 +41,9 @@ def end_units(gap: Gap) -> dict[str, EndUnit]:
     for end, rows in alone.items():
         follows = known & table.task.is_correct(answers, answers[rows])
         misleading = ends_differ & ~table.is_correct(answers[rows])
-        ends[end] = EndUnit(
-            definitions.share_right(table, follows, misleading), ~gap.has(~gap.right & ~follows)
-        )
+        spans = np.where(gap.has(table.weight != 1), 0, table.count(misleading))
+        misled = table.count(follows & misleading) / np.where(spans > 0, spans, np.nan)
+        ends[end] = EndUnit(misled, ~gap.has(~gap.right & ~follows))
     return ends
 
 

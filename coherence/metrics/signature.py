@@ -11,10 +11,11 @@ from typing import Any
 from coherence.metrics import protocols
 from coherence.options.scoring import DEFAULT_TEMPLATE
 from coherence.options.settings import Settings
-from coherence.schemas.examples import Example
+from coherence.schemas.examples import Example, text_of
 from coherence.schemas.figures import Figures, Threshold
 from coherence.schemas.source import Truncation
 from coherence.tasks.base import Task
+from coherence.tasks.scripts import UNSPACED
 from coherence.tasks.spans import render_unit
 
 METRIC_VERSION = 1
@@ -30,6 +31,7 @@ def signature(
     truncation: Truncation | None,
 ) -> str:
     windows_applied = figures.windowed or figures.left_out
+    stratified = "-stratified" * (settings.plan_version > 1)
     parts = {
         "protocol": settings.protocol,
         "task": task.name,
@@ -39,11 +41,17 @@ def signature(
         "rho": _rho(figures.threshold),
         **task.signature_parts,
         "truncation": applied_truncation(truncation, settings),
-        **({"window": f"{settings.window}-less-{figures.left_out}"} if windows_applied else {}),
-        "spans": f"{settings.max_spans}-seed-{settings.seed}" if figures.sampled else "all",
+        **({"window": _window(examples, settings, figures.left_out)} if windows_applied else {}),
+        "spans": f"{settings.max_spans}{stratified}-seed-{settings.seed}" if figures.sampled else "all",
         "metric": METRIC_VERSION,
     }
     return "|".join(f"{name}:{value}" for name, value in parts.items())
+
+
+def _window(examples: Sequence[Example], settings: Settings, left_out: int) -> str:
+    texts = (text_of(unit) for example in examples for units in example.texts for unit in units)
+    by_script = settings.plan_version > 1 and any(map(UNSPACED.search, texts))
+    return f"{settings.window}{'-by-script' * by_script}-less-{left_out}"
 
 
 def template_part(examples: Sequence[Example], template: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -23,6 +24,15 @@ class SpanSample(NamedTuple):
 
 Samples: TypeAlias = Mapping[str, SpanSample]
 """By id, for the examples of which only a sample is scored."""
+
+
+class Census(NamedTuple):
+    """How many spans there are of each example, kind and length."""
+
+    example: Ints
+    holds: Bools
+    lengths: Ints
+    spans: Ints
 
 
 @dataclass(frozen=True)
@@ -84,6 +94,10 @@ class SpanTable:
         return Positions(self.example, sizes[self.example], self.first, self.last)
 
     @property
+    def lengths(self) -> Ints:
+        return self.last - self.first + 1
+
+    @property
     def labels(self) -> Labels:
         """By row, its example's label."""
         return self.gold[self.full][self.example]
@@ -107,6 +121,24 @@ class SpanTable:
     def total_weight(self, rows: Bools) -> Floats:
         """For each example, how many spans its marked rows stand for."""
         return np.bincount(self.example[rows], self.weight[rows], len(self.examples)).astype(np.float64)
+
+    @cached_property
+    def is_sampled(self) -> bool:
+        return bool((self.weight != 1).any())
+
+    @cached_property
+    def census(self) -> Census:
+        """Every span that the figures are about, whether or not it was drawn."""
+        if not self.is_sampled:
+            return Census(self.example, self.holds, self.lengths, np.ones_like(self.example))
+        parts = [
+            (np.full(len(counts), index), np.full(len(counts), bool(holds)), np.arange(len(counts)), counts)
+            for index, example in enumerate(self.examples)
+            for holds, spans in enumerate(self.task.spans(example).by_evidence(example.evidence or ()))
+            for counts in [spans.by_length()]
+        ]
+        columns = list(map(np.concatenate, zip(*parts, strict=True)))
+        return Census(*(column[columns[-1] > 0] for column in columns))
 
     def rows_by_example(self) -> list[slice]:
         ends = np.cumsum(np.bincount(self.example)).tolist()

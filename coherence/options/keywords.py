@@ -55,7 +55,7 @@ MergeKeywords = MergeOptions.keywords() | _answers
 
 DatasetAuditKeywords = _reading | _some("where") | TrainingSplitOptions.keywords() | _intervals
 AuditKeywords = DatasetAuditKeywords | AuditOptions.keywords() | _figures | _spans | _model
-SuiteKeywords = _some("seed")
+SuiteKeywords = _intervals
 MirrorKeywords = _texts
 PerturbKeywords = EditOptions.keywords() | _texts
 

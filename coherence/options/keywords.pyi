@@ -210,6 +210,7 @@ class AuditKeywords(TypedDict, total=False):
     api_key_env: str | None
 
 class SuiteKeywords(TypedDict, total=False):
+    cluster: str | None
     seed: int
 
 class MirrorKeywords(TypedDict, total=False):

@@ -32,7 +32,11 @@ class ProtocolOptions(Options):
     )
     all_spans: bool = option(False, "Include every span of unannotated examples.")
     max_spans: int | None = option(
-        None, "Score a sample of about N spans of each example.", _SIGNATURE, value="N", ge=2
+        None,
+        "Score N spans of each example at random, besides those at the evidence's edges.",
+        _SIGNATURE,
+        value="N",
+        ge=2,
     )
     window: int | None = option(
         None, "Read longer spans in overlapping windows.", _SIGNATURE, value="WORDS", ge=1

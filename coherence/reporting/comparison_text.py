@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from coherence.errors import count
+from coherence.metrics import groups
 from coherence.reporting.comparison import Change, Pair
 from coherence.reporting.display import Block, Result, Table, frame, printable
-from coherence.reporting.entries import SAMPLED_NOTE, qualifier, sampled
+from coherence.reporting.entries import SAMPLED_NOTE, qualifier, sampled, unparsed_note
 from coherence.reporting.numbers import NONE, p_equals, p_value, percent, share, signed
-from coherence.stats.paired import ALPHA
+from coherence.stats.significance import ALPHA
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,13 +57,22 @@ def which_is_better(pairs: Sequence[Pair]) -> str:
         return f"{start}, but their signatures differ, so {difference} may not be the models'."
     if strict.p is None:
         return f"{start}, but under emnlp2021 {difference} cannot be tested."
+    if pair.clusters.are_too_few:
+        return f"{start}, but there are too few clusters to tell {difference} from chance."
     if strict.p < ALPHA:
         return f"{start}, and {difference} is significant ({p_equals(strict.p)})."
     return f"{start}, but {difference} is not significant ({p_equals(strict.p)})."
 
 
 def notes(pairs: Sequence[Pair]) -> Iterator[str]:
-    yield "p: two-sided; exact McNemar for accuracy and strict, paired permutation for lenient."
+    for clusters in {(pair.clusters.number, pair.clusters.by): pair.clusters for pair in pairs}.values():
+        alone = clusters.number == len(clusters.numbers)
+        test = "; for accuracy and strict that is the exact McNemar test" * alone
+        yield f"p: two-sided, by the sign-flip test on {groups.describe(clusters.number, clusters.by)}{test}."
+        if clusters.are_too_few:
+            yield f"Here {groups.too_few(clusters.number, clusters.by)}."
+    entries = {entry.name: entry for pair in pairs for entry in (pair.a, pair.b)}
+    yield from map(printable, filter(None, map(unparsed_note, entries.values())))
     if len(pairs) > 1:
         yield f"Each figure's p has Holm's correction for {len(pairs)} pairs; the intervals have none."
     yield "Up/down: the examples on which B does better, and worse."

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.text import Text
 
 from coherence.reporting.numbers import NONE, statistic_parts
-from coherence.stats.rates import Statistic
+from coherence.stats.intervals import Statistic
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,11 +12,12 @@ import numpy as np
 from coherence.errors import CoherenceError, warn
 from coherence.io.runs import RunRecord
 from coherence.metrics.figures import Evaluation
+from coherence.metrics.groups import Clusters, clusters_of
 from coherence.metrics.pairing import pair_up
 from coherence.metrics.signature import parse
 from coherence.schemas.arrays import Floats, Ints
 from coherence.scoring.run import Run
-from coherence.stats.intervals import bootstrap
+from coherence.stats.intervals import mean_of
 
 FIGURES = ("accuracy", "strict", "lenient")
 _MARKS = "†‡§¶"
@@ -58,13 +59,13 @@ class Entry:
         return Estimate(fmean(values), stdev(values) if values[1:] else None)
 
     def interval(self, figure: str) -> tuple[float, float] | None:
-        """With seeds, examples are resampled and each example's value is its mean over the seeds."""
+        """With seeds, each example's value is its mean over them."""
         recorded: tuple[float, float] | None = getattr(self.run.record.figures.intervals, figure)
         if recorded is None or len(self.runs) == 1:
             return recorded
-        seeds = paired_values([Entry(self.name, [run]) for run in self.runs])
-        means = np.mean([values[figure] for values in seeds], axis=0)
-        return bootstrap(means.round(12), self.run.record.settings.seed)
+        seeds = [Entry(self.name, [run]) for run in self.runs]
+        means = np.mean([values[figure] for values in paired_values(seeds)], axis=0)
+        return mean_of(means, shared_clusters(seeds).numbers).interval
 
 
 def sampled(signature: str) -> bool:
@@ -95,7 +96,8 @@ def signature_marks(entries: Sequence[Entry], allow_mixed: bool) -> dict[str, st
         message = f"{names[usual]!r} and {names[other]!r} differ in {differences(usual, other)}"
         if not allow_mixed:
             raise CoherenceError(
-                f"{message}, so their figures are not comparable. Score them alike, or pass --allow-mixed"
+                f"{message}, so their figures are not comparable. Score them alike, "
+                "or pass `allow_mixed=True`"
             )
         warn(f"{message}, so their figures may not be comparable")
     return {usual: ""} | {line: _MARKS[i % 4] * (1 + i // 4) for i, line in enumerate(others)}
@@ -127,10 +129,33 @@ def paired_values(entries: Sequence[Entry]) -> list[dict[str, Floats]]:
     return [
         {
             figure: array[partner].astype(np.float64)
-            for figure, array in evaluation_of(entry).by_example().items()
+            for figure, array in evaluation_of(entry).by_example.items()
         }
         for entry, partner in zip(entries, partners(entries), strict=True)
     ]
+
+
+def shared_clusters(entries: Sequence[Entry], field: str | None = None) -> Clusters:
+    """The clusters of the first entry's examples: by `field`, or else the fewest that any of the runs has."""
+    if field:
+        return clusters_of(evaluation_of(entries[0]).table.examples, field)
+    own = (
+        (evaluation_of(entry).clusters, partner)
+        for entry, partner in zip(entries, partners(entries), strict=True)
+    )
+    return min((Clusters(one.numbers[partner], one.by) for one, partner in own), key=lambda one: one.number)
+
+
+def unparsed_note(entry: Entry) -> str | None:
+    """Such replies count as wrong, so whoever reads the figures must know how many there were."""
+    runs = [run for run in entry.runs if run.record.model.unparsed]
+    if not runs:
+        return None
+    unparsed, asked = (
+        sum(run.record.figures.invalid for run in runs),
+        sum(run.plan.spans_wanted for run in entry.runs),
+    )
+    return f"{unparsed:,} of the {asked:,} replies of {entry.name} could not be parsed, and count as wrong."
 
 
 def data_name(record: RunRecord) -> str:

@@ -1,13 +1,13 @@
 """Figures in the form of the 2021 paper."""
 
-from coherence.stats.rates import Rate, Statistic
+from coherence.stats.intervals import Rate, Statistic
 
 NONE = "-"
 HEADINGS = ("Accuracy (%)", "Strict Coherence (Δ; %)", "Lenient Coherence (Δ; %)")
 
 
 def percent(value: float | None) -> str:
-    return NONE if value is None else f"{100 * value:.1f}"
+    return NONE if value is None else f"{100 * value:z.1f}"
 
 
 def share(value: float) -> str:

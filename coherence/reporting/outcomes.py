@@ -101,7 +101,7 @@ class Outcomes:
 
 def outcomes_of(evaluation: Evaluation) -> Outcomes:
     table, per_example = evaluation.table, evaluation.coherence.per_example
-    accurate = evaluation.by_example()["accuracy"].astype(bool)
+    accurate = evaluation.by_example["accuracy"].astype(bool)
     if per_example is None:
         kinds = [Kind.UNJUDGED if right else Kind.WRONG for right in accurate]
         return Outcomes(Outcome.UNCOUNTED * len(table.gold), table.top, kinds)
@@ -126,7 +126,7 @@ def outcomes_of(evaluation: Evaluation) -> Outcomes:
 def verdicts(entry: Entry, outcomes: Outcomes) -> list[tuple[str, str]]:
     """For each example, a line on its outcome, and a note where that seems at odds with its full text's."""
     evaluation = evaluation_of(entry)
-    table, values = evaluation.table, evaluation.by_example()
+    table, values = evaluation.table, evaluation.by_example
     names, sign = kind_names(wording_of(table.task)), qualifier(entry.signature, "lenient")
     rhos = rho_by_id(table.examples, evaluation.coherence.threshold)
     wrong = table.count(np.isin(list(outcomes.spans), WRONG))

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from coherence.errors import count
 from coherence.io.runs import RunRecord
+from coherence.metrics import groups
 from coherence.metrics.official import TITLES
-from coherence.reporting.display import Block, Table
+from coherence.reporting.display import Block, Table, printable
 from coherence.reporting.entries import FIGURES, SAMPLED_NOTE, has_larger_set, qualifier
 from coherence.reporting.numbers import HEADINGS, interval, percent, with_all, with_delta
 from coherence.schemas.figures import Failures, Figures, GroupScores, Scores, Threshold
@@ -21,9 +22,9 @@ def summary(record: RunRecord) -> Iterator[Block]:
     yield _headline(record)
     if lines := list(_other_figures(record)):
         yield from ("", *lines)
-    for field, groups in figures.by.items():
+    for field, values in figures.by.items():
         yield ""
-        yield _breakdown(field, groups, record)
+        yield _breakdown(field, values, record)
     yield ""
     if figures.failures:
         yield from _failures(figures.failures, figures)
@@ -60,6 +61,9 @@ def _other_figures(record: RunRecord) -> Iterator[str]:
             f"Exact match {percent(figures.exact_match)}, F1 {percent(figures.f1)}, "
             f"on the full texts of {count(figures.examples_all, 'labelled example')}"
         )
+    if given := figures.answers_without_evidence:
+        listed = (f"{printable(one.answer)!r:.50} ({one.spans:,})" for one in given)
+        yield f"Commonest answers without the evidence: {', '.join(listed)}"
     for name, figure in (figures.official or {}).items():
         yield f"{TITLES[name]}: {percent(figure.value)} {interval(figure.interval)}, the benchmark's figure"
 
@@ -69,9 +73,9 @@ def _coherence(scores: Scores, record: RunRecord) -> list[str]:
     return [qualifier(record.signature, name) + with_delta(x, scores.accuracy) for name, x in figures.items()]
 
 
-def _breakdown(field: str, groups: dict[str, GroupScores], record: RunRecord) -> Table:
+def _breakdown(field: str, values: dict[str, GroupScores], record: RunRecord) -> Table:
     rows = []
-    for value, group in groups.items():
+    for value, group in values.items():
         differs = group.examples_all != group.examples
         examples = f"{group.examples:,}" + (f" ({group.examples_all:,})" if differs else "")
         rows.append(
@@ -116,6 +120,8 @@ def _notes(record: RunRecord) -> Iterator[str]:
     if has_larger_set(record) and figures.examples_all:
         source = f" of {record.full_set}" if record.full_set else ""
         yield f"Accuracy in brackets: all {count(figures.examples_all, 'labelled example')}{source}"
+    if figures.clusters:
+        yield printable(f"Intervals: over {groups.describe(figures.clusters, figures.clustered_by)}")
     if figures.threshold:
         yield _threshold(figures.threshold, record)
     if truncation and truncation.cut:

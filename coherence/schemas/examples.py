@@ -121,9 +121,6 @@ class Example(_KeepsUnknownKeys):
         """The number of units."""
         return len(self.texts[0])
 
-    def words_by_unit(self) -> list[int]:
-        return [max(len(text_of(unit).split()) for unit in units) for units in zip(*self.texts, strict=True)]
-
     def label_sets(self) -> set[str]:
         """Which label sets (two-way, three-way) this example uses. A file may use only one."""
         return set()

@@ -10,7 +10,7 @@ Interval = tuple[Probability, Probability]
 
 
 class Intervals(Stored):
-    """95% bootstrap intervals over examples."""
+    """95% intervals, with the cluster as their unit."""
 
     accuracy: Interval | None = None
     strict: Interval | None = None
@@ -72,10 +72,17 @@ class OfficialFigure(Stored):
     interval: tuple[float, float] | None
 
 
+class AnswerCount(Stored):
+    answer: str
+    spans: int
+
+
 class Figures(Scores):
     """Everything that is computed from the examples and the predictions."""
 
     spans: int = Field(ge=0, description="The number of scored spans in the annotated examples.")
+    clusters: int | None = Field(None, description="The number of clusters among the annotated examples.")
+    clustered_by: str | None = Field(None, description="The field that makes them. Null: the same text.")
     majority: Probability | None = None
     examples_all: int = Field(ge=0, description="The number of examples behind accuracy_all.")
     accuracy_all: Probability | None = None
@@ -84,6 +91,9 @@ class Figures(Scores):
     without_evidence: Probability | None = Field(None, description="Lenient, on the other spans.")
     exact_match: Probability | None = Field(None, description="For questions, over examples_all.")
     f1: Probability | None = Field(None, description="For questions, over examples_all.")
+    answers_without_evidence: list[AnswerCount] | None = Field(
+        None, description="For questions, the commonest answers on the spans where the model should abstain."
+    )
     official: dict[str, OfficialFigure] | None = Field(None, description="SuperGLUE's, over examples_all.")
     undecided: int | None = Field(None, description="For choice, the spans that ρ leaves undecided.")
     unlabelled: int = Field(ge=0, description="Examples with no label, which count in no figure.")

@@ -11,7 +11,7 @@ from coherence.errors import CoherenceError, warn
 from coherence.io.runs import RunRecord
 from coherence.metrics import protocols
 from coherence.metrics.figures import Evaluation, compute_figures
-from coherence.metrics.groups import group_by
+from coherence.metrics.groups import clusters_of, group_by
 from coherence.metrics.signature import signature
 from coherence.models.base import Model
 from coherence.models.huggingface.in_memory import InMemory
@@ -114,6 +114,8 @@ def _check(plan: SpanPlan, *, gives_probs: bool) -> None:
     protocols.check(plan.task, plan.annotated, plan.settings, gives_probs=gives_probs)
     for field in plan.settings.by if labelled else ():
         group_by(labelled, field)
+    if plan.settings.cluster and labelled:
+        clusters_of(plan.annotated or labelled, plan.settings.cluster)
 
 
 def build_run(plan: SpanPlan, answers: Answers, source: Source) -> Run:

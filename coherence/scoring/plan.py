@@ -67,7 +67,10 @@ class SpanPlan:
         return whole
 
     def _leave_out(self, words: int) -> None:
-        fits = {example.id: Windows(example, words).hold_evidence() for example in self.examples}
+        fits = {
+            example.id: Windows(example, words, self.settings.plan_version).hold_evidence()
+            for example in self.examples
+        }
         if not any(fits.values()):
             raise CoherenceError(f"no example's evidence fits in a window of {words} words; widen --window")
         self.left_out = [name for name, fit in fits.items() if not fit]
@@ -112,7 +115,15 @@ class SpanPlan:
         spans, limit = self.task.spans(example), self.settings.max_spans
         if fault := too_many_spans(example, len(spans), limit):
             raise CoherenceError(f"example {example.id!r} {fault}")
-        if limit and (drawn := sample(example, spans, limit, self.settings.seed, self.task.content(example))):
+        if limit and (
+            drawn := sample(
+                example,
+                spans,
+                limit,
+                [self.settings.seed, self.task.content(example)],
+                self.settings.plan_version,
+            )
+        ):
             self.samples[example.id] = drawn
             return drawn.spans
         return spans.listed
@@ -120,7 +131,7 @@ class SpanPlan:
     def _in_windows(self, words: int) -> SpansById:
         wanted: SpansById = {}
         for name, (example, spans) in self.scored.items():
-            windows = Windows(example, words)
+            windows = Windows(example, words, self.settings.plan_version)
             self.windowed[name] = windows, [span for span in spans if not windows.fits(span)]
             wanted[name] = example, windows.pieces_of_all(spans)
         return wanted

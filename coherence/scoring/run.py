@@ -1,6 +1,7 @@
 """A run: figures, with the examples and predictions behind them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
@@ -32,8 +33,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-_UNCHECKED = {"interval", "intervals", "windowed", "left_out"}
-"""Not checked on loading: intervals depend on numpy's release, and the others on no prediction."""
+_UNCHECKED = {"interval", "intervals", "clusters", "clustered_by", "windowed", "left_out"}
+"""Not checked on loading: intervals depend on the release, and the others on no prediction."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -140,21 +141,22 @@ def load_run(folder: str | Path) -> Run:
     )
     if record.coherence_version.startswith("0.1.") and record.figures.left_out:
         run = _with_left_out_corrected(run, figures, folder)
+    if record.settings.plan_version == 1 and figures.sampled:
+        run = _with_figures(run, figures, {"with_evidence", "without_evidence"})  # they were biased
     if not _is_intact(run, figures):
         raise CoherenceError(
             f"the files in {folder} no longer give the figures in its {runs.RECORD}. To score them as they "
             f"are, run: coherence score {folder / runs.EXAMPLES} --predictions {folder / runs.PREDICTIONS}"
         )
-    return _with_newer_figures(run, figures)
+    if "clusters" in record.figures.model_fields_set:
+        return run
+    # An earlier release lacked some figures, and its intervals took every example as independent.
+    return _with_figures(run, figures, Figures.model_fields.keys() - {"windowed", "left_out"})
 
 
-def _with_newer_figures(run: Run, figures: Figures) -> Run:
-    """Add the figures that the release which saved the run did not yet compute."""
-    recorded = run.record.figures
-    newer = {name: getattr(figures, name) for name in Figures.model_fields.keys() - recorded.model_fields_set}
-    if recorded.failures and recorded.failures.right_answer_without_evidence is None:
-        newer["failures"] = figures.failures
-    return replace(run, record=run.record.model_copy(update={"figures": recorded.model_copy(update=newer)}))
+def _with_figures(run: Run, figures: Figures, names: Iterable[str]) -> Run:
+    newer = run.record.figures.model_copy(update={name: getattr(figures, name) for name in names})
+    return replace(run, record=run.record.model_copy(update={"figures": newer}))
 
 
 def _with_left_out_corrected(run: Run, figures: Figures, folder: Path) -> Run:

@@ -13,24 +13,39 @@ from coherence.schemas.predictions import Span
 from coherence.tasks.spans import SpanRanges
 
 
-def sample(example: Example, spans: SpanRanges, limit: int, seed: int, content: Any) -> SpanSample | None:
-    """The full text, the spans at the edge of the evidence, and a simple random sample of the rest.
+def sample(
+    example: Example, spans: SpanRanges, number: int, key: list[Any], version: int
+) -> SpanSample | None:
+    """The full text, the spans at the edge of the evidence, and `number` more, drawn by `key`.
 
-    At least one is drawn, even past the limit: if some span had no chance, the estimate would be biased.
-    None where that would be every span.
+    Those with the evidence and those without are drawn apart, so that an example's share of right spans has
+    an unbiased estimate in each. None where that would be every span. Version 1 of the plan drew from both
+    together, and only enough to make `number` in all.
     """
-    if len(spans) <= limit:
+    fixed = {span for span in _edges(example) if span in spans}
+    strata = spans.by_evidence(example.evidence or ()) if version > 1 else (spans,)
+    number = number if version > 1 else max(1, number - len(fixed))
+    if len(fixed) + number >= len(spans):
         return None
-    weights = {span: 1.0 for span in _edges(example) if span in spans}
-    certain = sorted(map(spans.index, weights))
-    size, rest = max(1, limit - len(certain)), len(spans) - len(certain)
-    if size >= rest:
-        return None
-    others_before = [index - rank for rank, index in enumerate(certain)]
-    for drawn in _draw(rest, size, json.dumps([seed, content])):
-        weights[spans[drawn + bisect_right(others_before, drawn)]] = rest / size
+    taken = [sorted(stratum.index(span) for span in fixed if span in stratum) for stratum in strata]
+    sizes = [len(stratum) - len(certain) for stratum, certain in zip(strata, taken, strict=True)]
+    weights = dict.fromkeys(fixed, 1.0)
+    for kind, (stratum, size, draws) in enumerate(zip(strata, sizes, _allotted(number, sizes), strict=True)):
+        others_before = [index - rank for rank, index in enumerate(taken[kind])]
+        for drawn in _draw(size, draws, json.dumps(key) + "+" * kind):
+            weights[stratum[drawn + bisect_right(others_before, drawn)]] = size / draws
     chosen = sorted(weights)
     return SpanSample(chosen, [weights[span] for span in chosen])
+
+
+def _allotted(number: int, sizes: list[int]) -> list[int]:
+    """The draws of each stratum: by its size, but at least a quarter of them where it has so many spans."""
+    if len(sizes) == 1:
+        return [number]
+    least = max(1, number // 4)
+    first = min(max(round(number * sizes[0] / sum(sizes)), least), number - least)
+    first = min(max(first, number - sizes[1]), sizes[0])
+    return [first, number - first]
 
 
 def _edges(example: Example) -> Iterator[Span]:

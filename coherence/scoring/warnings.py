@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from coherence.errors import count, some
 from coherence.metrics import protocols
+from coherence.metrics.groups import too_few
 from coherence.metrics.signature import applied_truncation
 from coherence.metrics.stated import GRID, is_nearly_all
 from coherence.schemas.figures import Figures
@@ -12,6 +13,7 @@ from coherence.schemas.labels import CONTRADICTION
 from coherence.schemas.predictions import Answers
 from coherence.schemas.source import Source
 from coherence.scoring.plan import SpanPlan
+from coherence.stats.significance import MIN_CLUSTERS
 from coherence.tasks.base import FreeText
 from coherence.tasks.qa import abstains
 
@@ -92,6 +94,8 @@ def _on_two_way(plan: SpanPlan) -> Iterator[str]:
 
 
 def _on_figures(figures: Figures) -> Iterator[str]:
+    if figures.clusters and figures.clusters < min(MIN_CLUSTERS, figures.examples):
+        yield too_few(figures.clusters, figures.clustered_by)
     undecided = figures.undecided
     if undecided and is_nearly_all(undecided, figures.spans, figures.with_evidence):
         yield (

@@ -10,18 +10,22 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
-from coherence.schemas.examples import Example
+from coherence.schemas.examples import Example, text_of
 from coherence.schemas.predictions import Answer, Span
 from coherence.tasks.base import Task
+from coherence.tasks.scripts import count_words
 from coherence.tasks.spans import holds_evidence
 
 
 class Windows:
     """The windows over one example. They are placed from its start, and the evidence plays no part."""
 
-    def __init__(self, example: Example, words: int) -> None:
+    def __init__(self, example: Example, words: int, version: int) -> None:
+        """Version 1 of the plan counted only the words between spaces, in every script."""
         self.example, self.words = example, words
-        self._before = list(accumulate(example.words_by_unit(), initial=0))
+        length = count_words if version > 1 else lambda text: len(text.split())
+        by_unit = (max(length(text_of(unit)) for unit in units) for units in zip(*example.texts, strict=True))
+        self._before = list(accumulate(by_unit, initial=0))
         self.spans = self._place()
         self._firsts, self._lasts = zip(*self.spans, strict=True)
 

@@ -1,17 +1,16 @@
-"""Accuracy, F1 and Matthews correlation with intervals, from a confusion matrix.
+"""Accuracy, F1 and Matthews correlation with intervals.
 
-scikit-learn's functions take one list of answers at a time, and a bootstrap needs thousands.
+scikit-learn's functions take one list of answers at a time, and an interval needs hundreds.
 """
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from coherence.schemas.arrays import Floats, Ints
-from coherence.stats.intervals import percentile_interval, resamples
-from coherence.stats.rates import Rate, Statistic
+from coherence.stats.intervals import DIFFERENCE, SHARE, Rate, Statistic, estimate, middle_range
 
 DRAWS = 2000
 
@@ -38,8 +37,13 @@ def class_figures(confusions: Floats) -> Floats:
 
     A matrix has a row for each gold class, and a last column for the answers that are no class.
     """
-    gold, predicted = confusions.sum(axis=2), confusions.sum(axis=1)
-    right, total = np.diagonal(confusions, axis1=1, axis2=2), gold.sum(axis=1)
+    return _from_totals(
+        confusions.sum(axis=2), confusions.sum(axis=1), np.diagonal(confusions, axis1=1, axis2=2)
+    )
+
+
+def _from_totals(gold: Floats, predicted: Floats, right: Floats) -> Floats:
+    total = gold.sum(axis=1)
     covariance = right.sum(axis=1) * total - (gold * predicted[:, :-1]).sum(axis=1)
     spread = (total**2 - (gold**2).sum(axis=1)) * (total**2 - (predicted**2).sum(axis=1))
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -50,28 +54,36 @@ def class_figures(confusions: Floats) -> Floats:
 
 def confusion_matrix(gold: Ints, predicted: Ints, classes: int) -> Ints:
     """A row for each gold class. The last column counts the negative predictions, which are no class."""
-    cells = gold * (classes + 1) + np.where(predicted < 0, classes, predicted)
-    return np.bincount(cells, minlength=classes * (classes + 1)).reshape(classes, classes + 1)
+    return np.bincount(_cells(gold, predicted, classes), minlength=classes * (classes + 1)).reshape(
+        classes, -1
+    )
 
 
-def summarise(confusion: Floats, draws: Iterable[Ints], classes: Sequence[str]) -> ClassScores:
-    """The figures of one matrix, each with the middle 95% of its values in the draws."""
+def _cells(gold: Ints, predicted: Ints, classes: int) -> Ints:
+    return gold * (classes + 1) + np.where(predicted < 0, classes, predicted)
+
+
+def expected_scores(confusion: Floats, draws: Iterable[Ints], classes: Sequence[str]) -> ClassScores:
+    """The figures of random answers, each with the middle 95% of its values in the draws."""
     spread = np.concatenate([class_figures(batch.astype(float)) for batch in draws])
     total, figures = round(confusion.sum()), []
     for value, drawn in zip(class_figures(confusion[None])[0].tolist(), spread.T, strict=True):
-        if math.isnan(value) or total < 2:
-            figures.append(Statistic(None if math.isnan(value) else value, None))
-        else:
-            figures.append(Statistic(value, percentile_interval(drawn)))
+        figures.append(Statistic(None, None) if math.isnan(value) else Statistic(value, middle_range(drawn)))
     accuracy, macro_f1, mcc, *f1 = figures
     rate = Rate(accuracy.value, accuracy.interval, float(np.trace(confusion)), total)
     return ClassScores(rate, macro_f1, dict(zip(classes, f1, strict=True)), mcc)
 
 
-def class_scores(gold: Ints, predicted: Ints, classes: Sequence[str], seed: int) -> ClassScores:
+def class_scores(gold: Ints, predicted: Ints, classes: Sequence[str], clusters: Ints) -> ClassScores:
     """From each example's gold and predicted class index. A negative prediction is no class."""
     k = len(classes)
-    confusion = confusion_matrix(gold, predicted, k)
-    draws = (drawn.reshape(-1, k, k + 1) for drawn in resamples(confusion.ravel(), seed, DRAWS))
-    scores = summarise(confusion.astype(float), draws, classes)
-    return replace(scores, accuracy=Rate.among(gold == predicted))
+
+    def figures(counts: Floats, cells: Floats) -> Floats:
+        golds, given = (np.eye(k + 1)[index] for index in np.divmod(cells[:, 0].astype(int), k + 1))
+        return _from_totals(counts @ golds[:, :k], counts @ given, counts @ (golds * given)[:, :k])
+
+    cells = _cells(gold, predicted, k)[:, np.newaxis].astype(np.float64)
+    _, macro_f1, mcc, *f1 = estimate(figures, cells, clusters, SHARE, SHARE, DIFFERENCE, *[SHARE] * k)
+    return ClassScores(
+        Rate.among(gold == predicted, clusters), macro_f1, dict(zip(classes, f1, strict=True)), mcc
+    )

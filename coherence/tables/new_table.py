@@ -86,7 +86,7 @@ def caption(entries: Sequence[Entry], markup: Markup, style: CellStyle, *, with_
         span = " to ".join(map(str, sorted({seeds[0], seeds[-1]})))
         sentences.append(f"Figures with ± are the mean and standard deviation of {span} runs.")
     if style.intervals:
-        sentences.append("Square brackets hold 95% bootstrap intervals over examples.")
+        sentences.append("Square brackets hold 95% intervals.")
     if any(sampled(entry.signature) for entry in entries):
         sentences.append(SAMPLED_NOTE)
     sentences = list(map(markup.symbols, sentences))

@@ -4,7 +4,10 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
+from operator import sub
 from typing import NamedTuple
+
+import numpy as np
 
 from coherence.schemas.arrays import Ints
 from coherence.schemas.examples import Example, Turn, speaker_and_text
@@ -26,22 +29,23 @@ class Positions(NamedTuple):
 
 
 class SpanRanges:
-    """Spans by `first` and then `last`, counted and indexed without listing all n(n+1)/2 of them.
+    """Spans by `first` and then `last`, counted and indexed without listing all n(n+1)/2 of them."""
 
-    If a span is included, so is every longer span with the same start.
-    """
-
-    def __init__(self, shortest: Iterable[int]) -> None:
-        """`shortest[i]` is the last unit of the shortest span from unit i, or the text's size if none."""
+    def __init__(self, shortest: Iterable[int], beyond: Iterable[int] | None = None) -> None:
+        """The spans from unit i end at `shortest[i]` or later, and before `beyond[i]` or the text's end."""
         self._shortest = tuple(shortest)
         self._size = len(self._shortest)
-        self._before = list(accumulate((self._size - last for last in self._shortest), initial=0))
+        self._beyond = (self._size,) * self._size if beyond is None else tuple(beyond)
+        self._before = list(accumulate(map(sub, self._beyond, self._shortest), initial=0))
 
     def __len__(self) -> int:
         return self._before[-1]
 
     def __contains__(self, span: Span) -> bool:
-        return 0 <= span.first < self._size and self._shortest[span.first] <= span.last < self._size
+        return (
+            0 <= span.first < self._size
+            and self._shortest[span.first] <= span.last < self._beyond[span.first]
+        )
 
     def __getitem__(self, index: int) -> Span:
         first = bisect_right(self._before, index) - 1
@@ -55,9 +59,18 @@ class SpanRanges:
 
     @cached_property
     def listed(self) -> tuple[Span, ...]:
-        return tuple(
-            Span(i, j) for i, shortest in enumerate(self._shortest) for j in range(shortest, self._size)
-        )
+        return tuple(Span(i, j) for i in range(self._size) for j in range(self._shortest[i], self._beyond[i]))
+
+    def by_evidence(self, evidence: Sequence[Sequence[int]]) -> tuple["SpanRanges", "SpanRanges"]:
+        """Those that hold no alternative, and those that hold one."""
+        edge = list(map(max, self._shortest, spans_around(extents_of(evidence), self._size)._shortest))
+        return SpanRanges(self._shortest, edge), SpanRanges(edge, self._beyond)
+
+    def by_length(self) -> Ints:
+        """How many there are of each length, from 0 units to the text's size."""
+        ends = (np.array(lasts) - np.arange(self._size) + 1 for lasts in (self._shortest, self._beyond))
+        starting, stopping = (np.bincount(lengths, minlength=self._size + 2) for lengths in ends)
+        return np.cumsum(starting - stopping)[:-1]
 
 
 @lru_cache(maxsize=64)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError
+from coherence.metrics.groups import clusters_of
 from coherence.options.training import Recipe
 from coherence.perturbations.catalogue import (
     RANDOM_LABELS,
@@ -15,8 +16,8 @@ from coherence.perturbations.catalogue import (
 )
 from coherence.schemas.arrays import Bools
 from coherence.schemas.examples import Example
-from coherence.stats.intervals import bootstrap
-from coherence.stats.paired import mcnemar
+from coherence.stats.intervals import DIFFERENCE, mean_of
+from coherence.stats.significance import sign_flip
 from coherence.training.answers import learnable
 from coherence.training.evaluation import Evaluator
 from coherence.training.record import AblationResult
@@ -36,20 +37,19 @@ class Ablation:
         index_of = {example.id: index for index, example in enumerate(intact)}
         for kind, examples in (("ablated", self.held_out), ("intact", intact)):
             if examples:
-                ablated_right, full_right = (
-                    evaluator.right(examples),
-                    full[[index_of[example.id] for example in examples]],
-                )
+                rows = [index_of[example.id] for example in examples]
+                ablated_right, full_right = evaluator.right(examples), full[rows]
                 gaps = ablated_right.astype(float) - full_right
+                clusters = clusters_of(intact, evaluator.settings.cluster).numbers[rows]
                 yield AblationResult(
                     name=self.variant.name,
                     input=kind,
                     examples=len(examples),
                     accuracy=ablated_right.mean(),
-                    accuracy_interval=bootstrap(ablated_right, evaluator.settings.seed),
+                    accuracy_interval=mean_of(ablated_right, clusters).interval,
                     full=full_right.mean(),
-                    interval=bootstrap(gaps, evaluator.settings.seed),
-                    p=mcnemar(gaps),
+                    interval=mean_of(gaps, clusters, DIFFERENCE).interval,
+                    p=sign_flip(gaps, clusters, evaluator.settings.seed),
                 )
 
 

@@ -16,7 +16,9 @@ from sklearn.preprocessing import StandardScaler
 
 from coherence.data.dataset import Dataset, value_key
 from coherence.errors import CoherenceError, count, find_name, warn
-from coherence.stats.rates import Rate
+from coherence.metrics.groups import clusters_of
+from coherence.schemas.arrays import Ints
+from coherence.stats.intervals import Rate
 from coherence.training import splits
 from coherence.training.layers import Pooling, layer_vectors
 from coherence.training.memory import explaining_out_of_memory
@@ -56,6 +58,7 @@ class _Target:
     rows: list[int]
     values: NDArray[np.str_]
     folds: list[int]
+    clusters: Ints
 
 
 def probe_layers(dataset: Dataset, model: str, design: Design) -> list[Probe]:
@@ -92,7 +95,7 @@ def _target(dataset: Dataset, name: str, design: Design) -> _Target:
     )
     for message in splits.on_leaks_across(chosen, folds, design.group_by, f"the probe of {feature}"):
         warn(message)
-    return _Target(feature, rows, values, folds)
+    return _Target(feature, rows, values, folds, clusters_of(chosen, dataset.settings.cluster).numbers)
 
 
 def _probe(target: _Target, vectors: NDArray[np.float32], seed: int) -> Probe:
@@ -100,20 +103,22 @@ def _probe(target: _Target, vectors: NDArray[np.float32], seed: int) -> Probe:
     layers = [
         Layer(
             number,
-            *(_accuracy(layer[target.rows], values, target.folds) for values in (target.values, shuffled)),
+            *(_accuracy(layer[target.rows], values, target) for values in (target.values, shuffled)),
         )
         for number, layer in enumerate(vectors)
     ]
     counts = dict(Counter(target.values.tolist()).most_common())
-    return Probe(target.feature, counts, Rate.of(max(counts.values()), len(target.values)), layers)
+    return Probe(
+        target.feature, counts, Rate.among(target.values == next(iter(counts)), target.clusters), layers
+    )
 
 
-def _accuracy(vectors: NDArray[np.float32], values: NDArray[np.str_], folds: Sequence[int]) -> Rate:
+def _accuracy(vectors: NDArray[np.float32], values: NDArray[np.str_], target: _Target) -> Rate:
     guesses = np.empty_like(values)
-    for train, test in PredefinedSplit(folds).split():
+    for train, test in PredefinedSplit(target.folds).split():
         if len(set(values[train])) == 1:
             guesses[test] = values[train][0]
         else:
             model = make_pipeline(StandardScaler(), RidgeClassifierCV(_PENALTIES))
             guesses[test] = model.fit(vectors[train], values[train]).predict(vectors[test])
-    return Rate.among(guesses == values)
+    return Rate.among(guesses == values, target.clusters)

@@ -14,7 +14,7 @@ from coherence.io.output import PLOT, Output
 from coherence.reporting.charts import render
 from coherence.reporting.display import Block, Result, Table, frame, printable
 from coherence.reporting.numbers import interval, percent, signed
-from coherence.stats.rates import Rate
+from coherence.stats.intervals import Rate
 from coherence.training.probe import Probe
 
 if TYPE_CHECKING:

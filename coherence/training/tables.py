@@ -64,4 +64,4 @@ def _ablations(record: TrainingRecord) -> Table:
     ]
     where = "test set" if "test" in record.splits else "dev set, which also chose the epochs"
     headings = ["Trained on", "Input", "Examples", "Accuracy", "Full model", "Difference", "95% CI", "p"]
-    return Table(headings, rows, f"Ablations, on the {where}. p: exact McNemar, uncorrected")
+    return Table(headings, rows, f"Ablations, on the {where}. p: the sign-flip test, uncorrected")

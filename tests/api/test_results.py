@@ -102,7 +102,7 @@ def test_an_input_is_no_output_in_python_either(tmp_path):
 
 
 def test_the_typed_keywords_are_the_settings():
-    set_by_the_dataset = {"classes", "subset"}
+    set_by_the_dataset = {"classes", "subset", "plan_version"}
     assert (
         ScoreKeywords.keys() - {"where", "sample", "limit"}
         == Settings.model_fields.keys() - set_by_the_dataset

@@ -69,12 +69,15 @@ def test_not_is_the_first_cue_of_arct(cli, shared):
 
 def test_our_mirror_of_arct_leaves_no_cue(cli, shared, tmp_path):
     arct, mirrored = shared / "data/arct", tmp_path / "mirrored.jsonl"
-    assert (
-        cli("audit", "mirror", arct / "test-full.txt", "--map", arct / "claim_map.csv", "-o", mirrored).status
-        == 0
+    done = cli("audit", "mirror", arct / "test-full.txt", "--map", arct / "claim_map.csv", "-o", mirrored)
+    assert "left out 28 examples" in done.err
+    assert len(read_lines(mirrored)) == 832
+    labels = {}
+    assert all(
+        labels.setdefault(str(one["stories"]), one["label"]) == one["label"] for one in read_lines(mirrored)
     )
-    assert len(read_lines(mirrored)) == 888
-    assert not_in_warrant(cli, mirrored) == (243, 486)
+    right, total = not_in_warrant(cli, mirrored)
+    assert 2 * right == total > 400
     assert cli("audit", "cues", mirrored, "--weak", "--json").json["cues"] == []
 
 

@@ -1,36 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
 from sklearn import metrics
-from statsmodels.stats.proportion import proportion_confint
 
 from coherence.auditing.scores import score
-from coherence.stats.rates import Rate, log_p_binomial, log_p_fisher
 from tests.auditing.support import corpus_of, counts, pairs
 from tests.support import write_lines
-
-
-@given(st.integers(1, 500), st.data())
-def test_intervals_are_wilsons(total, data):
-    hits = data.draw(st.integers(0, total))
-    assert Rate.of(hits, total).interval == pytest.approx(
-        proportion_confint(hits, total, method="wilson"), abs=1e-9
-    )
-
-
-@given(st.integers(10, 2000), st.data())
-def test_p_values_are_scipys_above_the_mean(total, data):
-    drawn, marked = (data.draw(st.integers(1, total - 1)) for _ in range(2))
-    hits = data.draw(st.integers(drawn * marked // total + 1, min(drawn, marked)))
-    assert log_p_fisher(hits, drawn, marked, total)[0] == pytest.approx(
-        stats.hypergeom.logsf(hits - 1, total, marked, drawn), abs=1e-6
-    )
-    terms = stats.binom.logpmf(np.arange(hits, drawn + 1), drawn, marked / total)
-    assert log_p_binomial(hits, drawn, drawn * marked / total)[0] == pytest.approx(
-        np.logaddexp.reduce(terms), abs=1e-6
-    )
 
 
 @pytest.mark.parametrize("seed", range(3))

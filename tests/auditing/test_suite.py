@@ -144,7 +144,9 @@ def test_the_figures_by_question_are_scikit_learns(tmp_path, seed):
     gold, given = rng.integers(2, size=(2, 30, 3))
     data = coherence.read(write_lines(tmp_path / "d.jsonl", multirc(gold.tolist())))
     answers = np.array(["false", "true"], dtype=object)[given.ravel()]
-    scores = official_scores(official_figures(data.examples), data.task, data.examples, answers, 0)
+    scores = official_scores(
+        official_figures(data.examples), data.task, data.examples, answers, np.arange(90)
+    )
     assert scores["f1a"].value == pytest.approx(metrics.f1_score(gold.ravel(), given.ravel()))
     assert scores["question_em"].value == pytest.approx(metrics.accuracy_score(gold, given))
     assert all(score.interval[0] < score.value < score.interval[1] for score in scores.values())
@@ -169,7 +171,7 @@ def test_score_gives_the_official_figures(tmp_path, cli):
     sampled.save(tmp_path / "sampled")
     assert list(coherence.rescore(tmp_path / "sampled", seed=1).to_dict()["official"]) == ["f1a"]
     whole.save(tmp_path / "whole")
-    assert "F1a: 90.9 [" in cli("rescore", tmp_path / "whole").out
+    assert "F1a: 90.9 [" in cli("rescore", tmp_path / "whole", "--cluster", "id").out
 
 
 @pytest.mark.slow("lemmatises five datasets")

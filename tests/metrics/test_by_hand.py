@@ -122,7 +122,7 @@ def test_figures_by_label_and_by_field(score):
     by = score(data, by_span({}, YES), by="type").to_dict()["by"]
     lenient = {value: group["lenient"] for groups in by.values() for value, group in groups.items()}
     assert lenient == pytest.approx({YES: 4 / 6, NO: 0, "fact": 2 / 6, "(missing)": 4 / 6})
-    with pytest.raises(CoherenceError, match="no example has that field; the data has label, type"):
+    with pytest.raises(CoherenceError, match="no example has the field kind; the data has label, type"):
         score(data, by_span({}, YES), by="kind")
 
 

@@ -3,12 +3,10 @@ from random import Random
 
 import numpy as np
 import pytest
-import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
 import coherence
-from coherence.stats.intervals import bootstrap
 from tests.support import dialogue, oracle, stories, write_lines
 
 seeds = st.integers(0, 10**6)
@@ -98,11 +96,3 @@ def test_the_text_blind_baseline_is_the_best_of_all_rules(score, seed):
     baseline = run.to_dict()["baseline"]
     assert baseline["strict"] == pytest.approx(max(np.mean(np.equal(own, 1)) for own in shares))
     assert baseline["lenient"] == pytest.approx(max(map(np.mean, shares)))
-
-
-@pytest.mark.parametrize("kind", ["right or wrong", "shares"])
-def test_intervals_agree_with_scipy(kind):
-    rng = np.random.default_rng(1)
-    values = rng.random(172) < 0.6 if kind == "right or wrong" else rng.integers(0, 7, 172) / 6
-    theirs = scipy.stats.bootstrap((values * 1.0,), np.mean, method="percentile", rng=rng).confidence_interval
-    assert bootstrap(values, seed=0) == pytest.approx(tuple(theirs), abs=0.007)

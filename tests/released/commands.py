@@ -28,6 +28,9 @@ RUNS = {
 }
 """By the name of its folder in `runs/`, the arguments of `coherence score`."""
 
+OLDER_RULES = {"long", "chinese-window"}
+"""Runs that keep the rules of their release, which today's command does not follow."""
+
 CORRECTED_RUNS = {
     "bare-template": "indices.csv --predictions answers/indices.jsonl --template {text}",
     "windowed-full-set": (
@@ -64,7 +67,6 @@ JSON = {
 TEXT = {
     "convert.jsonl": "convert indices.csv",
     "export.jsonl": "convert export.json",
-    "spans.jsonl": "spans dialogues.jsonl --max-spans 9 --window 14 --seed 3",
     "perturb.jsonl": "audit perturb stories.jsonl shuffle-1 swap-choices random-labels",
     "table.md": "table --row A=runs/two-way --row B=runs/two-way-other --intervals --bold",
     "table.tex": "table results.tex --row A=runs/two-way",

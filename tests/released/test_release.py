@@ -5,6 +5,7 @@ These tests use only what is public, so they hold for any later layout of the co
 
 import inspect
 import json
+import re
 import shutil
 from pathlib import Path
 from uuid import uuid4
@@ -20,8 +21,11 @@ from tests.released import commands
 from tests.support import read_lines
 
 RELEASES = ("0.1", "0.2")
-MAY_DIFFER = {"warnings", "findings", "packages", "device", "created"}
-"""Sentences, and what depends on the machine. These keys must stay, with whatever value."""
+INTERVALS = {"interval", "intervals"}
+"""They took every example as independent, so they are computed anew, with clusters."""
+MAY_DIFFER = {"warnings", "findings", "notes", "packages", "device", "created", *INTERVALS}
+"""Also sentences, and what depends on the machine. These keys must stay, with whatever value."""
+BIASED_BY_SAMPLING = {"with_evidence", "without_evidence"}
 
 
 @pytest.fixture(autouse=True, params=RELEASES)
@@ -33,7 +37,12 @@ def release(request, tmp_path, monkeypatch):
 def for_each(names, place):
     """Each name with each release that has stored its `place`."""
     here = Path(__file__).parent
-    pairs = [(one, name) for one in RELEASES for name in names if (here / one / place.format(name)).exists()]
+    pairs = [
+        (one, name)
+        for one in RELEASES
+        for name in sorted(names)
+        if (here / one / place.format(name)).exists()
+    ]
     return pytest.mark.parametrize(("release", "name"), pairs, indirect=["release"])
 
 
@@ -56,7 +65,7 @@ def assert_keeps(old, new, may_differ=MAY_DIFFER, where=""):
         assert new == (pytest.approx(old, abs=1e-9) if isinstance(old, float) else old), where
 
 
-@for_each(commands.JSON, "printed/{}.json")
+@for_each(commands.JSON.keys() - {f"score-{name}" for name in commands.OLDER_RULES}, "printed/{}.json")
 def test_a_command_prints_the_same_json(name, cli):
     assert_keeps(load(f"printed/{name}.json"), cli(*commands.split(commands.JSON[name]), "--json").json)
 
@@ -66,26 +75,38 @@ def test_a_command_prints_the_same_file(name, cli):
     printed = cli(*commands.split(commands.TEXT[name])).out
     added_since = '"author_checked": true, '
     before = Path("printed", name).read_text(encoding="utf-8")
-    assert printed.replace(added_since, "") == before.replace(added_since, "")
+    printed, before = (
+        re.sub(rf"{added_since}|\[[\d.]+, \d+\.\d\]", "", text).split() for text in (printed, before)
+    )
+    assert [word.strip("-") for word in printed] == [word.strip("-") for word in before]
 
 
 @for_each(commands.RUNS, "runs/{}")
 def test_a_run_opens_whole(name):
     run, printed = coherence.load_run(f"runs/{name}"), load(f"printed/score-{name}.json")
-    assert_keeps(printed, run.to_dict())
-    assert_keeps(printed, coherence.rescore(run).to_dict())
+    corrected = BIASED_BY_SAMPLING if printed["sampled"] else set()
+    assert_keeps(printed, run.to_dict(), MAY_DIFFER | corrected)
+    assert_keeps(printed, coherence.rescore(run).to_dict(), MAY_DIFFER | corrected)
     run.save("again")
-    assert_keeps(load(f"runs/{name}/run.json"), load("again/run.json"), may_differ=())
+    assert_keeps(load(f"runs/{name}/run.json"), load("again/run.json"), INTERVALS | corrected)
+    assert coherence.load_run("again").to_dict() == run.to_dict()
+    assert run.to_dict()["clusters"]
     for file in Path("runs", name).glob("*.jsonl"):
         assert read_lines(Path("again", file.name)) == read_lines(file)
 
 
-@for_each([*commands.RUNS, *commands.CORRECTED_RUNS], "runs/{}")
+@for_each({*commands.RUNS, *commands.CORRECTED_RUNS} - commands.OLDER_RULES, "runs/{}")
 def test_a_run_stands_beside_one_made_today(name, cli):
     arguments = commands.split((commands.RUNS | commands.CORRECTED_RUNS)[name])
     assert cli("score", *arguments, "--out", "today").status == 0
     compared = cli("compare", f"runs/{name}", "today", "--json").json
     assert [compared[figure]["difference"] for figure in ("accuracy", "strict", "lenient")] == [0, 0, 0]
+
+
+@for_each(commands.OLDER_RULES, "runs/{}")
+def test_a_run_under_older_rules_is_never_mixed_with_one_made_today(name, cli):
+    assert cli("score", *commands.split(commands.RUNS[name]), "--out", "today").status == 0
+    assert "not comparable" in cli("compare", f"runs/{name}", "today").err
 
 
 def test_a_merge_gives_the_same_file(cli):

@@ -26,8 +26,8 @@ def story_runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stories")
     data = write_lines(folder / "rain.jsonl", [stories("one"), stories("two")])
     model = by_span({(0, 2): [0.1, 0.9], (1, 2): [0.1, 0.9]}, [0.35, 0.65])
-    coherence.score(data, model, threshold=0.5).save(folder / "stated")
-    coherence.score(data, model, protocol="emnlp2021").save(folder / "emnlp2021")
+    coherence.score(data, model, threshold=0.5, cluster="id").save(folder / "stated")
+    coherence.score(data, model, protocol="emnlp2021", cluster="id").save(folder / "emnlp2021")
     return folder
 
 
@@ -44,7 +44,7 @@ def reviews(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def long_text(tmp_path_factory):
-    """Forty units read in windows, with 30 of the 820 spans scored."""
+    """Forty units read in windows, with 34 of the 820 spans scored."""
     folder = tmp_path_factory.mktemp("long")
     data = write_lines(folder / "long.jsonl", [dialogue(units=[f"Unit {i}." for i in range(40)])])
     coherence.score(data, by_span({}, "not_entailment"), max_spans=30, window=20).save(folder / "run")

@@ -34,7 +34,9 @@ def save_run(folder, pattern, examples=None, **options):
         return [{"entailment": 0.9 if yes else 0.2, "not_entailment": 0.1 if yes else 0.8} for yes in said]
 
     folder.mkdir(parents=True)
-    coherence.score(write_lines(folder / "dogs.jsonl", examples), model, **options).save(folder)
+    coherence.score(write_lines(folder / "dogs.jsonl", examples), model, **{"cluster": "id"} | options).save(
+        folder
+    )
     return folder
 
 

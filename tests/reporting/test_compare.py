@@ -1,92 +1,12 @@
-"""The paired tests against scipy and statsmodels, and `coherence compare`."""
+"""`coherence compare`."""
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
-from statsmodels.stats.contingency_tables import mcnemar
-from statsmodels.stats.multitest import multipletests
 
 import coherence
-from coherence.stats import paired
-from coherence.stats.intervals import bootstrap
 from tests.reporting.support import BERT, ROBERTA, as_sampled, dialogues, save_run
-from tools.experiments.interval_coverage import coverage
+from tests.support import read_lines
 
 FIGURES = ("accuracy", "strict", "lenient")
-
-
-def scipy_permutation(differences, resamples=np.inf):
-    options = {"permutation_type": "samples", "n_resamples": resamples, "rng": 0}
-    return stats.permutation_test((differences,), np.mean, **options).pvalue
-
-
-@given(st.integers(0, 60), st.integers(0, 60), st.integers(1, 60))
-def test_mcnemar_agrees_with_statsmodels(up, down, same):
-    expected = mcnemar([[same, up], [down, 0]], exact=True).pvalue
-    assert paired.mcnemar(np.repeat([1.0, -1.0, 0.0], [up, down, same])) == pytest.approx(expected)
-
-
-@given(st.lists(st.integers(-6, 6), min_size=2, max_size=9))
-def test_the_exact_permutation_test_agrees_with_scipy(sixths):
-    expected = scipy_permutation(np.array(sixths, dtype=float))  # whole numbers, so scipy sees every tie
-    assert paired.permutation((np.array(sixths) / 6).round(12), seed=0) == pytest.approx(expected)
-
-
-def test_the_sampled_permutation_test_and_the_interval_agree_with_scipy():
-    differences = np.random.default_rng(1).normal(0.03, 0.3, 172).round(2)
-    p = paired.permutation(differences, seed=0)
-    assert 0.05 < p < 0.95
-    assert p == pytest.approx(scipy_permutation(differences, 9_999), abs=0.03)
-    assert p == paired.permutation(-differences[::-1], seed=0)
-    expected = stats.bootstrap((differences,), np.mean, method="percentile", rng=0).confidence_interval
-    assert bootstrap(differences, seed=0) == pytest.approx(tuple(expected), abs=0.003)
-
-
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=10))
-def test_holm_agrees_with_statsmodels(no_collection, ps):
-    assert paired.holm(ps) == pytest.approx(multipletests(ps, method="holm")[1].tolist())
-
-
-@pytest.fixture(scope="module")
-def no_collection():
-    """statsmodels collects garbage on every call, which takes long once torch is loaded."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("gc.collect", lambda: 0)
-        yield
-
-
-@pytest.mark.parametrize(("up", "down"), [(20, 12), (10, 2), (45, 30)])
-def test_the_estimated_number_of_examples_gives_mcnemar_80_percent_power(up, down):
-    n = paired.examples_needed(np.repeat([1.0, -1.0, 0.0], [up, down, 172 - up - down]), binary=True)
-    chances = np.array([up, down, 172 - up - down]) / 172
-    ups, downs, _ = np.random.default_rng(0).multinomial(n, chances, size=20_000).T
-    power = np.mean(2 * stats.binom.cdf(np.minimum(ups, downs), ups + downs, 0.5) <= 0.05)
-    assert 0.79 < power < 0.86  # an approximation, which errs upwards where few examples change
-
-
-def test_the_estimated_number_of_examples_gives_lenient_80_percent_power():
-    rng = np.random.default_rng(0)
-    differences = rng.choice([-0.5, -0.2, 0, 0.2, 0.5], 172, p=[0.08, 0.1, 0.5, 0.17, 0.15])
-    n = paired.examples_needed(differences, binary=False)
-    assert 0.77 < np.mean(stats.ttest_1samp(rng.choice(differences, (n, 3000)), 0).pvalue <= 0.05) < 0.83
-
-
-@pytest.mark.slow("draws thousands of bootstrap intervals")
-@pytest.mark.parametrize(
-    ("values", "chances"),
-    [
-        ([0, 1], [0.45, 0.55]),
-        ([0, 1 / 3, 2 / 3, 5 / 6, 1], [0.1, 0.1, 0.1, 0.15, 0.55]),
-        ([-1, 0, 1], [0.08, 0.74, 0.18]),
-        ([-1, -1 / 3, 0, 1 / 6, 1], [0.03, 0.07, 0.66, 0.16, 0.08]),
-    ],
-    ids=["strict", "lenient", "difference in strict", "difference in lenient"],
-)
-def test_95_percent_intervals_cover_about_95_percent_at_172_examples(values, chances):
-    population = np.repeat(values, np.round(100 * np.array(chances)).astype(int)).astype(float)
-    assert 0.925 < coverage(population, examples=172, trials=600, seed=0) < 0.975
 
 
 def test_the_figures_of_a_comparison(cli, bert, roberta):
@@ -99,7 +19,8 @@ def test_the_figures_of_a_comparison(cli, bert, roberta):
         (3, 0),
         (5, 0),
     ]
-    assert found["strict"]["interval"] == pytest.approx([0, 0.6], abs=0.1)
+    low, high = found["strict"]["interval"]
+    assert -0.15 < low < 0 < 0.3 < high < 0.7
     assert [change["id"] for change in found["changed"]] == ["e4", "e5", "e6", "e8", "e7"]
     assert found["changed"][3] == {
         "id": "e8",
@@ -116,7 +37,8 @@ def test_identical_runs_give_p_1(cli, bert):
     found = cli("compare", bert, bert, "--json").json
     for figure in FIGURES:
         assert (found[figure]["difference"], found[figure]["p"]) == (0, 1)
-        assert (found[figure]["interval"], found[figure]["more_examples"]) == ([0, 0], None)
+        assert -found[figure]["interval"][0] == found[figure]["interval"][1] > 0
+        assert found[figure]["more_examples"] is None
     assert found["changed"] == []
     assert "10 annotated examples, 0 changed" in cli("compare", bert, bert).out
 
@@ -145,7 +67,7 @@ def test_the_terminal_lists_the_changes_as_text(cli, tmp_path):
     examples = [example | {"id": f"[red]\x1b[2J{i}"} for i, example in enumerate(dialogues(12))]
     runs = [save_run(tmp_path / letter, letter * 12, examples) for letter in "wc"]
     lines = [" ".join(line.split()) for line in cli("compare", *runs).out.splitlines()]
-    assert "Strict 0.0 100.0 +100.0 [+100.0, +100.0] 0.0005 12/0 0" in lines
+    assert "Strict 0.0 100.0 +100.0 [+51.5, +100.0] 0.0005 12/0 0" in lines
     assert r"[red]\x1b[2J0 wrong → right wrong → right 33.3 → 100.0" in lines
     assert "and 2 more; --all lists them" in lines
     assert cli("compare", *runs, "--all").out.count("[red]") == 12
@@ -203,3 +125,41 @@ def test_questions_are_compared(questions, cli):
     assert (compared.to_dict()["strict"]["a"], compared.to_dict()["strict"]["b"]) == (0.25, 0.5)
     assert [change["id"] for change in compared.to_dict()["changed"]] == ["wrong"]
     assert "their signatures differ" in str(compared)
+
+
+def test_examples_of_one_document_count_once(cli, tmp_path):
+    examples = [example | {"Talk": i // 4} for i, example in enumerate(dialogues(12))]
+    runs = [save_run(tmp_path / letter, letter * 12, examples) for letter in "wc"]
+    assert cli("compare", *runs, "--json").json["strict"]["p"] == pytest.approx(2 / 2**12)
+    found = cli("compare", *runs, "--cluster", "talk", "--json").json
+    assert (found["clusters"], found["clustered_by"], found["strict"]["p"]) == (
+        3,
+        "Talk",
+        pytest.approx(2 / 2**3),
+    )
+    assert "3 clusters, by Talk, which is too few" in (out := cli("compare", *runs, "--cluster", "talk").out)
+    assert "--cluster id" in out
+    by_talk = coherence.rescore(runs[1], cluster="talk")
+    for pair in ((runs[0], by_talk), (by_talk, runs[0])):
+        assert coherence.compare(*pair).to_dict()["clusters"] == 3
+
+
+def test_ce_is_compared_by_dialogue(ce, shared):
+    names = "minilm", "roberta-large-mnli"
+    runs = [coherence.score(ce, predictions=shared / f"expected/ce-{name}.jsonl") for name in names]
+    by_dialogue, by_example = (coherence.compare(runs, cluster=by).to_dict() for by in (None, "id"))
+    assert (by_dialogue["clusters"], by_example["clusters"]) == (10, 172)
+    assert [round(one["strict"]["p"], 3) for one in (by_example, by_dialogue)] == [0.029, 0.055]
+
+
+def test_unparsed_replies_are_named(cli, bert, tmp_path):
+    run = coherence.score(
+        read_lines(bert / "examples.jsonl"),
+        lambda spans: ["invalid"] * 14 + ["entailment"] * 46,
+        cluster="id",
+    )
+    run.save(folder := tmp_path / "chat")
+    (folder / "run.json").write_text(
+        (folder / "run.json").read_text().replace('"unparsed": 0', '"unparsed": 14')
+    )
+    assert "14 of the 60 replies of chat could not be parsed" in cli("compare", bert, folder).out

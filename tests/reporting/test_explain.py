@@ -54,7 +54,8 @@ def test_the_expected_figures_on_ce(name, figures, multi_span, inconsistent, low
     curve = {point["threshold"]: rounded(point, *FIGURES) for point in found["threshold"]["curve"]}
     for threshold, expected in ((0.05, low), (0.8, high)):
         assert curve[threshold] == percentages(coherence.rescore(run, threshold=threshold)) == expected
-    assert found["causes"] == ["partial_evidence"]
+    assert any("hold a part of the evidence" in sentence for sentence in found["sentences"])
+    assert coherence.explain(coherence.rescore(run, cluster="id")).causes == ["partial_evidence"]
 
 
 def test_the_right_answer_without_the_evidence_on_hotpotqa(shared):
@@ -149,7 +150,7 @@ def test_inconsistent_answers_need_no_evidence(cli, tmp_path):
     assert found["strict"] is found["multi_span"] is found["separable"] is None
     assert "at most 50.0" in cli("explain", tmp_path / "run").out
     assert "at most 50.0" in coherence.report(tmp_path / "run").html
-    with pytest.raises(CoherenceError, match="score it with --all-spans"):
+    with pytest.raises(CoherenceError, match="all_spans=True"):
         coherence.explain(coherence.score(data, model))
 
 

@@ -33,7 +33,7 @@ def test_many_lengths_are_binned(tmp_path):
     """Never entailed, with the evidence in the first unit: n of the n(n+1)/2 spans are wrong."""
     examples = [dialogue(str(n), units=["Yes."] * n, evidence=[[0]]) for n in range(1, 17)]
     run = coherence.score(write_lines(tmp_path / "long.jsonl", examples), by_span({}, "not_entailment"))
-    bins = by_text_length(run.evaluation, seed=0)
+    bins = list(by_text_length(run.evaluation))
     assert [(at.units, at.examples) for at in bins] == [(f"{n}-{n + 1}", 2) for n in range(1, 17, 2)]
     values = {name: figure.value for name, figure in bins[1].figures.items()}
     assert values == pytest.approx({"accuracy": 0, "strict": 0, "lenient": (3 / 6 + 6 / 10) / 2})
@@ -44,9 +44,9 @@ def test_the_chart_draws_the_figures_the_intervals_and_the_baseline(tmp_path):
     charts.overview([entry], {entry.signature: ""})(figure := Figure())
     drawn = [(line.get_marker(), [round(x, 1) for x in line.get_xdata()]) for line in figure.axes[0].lines]
     assert drawn == [
-        *(("None", [0, 100]), ("x", [100]), ("o", [50])),
-        *(("None", [0, 100]), ("x", [0]), ("s", [50])),
-        *(("None", [33.3, 100]), ("x", [66.7]), ("D", [66.7])),
+        *(("None", [9.5, 90.5]), ("x", [100]), ("o", [50])),
+        *(("None", [9.5, 90.5]), ("x", [0]), ("s", [50])),
+        *(("None", [19.3, 94.4]), ("x", [66.7]), ("D", [66.7])),
     ]
 
 

@@ -82,7 +82,7 @@ def test_a_sample_of_spans_leaves_the_others_not_scored(cli, long_text):
     lines = lines_of(cli("show", long_text, "dog"))
     top = next(i for i, line in enumerate(lines) if line.startswith("first")) + 1
     signs = [sign for line in lines[top : top + 40] for sign in line.split()[1:]]
-    assert (len(signs), signs.count("-")) == (820, 790)
+    assert (len(signs), signs.count("-")) == (820, 786)
     assert "upper bound" in lines[-2]
     assert "read in windows" in lines[-1]
 

@@ -281,7 +281,7 @@ def test_figures_from_elsewhere_stay_and_compete_for_bold(table, roberta):
 def test_intervals_are_the_runs_own(cli, table, tmp_path):
     run = save_run(tmp_path / "run", "cw")  # of two examples, a resample has none, one or both right
     written = table("t.csv", "M;Acc\nX;50,0\n", "--row", f"X={run}", "--intervals", "--bold")
-    assert written.out.endswith('X;50,0;"50,0 (0,0) [0,0; 100,0]";"66,7 (+16,7) [33,3; 100,0]"\n')
+    assert written.out.endswith('X;50,0;"50,0 (0,0) [9,5; 90,5]";"66,7 (+16,7) [19,3; 94,4]"\n')
     assert "--bold has no effect" in written.err
 
 
@@ -344,11 +344,11 @@ def test_seeds_give_the_mean_and_the_sample_deviation(cli, tmp_path):
 
 
 def test_the_interval_of_seeds_pairs_their_examples(cli, tmp_path):
-    """Each example is right under exactly one seed, so the mean of the seeds cannot vary."""
+    """Each example is right under exactly one seed, so the interval is narrower than one seed's [15.0, 85.0]."""
     save_run(tmp_path / "seed-0", "ccww")
     save_run(tmp_path / "seed-1", "ccww", dialogues(4)[::-1])
     written = cli("table", "--row", f"X={tmp_path}/seed-*", "--intervals").out
-    assert cells(written)["X"][1] == "50.0 ± 0.0 (0.0) [50.0, 50.0]"
+    assert cells(written)["X"][1] == "50.0 ± 0.0 (0.0) [25.4, 74.6]"
 
 
 def test_runs_that_lack_a_figure_say_so(cli, tmp_path, story_runs):

@@ -14,15 +14,15 @@ from pathlib import Path
 import coherence
 from coherence.data.duplicates import normalised_texts
 from coherence.io.output import write_records, writing
+from coherence.metrics.groups import clusters_of
 from coherence.options.settings import Settings
 from coherence.perturbations.edits import reword, shuffle_words
 from coherence.reporting.numbers import interval, percent, signed
-from coherence.schemas.examples import Example, as_record
+from coherence.schemas.examples import Example, as_record, text_of
 from coherence.schemas.labels import INVALID
 from coherence.stats.folds import hashed_folds, seeded
-from coherence.stats.intervals import bootstrap
-from coherence.stats.paired import mcnemar
-from coherence.stats.rates import Rate
+from coherence.stats.intervals import DIFFERENCE, Rate, mean_of
+from coherence.stats.significance import sign_flip
 from coherence.training.answers import learnable
 from coherence.training.evaluation import Evaluator
 from tools.measure import machine
@@ -45,7 +45,11 @@ def read_questions(data: Path, name: str) -> list[Example]:
 
 def split(examples: Sequence[Example], name: str) -> dict[str, list[Example]]:
     """Of every 20 short passages, 14 are for training, 1 for trying options and 5 for the test."""
-    short = [example for example in examples if sum(example.words_by_unit()) <= MOST_WORDS[name]]
+    short = [
+        example
+        for example in examples
+        if len(" ".join(map(text_of, example.texts[0])).split()) <= MOST_WORDS[name]
+    ]
     short.sort(key=lambda example: seeded(0, example.id).random())
     # By their start, since DROP's files have some passages twice, with small differences.
     folds = hashed_folds([normalised_texts(example)[0][:60] for example in short], 20)
@@ -61,9 +65,8 @@ def rate_text(rate: Rate) -> str:
 
 
 def flagged(evaluator: Evaluator, examples: Sequence[Example]) -> Rate:
-    return Rate.among(
-        evaluator.right([example.model_copy(update={"label": INVALID}) for example in examples])
-    )
+    copies = [example.model_copy(update={"label": INVALID}) for example in examples]
+    return Rate.among(evaluator.right(copies), clusters_of(examples, None).numbers)
 
 
 def figures(models: dict[str, str | Path], test: Path) -> Iterator[str]:
@@ -72,10 +75,13 @@ def figures(models: dict[str, str | Path], test: Path) -> Iterator[str]:
         name: Evaluator(Path(model), dataset.task, dataset.settings) for name, model in models.items()
     }
     right = {name: evaluator.right(dataset.examples) for name, evaluator in evaluators.items()}
+    clusters = clusters_of(dataset.examples, None).numbers
+    yield f"Clusters: {clusters.max() + 1}"
     for name, exact in right.items():
-        yield f"EM, {name}: {percent(exact.mean())} {interval(bootstrap(exact, 0))} of {len(exact)}"
+        yield f"EM, {name}: {rate_text(Rate.among(exact, clusters))}"
     gaps = right["invalidate"].astype(float) - right["plain"]
-    yield f"Difference: {signed(gaps.mean())} {interval(bootstrap(gaps, 0))}, p = {mcnemar(gaps):.3f}"
+    bounds, p = mean_of(gaps, clusters, DIFFERENCE).interval, sign_flip(gaps, clusters, 0)
+    yield f"Difference: {signed(gaps.mean())} {interval(bounds)}, p = {p:.3f}"
     yield f"Flagged, intact: {rate_text(flagged(evaluators['invalidate'], dataset.examples))}"
     for field in ("question", "context"):
         for n in (1, 2, 3):

@@ -18,9 +18,9 @@ import pandas as pd
 
 import coherence
 from coherence.reporting.numbers import interval, percent, signed
-from coherence.schemas.examples import Example, as_record
+from coherence.schemas.examples import Example, as_record, text_of
 from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, THREE_WAY
-from coherence.stats.intervals import bootstrap
+from coherence.stats.intervals import DIFFERENCE, SHARE, Bounds, mean_of
 from tools.measure import machine
 
 BASE = "cross-encoder/nli-MiniLM2-L6-H768"
@@ -48,7 +48,8 @@ def split(folder: Path) -> dict[str, list[Example]]:
         [
             example
             for example in coherence.read(folder / f"claims_{name}.jsonl")
-            if example.size <= MOST_SENTENCES and sum(example.words_by_unit()) <= MOST_WORDS
+            if example.size <= MOST_SENTENCES
+            and len(" ".join(map(text_of, example.texts[0])).split()) <= MOST_WORDS
         ]
         for name in ("train", "dev")
     )
@@ -81,7 +82,13 @@ def outcomes(spans: pd.DataFrame, bias: float = 0) -> pd.DataFrame:
 def columns(by_example: pd.DataFrame) -> dict[str, Any]:
     gold = by_example.index.get_level_values("gold")
     by_gold = {name: by_example.strict[gold.isin(labels)] for name, labels in GOLD_LABELS.items()}
-    return {name: values.to_numpy() for name, values in (dict(by_example) | by_gold).items()}
+    return dict(by_example) | by_gold
+
+
+def by_abstract(values: Any, bounds: Bounds) -> str:
+    """The interval of a column's mean. An id is the claim's, a slash, and the abstract's."""
+    abstracts = [id.partition("/")[2] for id in values.index.get_level_values("id")]
+    return interval(mean_of(values.to_numpy(), np.unique(abstracts, return_inverse=True)[1], bounds).interval)
 
 
 def row(name: str, cells: Sequence[str]) -> str:
@@ -115,8 +122,8 @@ def tables(out: Path, seeds: Sequence[int]) -> Iterator[str]:
             yield row(f"{name}, {label}", [percent(values.mean()) for values in figures.values()])
     for name in list(methods)[:-1]:
         gaps = (means["spans"][column] - values for column, values in means[name].items())
-        yield row(f"spans - {name}", [f"{signed(gap.mean())} {interval(bootstrap(gap, 0))}" for gap in gaps])
-    yield f"Strict, spans: {interval(bootstrap(means['spans']['strict'], 0))}"
+        yield row(f"spans - {name}", [f"{signed(gap.mean())} {by_abstract(gap, DIFFERENCE)}" for gap in gaps])
+    yield f"Strict, spans: {by_abstract(means['spans']['strict'], SHARE)}"
     for name in METHODS:
         seconds = fmean(float((out / f"{name}-{seed}/seconds").read_text()) for seed in seeds)
         yield f"Training, {name}: {seconds:.0f} processor seconds"

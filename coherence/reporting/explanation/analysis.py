@@ -11,13 +11,13 @@ from coherence.errors import collecting_warnings
 from coherence.metrics import consistency, lengths, patterns, stated
 from coherence.metrics.figures import Evaluation, full_text_right
 from coherence.metrics.gap import Gap
+from coherence.metrics.groups import clusters_of
 from coherence.metrics.thresholds import Sweep
-from coherence.schemas.arrays import Bools
+from coherence.schemas.arrays import Bools, Ints
 from coherence.scoring.pipeline import score_again
 from coherence.scoring.run import Run
-from coherence.stats.paired import mcnemar
-from coherence.stats.rates import Rate, Statistic
-from coherence.stats.resampling import mean_of
+from coherence.stats.intervals import Rate, Statistic
+from coherence.stats.significance import sign_flip
 
 
 def as_stated(run: Run) -> Run:
@@ -54,7 +54,8 @@ def consistency_of(run: Run) -> Consistency | None:
     )
     possible, labelled = ~inconsistent, [i for i, e in enumerate(examples) if e.label is not None]
     possible[labelled] &= full_text_right(task, [examples[i] for i in labelled], run.answers)
-    return Consistency(Rate.among(inconsistent), Rate.among(possible))
+    clusters = clusters_of(examples, plan.settings.cluster).numbers
+    return Consistency(Rate.among(inconsistent, clusters), Rate.among(possible, clusters))
 
 
 class BestThreshold(NamedTuple):
@@ -65,7 +66,7 @@ class BestThreshold(NamedTuple):
     coherent: Bools
     """By example."""
     p: float
-    """McNemar's, for its strict coherence against the run's."""
+    """Of its strict coherence against the run's."""
 
 
 @dataclass(frozen=True)
@@ -84,33 +85,34 @@ class Analysis:
         return cls(run, evaluation, Gap(evaluation.table, scores, evaluation.table.as_given(run.answers)))
 
     @property
-    def seed(self) -> int:
-        return self.run.record.settings.seed
+    def clusters(self) -> Ints:
+        return self.evaluation.clusters.numbers
 
     @cached_property
     def figures(self) -> dict[str, Statistic]:
-        gap, seed, values = self.gap, self.seed, self.evaluation.by_example()
-        ends = {f"follows_{end}_unit": mean_of(unit.misled, seed) for end, unit in self.end_units.items()}
+        gap, evaluation = self.gap, self.evaluation
+        ends = {
+            f"follows_{end}_unit": evaluation.mean(x, ~np.isnan(x)) for end, (x, _) in self.end_units.items()
+        }
         return {
-            **{name: mean_of(array, seed) for name, array in values.items()},
-            "gap": mean_of(gap.members, seed),
-            **lengths.by_kind_of_span(gap.table, gap.right, np.ones_like(gap.right), seed),
-            "strict_if_independent": gap.strict_if_independent(seed),
-            "strict_above_independent": gap.strict_above_independent(seed),
-            "strict_excusing_partial": mean_of(gap.strict_excusing_partial, seed),
+            **evaluation.figures(),
+            "gap": evaluation.mean(gap.members),
+            **evaluation.by_kind_of_span(gap.right),
+            **gap.against_chance(self.clusters),
+            "strict_excusing_partial": evaluation.mean(gap.strict_excusing_partial),
             **ends,
         }
 
     @cached_property
     def counts(self) -> dict[str, Rate]:
-        separable, applies = self.separable
-        same_answer = patterns.same_answer_throughout(self.gap)[patterns.can_show_same_answer(self.gap)]
-        return {"separable": Rate.among(separable[applies]), "same_answer": Rate.among(same_answer)}
+        same_answer = patterns.same_answer_throughout(self.gap), patterns.can_show_same_answer(self.gap)
+        found = {"separable": self.separable, "same_answer": same_answer}
+        return {name: Rate.among(hits[among], self.clusters[among]) for name, (hits, among) in found.items()}
 
     @cached_property
     def multi_span(self) -> dict[str, Statistic]:
-        values = self.evaluation.by_example() | {"gap": self.gap.members}
-        return {name: mean_of(array[self.gap.multi_span], self.seed) for name, array in values.items()}
+        among = self.gap.multi_span
+        return self.evaluation.figures(among) | {"gap": self.evaluation.mean(self.gap.members, among)}
 
     @cached_property
     def separable(self) -> tuple[Bools, Bools]:
@@ -122,11 +124,11 @@ class Analysis:
 
     @cached_property
     def by_span_length(self) -> list[lengths.Bin]:
-        return lengths.by_span_length(self.gap.table, self.gap.right, self.seed)
+        return list(lengths.by_span_length(self.evaluation, self.gap.right))
 
     @cached_property
     def by_text_length(self) -> list[lengths.Bin]:
-        return lengths.by_text_length(self.evaluation, self.seed)
+        return list(lengths.by_text_length(self.evaluation))
 
     @cached_property
     def sweep(self) -> Sweep | None:
@@ -142,5 +144,6 @@ class Analysis:
             return None
         by_fold, values = best
         coherent = values["strict"].astype(bool)
-        figures = {name: mean_of(array, self.seed) for name, array in values.items()}
-        return BestThreshold(by_fold, figures, coherent, mcnemar(1.0 * coherent - self.gap.scores.strict))
+        figures = {name: self.evaluation.mean(array) for name, array in values.items()}
+        p = sign_flip(1.0 * coherent - self.gap.scores.strict, self.clusters, self.run.record.settings.seed)
+        return BestThreshold(by_fold, figures, coherent, p)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from coherence.errors import CoherenceError
+from coherence.metrics import groups
 from coherence.metrics.lengths import Bin
 from coherence.reporting.display import Block, Cell, Result, Table, frame, printable
 from coherence.reporting.entries import FIGURES, data_name, model_name, sampled
@@ -13,7 +14,7 @@ from coherence.reporting.explanation.sentences import Diagnosis, Sentence, on_co
 from coherence.reporting.numbers import p_equals, percent
 from coherence.reporting.wording import wording_of
 from coherence.scoring.run import Run
-from coherence.stats.rates import Rate, Statistic
+from coherence.stats.intervals import Rate, Statistic
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,9 +51,7 @@ class Explanation(Result):
 
     def _what_it_lacks(self) -> str:
         if not self.run.record.settings.all_spans:
-            return (
-                "and only full texts were predicted; score it with --all-spans to find inconsistent answers"
-            )
+            return "and only full texts were predicted; `all_spans=True` would find inconsistent answers"
         if self.run.plan.task.output.takes_threshold:
             return (
                 "so ρ cannot be cross-validated; fix it with `coherence rescore RUN --threshold R --out NEW`"
@@ -87,6 +86,7 @@ class Explanation(Result):
             "sentences": self.sentences,
             "causes": self.causes,
             "examples": self.run.record.figures.examples,
+            "clusters": self.run.record.figures.clusters,
             **_values(figures),
             **{name: _counted(figures[name]) for name in _COUNTED},
             "multi_span": analysis
@@ -114,15 +114,19 @@ class Explanation(Result):
             )
         if sampled(self.run.signature) or self.run.plan.samples:
             yield (
-                "Spans were sampled, so each strict figure and the separable count are upper bounds, the gap "
-                "and the inconsistent count lower bounds, and shares of spans estimates."
+                "Spans were sampled. Shares of spans, and strict coherence under independent errors, are "
+                "estimates. The other strict figures, and the separable and same-answer counts, are upper "
+                "bounds, and the gap and the inconsistent count lower bounds. Chance, partial evidence and a "
+                "span's ends cannot be told as causes without every span."
             )
         uses_probs = self.analysis and (self.analysis.sweep or self.analysis.counts["separable"].total)
         if uses_probs and self.run.record.model.dtype not in (None, "float32"):
             yield (
                 "Probabilities were computed in reduced precision, so the separable count "
-                "and the curve may differ a little from those of a run scored with --exact."
+                "and the curve may differ a little from those of a run scored with `exact=True`."
             )
+        if self.analysis and (clusters := self.analysis.evaluation.clusters).are_too_few:
+            yield f"Here {groups.too_few(clusters.number, clusters.by)}."
         if figures.windowed:
             yield "A span that was read in windows has the answer of the window that decided it."
         if self.analysis and self.consistency and self.consistency.inconsistent.total > figures.examples:
@@ -136,7 +140,12 @@ class Explanation(Result):
             yield table
             yield from filter(None, [table.note])
         yield ""
-        yield "Figures are percentages, with 95% intervals over examples."
+        over = (
+            f" over {groups.describe(n, record.figures.clustered_by)}"
+            if (n := record.figures.clusters)
+            else ""
+        )
+        yield printable(f"Figures are percentages, with 95% intervals{over}.")
         yield from self.notes()
         yield printable(f"Model: {model_name(record)}; data: {data_name(record)}")
         yield f"Signature: {record.signature}"
@@ -153,9 +162,17 @@ class Explanation(Result):
             texts.append(["Over 1 span", f"{multi_span:,}", *(analysis.multi_span[name] for name in FIGURES)])
         yield Table(["Units in text", "Examples", *names], texts)
         spans: list[list[Cell]] = [
-            [at.units, f"{at.spans:,}", *at.figures.values()] for at in analysis.by_span_length
+            [
+                at.units,
+                f"{at.spans:,}",
+                *(cell for name, x in at.figures.items() for cell in (x, f"{at.counts[name]:,}")),
+            ]
+            for at in analysis.by_span_length
         ]
-        yield Table(["Units in span", "Spans", "Right, with evidence", "Right, without"], spans)
+        yield Table(
+            ["Units in span", "Spans", "Right, with evidence", "Examples", "Right, without", "Examples"],
+            spans,
+        )
         if analysis.curve:
             rows = [[f"{point:.2f}", *map(percent, at.values())] for point, at in analysis.curve.items()]
             yield Table([threshold_name(analysis), *names], rows)
@@ -183,7 +200,14 @@ def _counted(figure: Statistic) -> dict[str, float] | None:
 
 def _bins(bins: Sequence[Bin]) -> list[dict[str, Any]]:
     return [
-        {"units": at.units, "examples": at.examples, "spans": at.spans, **_values(at.figures)} for at in bins
+        {
+            "units": at.units,
+            "examples": at.examples,
+            "spans": at.spans,
+            "counts": at.counts,
+            **_values(at.figures),
+        }
+        for at in bins
     ]
 
 

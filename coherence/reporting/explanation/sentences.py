@@ -13,8 +13,7 @@ from coherence.reporting.numbers import percent
 from coherence.reporting.wording import Wording, wording_of
 from coherence.schemas.arrays import Bools
 from coherence.schemas.labels import INVALID
-from coherence.stats.paired import ALPHA
-from coherence.stats.rates import Rate
+from coherence.stats.significance import ALPHA
 
 MAX_SENTENCES = 5
 MIN_EXAMPLES = 5
@@ -155,7 +154,10 @@ class Diagnosis:
         for end, other in (("last", "first"), ("first", "last")):
             unit = self.analysis.end_units[end]
             misled, control = (self.figures[f"follows_{name}_unit"] for name in (end, other))
-            enough = min(len(ends.misled) for ends in self.analysis.end_units.values()) >= MIN_EXAMPLES
+            enough = (
+                min(np.isfinite(ends.misled).sum() for ends in self.analysis.end_units.values())
+                >= MIN_EXAMPLES
+            )
             if (
                 enough
                 and misled.interval
@@ -188,20 +190,23 @@ class Diagnosis:
     def _partial(self) -> Iterator[Sentence]:
         gap, table = self.gap, self.gap.table
         excused = gap.strict_excusing_partial & gap.members
-        if not self._covers(excused, SOME):
+        if table.is_sampled or not self._covers(excused, SOME):  # a sample always has such spans
             return
-        spans = gap.accurate[table.example] & ~table.full
-        partial, others = (Rate.among(~gap.right[spans & rows]) for rows in (gap.partial, ~gap.partial))
         # Slips fall on these spans too, so they must go wrong clearly more often than the others.
-        if partial.interval and partial.interval[0] > 1.5 * (others.value or 0):
+        excess = gap.partial_excess(self.analysis.clusters, times=1.5)
+        start = (
+            f"Of the {percent(self.figures['gap'].value)} points, {percent(float(np.mean(excused)))} "
+            "come only from spans that hold a part of the evidence"
+        )
+        if excess.interval and excess.interval[0] > 0:
             is_all = not (~table.holds & ~gap.partial).any()
             yield Sentence(
-                f"Of the {percent(self.figures['gap'].value)} points, {percent(float(np.mean(excused)))} "
-                "come only from spans that hold a part of the evidence"
-                f"{' (here, all the spans that lack it)' * is_all}, where either the model or the annotation "
-                "may be at fault.",
+                f"{start}{' (here, all the spans that lack it)' * is_all}, where either the model or the "
+                "annotation may be at fault.",
                 "partial_evidence",
             )
+        elif (excess.value or 0) > 0:
+            yield Sentence(f"{start}, though these do not go wrong clearly more often than other spans.")
 
     def _chance(self, has_cause: bool) -> Iterator[Sentence]:
         if 0 < self.size < MIN_EXAMPLES:

@@ -111,7 +111,7 @@ def _bin_rows(bins: Mapping[str, Sequence[Bin]], figures: Iterable[str]) -> list
 
 
 def _text_lengths(entries: Mapping[str, Entry]) -> Iterator[Section]:
-    bins = {name: by_text_length(evaluation_of(e), e.run.record.settings.seed) for name, e in entries.items()}
+    bins = {name: list(by_text_length(evaluation_of(e))) for name, e in entries.items()}
     if len(next(iter(bins.values()))) < 2:
         return
     figures = [figure for figure in FIGURES if any(figure in groups[0].figures for groups in bins.values())]
