@@ -90,8 +90,8 @@ class Gap:
         above = Statistic(None, None) if self.table.is_sampled else above
         return {"strict_if_independent": expected, "strict_above_independent": above}
 
-    def partial_excess(self, clusters: Ints, times: float) -> Statistic:
-        """The rate of errors on spans with a part of the evidence, less `times` that on the other spans."""
+    def partial_excess(self, clusters: Ints) -> list[Statistic]:
+        """How far the rate of errors on the `partial` spans is above that on the others; and the latter."""
         table = self.table
         spans = self.accurate[table.example] & ~table.full
         kinds = spans & self.partial, spans & ~self.partial
@@ -99,10 +99,10 @@ class Gap:
 
         def excess(counts: Floats, rows: Floats) -> Floats:
             totals = counts @ rows
-            difference: Floats = (totals[:, 2:] / np.maximum(totals[:, :2], 1)) @ [1, -times]
-            return difference
+            partial, others = (totals[:, 2:] / np.maximum(totals[:, :2], 1)).T
+            return np.column_stack([partial - others, others])
 
-        return estimate(excess, np.column_stack(counts).astype(np.float64), clusters, (-times, 1))[0]
+        return estimate(excess, np.column_stack(counts).astype(np.float64), clusters, DIFFERENCE, SHARE)
 
     @cached_property
     def _slips(self) -> Floats:

@@ -39,7 +39,8 @@ def sign_flip(by_example: Floats, clusters: Ints, seed: int) -> float:
     observed = abs(math.fsum(differences.tolist())) - 1e-7
     if observed <= 0:
         return 1.0
-    sums, chances = np.zeros(1), np.ones(1)
+    sums: Floats = np.zeros(1)
+    chances: Any = np.ones(1)
     for size, n in zip(sizes, counts, strict=True):
         if len(sums) * (n + 1) > EXACT_UP_TO:
             break

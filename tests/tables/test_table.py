@@ -344,7 +344,7 @@ def test_seeds_give_the_mean_and_the_sample_deviation(cli, tmp_path):
 
 
 def test_the_interval_of_seeds_pairs_their_examples(cli, tmp_path):
-    """Each example is right under exactly one seed, so the interval is narrower than one seed's [15.0, 85.0]."""
+    """Each example is right under exactly one seed, so the interval is narrower than one seed's."""
     save_run(tmp_path / "seed-0", "ccww")
     save_run(tmp_path / "seed-1", "ccww", dialogues(4)[::-1])
     written = cli("table", "--row", f"X={tmp_path}/seed-*", "--intervals").out

@@ -193,12 +193,12 @@ class Diagnosis:
         if table.is_sampled or not self._covers(excused, SOME):  # a sample always has such spans
             return
         # Slips fall on these spans too, so they must go wrong clearly more often than the others.
-        excess = gap.partial_excess(self.analysis.clusters, times=1.5)
+        excess, others = gap.partial_excess(self.analysis.clusters)
         start = (
             f"Of the {percent(self.figures['gap'].value)} points, {percent(float(np.mean(excused)))} "
             "come only from spans that hold a part of the evidence"
         )
-        if excess.interval and excess.interval[0] > 0:
+        if excess.interval and excess.interval[0] > 0 and (excess.value or 0) > (others.value or 0) / 2:
             is_all = not (~table.holds & ~gap.partial).any()
             yield Sentence(
                 f"{start}{' (here, all the spans that lack it)' * is_all}, where either the model or the "
