@@ -25,7 +25,7 @@ from coherence.tasks.base import FreeText
 
 _NEED_A_MODEL = {
     *("paraphrases", "tokenizer", "field", "sentence", "only", "by", "sample"),
-    *("threshold", "match", "max_spans", "template", "window"),
+    *("threshold", "match", "normalize", "max_spans", "template", "window"),
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress
+from typing import cast
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from coherence.schemas.labels import INVALID
 from coherence.stats.confusion import ClassScores
 from coherence.stats.intervals import Rate
 from coherence.tasks.base import FreeText
-from coherence.tasks.matching import squad_tokens
+from coherence.tasks.qa import QuestionAnswering
 
 NO_ANSWER, AN_ANSWER = "no answer", "an answer"
 
@@ -53,15 +54,16 @@ class ClassOutput:
 
 
 class TextOutput(ClassOutput):
-    """Two texts are the same answer if SQuAD's exact match says so."""
+    """Two texts are the same answer if the task's exact match says so."""
 
     def __init__(self, corpus: Corpus) -> None:
         super().__init__(corpus)
+        self._tokens = cast(QuestionAnswering, corpus.task).rule.tokens
         self._codes: dict[object, int] = {}
 
     def codes(self, labels: Labels) -> Ints:
         special = (None, INVALID, self.corpus.task.default)
-        keys = (label if label in special else tuple(squad_tokens(label)) for label in labels)
+        keys = (label if label in special else self._tokens(label) for label in labels)
         return np.array([self._codes.setdefault(key, len(self._codes)) for key in keys])
 
     def codes_after(self, labels: Labels, indices: Sequence[int], changed: Sequence[Example]) -> Ints:

@@ -147,6 +147,8 @@ def _read_record(folder: Path) -> RunRecord:
 
 def _migrated(record: RunRecord) -> RunRecord:
     """A run keeps the rules that it was scored with, though its release had no name for them."""
-    if "plan_version" in record.settings.model_fields_set:
-        return record
-    return record.model_copy(update={"settings": record.settings.updated(plan_version=1)})
+    had: dict[str, Any] = {"plan_version": 1}
+    if "|match:exact|" in record.signature or "|match:f1|" in record.signature:  # DROP's is named there
+        had["normalize"] = "0.2"
+    unnamed = {name: value for name, value in had.items() if name not in record.settings.model_fields_set}
+    return record.model_copy(update={"settings": record.settings.updated(**unnamed)})

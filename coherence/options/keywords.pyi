@@ -8,6 +8,7 @@ class ScoreKeywords(TypedDict, total=False):
     cluster: str | None
     by: str | Sequence[str]
     match: Literal["exact", "f1"] | None
+    normalize: Literal["unicode", "squad", "hotpotqa", "musique", "drop", "record", "rucos", "0.2"] | None
     truncation: int | Literal["none"] | None
     batch_size: int | None
     columns: str | None
@@ -98,6 +99,7 @@ class RescoreKeywords(TypedDict, total=False):
     cluster: str | None
     by: str | Sequence[str]
     match: Literal["exact", "f1"] | None
+    normalize: Literal["unicode", "squad", "hotpotqa", "musique", "drop", "record", "rucos", "0.2"] | None
     truncation: int | Literal["none"] | None
 
 class CompareKeywords(TypedDict, total=False):
@@ -123,6 +125,7 @@ class PushKeywords(TypedDict, total=False):
     review: bool
     adjudicate: bool
     match: Literal["exact", "f1"] | None
+    normalize: Literal["unicode", "squad", "hotpotqa", "musique", "drop", "record", "rucos", "0.2"] | None
     columns: str | None
     data_labels: str | Sequence[str] | Mapping[Any, str] | None
     ways: Literal[2, 3] | None
@@ -133,6 +136,7 @@ class PushKeywords(TypedDict, total=False):
 
 class AgreementKeywords(TypedDict, total=False):
     match: Literal["exact", "f1"] | None
+    normalize: Literal["unicode", "squad", "hotpotqa", "musique", "drop", "record", "rucos", "0.2"] | None
     cluster: str | None
     seed: int
 
@@ -140,6 +144,7 @@ class MergeKeywords(TypedDict, total=False):
     majority: bool
     min_annotators: int | None
     match: Literal["exact", "f1"] | None
+    normalize: Literal["unicode", "squad", "hotpotqa", "musique", "drop", "record", "rucos", "0.2"] | None
 
 class DatasetAuditKeywords(TypedDict, total=False):
     columns: str | None
@@ -179,6 +184,7 @@ class AuditKeywords(TypedDict, total=False):
     threshold: float | None
     by: str | Sequence[str]
     match: Literal["exact", "f1"] | None
+    normalize: Literal["unicode", "squad", "hotpotqa", "musique", "drop", "record", "rucos", "0.2"] | None
     truncation: int | Literal["none"] | None
     batch_size: int | None
     template: str
@@ -272,6 +278,7 @@ class TrainKeywords(TypedDict, total=False):
     labels: str | Sequence[str] | None
     distributed: bool
     match: Literal["exact", "f1"] | None
+    normalize: Literal["unicode", "squad", "hotpotqa", "musique", "drop", "record", "rucos", "0.2"] | None
     truncate: bool
     max_length: int | None
     device: str | None

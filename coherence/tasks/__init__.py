@@ -16,8 +16,9 @@ def task_for(examples: Sequence[Example], settings: Settings | None = None) -> T
     if settings.classes:
         settings = settings.model_copy(update={"labels": (*(settings.labels or ()), *settings.classes)})
     task = task_type.for_examples(examples, settings)
-    if settings.match and not isinstance(task.output, FreeText):
-        raise CoherenceError(f"--match applies to questions, and this is {task.kind} data")
+    if (settings.match or settings.normalize) and not isinstance(task.output, FreeText):
+        name = "match" if settings.match else "normalize"
+        raise CoherenceError(f"`{name}=` applies to questions, and this is {task.kind} data")
     return task
 
 

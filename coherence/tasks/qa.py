@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from coherence.errors import CoherenceError
+from coherence.options.answers import Normalization
 from coherence.options.settings import Settings
 from coherence.schemas.arrays import Bools, Floats, Labels
 from coherence.schemas.examples import Annotation, TextExample
@@ -15,7 +16,7 @@ from coherence.schemas.fields import Name, Text
 from coherence.schemas.labels import INVALID, Label
 from coherence.schemas.predictions import Answer, Request
 from coherence.tasks.base import FreeText, Task
-from coherence.tasks.matching import Match, drop_match, squad_match, squad_tokens
+from coherence.tasks.matching import RULES, Match, squad_tokens
 from coherence.tasks.spans import Positions
 
 ABSTAIN = "unanswerable"
@@ -89,7 +90,7 @@ class QuestionExample(TextExample):
 
     task: Literal["qa"]
     question: Text
-    matching: Literal["squad", "drop"] = Field("squad", description="Whose rules compare two answers.")
+    matching: Normalization = Field("unicode", description="The rule by which two answers are compared.")
     label: GoldAnswers | None = _ANSWERS
     annotations: list[QuestionAnnotation] | None = None
 
@@ -131,24 +132,29 @@ class QuestionAnswering(Task[QuestionExample]):
     hub_tag = "question-answering"
     labelling_page = "qa"
 
-    def __init__(self, match: str = "exact", matching: str = "squad") -> None:
-        self.match, self.matching = match, matching
-        self.answers_have_parts = matching == "drop"
+    def __init__(self, match: str, normalize: Normalization, *, answers_have_parts: bool) -> None:
+        self.match, self.normalize, self.answers_have_parts = match, normalize, answers_have_parts
+        self.rule = RULES[normalize]
 
     @classmethod
     def for_examples(cls, examples: Sequence[QuestionExample], settings: Settings) -> Self:
         cls._refuse_ways(settings.ways)
-        by_rules = {example.matching: example.id for example in examples}
-        if len(by_rules) > 1:
+        by_rule = {example.matching: example.id for example in examples}
+        if len(by_rule) > 1 and not settings.normalize:
+            first, second, *_ = (f"{id!r} ({rule})" for rule, id in by_rule.items())
             raise CoherenceError(
-                f"example {by_rules['drop']!r} is matched by DROP's rules and {by_rules['squad']!r} by "
-                "SQuAD's; score them apart"
+                f"the answers of example {first} and those of {second} are compared by different rules; "
+                "score them apart, or name one with `normalize=`"
             )
-        return cls(settings.match or "exact", examples[0].matching)
+        normalize = settings.normalize or examples[0].matching
+        return cls(settings.match or "exact", normalize, answers_have_parts="drop" in (normalize, *by_rule))
 
     @property
     def signature_parts(self) -> dict[str, str]:
-        return {"match": self.match if self.matching == "squad" else f"{self.matching}-{self.match}"}
+        """The two rules that release 0.2 had keep the signatures that it gave them."""
+        if self.normalize in ("0.2", "drop"):
+            return {"match": "drop-" * (self.normalize == "drop") + self.match}
+        return {"match": self.match, "normalize": self.normalize}
 
     def check(self, example: QuestionExample, answer: Answer) -> None:
         if not answer.is_free_text and answer != Answer(INVALID):
@@ -160,10 +166,9 @@ class QuestionAnswering(Task[QuestionExample]):
     def best_match(self, answer: Label, gold: Label) -> Match:
         """The best exact match and the best F1 over the references. No references need an abstention."""
         given, wanted = _texts_of(answer), _texts_of(gold)
-        if not (given and wanted):
+        if given is None or wanted is None:
             return Match(given == wanted, float(given == wanted))
-        compare = drop_match if self.matching == "drop" else squad_match
-        matches = [compare(text, reference) for text in given for reference in wanted]
+        matches = [self.rule.match(text, wanted) for text in given or [None]]
         return Match(any(match.exact for match in matches), max(match.f1 for match in matches))
 
     def is_correct(self, answers: Labels, gold: Labels) -> Bools:
@@ -195,7 +200,7 @@ class QuestionAnswering(Task[QuestionExample]):
 
     def label_words(self, overrides: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
         if overrides or labels:
-            raise CoherenceError("--labels and --label-word name classes, and questions have none")
+            raise CoherenceError("`labels=` and `label_words=` name classes, and questions have none")
         return {}
 
 

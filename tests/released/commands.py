@@ -28,7 +28,7 @@ RUNS = {
 }
 """By the name of its folder in `runs/`, the arguments of `coherence score`."""
 
-OLDER_RULES = {"long", "chinese-window"}
+OLDER_RULES = {"long", "chinese-window", "questions", "questions-f1", "squad", "hotpot"}
 """Runs that keep the rules of their release, which today's command does not follow."""
 
 CORRECTED_RUNS = {

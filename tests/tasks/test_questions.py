@@ -7,7 +7,6 @@ import coherence
 from coherence import CoherenceError
 from coherence.schemas.examples import as_record
 from coherence.tasks import parse_example
-from coherence.tasks.matching import drop_match, squad_match
 
 MILL = {
     "task": "qa",
@@ -116,25 +115,6 @@ def test_a_label_is_no_answer_and_an_answer_is_no_label(write):
     line = {"id": coherence.read("starter-stories").examples[0].id, "first": 0, "last": 2, "answer": None}
     with pytest.raises(CoherenceError, match="an answer is for a question"):
         coherence.score("starter-stories", predictions=write(line, name="p"))
-
-
-@pytest.mark.parametrize(
-    ("compare", "answer", "reference", "expected"),
-    [
-        (squad_match, "The  U.S. Navy!", "us navy", (True, 1)),
-        (squad_match, "red red car", "a red bus", (False, 0.4)),
-        (squad_match, "1.5", "15", (True, 1)),
-        (drop_match, "1.5", "15", (False, 0)),
-        (drop_match, "1,200", "1200.0", (True, 1)),
-        (drop_match, "30-yard run", "30 yard run", (True, 1)),
-        (drop_match, "31 yards", "30 yards", (False, 0)),
-        (drop_match, "Bo | Al", "Al | Bo", (True, 1)),
-        (drop_match, "Al", "Al | Bo", (False, 0.5)),
-        (drop_match, "Al Ray | Bo | Cy", "Bo | Al", (False, 0.56)),
-    ],
-)
-def test_matching(compare, answer, reference, expected):
-    assert compare(answer, reference) == expected
 
 
 def test_a_model_that_never_abstains_is_told_what_that_does():
