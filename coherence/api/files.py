@@ -5,30 +5,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from rich.text import Text
+
 from coherence.api.keywords import public
 from coherence.api.records import Records, records_file
-from coherence.data.dataset import Data, Dataset
-from coherence.data.examples import (
-    Inspection,
-    annotation_counts,
-    describe,
-    describe_counts,
-    inspect_for_scoring,
-)
-from coherence.data.sources import name_of
+from coherence.data.dataset import Data, Dataset, counts_of, describe
+from coherence.data.reader import Inspection, annotation_counts, inspect
 from coherence.errors import count
+from coherence.io.records import Problem
 from coherence.options.keywords import ReadKeywords, SpanKeywords, ValidateKeywords
-from coherence.options.reading import SelectionOptions
+from coherence.options.reading import ReadingOptions, SelectionOptions
 from coherence.options.settings import Settings
-from coherence.reporting.display import Block, Result, frame
-from coherence.schemas.examples import Example, as_record
+from coherence.reporting.display import Block, Result, Table, frame, printable
+from coherence.schemas.examples import Example, as_record, speaker_and_text
 from coherence.schemas.predictions import Span
 from coherence.scoring.plan import SpanPlan
+from coherence.tasks import task_for
 from coherence.tasks.base import Classes, FreeText, Task
-from coherence.tasks.spans import full_span
+from coherence.tasks.spans import MAX_UNITS, full_span, too_many_spans
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_UNITS_SHOWN = 12
 
 
 @dataclass(repr=False)
@@ -52,6 +51,7 @@ class Validation(Result):
             "format": self.inspection.format,
             **annotation_counts(self.inspection.examples),
             "problems": self.problems,
+            "reading": self.inspection.reading and self.inspection.reading.model_dump(),
         }
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -59,11 +59,47 @@ class Validation(Result):
 
     def blocks(self) -> Iterator[Block]:
         if self:
-            examples = describe(self.inspection.examples)
-            yield f"{self.name} is valid ({self.inspection.format} format): {examples}"
+            examples = self.inspection.examples
+            yield from _shown(next((example for example in examples if example.evidence), examples[0]))
+            yield f"{self.name} is valid ({self.inspection.format} format): {describe(examples)}"
         else:
             yield from (f"{self.name}, {problem}" for problem in self.inspection.problems)
             yield count(len(self.problems), "problem")
+
+
+def _shown(example: Example) -> Iterator[Block]:
+    """Its units, each marked with the alternatives that it is in. Of many, those around the evidence."""
+    alternatives = dict(enumerate(example.evidence or (), start=1))
+    near = {index + step for units in alternatives.values() for index in units for step in (-1, 0, 1)}
+    chosen = sorted(sorted(range(example.size), key=lambda index: index not in near)[:_UNITS_SHOWN])
+
+    def row(index: int) -> list[str]:
+        own = [
+            f"*{n}" if len(alternatives) > 1 else "*" for n, units in alternatives.items() if index in units
+        ]
+        texts = (": ".join(filter(None, speaker_and_text(units[index]))) for units in example.texts)
+        return [" ".join(own), str(index), *(_shortened(text, 100) for text in texts)]
+
+    names = (
+        [example.text_name] if len(example.texts) == 1 else [f"story {n}" for n in range(len(example.texts))]
+    )
+    part = f", {len(chosen)} of its {example.size:,} units" * (len(chosen) < example.size)
+    yield Text(f"Example {example.id!r}{part}")
+    yield Table(["evidence", "unit", *names], list(map(row, chosen)), figures=False)
+    for name, value in (example.questions | {example.label_name: example.label}).items():
+        yield Text(f"{name}: {'none' if value is None else printable(_shortened(str(value), 200))}")
+
+
+def _shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def _too_long(inspection: Inspection, max_spans: int | None) -> Iterator[Problem]:
+    for place, example in zip(inspection.places, inspection.examples, strict=True):
+        if example.annotated and example.size > MAX_UNITS:
+            spans = len(task_for([example]).spans(example))
+            if fault := too_many_spans(example, spans, max_spans):
+                yield Problem(place, fault, example.id)
 
 
 @public
@@ -91,11 +127,14 @@ def validate(data: Data, **options: Unpack[ValidateKeywords]) -> Validation:
     """
     settings = Settings.among(options)
     if isinstance(data, Dataset):
-        examples = Dataset.read(data, settings).as_read
-        return Validation(
-            data.name, inspect_for_scoring(list(examples), Settings(max_spans=settings.max_spans))
-        )
-    return Validation(name_of(data), inspect_for_scoring(data, settings))
+        examples = list(Dataset.read(data, settings).as_read)
+        found = inspect(examples, ReadingOptions())._replace(name=data.name, reading=data.reading)
+    else:
+        found = inspect(data, settings).announced()
+    problems = sorted(
+        [*found.problems, *_too_long(found, settings.max_spans)], key=lambda problem: problem.place
+    )
+    return Validation(found.name, found._replace(problems=problems))
 
 
 @public
@@ -115,7 +154,7 @@ def convert(
     return Records(
         lambda: map(as_record, dataset),
         f"{dataset.task.kind} example",
-        f" ({describe_counts(dataset.examples)})",
+        f" ({counts_of(dataset.examples)})",
     ).saved_to(destination)
 
 

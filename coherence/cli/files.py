@@ -20,7 +20,7 @@ def register(app: typer.Typer) -> None:
 
 @takes(ValidateKeywords)
 def validate(data: Data, json: Json = False, **flags: Any) -> None:
-    """List every problem in a file of examples."""
+    """Show how a file of examples is read, or list every problem in it."""
     validation = coherence.validate(data, **keywords(flags))
     print_result(validation, json)
     raise typer.Exit(0 if validation else 1)

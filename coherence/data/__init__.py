@@ -1,1 +1,1 @@
-"""Reads and writes files. Each outside format is one small module in `formats/`."""
+"""From records to examples. Start with `reader.py`. Each outside format is a small module in `formats/`."""

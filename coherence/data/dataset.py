@@ -9,12 +9,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
-from coherence.data.examples import describe, read_examples
-from coherence.data.sources import name_of
+from coherence.data.reader import annotation_counts, inspect
 from coherence.errors import CoherenceError, count, find_name, some, warn
 from coherence.options.settings import Settings
 from coherence.schemas.examples import Example, as_record
-from coherence.schemas.reading import Reading
+from coherence.schemas.reading import Reading, describe_counts
 from coherence.tasks import task_for
 from coherence.tasks.base import Task
 
@@ -41,6 +40,15 @@ def value_key(value: object) -> str:
     return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdecimal() else text
 
 
+def counts_of(examples: Sequence[Example]) -> str:
+    return describe_counts(**annotation_counts(examples))
+
+
+def describe(examples: Sequence[Example]) -> str:
+    """For instance, "3 choice examples (2 annotated, 1 unlabelled)"."""
+    return f"{count(len(examples), f'{examples[0].task} example')} ({counts_of(examples)})"
+
+
 def _check_size(option: str, n: object) -> None:
     if isinstance(n, bool) or not isinstance(n, Integral) or int(n) < 1:
         raise CoherenceError(f"{option} takes a number of examples, 1 or more, not {n!r:.40}")
@@ -52,14 +60,16 @@ class Dataset:
 
     name: str
     as_read: Sequence[Example]
-    """The examples before `--two-way` changes any label. This is what a run stores."""
+    """The examples before `ways=2` changes any label. This is what a run stores."""
     settings: Settings
     task: Task[Any]
     reading: Reading | None = None
 
     @classmethod
-    def of(cls, name: str, examples: Sequence[Example], settings: Settings) -> Self:
-        return cls(name, examples, settings, task_for(examples, settings))
+    def of(
+        cls, name: str, examples: Sequence[Example], settings: Settings, reading: Reading | None = None
+    ) -> Self:
+        return cls(name, examples, settings, task_for(examples, settings), reading)
 
     @classmethod
     def read(
@@ -75,14 +85,15 @@ class Dataset:
         Of the rows that meet them, `sample` draws some by the settings' seed, or `limit` takes the first.
         """
         if sample is not None and limit is not None:
-            raise CoherenceError("--sample draws examples at random and --limit takes the first; give one")
+            raise CoherenceError("`sample=` draws examples at random and `limit=` takes the first; give one")
         if isinstance(data, Dataset):
             data._refuse_rereading(settings)
             merged = data.settings.updated(**settings.model_dump(exclude_unset=True))
-            dataset = cls.of(data.name, data.as_read, merged)
+            dataset = cls.of(data.name, data.as_read, merged, data.reading)
             dataset = replace(dataset, task=dataset.task.with_classes_of(data.task))
         else:
-            dataset = cls.of(name_of(data), read_examples(data, settings), settings)
+            found = inspect(data, settings).checked().announced()
+            dataset = cls.of(found.name, found.examples, settings, found.reading)
         if where:
             dataset = dataset._where([where] if isinstance(where, str) else where)
         if sample is not None:
@@ -90,9 +101,18 @@ class Dataset:
         return dataset if limit is None else dataset.limit(limit)
 
     def _refuse_rereading(self, settings: Settings) -> None:
-        for option in ("context", "units", *["data_labels"] * self.task.has_open_classes):
+        for option in (
+            "context",
+            "units",
+            "offsets",
+            "header",
+            "quoting",
+            *["data_labels"] * self.task.has_open_classes,
+        ):
             if getattr(settings, option) not in (None, getattr(self.settings, option)):
-                raise CoherenceError(f"{self.name} has been read already; give {option}= to `coherence.read`")
+                raise CoherenceError(
+                    f"{self.name} has been read already; give `{option}=` to `coherence.read`"
+                )
 
     @cached_property
     def examples(self) -> list[Example]:
@@ -134,7 +154,7 @@ class Dataset:
 
     def sample(self, n: int, seed: int = 0) -> Self:
         """`n` examples drawn at random, in the file's order. A larger sample holds every smaller one."""
-        _check_size("--sample", n)
+        _check_size("`sample=`", n)
 
         def rank(example: Example) -> tuple[bytes, str]:
             # An id that is a number may be the row's, and change with the file's order.
@@ -147,7 +167,7 @@ class Dataset:
 
     def limit(self, n: int) -> Self:
         """The first `n` examples."""
-        _check_size("--limit", n)
+        _check_size("`limit=`", n)
         return self._subset(self.as_read[:n], f"first {n}")
 
     def _subset(self, examples: Sequence[Example], description: str) -> Self:
@@ -194,4 +214,6 @@ class Dataset:
                 raise CoherenceError(f"no chosen row of {self.name} has {column}={min(absent)}; it is {have}")
             chosen = [index for index in chosen if cells[index] in values]
         name = f"{self.name} ({', '.join(conditions)})"
-        return Dataset.of(name, [self.as_read[index] for index in chosen], self._subset_settings)
+        return Dataset.of(
+            name, [self.as_read[index] for index in chosen], self._subset_settings, self.reading
+        )

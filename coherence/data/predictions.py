@@ -1,12 +1,13 @@
 """Read and write predictions files."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
-from coherence.data.records import Problem, Record, json_array, json_lines, problems_of, respell
-from coherence.io.files import reading
+from coherence.data.cells import respell
+from coherence.io.files import read_lines
+from coherence.io.records import Problem, Record, Rows, json_lines, json_rows, problems_of
 from coherence.schemas.predictions import Answers, Prediction
 
 _KEYS = frozenset(field.alias or name for name, field in Prediction.model_fields.items())
@@ -14,20 +15,24 @@ _KEYS = frozenset(field.alias or name for name, field in Prediction.model_fields
 
 def read_predictions(path: Path, problems: list[Problem]) -> Iterator[tuple[Record, Prediction]]:
     """The valid lines, one at a time: a file may have millions. The others are added to `problems`."""
-    with reading(path) as file:
-        first = file.readline()
-        if first.lstrip().startswith("["):
-            records = json_array(first + file.read(), problems)
+    for row in _rows(path):
+        if isinstance(row, Problem):
+            problems.append(row)
+            continue
+        record = Record(row.place, respell(row.fields, _KEYS))
+        try:
+            prediction = Prediction.model_validate(record.fields)
+        except ValueError as error:
+            problems += problems_of(record, error)
         else:
-            records = json_lines(chain([first], file), problems)
-        for place, fields in records:
-            record = Record(place, respell(fields, _KEYS))
-            try:
-                prediction = Prediction.model_validate(record.fields)
-            except ValueError as error:
-                problems += problems_of(record, error)
-            else:
-                yield record, prediction
+            yield record, prediction
+
+
+def _rows(path: Path) -> Rows:
+    lines = read_lines(path)
+    blank, first = next(((n, line) for n, line in enumerate(lines) if line.strip()), (0, ""))
+    every = chain(repeat("\n", blank), [first], lines)
+    return json_rows(path, "".join(every))[1] if first.lstrip().startswith("[") else json_lines(every)
 
 
 def prediction_lines(answers: Answers) -> Iterator[dict[str, Any]]:

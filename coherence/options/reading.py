@@ -1,7 +1,7 @@
 """How data is read, and which of its examples are taken."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator
 
@@ -10,6 +10,9 @@ from coherence.schemas.fields import Count
 from coherence.schemas.labels import read_names, spell
 
 _SIGNATURE = Affects.SIGNATURE
+
+UnitKind: TypeAlias = Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"]
+_WAYS_OF_COUNTING = (("characters", "utf-16", "bytes"), ("lf", "crlf"), ("trimmed",))
 
 
 def _as_pairs(value: Any) -> Any:
@@ -34,6 +37,15 @@ _DataLabels = Annotated[
     AfterValidator(_read_data_labels),
     BeforeValidator(_as_pairs, json_schema_input_type=str | Sequence[str] | Mapping[Any, str]),
 ]
+
+
+def _check_counting(words: tuple[str, ...]) -> tuple[str, ...]:
+    if sum(not set(words).isdisjoint(rivals) for rivals in _WAYS_OF_COUNTING) < len(words):
+        raise ValueError("takes one of characters, utf-16 and bytes; one of lf and crlf; and trimmed")
+    return words
+
+
+_Counting = Annotated[Names, AfterValidator(_check_counting)]
 
 
 class ReadingOptions(Options):
@@ -72,8 +84,33 @@ class ReadingOptions(Options):
     context: Literal["all", "supporting"] | None = option(
         None, "The paragraphs of a multi-hop question to keep.", _SIGNATURE, unset="all"
     )
-    units: Literal["sentences", "paragraphs"] | None = option(
-        None, "The units of a multi-hop question.", _SIGNATURE, unset="those of its evidence"
+    units: UnitKind | None = option(
+        None,
+        "What texts are split into: turns, lines, sentences, paragraphs, whole, or sentences-0.1 for "
+        "evidence indices that count the sentences of release 0.1.",
+        _SIGNATURE,
+        value="KIND",
+        unset="told from all the texts",
+    )
+    offsets: _Counting | None = option(
+        None,
+        "What offsets count: characters, utf-16 or bytes; with lf or crlf for a line break, and trimmed to "
+        "start at the first visible character.",
+        _SIGNATURE,
+        value="WORDS",
+        unset="told from all the offsets",
+    )
+    header: bool | None = option(
+        None,
+        "Whether a table whose columns are given by number starts with a header.",
+        _SIGNATURE,
+        unset="told from its first row",
+    )
+    quoting: Literal["csv", "none"] | None = option(
+        None,
+        "Whether a table's cells are quoted as in CSV, or a quote is an ordinary character.",
+        _SIGNATURE,
+        unset="told from the file",
     )
 
 

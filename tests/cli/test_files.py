@@ -96,3 +96,14 @@ def test_spans_convert_and_score_choose_the_same_examples(rows, tmp_path, cli):
     assert {line["id"] for line in answered} == {record["id"] for record in lines("convert")}
     (run,) = lines("score", "--json", "--predictions", write_lines(tmp_path / "answers.jsonl", answered))
     assert (run["examples"], run["spans"], run["strict"]) == (5, len(answered), 1)
+
+
+def test_validate_shows_the_first_example_that_has_evidence(tmp_path, cli):
+    units = [f"Line {n}." for n in range(40)]
+    records = [dialogue("plain", evidence=None), dialogue(units=units, evidence=[[20], [20, 30]])]
+    result = cli("validate", write_lines(tmp_path / "data.jsonl", records))
+    lines = [" ".join(line.split()) for line in result.out.splitlines()]
+    assert lines[0] == "Example 'dog', 12 of its 40 units"
+    assert [line for line in lines if "*" in line] == ["*1 *2 20 Line 20.", "*2 30 Line 30."]
+    assert lines[-3:-1] == ["hypothesis: SpeakerB has a dog.", "label: entailment"]
+    assert "Units: as the file gives them, 3 to 40 a text" in result.err

@@ -1,34 +1,37 @@
 """The formats that examples are read from. Each is recognised by its keys."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from coherence.data.formats import (
-    anli,
     arct,
     art,
     ce,
     contractnli,
     drop,
     eraser,
-    hotpotqa,
+    glue,
     label_studio,
-    musique,
+    multihop,
     native,
-    plain,
     scifact,
-    sentences,
     squad,
     superglue,
+    table,
     trip,
     wice,
 )
 from coherence.data.formats.base import Fields, Format
 
 FORMATS = (
-    trip.FORMAT,
-    *(module.FORMAT for module in (native, label_studio, ce, art, anli, contractnli, wice, eraser, arct)),
+    *(module.FORMAT for module in (trip, native, label_studio, ce)),
+    *art.FORMATS,
+    *(module.FORMAT for module in (contractnli, wice, eraser, arct)),
+    superglue.WIC,  # it has the keys of a premise and hypothesis, and more
+    table.PAIRS,  # such a file stays what it is if it also has a passage
     *superglue.FORMATS,
-    *(module.FORMAT for module in (plain, sentences, scifact, squad, hotpotqa, musique, drop)),
+    *(module.FORMAT for module in (glue, scifact, squad)),
+    *multihop.FORMATS,
+    drop.FORMAT,
 )
 """The first that fits is taken."""
 
@@ -38,5 +41,10 @@ def format_with(keys: Iterable[str]) -> Format | None:
     return next((known for known in FORMATS if any(need <= have for need in known.identifying_keys)), None)
 
 
-def format_of(fields: Fields) -> Format | None:
-    return format_with(fields) or next((known for known in FORMATS if known.recognises(fields)), None)
+def format_of(rows: Sequence[Fields]) -> Format | None:
+    """That of the first row which has one."""
+    for fields in rows:
+        found = format_with(fields) or next((known for known in FORMATS if known.recognises(fields)), None)
+        if found:
+            return table.QUESTIONS if found is squad.FORMAT and squad.has_plain_answers(rows) else found
+    return None

@@ -1,18 +1,114 @@
-"""What a format is, and what their converters share."""
+"""What a format is, and what formats share."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from coherence.data.records import Record
-from coherence.options.settings import Settings
+from coherence.data.cells import text_or_units
+from coherence.data.evidence import distinct
+from coherence.data.offsets import Counting
+from coherence.data.units import Part, Splitter, without_markup
+from coherence.errors import CoherenceError, count
+from coherence.io.records import Record
+from coherence.options.reading import ReadingOptions, UnitKind
 from coherence.schemas.examples import Example
 from coherence.tasks.base import TASKS
 
 Fields: TypeAlias = dict[str, Any]
 
+ID_COLUMNS = ("idx", "index", "pairid", "uid")
+"""Those of SuperGLUE, GLUE, HANS and CommitmentBank."""
 _COMMON_KEYS = frozenset(Example.model_fields) | {"units", "stories", "hypothesis", "query", "default_label"}
+
+
+class Conventions(NamedTuple):
+    """What is settled once, from a whole file, before any of its records is converted."""
+
+    options: ReadingOptions
+    splitter: Splitter = Splitter(None)
+    counting: Counting = Counting()
+    blanks: Collection[str | None] = ()
+    """The evidence cells that mean `[]` beside a label that takes no evidence."""
+    document: Callable[[str], Any] = lambda name: None
+    """Looks up a text that lies beside the file."""
+    units: str | None = None
+    """For the summary, as are the next three: the kind of unit, if no splitter makes them."""
+    columns: str | None = None
+    other_columns: Sequence[str] = ()
+    remarks: Sequence[str] = ()
+    hints: Sequence[str] = ()
+
+
+class Converted(NamedTuple):
+    """An example, with remarks on what of its record was left out. Equal remarks are counted together."""
+
+    fields: Fields
+    remarks: Sequence[str] = ()
+
+
+def with_ids(path: Path, records: list[Record], options: ReadingOptions) -> list[Record]:
+    """With no ids, take a dataset's own column if it tells the rows apart, or else number them from 1."""
+    if any("id" in record.fields for record in records):
+        return records
+    spelling = {key.casefold(): key for key in records[0].fields}
+    columns = ([fields.get(spelling[key]) for _, fields in records] for key in ID_COLUMNS if key in spelling)
+    usable = (ids for ids in columns if len(set(map(str, ids)) - {"", "None"}) == len(ids))
+    pairs = zip(records, next(usable, range(1, len(records) + 1)), strict=True)
+    return [Record(place, fields | {"id": name}) for (place, fields), name in pairs]
+
+
+@dataclass(frozen=True)
+class Format:
+    """Its steps run in the order expand, gather, conventions, convert. None changes what it is given."""
+
+    name: str
+    identifying_keys: Sequence[set[str]]
+    """A record with all the keys of one of these sets is in this format."""
+    keys: Collection[str]
+    """The keys that it gives a meaning to, in whatever letter case they come."""
+    convert: Callable[[Fields, Conventions], Fields | Converted]
+    """A record as one of our examples. Raises ValueError."""
+    gather: Callable[[Path, list[Record], Any], list[Record] | None] = lambda path, records, options: records
+    """The records, with anything that depends on the whole file, such as ids."""
+    conventions: Callable[[Path, list[Record], ReadingOptions], Conventions] = lambda _, __, o: Conventions(o)
+    expand: Callable[[Fields], Iterable[Fields]] = lambda fields: [fields]
+    """Makes a record of each example in a nested one. Raises ValueError."""
+    recognises: Callable[[Fields], bool] = lambda fields: False
+    """For a file whose keys do not tell its format: whether a record is in it."""
+    has_paragraphs: bool = False
+    """Whether it takes `context=`, and gives `units=` a meaning of its own."""
+    beside: str | None = None
+    """What it needs from the file's folder, without which it cannot be read from memory."""
+
+
+def parts_in(records: Iterable[Record], columns: Sequence[str]) -> Iterator[Part]:
+    for _, fields in records:
+        with suppress(ValueError):  # reported when the record is converted
+            yield from (text_or_units(fields, column) for column in columns)
+
+
+def splitting(
+    *columns: str, usual: UnitKind | None = None
+) -> Callable[[Path, list[Record], ReadingOptions], Conventions]:
+    """The `conventions` of a format whose texts are in these columns."""
+
+    def conventions(path: Path, records: list[Record], options: ReadingOptions) -> Conventions:
+        parts = list(parts_in(records, columns))
+        splitter, texts = Splitter.chosen(parts, options, usual), {p for p in parts if isinstance(p, str)}
+        has_markup = splitter.reads_markup and any(without_markup(text) != text for text in texts)
+        remarks = ["HTML's line breaks and block tags are read as line breaks"] * has_markup
+        if others := splitter.without_turns(texts):
+            if others == len(texts):
+                raise CoherenceError(
+                    f'no text of {path} has turns with tags such as "A:"; for a turn on each line, pass '
+                    '`units="lines"`'
+                )
+            remarks.append(f"Split into sentences: {count(others, 'text')} without turns")
+        return Conventions(options, splitter, remarks=remarks)
+
+    return conventions
 
 
 def our_keys(task: object) -> frozenset[str]:
@@ -22,35 +118,39 @@ def our_keys(task: object) -> frozenset[str]:
     return _COMMON_KEYS | {field.alias or key for key, field in task_type.example_type.model_fields.items()}
 
 
-@dataclass(frozen=True)
-class Format:
-    name: str
-    identifying_keys: Sequence[set[str]]
-    """A record with all the keys of one of these sets is in this format."""
-    keys: Collection[str]
-    """The keys that it gives a meaning to, in whatever letter case they come."""
-    convert: Callable[[Fields, Settings], Fields]
-    """A record as one of our examples. Raises ValueError."""
-    prepare: Callable[[Path, list[Record], Settings], None] = lambda path, records, settings: None
-    """Adds to the records anything that depends on the whole file, such as ids."""
-    expand: Callable[[Fields], Iterable[Fields]] = lambda fields: [fields]
-    """Runs first, and makes a record of each example in a nested one. Raises ValueError."""
-    recognises: Callable[[Fields], bool] = lambda fields: False
-    """For a file whose keys do not tell its format: whether a record is in it."""
-    options: Collection[str] = ()
-    """Which of `--context` and `--units` it takes."""
-    beside: str | None = None
-    """What it needs from the file's folder, without which it cannot be read from memory."""
+def without(fields: Fields, *keys: str) -> Fields:
+    return {key: value for key, value in fields.items() if key not in keys}
 
 
-def take(fields: Fields, key: str) -> Any:
-    if key not in fields:
-        raise ValueError(f"{key}: is missing")
-    return fields.pop(key)
+def renamed(fields: Fields, **aliases: str) -> Fields:
+    """Each key that the record lacks is taken from its alias."""
+    found = {key: alias for key, alias in aliases.items() if key not in fields and alias in fields}
+    return without(fields, *found.values()) | {key: fields[alias] for key, alias in found.items()}
 
 
-def with_rest(example: Fields, rest: Fields) -> Fields:
+def with_rest(example: Fields, fields: Fields, *used: str) -> Fields:
     """Keep a record's other keys. One that means something else to us gets the prefix `source_`."""
-    ours = our_keys(example.get("task")) | example.keys()
-    kept = {f"source_{key}" if key.strip().casefold() in ours else key: v for key, v in rest.items()}
-    return example | kept
+    ours, rest = our_keys(example.get("task")) | example.keys(), without(fields, *used)
+    return example | {
+        f"source_{key}" if key.strip().casefold() in ours else key: v for key, v in rest.items()
+    }
+
+
+def document_fields(units: Any, evidence: Any) -> Fields:
+    """Blank units are dropped, and the evidence is renumbered. `source_units` then has the old numbers."""
+    if not (isinstance(units, list) and all(isinstance(unit, str) for unit in units)):
+        raise ValueError(f"the document must be a list of sentences, not {units!r:.40}")
+    kept = [index for index, unit in enumerate(units) if unit.strip()]
+    fields: Fields = {"units": [units[index].strip() for index in kept]}
+    if len(kept) < len(units):
+        fields["source_units"] = kept
+    if evidence is None:
+        return fields
+    if not isinstance(evidence, list) or not all(
+        isinstance(group, list) and all(type(index) is int and 0 <= index < len(units) for index in group)
+        for group in evidence
+    ):
+        raise ValueError(f"evidence must be sets of indices from 0 to {len(units) - 1}, not {evidence!r:.40}")
+    number = {old: new for new, old in enumerate(kept)}
+    renumbered = distinct([number[index] for index in group if index in number] for group in evidence)
+    return fields | {"evidence": list(filter(None, renumbered))}

@@ -4,11 +4,15 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from coherence.data.formats.base import Fields, Format
-from coherence.data.formats.documents import units_and_evidence
-from coherence.data.records import Place, Record
+from coherence.data.formats.base import (
+    Conventions,
+    Fields,
+    Format,
+    document_fields,
+)
 from coherence.errors import CoherenceError, some
-from coherence.options.settings import Settings
+from coherence.io.records import Place, Record
+from coherence.options.reading import ReadingOptions
 from coherence.schemas.fields import Index, Name, explain
 from coherence.schemas.labels import NEUTRAL
 
@@ -41,12 +45,12 @@ class _Release(BaseModel):
     labels: dict[str, _Hypothesis]
 
 
-def _one_record_per_pair(path: Path, records: list[Record], settings: Settings) -> None:
+def _one_record_per_pair(path: Path, records: list[Record], options: ReadingOptions) -> list[Record]:
     try:
         releases = [_Release.model_validate(record.fields) for record in records]
     except ValidationError as error:
         raise CoherenceError(f"{path} is not ContractNLI as released: {some(explain(error), 3)}") from None
-    records.clear()
+    pairs: list[Record] = []
     for release in releases:
         for document in release.documents:
             units = [document.text[start:end] for start, end in document.spans]
@@ -63,11 +67,12 @@ def _one_record_per_pair(path: Path, records: list[Record], settings: Settings) 
                     "label": NEUTRAL if is_neutral else judgement.choice,
                     "evidence": [judgement.spans],
                 }
-                records.append(Record(Place(len(records) + 1, "pair"), fields))
+                pairs.append(Record(Place(len(pairs) + 1, "pair"), fields))
+    return pairs
 
 
-def _convert(fields: Fields, settings: Settings) -> Fields:
-    return {"task": "entailment", **fields, **units_and_evidence(fields["units"], fields["evidence"])}
+def _convert(fields: Fields, conventions: Conventions) -> Fields:
+    return {"task": "entailment", **fields, **document_fields(fields["units"], fields["evidence"])}
 
 
 _KEYS = {"documents", "labels"}

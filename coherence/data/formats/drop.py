@@ -4,10 +4,15 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from coherence.data.formats.base import Fields, Format, take, with_rest
-from coherence.data.nested import validated
-from coherence.data.passages import split_passage
-from coherence.options.settings import Settings
+from coherence.data.cells import need, validated
+from coherence.data.formats.base import (
+    Conventions,
+    Fields,
+    Format,
+    splitting,
+    with_rest,
+)
+from coherence.data.formats.squad import shared_passage
 from coherence.schemas.predictions import PART_SEPARATOR
 
 
@@ -50,20 +55,21 @@ def _questions(fields: Fields) -> Iterator[Fields]:
         yield from ({**shared, **question, "id": question.get("query_id")} for question in section.qa_pairs)
 
 
-def _convert(fields: Fields, settings: Settings) -> Fields:
+def _convert(fields: Fields, conventions: Conventions) -> Fields:
     example = {
         "task": "qa",
-        "id": take(fields, "query_id"),
-        **split_passage("passage", take(fields, "passage"), settings.language),
-        "question": take(fields, "question"),
+        "id": need(fields, "query_id"),
+        **shared_passage(fields, "passage", conventions)[1],
+        "question": need(fields, "question"),
         "matching": "drop",
     }
-    del fields["id"]
-    first = validated("answer", fields.pop("answer", None) or {}, _ANSWER)
-    others = validated("validated_answers", fields.pop("validated_answers", None) or [], _ANSWERS)
+    first = validated("answer", fields.get("answer") or {}, _ANSWER)
+    others = validated("validated_answers", fields.get("validated_answers") or [], _ANSWERS)
     if answers := list(filter(None, map(_Answer.text_and_type, [first, *others]))):
         example |= {"answer_type": answers[0][1], "answers": list(dict(answers))}
-    return with_rest(example, fields)
+    return with_rest(example, fields, "id", "query_id", "passage", "question", "answer", "validated_answers")
 
 
-FORMAT = Format("DROP", [], (), _convert, expand=_questions, recognises=_is_release)
+FORMAT = Format(
+    "DROP", [], (), _convert, conventions=splitting("passage"), expand=_questions, recognises=_is_release
+)

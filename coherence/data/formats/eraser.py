@@ -8,18 +8,22 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from coherence.data.formats.base import Fields, Format, take, with_rest
-from coherence.data.formats.documents import units_and_evidence
-from coherence.data.records import Problem, Record, json_lines, refuse
+from coherence.data.cells import need
+from coherence.data.formats.base import (
+    Conventions,
+    Fields,
+    Format,
+    document_fields,
+    with_rest,
+)
 from coherence.errors import CoherenceError
-from coherence.io.files import reading
-from coherence.options.settings import Settings
+from coherence.io.files import read_lines
+from coherence.io.records import Record, all_records, json_lines
+from coherence.options.reading import ReadingOptions
 from coherence.schemas.fields import Index, Name
 from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL
 
 _FEVER = {"supports": ENTAILMENT, "refutes": CONTRADICTION, "not enough info": NEUTRAL}
-_OPEN = "\0open"
-"""A key that no file can have, under which a record holds the function that reads its documents."""
 
 
 class _Passage(BaseModel):
@@ -32,37 +36,31 @@ class _Passage(BaseModel):
 _GROUPS = TypeAdapter(list[list[_Passage]])
 
 
-def _find_documents(path: Path, records: list[Record], settings: Settings) -> None:
+def _find_documents(path: Path, records: list[Record], options: ReadingOptions) -> Conventions:
     folder, listing = path.parent / "docs", path.parent / "docs.jsonl"
     if folder.is_dir() and listing.exists():
         raise CoherenceError(f"both {folder} and {listing} could hold the documents; move one away")
-    listed = _read_listing(listing, settings.encoding) if listing.exists() else None
+    listed = _read_listing(listing, options.encoding) if listing.exists() else None
 
     @cache
     def sentences(name: str) -> list[str]:
         if listed is not None and name in listed:
             text = listed[name]
         elif listed is None and Path(name).name == name and (folder / name).is_file():
-            with reading(folder / name, settings.encoding) as file:
-                text = file.read()
+            text = "".join(read_lines(folder / name, options.encoding))
         else:
             raise ValueError(f"its document {name!r} is not in {folder if listed is None else listing}")
         return [line for line in map(str.strip, text.split("\n")) if line]
 
-    for record in records:
-        record.fields[_OPEN] = sentences
+    return Conventions(options, document=sentences, units="sentences")
 
 
 def _read_listing(path: Path, encoding: str | None) -> dict[str, str]:
-    problems: list[Problem] = []
     documents = {}
-    with reading(path, encoding) as file:
-        for place, fields in json_lines(file, problems):
-            if "docid" in fields and isinstance(fields.get("document"), str):
-                documents[str(fields["docid"])] = fields["document"]
-            else:
-                problems.append(Problem(place, "needs a docid and a document"))
-    refuse(path, problems)
+    for place, fields in all_records(path, json_lines(read_lines(path, encoding))):
+        if "docid" not in fields or not isinstance(fields.get("document"), str):
+            raise CoherenceError(f"{path}, {place}: needs a docid and a document")
+        documents[str(fields["docid"])] = fields["document"]
     return documents
 
 
@@ -81,23 +79,26 @@ def _sentences_of(passage: _Passage, sentences: list[str]) -> range:
     return range(bisect_right(ends, passage.start_token), bisect_right(ends, passage.end_token - 1) + 1)
 
 
-def _convert(fields: Fields, settings: Settings) -> Fields:
-    sentences_in, name = fields.pop(_OPEN), take(fields, "annotation_id")
-    groups = _GROUPS.validate_python(take(fields, "evidences") or [])
+def _convert(fields: Fields, conventions: Conventions) -> Fields:
+    name = need(fields, "annotation_id")
+    groups = _GROUPS.validate_python(need(fields, "evidences") or [])
     listed: Any = fields.get("docids")
     documents = {passage.docid for group in groups for passage in group}
     documents = documents or set(map(str, listed if isinstance(listed, list) and listed else [name]))
     if len(documents) > 1:
         raise ValueError(f"has {len(documents)} documents, and only ERASER sets with one are read")
-    sentences = sentences_in(documents.pop())
+    sentences = conventions.document(documents.pop())
     evidence = [[i for passage in group for i in _sentences_of(passage, sentences)] for group in groups]
-    label, query = take(fields, "classification"), fields.pop("query", None)
+    label, query = need(fields, "classification"), fields.get("query")
     example = {"task": "classification", "id": name, "query": query or None, "label": label}
     if verdict := _FEVER.get(str(label).strip().casefold()):
         example = {"task": "entailment", "id": name, "hypothesis": query, "label": verdict}
     unannotated = not any(evidence) and verdict != NEUTRAL
-    return with_rest(example | units_and_evidence(sentences, None if unannotated else evidence), fields)
+    example |= document_fields(sentences, None if unannotated else evidence)
+    return with_rest(example, fields, *_KEYS, "query")
 
 
 _KEYS = {"annotation_id", "classification", "evidences"}
-FORMAT = Format("ERASER", [_KEYS], {*_KEYS, "query", "docids"}, _convert, _find_documents, beside="docs/")
+FORMAT = Format(
+    "ERASER", [_KEYS], {*_KEYS, "query", "docids"}, _convert, conventions=_find_documents, beside="docs/"
+)

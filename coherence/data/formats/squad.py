@@ -1,18 +1,16 @@
 """SQuAD 1.1 and 2.0 (Rajpurkar et al. 2016, 2018): as released, or with a row for each question."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from coherence.data.evidence import distinct, units_of_answer
-from coherence.data.formats.base import Fields, Format, take, with_rest
-from coherence.data.formats.plain import name_rows
-from coherence.data.nested import validated
-from coherence.data.passages import Passage, split_passage
-from coherence.data.records import Record
-from coherence.options.settings import Settings
+from coherence.data.cells import decoded, need, number_as_text, respell, text_or_units, validated
+from coherence.data.evidence import distinct, is_blank, places_of_answer
+from coherence.data.formats.base import Conventions, Converted, Fields, Format, splitting, with_ids, with_rest
+from coherence.data.labels import means_no_answer
+from coherence.data.units import Passage, unit_text
 from coherence.schemas.fields import Name
 
 
@@ -38,12 +36,33 @@ _ANSWERS, _ARTICLES = TypeAdapter(list[_Answer]), TypeAdapter(list[_Article])
 _FLAG: TypeAdapter[bool | None] = TypeAdapter(bool | None)
 
 
-def answers_and_evidence(key: str, value: Any, passage: Passage) -> Fields:
+def shared_passage(fields: Fields, key: str, conventions: Conventions) -> tuple[Passage, Fields]:
+    """A passage that several questions share, and its keys, with a hash in `passage` to group them by."""
+    part = text_or_units(fields, key)
+    text = part if isinstance(part, str) else " ".join(map(unit_text, part))
+    name = sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:12]
+    passage = conventions.splitter.passage([part])
+    return passage, {**passage.fields, "passage": f"p-{name}"}
+
+
+def answers_and_evidence(key: str, value: Any, passage: Passage) -> Converted:
     """Each answer is an alternative, made of the units that its characters touch."""
     answers = validated(key, value, _ANSWERS)
-    places = [units_of_answer(answer.text, answer.answer_start, passage) for answer in answers]
     texts = dict.fromkeys(answer.text.strip() for answer in answers)
-    return {"answers": list(texts), "evidence": sorted(distinct(places))}
+    real = [answer for answer in answers if not means_no_answer(answer.text, passage.units)]
+    places = [places_of_answer(answer.text, answer.answer_start, passage) for answer in real]
+    evidence = sorted(distinct(units for own in places for units in own if units))
+    if real and not evidence:
+        return Converted({"answers": list(texts)}, ["Label only: no answer can be placed in the text"])
+    remarks = ["Left out of the evidence: an answer that cannot be placed in the text"] * (not all(places))
+    return Converted({"answers": list(texts), "evidence": evidence}, remarks)
+
+
+def has_plain_answers(rows: Iterable[Fields]) -> bool:
+    """Whether a file with SQuAD's keys has texts for answers, and no offsets."""
+    answers = [respell(fields, _KEYS).get("answers") for fields in rows]
+    is_given = any(not is_blank(cell) and decoded(cell) != [] for cell in answers)
+    return is_given and not any("answer_start" in str(cell) for cell in answers)
 
 
 def _is_release(fields: Fields) -> bool:
@@ -61,43 +80,34 @@ def _questions(fields: Fields) -> Iterator[Fields]:
             yield from ({**shared, "context": paragraph.context, **question} for question in paragraph.qas)
 
 
-def _name_rows(path: Path, records: list[Record], settings: Settings) -> None:
-    name_rows(records)
-
-
-def _convert(fields: Fields, settings: Settings) -> Fields:
-    text, answers = take(fields, "context"), fields.pop("answers", None)
+def _convert(fields: Fields, conventions: Conventions) -> Converted:
+    passage, own = shared_passage(fields, "context", conventions)
     example = {
         "task": "qa",
-        "id": take(fields, "id"),
-        **split_passage("context", text, settings.language),
-        "question": take(fields, "question"),
+        "id": need(fields, "id"),
+        **own,
+        "question": number_as_text(need(fields, "question")),
     }
-    is_impossible = validated("is_impossible", fields.pop("is_impossible", None), _FLAG)
-    if is_impossible and not answers:
-        answers = []
-    if answers not in (None, ""):
-        try:
-            gold = answers_and_evidence("answers", answers, Passage(text, example["units"]))
-        except ValueError as error:
-            if "answer_start" in str(answers):
-                raise
-            raise ValueError(f"{error}; if this is not SQuAD, pass --columns {_ROLES}") from None
-        if is_impossible and gold["answers"]:
+    flag, answers = fields.get("is_impossible"), fields.get("answers")
+    is_impossible = validated("is_impossible", None if is_blank(flag) else flag, _FLAG)
+    remarks: Sequence[str] = ()
+    if is_impossible or not is_blank(answers):
+        gold, remarks = answers_and_evidence("answers", answers or [], passage)
+        if is_impossible and gold.get("evidence") != []:
             raise ValueError("is_impossible is true, yet it has answers; remove one or the other")
         if gold["answers"] or is_impossible is not False:  # else its answers are withheld
             example |= gold
-    return with_rest(example, fields)
+    return Converted(with_rest(example, fields, *_KEYS, "id", "is_impossible"), remarks)
 
 
-_ROLES = "context=context,question=question,answers=answers"
 _KEYS = {"context", "question", "answers"}
 FORMAT = Format(
     "SQuAD",
     [_KEYS],
     {*_KEYS, "id", "is_impossible"},
     _convert,
-    _name_rows,
-    expand=_questions,
-    recognises=_is_release,
+    with_ids,
+    splitting("context"),
+    _questions,
+    _is_release,
 )

@@ -2,9 +2,13 @@
 
 from pydantic import BaseModel, TypeAdapter
 
-from coherence.data.formats.base import Fields, Format, take, with_rest
-from coherence.data.nested import decoded, validated
-from coherence.options.settings import Settings
+from coherence.data.cells import decoded, need, validated
+from coherence.data.formats.base import (
+    Conventions,
+    Fields,
+    Format,
+    with_rest,
+)
 
 
 class _Story(BaseModel):
@@ -14,15 +18,15 @@ class _Story(BaseModel):
 _STORIES = TypeAdapter(list[_Story])
 
 
-def _convert(fields: Fields, settings: Settings) -> Fields:
+def _convert(fields: Fields, conventions: Conventions) -> Fields:
     example = {
         "task": "choice",
-        "id": take(fields, "example_id"),
-        "stories": [story.sentences for story in validated("stories", take(fields, "stories"), _STORIES)],
-        "label": fields.pop("pair_plausible_story", None),
-        "evidence": decoded(fields.pop("pair_confl_pairs", None)) or None,
+        "id": need(fields, "example_id"),
+        "stories": [story.sentences for story in validated("stories", need(fields, "stories"), _STORIES)],
+        "label": fields.get("pair_plausible_story"),
+        "evidence": decoded(fields.get("pair_confl_pairs")) or None,
     }
-    return with_rest(example, fields)
+    return with_rest(example, fields, *_KEYS, "pair_confl_pairs")
 
 
 _KEYS = {"example_id", "stories", "pair_plausible_story"}

@@ -1,14 +1,13 @@
 """WiCE (Kamoi et al. 2023): a claim from Wikipedia, and the web page that it cites."""
 
-from coherence.data.formats.base import Fields, Format, take, with_rest
-from coherence.data.formats.documents import units_and_evidence
-from coherence.options.settings import Settings
+from coherence.data.cells import need
+from coherence.data.formats.base import Conventions, Fields, Format, document_fields, with_rest
 from coherence.schemas.labels import ENTAILMENT, NOT_ENTAILMENT, is_unlabelled
 
 _LABELS = {"supported": ENTAILMENT, "partially_supported": NOT_ENTAILMENT, "not_supported": NOT_ENTAILMENT}
 
 
-def _convert(fields: Fields, settings: Settings) -> Fields:
+def _convert(fields: Fields, conventions: Conventions) -> Fields:
     source_label = fields.get("label")  # it stays in the example, as source_label
     label = _LABELS.get(str(source_label).strip().casefold())
     if label is None and not is_unlabelled(source_label):
@@ -16,16 +15,17 @@ def _convert(fields: Fields, settings: Settings) -> Fields:
     # Sentences that support only part of a claim are no evidence, and are kept as plain data.
     evidence = fields.get("supporting_sentences") if label == ENTAILMENT else [] if label else None
     meta = fields.get("meta")
+    has_id_in_meta = isinstance(meta, dict) and "id" in meta
     example = {
         "task": "entailment",
-        "id": take(meta.copy() if isinstance(meta, dict) and "id" in meta else fields, "id"),
-        **units_and_evidence(take(fields, "evidence"), evidence),
-        "hypothesis": take(fields, "claim"),
+        "id": need(fields["meta"] if has_id_in_meta else fields, "id"),
+        **document_fields(need(fields, "evidence"), evidence),
+        "hypothesis": need(fields, "claim"),
         "label": label,
     }
     if label == ENTAILMENT and not example.get("evidence"):
         example["evidence"] = None
-    return with_rest(example, fields)
+    return with_rest(example, fields, "evidence", "claim", *["id"] * (not has_id_in_meta))
 
 
 _KEYS = {"claim", "evidence", "supporting_sentences"}
