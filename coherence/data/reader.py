@@ -54,7 +54,7 @@ class Inspection(NamedTuple):
     def announced(self) -> "Inspection":
         if self.reading and self.is_news:
             first, *rest = self.reading.lines()
-            note("\n  ".join([f"{self.name}: {first}", *rest]))
+            note(("\n  " if rest[1:] else ". ").join([f"{self.name}: {first}", *rest]))
             for hint in self.hints:
                 warn(hint)
         return self

@@ -94,9 +94,11 @@ class Splitter:
     @classmethod
     def chosen(cls, parts: Iterable[Part], options: ReadingOptions, usual: UnitKind | None = None) -> Self:
         """For the file that has these parts. `usual` is the kind of unit that its format prescribes."""
+        texts = {without_markup(part).strip() for part in parts if isinstance(part, str)}
+        if options.units == "turns":
+            return cls("turns", options.language, speakers_in(texts) or None)
         if options.units:
             return cls(options.units, options.language, splits_lists=options.units in (*_STARTS, "sentences"))
-        texts = {without_markup(part).strip() for part in parts if isinstance(part, str)}
         if usual or not texts:
             return cls(usual if texts else None, options.language)
         if 2 * sum(bool(_SUBTITLE.search(text)) for text in texts) > len(texts):

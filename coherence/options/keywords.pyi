@@ -17,7 +17,10 @@ class ScoreKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["sentences", "paragraphs"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
     where: str | Sequence[str]
     sample: int | None
     limit: int | None
@@ -58,7 +61,10 @@ class ReadKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["sentences", "paragraphs"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
     where: str | Sequence[str]
     sample: int | None
     limit: int | None
@@ -71,7 +77,10 @@ class ValidateKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["sentences", "paragraphs"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
     max_spans: int | None
 
 class SpanKeywords(TypedDict, total=False):
@@ -81,7 +90,10 @@ class SpanKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["sentences", "paragraphs"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
     where: str | Sequence[str]
     sample: int | None
     limit: int | None
@@ -132,7 +144,10 @@ class PushKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["sentences", "paragraphs"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
 
 class AgreementKeywords(TypedDict, total=False):
     match: Literal["exact", "f1"] | None
@@ -153,7 +168,10 @@ class DatasetAuditKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["sentences", "paragraphs"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
     where: str | Sequence[str]
     train_where: str | Sequence[str]
     cluster: str | None
@@ -166,7 +184,10 @@ class AuditKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["sentences", "paragraphs"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
     where: str | Sequence[str]
     train_where: str | Sequence[str]
     cluster: str | None
@@ -226,7 +247,10 @@ class MirrorKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["sentences", "paragraphs"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
     where: str | Sequence[str]
     template: str
     seed: int
@@ -240,7 +264,10 @@ class PerturbKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["sentences", "paragraphs"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
     where: str | Sequence[str]
     template: str
     seed: int
@@ -267,7 +294,10 @@ class TrainKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["sentences", "paragraphs"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
     where: str | Sequence[str]
     template: str
     seed: int
@@ -296,7 +326,10 @@ class ProbeKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["sentences", "paragraphs"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
     where: str | Sequence[str]
     template: str
     seed: int
