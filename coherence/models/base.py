@@ -2,14 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from enum import StrEnum
+from typing import Any, NamedTuple, Protocol, Self
 
+from coherence.errors import CoherenceError
 from coherence.models.cache.store import Cache
 from coherence.models.precision import is_stable, may_cross
+from coherence.options.settings import Settings
 from coherence.schemas.labels import Label
 from coherence.schemas.predictions import Answer, Request
 from coherence.schemas.source import Source
 from coherence.tasks.base import Task
+
+FIRST_FEW = 8
+"""If so many replies are all unparsed, the fault lies in how the model is asked, and no figure is given."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +35,58 @@ class TaskSpec:
         return is_stable(probs, error_bound, self.thresholds)
 
 
+class Limit(NamedTuple):
+    """How long an input may be, and what happens to a longer one."""
+
+    tokens: int | None
+    may_cut: bool
+    has_windows: bool = True
+    """Whether the command offers `window=`."""
+
+    @classmethod
+    def of(cls, model_limit: int | None, spec: TaskSpec, settings: Settings) -> Self:
+        """The lowest of the model's own limit, the user's and the protocol's."""
+        tokens = min(filter(None, (model_limit, settings.max_length, spec.cut_at)), default=None)
+        return cls(tokens, settings.truncate or tokens == spec.cut_at)
+
+    def exceeded_by(self, length: int) -> bool:
+        return self.tokens is not None and length > self.tokens
+
+    def cut_for(self, request: Request, length: int) -> int | None:
+        """The length to cut this input to, or None if it fits."""
+        if not self.exceeded_by(length):
+            return None
+        if not self.may_cut:
+            windows = " read long spans in windows with `window=` (in words, about half the limit),"
+            raise CoherenceError(
+                f"{request} is too long: it has {length:,} tokens, and the limit is {self.tokens:,}. "
+                f"Use a model that takes more,{windows * self.has_windows} or pass `truncate=True` to cut "
+                "the text"
+            )
+        return self.tokens
+
+
+def answer_limit(settings: Settings, most: int) -> int:
+    """How long a written reply may grow: to `most` tokens, unless the user has set a limit."""
+    return settings.answer_tokens if "answer_tokens" in settings.model_fields_set else most
+
+
 class Model(Protocol):
     def predict(self, requests: Iterable[Request], total: int) -> tuple[list[Answer], Source]:
-        """An answer to each request, in order, and what the run records about the model."""
+        """An answer to each request, in order, and what the run records about the model.
+
+        A checkpoint or a server goes through the requests several times, so an iterator is read whole.
+        """
+
+
+class Unparsed(StrEnum):
+    """Why a written reply gives no answer."""
+
+    UNCLEAR = "the reply could not be parsed"
+    EMPTY = "the reply held no answer"
+    FILTERED = "the server refused the prompt or the reply"
+    CUT = "the reply was cut off (see `answer_tokens=`)"
+    ENDLESS = "the model did not finish its reply"
 
 
 class Reply(NamedTuple):
@@ -48,18 +103,29 @@ class Reply(NamedTuple):
     """How far the difference of two logits may be from its value in fp32."""
     notes: Sequence[str] = ()
     """Warnings. The run adds the number of spans, as in "... in 3 spans"."""
-    cacheable: bool = True
     is_free_text: bool = False
     """Whether `label` answers a question. Any `probs` then only show how near another answer came."""
+    unparsed: Unparsed | None = None
+    served: str | None = None
+    """The model that a server says it answered with."""
+
+
+class ErrorBoundError(Exception):
+    """Reduced precision proved less exact than its sample, so none of its replies can be relied on."""
 
 
 class Backend(Protocol):
     """A checkpoint or a server. Its calls are costly, so `CachedModel` wraps it to make a `Model`."""
 
     name: str
+    is_pinned: bool
+    """Whether `identify` covers the weights. If not, a reply serves only the run that asked for it."""
 
     def identify(self, cache: Cache) -> Any:
         """Everything about the backend and its options that can change a reply, as JSON."""
+
+    def check(self, requests: Iterable[Request]) -> None:
+        """Refuse a request that cannot be answered, without loading or sending anything."""
 
     def start(self, cache: Cache, device: str | None) -> None:
         """Load or connect. A run that finds everything in the cache never calls this."""
@@ -68,8 +134,11 @@ class Backend(Protocol):
     def source(self) -> Source:
         """Available after `start`. Its `truncation.limit` is the model's own limit."""
 
-    def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
-        """Replies by the index of their request, yielded every few seconds."""
+    def answer(self, requests: Sequence[Request], *, may_reduce: bool) -> Iterator[dict[int, Reply]]:
+        """Replies by the index of their request, yielded every few seconds.
+
+        `may_reduce` allows reduced precision, which may end in an `ErrorBoundError`.
+        """
 
     def cost(self, requests: Iterable[Request]) -> dict[str, Any]:
-        """What `--dry-run` reports about these requests."""
+        """What a dry run reports about these requests."""

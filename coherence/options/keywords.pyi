@@ -34,6 +34,7 @@ class ScoreKeywords(TypedDict, total=False):
     hypothesis_first: bool
     hypothesis_template: str | None
     dtype: Literal["float32", "bfloat16", "float16"] | None
+    adapter: Literal["merged", "unmerged"] | None
     exact: bool
     cache: bool
     distributed: bool
@@ -43,6 +44,7 @@ class ScoreKeywords(TypedDict, total=False):
     batch_tokens: int | None
     revision: str | None
     trust_remote_code: bool
+    allow_unused_weights: bool
     prompt: str | None
     label_words: Mapping[str, str] | None
     chat: bool
@@ -53,6 +55,8 @@ class ScoreKeywords(TypedDict, total=False):
     timeout: float
     parameters: Mapping[str, Any] | None
     api_key_env: str | None
+    allow_http: bool
+    served_as: str | None
 
 class ReadKeywords(TypedDict, total=False):
     columns: str | None
@@ -216,6 +220,7 @@ class AuditKeywords(TypedDict, total=False):
     hypothesis_first: bool
     hypothesis_template: str | None
     dtype: Literal["float32", "bfloat16", "float16"] | None
+    adapter: Literal["merged", "unmerged"] | None
     exact: bool
     cache: bool
     distributed: bool
@@ -225,6 +230,7 @@ class AuditKeywords(TypedDict, total=False):
     batch_tokens: int | None
     revision: str | None
     trust_remote_code: bool
+    allow_unused_weights: bool
     prompt: str | None
     label_words: Mapping[str, str] | None
     chat: bool
@@ -235,6 +241,8 @@ class AuditKeywords(TypedDict, total=False):
     timeout: float
     parameters: Mapping[str, Any] | None
     api_key_env: str | None
+    allow_http: bool
+    served_as: str | None
 
 class SuiteKeywords(TypedDict, total=False):
     cluster: str | None
@@ -286,6 +294,7 @@ class TrainKeywords(TypedDict, total=False):
     sampling: Literal["edges", "even"]
     folds: int | None
     group_by: str | None
+    allow_leaks: bool
     ablate: str | Sequence[str]
     share: float | None
     columns: str | None
@@ -315,6 +324,7 @@ class TrainKeywords(TypedDict, total=False):
     batch_tokens: int | None
     revision: str | None
     trust_remote_code: bool
+    allow_unused_weights: bool
 
 class ProbeKeywords(TypedDict, total=False):
     pooling: Literal["mean", "first", "last"]
@@ -340,3 +350,4 @@ class ProbeKeywords(TypedDict, total=False):
     batch_tokens: int | None
     revision: str | None
     trust_remote_code: bool
+    allow_unused_weights: bool

@@ -36,7 +36,10 @@ class LoadingOptions(Options):
     revision: str | None = option(
         None, "Its branch, tag or commit on the hub.", _LOADING | _SERVER, only_for=_EITHER
     )
-    trust_remote_code: bool = option(False, "Run code that comes with it.", _CHECKPOINT)
+    trust_remote_code: bool = option(False, "Run code that comes with it, or that it fetches.", _CHECKPOINT)
+    allow_unused_weights: bool = option(
+        False, "Run it though its architecture leaves out some of its weights.", _CHECKPOINT, only_for=_LOCAL
+    )
 
 
 class CheckpointOptions(Options):
@@ -61,6 +64,13 @@ class CheckpointOptions(Options):
         _CHECKPOINT,
         only_for=_LOCAL,
         unset="the labels are those of float32",
+    )
+    adapter: Literal["merged", "unmerged"] | None = option(
+        None,
+        "Whether the weights in an adapter's own folder already hold it.",
+        _CHECKPOINT,
+        only_for=_LOCAL,
+        unset="found from its base",
     )
     exact: bool = option(False, "Use only the eager forward pass, in float32.", _CHECKPOINT)
     cache: bool = option(True, "Reuse and store predictions.", _SPEED)
@@ -91,7 +101,12 @@ class PromptOptions(Options):
         False, "Ask it which story is more plausible, as a server is.", _CHECKPOINT, only_for=_EITHER
     )
     answer_tokens: int = option(
-        16, "The most tokens in a written answer.", _CHECKPOINT | _SERVER, value="N", ge=1
+        16,
+        "The most tokens in a written reply.",
+        _CHECKPOINT | _SERVER,
+        value="N",
+        unset="16, and more for a reply that is cut off",
+        ge=1,
     )
 
 
@@ -100,7 +115,7 @@ def _check_server(server: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("must be an address such as http://localhost:8000/v1")
     if "@" in parts.netloc or parts.query:
-        raise ValueError("is recorded in the run, so it takes no password or query; set OPENAI_API_KEY")
+        raise ValueError("is recorded in the run, so it takes no password or query; see `api_key_env=`")
     return server.rstrip("/")
 
 
@@ -129,7 +144,17 @@ class ServerOptions(Options):
         repeated=True,
     )
     api_key_env: str | None = option(
-        None, "The variable that holds its key; '' sends none.", _SPEED, value="NAME", unset="OPENAI_API_KEY"
+        None,
+        "The variable that holds its key; '' sends none.",
+        _SPEED,
+        value="NAME",
+        unset="OPENAI_API_KEY, for OpenAI or OPENAI_BASE_URL only",
+    )
+    allow_http: bool = option(
+        False, "Send the key to another machine over plain HTTP.", _SPEED, only_for=_REMOTE
+    )
+    served_as: Text | None = option(
+        None, "The name under which it answers, if that is another.", _SERVER, only_for=_REMOTE, value="NAME"
     )
 
 

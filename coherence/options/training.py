@@ -10,7 +10,7 @@ from coherence.schemas.fields import Probability, Text
 
 MAX_TRIALS = 100
 Sampling: TypeAlias = Literal["edges", "even"]
-_GROUP_BY = "Keep each value of this column in one fold. Or context, premise..."
+_GROUP_BY = "Keep each value of this column in one fold; id groups nothing."
 
 
 def _several(value: Any) -> Any:
@@ -58,7 +58,8 @@ class Recipe(Options):
     folds: int | None = option(
         None, "Score the data by K models that each saw the rest.", value="K", ge=2, le=MAX_TRIALS
     )
-    group_by: Text | None = option(None, _GROUP_BY, value="COLUMN")
+    group_by: Text | None = option(None, _GROUP_BY, value="COLUMN", unset="the text")
+    allow_leaks: bool = option(False, "Go on though the model has seen held-out examples.")
     ablate: Annotated[Names, AfterValidator(_distinct)] = option(
         (), "Also train on only-hypothesis, shuffle-1, random-labels...", value="NAME", repeated=True
     )
@@ -101,4 +102,4 @@ class ProbingOptions(Options):
 
     pooling: Literal["mean", "first", "last"] = option("mean", "The tokens whose vectors are probed.")
     folds: int = option(5, "The number of folds.", value="K", ge=2, le=100)
-    group_by: Text | None = option(None, _GROUP_BY, value="COLUMN")
+    group_by: Text | None = option(None, _GROUP_BY, value="COLUMN", unset="the text")

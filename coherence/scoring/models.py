@@ -10,7 +10,7 @@ from coherence.metrics.stated import GRID
 from coherence.models.base import Backend, Model, TaskSpec
 from coherence.models.cache.model import CachedModel
 from coherence.models.function import Function, FunctionModel
-from coherence.models.huggingface.backend import CheckpointBackend, InMemoryBackend
+from coherence.models.huggingface.backend import CheckpointBackend
 from coherence.models.huggingface.files import stored_template, template_in
 from coherence.models.huggingface.in_memory import InMemory, in_memory
 from coherence.models.server.backend import ServerBackend
@@ -22,17 +22,17 @@ AnyModel: TypeAlias = Any
 Resolved: TypeAlias = str | InMemory | Function
 
 _KINDS = {
-    "checkpoint": "a checkpoint given with --model",
-    "server": "a model on a --server",
+    "checkpoint": "a checkpoint given with `model=`",
+    "server": "a model on a `server=`",
     "callable": "a Python function",
-    "predictions": "--predictions",
+    "predictions": "`predictions=`",
 }
 
 
 def resolve(model: AnyModel, tokenizer: Any, settings: Settings) -> Resolved:
     resolved: Resolved = in_memory(model, tokenizer) or (model if callable(model) else os.fspath(model))
     if settings.server and isinstance(resolved, InMemory):
-        raise CoherenceError("with server=, the model is its name on that server")
+        raise CoherenceError("with `server=`, the model is its name on that server")
     return resolved
 
 
@@ -43,8 +43,7 @@ def kind_of(model: Resolved, settings: Settings) -> str:
 def check_options(kind: str, plan: SpanPlan) -> None:
     for name, kinds in plan.settings.misplaced(kind).items():
         if not (name == "labels" and plan.task.has_open_classes):
-            flag = {"label_words": "label-word", "parameters": "parameter"}.get(name, name.replace("_", "-"))
-            raise CoherenceError(f"--{flag} applies only to {' or '.join(_KINDS[kind] for kind in kinds)}")
+            raise CoherenceError(f"`{name}=` applies only to {' or '.join(_KINDS[kind] for kind in kinds)}")
 
 
 def spec_of(plan: SpanPlan) -> TaskSpec:
@@ -62,7 +61,7 @@ def with_stored_template(model: str | InMemory, settings: Settings) -> Settings:
     if stored is None or stored == settings.template:
         return settings
     if "template" in settings.model_fields_set:
-        warn(f"--template overrides the one that {name} was trained with, {stored!r}")
+        warn(f"`template=` overrides the one that {name} was trained with, {stored!r}")
         return settings
     return settings.updated(template=stored)
 
@@ -75,10 +74,10 @@ def model_for(model: Resolved, spec: TaskSpec, settings: Settings, *, quiet: boo
 
 def _cached(model: str | InMemory, spec: TaskSpec, settings: Settings, quiet: bool = False) -> CachedModel:
     backend: Backend
-    if isinstance(model, InMemory):
-        backend = InMemoryBackend(model, spec, settings)
+    if settings.server and isinstance(model, str):
+        backend = ServerBackend(model, spec, settings)
     else:
-        backend = (ServerBackend if settings.server else CheckpointBackend)(model, spec, settings)
+        backend = CheckpointBackend(model, spec, settings)
     # Remote code can come from anywhere, so nothing identifies it.
     lasting = settings.cache and not settings.trust_remote_code and isinstance(model, str)
     return CachedModel(backend, spec, settings, cache_folder() if lasting else None, quiet)
@@ -86,5 +85,4 @@ def _cached(model: str | InMemory, spec: TaskSpec, settings: Settings, quiet: bo
 
 def cost_of(model: str | InMemory, plan: SpanPlan) -> dict[str, Any]:
     """What scoring would take, less what the cache already has."""
-    cached = _cached(model, spec_of(plan), plan.settings)
-    return {"spans": plan.spans_wanted, **cached.backend.cost(cached.missing(plan.requests()))}
+    return {"spans": plan.spans_wanted, **_cached(model, spec_of(plan), plan.settings).cost(plan.requests())}

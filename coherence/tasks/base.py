@@ -71,7 +71,7 @@ class Task(Generic[E]):
     answers_have_parts: bool = False
     """Whether one answer may be several texts, such as the names that a question asks for."""
     has_open_classes: ClassVar[bool] = False
-    """Whether the data's labels make the classes, so that `--labels` may add some."""
+    """Whether the data's labels make the classes, so that `labels=` may add some."""
     hub_tag: ClassVar[str] = "text-classification"
     labelling_page: ClassVar[str | None] = None
     """The name of its layout in `schemas/label-studio/`."""
@@ -197,7 +197,7 @@ class Task(Generic[E]):
     def head_classes(
         self, model: str, outputs: Sequence[str], overrides: Sequence[str] | None
     ) -> tuple[str, ...]:
-        """The class of each of a classifier's outputs, from their own names or those of `--labels`."""
+        """The class of each of a classifier's outputs, from their own names or those of `labels=`."""
         if len(outputs) == 1:
             raise CoherenceError(f"{model} gives one score for a text, not classes; use a classifier")
         classes = tuple(overrides or outputs)
@@ -205,7 +205,7 @@ class Task(Generic[E]):
         if len(keys) < len(classes) or not keys.issuperset(map(label_key, self.output.names)):
             raise CoherenceError(
                 f"the outputs of {model} are called {some(classes)}, and the data has "
-                f"{some(self.output.names)}. Name the outputs in order with --labels, in the data's terms"
+                f"{some(self.output.names)}. Name the outputs in order with `labels=`, in the data's terms"
             )
         return read_names(classes)
 
@@ -229,7 +229,7 @@ class Task(Generic[E]):
         words = dict((usual | {label_key(name): (name, word) for name, word in named}).values())
         if len(words) < 2:
             raise CoherenceError(
-                f"the data has only the class {some([*words])}; name the others with --label-word"
+                f"the data has only the class {some([*words])}; name the others with `label_words=`"
             )
         return words
 

@@ -172,7 +172,9 @@ class Choice(Task[ChoiceExample]):
     ) -> tuple[str, ...]:
         """No classes, since the head gives each story one score."""
         if overrides is not None:
-            raise CoherenceError("--labels names the classes of an entailment model, and this is choice data")
+            raise CoherenceError(
+                "`labels=` names the classes of an entailment model, and this is choice data"
+            )
         if len(outputs) > 1:
             raise CoherenceError(
                 f"{model} has {len(outputs)} outputs ({some(outputs)}), so it cannot choose between stories; "
@@ -192,7 +194,7 @@ class Choice(Task[ChoiceExample]):
 
     def label_words(self, overrides: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
         if overrides or labels:
-            raise CoherenceError("--labels and --label-word name classes, and stories have none")
+            raise CoherenceError("`labels=` and `label_words=` name classes, and stories have none")
         return {}
 
     def reply_words(self, request: Request, words: Mapping[str, str]) -> dict[Label, str]:

@@ -121,11 +121,11 @@ class Entailment(Task[EntailmentExample]):
             classes = read_classes(names)
         except ValueError as error:
             raise CoherenceError(
-                f"--labels: {error}"
+                f"`labels=`: {error}"
                 if overrides
                 else f"{model} calls its outputs {some(outputs)}, which does not say which is entailment. "
-                "Look up their order on the model's card, and name them in that order with --labels "
-                "NAME0,NAME1,... The names are entailment and not_entailment; or contradiction, entailment "
+                "Look up their order on the model's card, and name them in that order with `labels=`. "
+                "The names are entailment and not_entailment; or contradiction, entailment "
                 "and neutral"
             ) from None
         if ENTAILMENT not in classes or len(set(classes) - {INVALID}) < 2:
@@ -135,7 +135,7 @@ class Entailment(Task[EntailmentExample]):
         if self.ways == 3 and not set(THREE_WAY) <= set(classes):
             raise CoherenceError(
                 f"{model} is a two-way model ({some(classes)}), and the data is three-way; "
-                "pass --two-way to read the data as two-way"
+                "pass `ways=2` to read the data as two-way"
             )
         return classes
 
@@ -148,7 +148,7 @@ class Entailment(Task[EntailmentExample]):
         names = read_classes(tuple(overrides))
         if labels:
             raise CoherenceError(
-                "--labels orders a classifier's outputs; a language model takes --label-word"
+                "`labels=` orders a classifier's outputs; a language model takes `label_words=`"
             )
         three_way = self.ways == 3 or not set(names) <= set(TWO_WAY)
         order = (ENTAILMENT, CONTRADICTION, NEUTRAL) if three_way else TWO_WAY
@@ -159,10 +159,11 @@ class Entailment(Task[EntailmentExample]):
 
 def _classes_of_one_logit(model: str, name: str) -> tuple[str, ...]:
     """The class whose probability is the logit's sigmoid, and then the other."""
-    if name not in (*TWO_WAY, "LABEL_0"):
+    if name not in TWO_WAY:
         raise CoherenceError(
-            f"{model} gives one score, called {name}, and not entailment classes. If a high score means "
-            "entailment, pass --labels entailment; if it means the opposite, --labels not_entailment"
+            f"{model} gives one score, called {name}, and does not say what it means. If a high score means "
+            'entailment, pass `labels="entailment"`; if the opposite, `labels="not_entailment"`. A reranker '
+            "needs `hypothesis_first=True`"
         )
     return TWO_WAY[::-1] if name == NOT_ENTAILMENT else TWO_WAY
 

@@ -67,5 +67,5 @@ def answer_warnings(
     if not by_span and all(example.label.texts for example in examples):
         yield (
             f"every question of {name} has an answer, so training will teach the model never to abstain, "
-            "which lowers its coherence. Add unanswerable questions, or with evidence pass --spans"
+            "which lowers its coherence. Add unanswerable questions, or with evidence pass `spans=True`"
         )

@@ -8,7 +8,12 @@ import torch
 import transformers
 
 from coherence.errors import CoherenceError, warn
-from coherence.models.huggingface.devices import choose_device, is_out_of_memory, reduced_precision
+from coherence.models.huggingface.devices import (
+    choose_device,
+    is_out_of_memory,
+    reduced_precision,
+    restoring_random_state,
+)
 from coherence.models.huggingface.files import reason
 from coherence.options.training import Recipe
 from coherence.training.record import Hyperparameters
@@ -31,7 +36,7 @@ class Arguments(transformers.TrainingArguments):
 def training_device(name: str | None) -> torch.device:
     device = choose_device(name)
     if device.index is not None:
-        raise CoherenceError(f"training takes --device {device.type}; pick cards with CUDA_VISIBLE_DEVICES")
+        raise CoherenceError(f'training takes `device="{device.type}"`; pick cards with CUDA_VISIBLE_DEVICES')
     return device
 
 
@@ -40,14 +45,16 @@ def choose_precision(asked: str, base: str, network: Any, device: torch.device) 
     fastest = next(name for name, dtype in _DTYPES.items() if dtype == reduced_precision(device))
     precision = fastest if asked == "auto" else asked
     if precision == "fp16" and device.type != "cuda":
-        raise CoherenceError(f"--precision fp16 needs a CUDA device; on the {device.type}, use bf16 or fp32")
+        raise CoherenceError(
+            f'`precision="fp16"` needs a CUDA device; on the {device.type}, use bf16 or fp32'
+        )
     if precision != "fp32" and (fault := _autocast_fault(network, device, _DTYPES[precision])):
         if asked != "auto":
-            raise CoherenceError(f"{base} cannot run in {precision} ({fault}); pass --precision fp32")
+            raise CoherenceError(f'{base} cannot run in {precision} ({fault}); pass `precision="fp32"`')
         warn(f"{base} cannot run in {precision} ({fault}), so it is trained in fp32")
         return "fp32"
     if precision == "bf16" != fastest:
-        warn(f"this {device.type} has no fast bf16, so training may be quicker without --precision")
+        warn(f"this {device.type} has no fast bf16, so training may be quicker without `precision=`")
     return precision
 
 
@@ -55,8 +62,8 @@ def _autocast_fault(model: Any, device: torch.device, dtype: torch.dtype | None)
     """DeBERTa v1 fills its 16-bit attention scores with fp32's lowest number, which overflows."""
     ids = torch.full((1, 4), model.config.get_text_config().vocab_size // 2, device=device)
     try:
-        with torch.no_grad(), torch.random.fork_rng(), torch.autocast(device.type, dtype):
-            body = model.to(device).base_model
+        body = model.to(device).base_model
+        with torch.no_grad(), restoring_random_state(model.device), torch.autocast(device.type, dtype):
             (body.get_encoder() if model.config.is_encoder_decoder else body)(input_ids=ids)
     except RuntimeError as error:
         if is_out_of_memory(error):
@@ -103,7 +110,7 @@ def training_arguments(
     if choices.batch_size % devices:
         fitting = devices * math.ceil(choices.batch_size / devices)
         raise CoherenceError(
-            f"{devices} devices cannot share --batch-size {choices.batch_size} evenly; use {fitting}"
+            f"{devices} devices cannot share `batch_size={choices.batch_size}` evenly; use {fitting}"
         )
     arguments.per_device_train_batch_size = choices.batch_size // devices
     if (gpus := arguments.visible_gpus) > 1:

@@ -11,6 +11,7 @@ from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState,
 
 from coherence.data.dataset import Data
 from coherence.errors import CoherenceError, collecting_warnings, warn
+from coherence.models.huggingface.devices import restoring_random_state
 from coherence.options.settings import Settings
 from coherence.scoring.pipeline import Scorer
 from coherence.scoring.plan import SpanPlan
@@ -84,7 +85,7 @@ class CoherenceCallback(TrainerCallback):
         if not self._is_due(logs):
             return
         if taken := logs.keys() & self.metrics.values():
-            raise CoherenceError(f"the evaluation already has {min(taken)}; give the callback a name=")
+            raise CoherenceError(f"the evaluation already has {min(taken)}; give the callback a `name=`")
         with self._scorer(args, state, **kwargs) as scorer:
             self.run = scorer.score(self.plan)
         figures = {key: getattr(self.run, figure) for figure, key in self.metrics.items()}
@@ -114,8 +115,7 @@ class CoherenceCallback(TrainerCallback):
             device = settings.device or ("cpu" if args.device.type == "cpu" else None)
             settings = settings.model_copy(update={"distributed": True, "device": device})
         tokenizer = processing_class if self.tokenizer is None else self.tokenizer
-        gpus = [args.device] if args.device.type == "cuda" else []
-        with collecting_warnings(silently=True) as warnings, torch.random.fork_rng(gpus):
+        with collecting_warnings(silently=True) as warnings, restoring_random_state(args.device):
             yield Scorer(model, settings, tokenizer=tokenizer, quiet=True)
         for message in warnings:
             kind = re.sub(r"[\d.,]+", "", message)  # its figures change as the model learns

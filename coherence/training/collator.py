@@ -8,9 +8,9 @@ from typing import Any, ClassVar, TypeAlias
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from coherence.models.base import Limit
 from coherence.models.huggingface.encoders import Encoded, Encoder, HeadEncoder
 from coherence.models.huggingface.loading import token_limit
-from coherence.models.limits import Limit
 from coherence.schemas.examples import Example
 from coherence.tasks.base import Task
 from coherence.training.instances import Instance, InstanceBuilder

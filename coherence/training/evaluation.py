@@ -6,6 +6,7 @@ from typing import Any
 
 from coherence.data.dataset import Dataset
 from coherence.metrics.figures import Evaluation, full_text_right
+from coherence.models.huggingface.devices import explaining_out_of_memory
 from coherence.options.settings import Settings
 from coherence.options.training import Recipe
 from coherence.schemas.arrays import Bools
@@ -16,7 +17,6 @@ from coherence.scoring.pipeline import Scorer
 from coherence.scoring.plan import SpanPlan
 from coherence.tasks.base import Task
 from coherence.training.instances import shuffled_copy
-from coherence.training.memory import explaining_out_of_memory
 
 
 def for_trained(settings: Settings) -> Settings:
@@ -31,8 +31,8 @@ class Evaluator:
 
     def ask(self, examples: Sequence[Example]) -> tuple[Answers, Source]:
         with explaining_out_of_memory(
-            "while scoring the held-out data, for which --dev loads a second copy of the model. Run the same "
-            "command with a lower --batch-tokens or another --device: it resumes"
+            "while scoring the held-out data, for which `dev=` loads a second copy of the model. Run the "
+            "same command with a lower `batch_tokens=` or another `device=`: it resumes"
         ):
             return self._scorer.ask(SpanPlan(Dataset("held out", examples, self.settings, self.task)))
 

@@ -61,16 +61,26 @@ def run_experiment(
 
 class _Experiment:
     def __init__(self, base: str, data: dict[str, Dataset], recipe: Recipe, folder: Folder) -> None:
+        self.settings = data["train"].fixed_settings
+        self.warnings: list[str] = []
+        if "test" in data and not recipe.allow_leaks:
+            data = data | {role: self._less(data[role], data["test"]) for role in data if role != "test"}
         self.base, self.data, self.recipe, self.folder = base, data, recipe, folder
         self.train = data["train"]
-        self.settings = self.train.fixed_settings
         self.main_process = MainProcess(self.settings)
         self.trials = Trials(base, self.train.task, recipe, self.settings, folder.work, self.main_process)
         self.dev, self.test = (self._held_out(role) for role in ("dev", "test"))
         self.done: list[Trial] = []
-        self.warnings: list[str] = []
         self.leaks: list[str] = []
         """Warnings of leakage into the test set or the folds. The saved runs carry them too."""
+
+    def _less(self, dataset: Dataset, test: Dataset) -> Dataset:
+        kept = splits.without_copies(dataset, test)
+        if copies := len(dataset) - len(kept):
+            self._warn(
+                f"{count(copies, 'example')} of {dataset.name} left out, for being in the test set too"
+            )
+        return kept
 
     def _held_out(self, role: str) -> list[Example]:
         if role not in self.data:
@@ -99,8 +109,8 @@ class _Experiment:
         # Every trial loads the base again, and the hub's branch may move in between.
         pinned = self.settings.model_copy(update={"revision": plan.base_revision})
         self.trials = replace(self.trials, settings=pinned)
-        if cut := self.trials.check_lengths([*self.train.examples, *self.dev, *self.test]):
-            self._warn(f"--truncate cuts {count(cut, 'example')}, which may lose the evidence for the label")
+        if cut := self.trials.check([*self.train.examples, *self.dev, *self.test]):
+            self._warn(f"`truncate=True` cuts {count(cut, 'example')}, which may lose the label's evidence")
         self.main_process.run(lambda: self.folder.open(plan))
 
         results = self._cross_validate(folds) if folds else self._train_whole(planned)
@@ -113,7 +123,8 @@ class _Experiment:
             trials=self.done,
             warnings=self.warnings,
         )
-        self.main_process.run(lambda: self.folder.finish(record, card(record, self.train.task, run)))
+        models = {trial.kept_in: self._model_of(trial) for trial in self.done if trial.kept_in}
+        self.main_process.run(lambda: self.folder.finish(models, record, card(record, self.train.task, run)))
         return record, run
 
     def _on_leaks(self, role: str, examples: Sequence[Example]) -> Iterator[str]:
@@ -132,15 +143,18 @@ class _Experiment:
         if isinstance(train.task.output, Classes) and len(self._training_labels()) < 2:
             yield f"every example of {train.name} is {train.examples[0].label}, so there is nothing to learn"
         if not self.dev and recipe.is_grid:
-            yield "a grid needs --dev, on which to choose"
+            yield "a grid needs `dev=`, on which to choose"
         if recipe.select != "accuracy" and not any(example.annotated for example in self.dev):
-            yield f"--select {recipe.select} needs a --dev set that has evidence"
+            yield f'`select="{recipe.select}"` needs a `dev=` set that has evidence'
         if recipe.spans and not any(example.annotated for example in train.examples):
-            yield f"--spans needs evidence, and no example of {train.name} has any"
+            yield f"`spans=True` needs evidence, and no example of {train.name} has any"
         if recipe.invalidate and not any(shuffled_copy(train.task, example, 0) for example in train.examples):
-            yield f"--invalidate needs texts of more than three words, and {train.name} has none"
+            yield f"`invalidate=True` needs texts of more than three words, and {train.name} has none"
         if recipe.folds and self.test:
-            yield "--folds scores DATA itself, so it takes no --test"
+            yield "`folds=` scores the training data itself, so it takes no `test=`"
+        if (held_out := train if recipe.folds else self.data.get("test")) and not recipe.allow_leaks:
+            for leak in leak_warnings(self.base, held_out.examples, held_out.name):
+                yield f"{leak}. Start from another base, or pass `allow_leaks=True`"
         by_span = (
             train.examples if recipe.spans or recipe.folds else (),
             self.dev if recipe.select != "accuracy" else (),
@@ -162,12 +176,15 @@ class _Experiment:
     def _plan(self) -> TrainingPlan:
         with closing(Cache(None)) as cache:
             revision = identity(self.base, self.settings.revision, cache)
+        recipe = self.recipe
+        if recipe.folds and not recipe.group_by:  # it is recorded, so that no training resumes in other folds
+            recipe = recipe.model_copy(update={"group_by": splits.default_group(self.train)})
         return TrainingPlan(
             base=self.base,
             base_revision=revision,
             task=self.train.task.name,
             splits={role: splits.describe(dataset) for role, dataset in self.data.items()},
-            recipe=self.recipe,
+            recipe=recipe,
             settings=self.settings,
         )
 
@@ -193,19 +210,19 @@ class _Experiment:
         ]
 
     def _keep(self, trial: Trial, name: str) -> Trial:
-        self.main_process.run(
-            lambda: self.folder.keep(self.trials.model_of(trial.variant, trial.choices), name)
-        )
         self.done[self.done.index(trial)] = kept = trial.model_copy(update={"kept_in": name})
         return kept
 
     def _evaluator(self, trial: Trial) -> Evaluator:
-        return Evaluator(self.folder.path / str(trial.kept_in), self.train.task, self.settings)
+        return Evaluator(self._model_of(trial), self.train.task, self.settings)
+
+    def _model_of(self, trial: Trial) -> Path:
+        return self.trials.model_of(trial.variant, trial.choices)
 
     def _save(self, dataset: Dataset, answers: Answers, source: Source, name: str) -> Run:
         plan = SpanPlan(Dataset.of(dataset.name, dataset.examples, for_trained(self.settings)))
         run = build_run(plan, answers, source.with_warnings(self.leaks))
-        self.main_process.run(lambda: run.save(self.folder.path / name, overwrite=True))
+        self.main_process.run(lambda: run.save(self.folder.results / name))
         return run
 
     def _train_whole(self, planned: Sequence[ablations.Ablation]) -> dict[str, Any]:
@@ -214,7 +231,9 @@ class _Experiment:
         compared: list[AblationResult] = []
         for trial in kept if self.test else ():
             name = f"runs/test-{trial.choices.seed}"
-            runs.append(run := self._save(self.data["test"], *self._evaluator(trial).ask(self.test), name))
+            answers, source = self._evaluator(trial).ask(self.test)
+            source = source.model_copy(update={"name": str(self.folder.path / str(trial.kept_in))})
+            runs.append(run := self._save(self.data["test"], answers, source, name))
             figures = run.record.figures.model_dump(include={"accuracy_all", "accuracy", "strict", "lenient"})
             tests.append(TestResult(seed=trial.choices.seed, run=name, signature=run.signature, **figures))
         if planned:
@@ -265,6 +284,7 @@ def _joined(sources: Sequence[Source], name: str) -> Source:
             "dtype": "+".join(
                 sorted({kind for source in sources for kind in (source.dtype or "").split("+")})
             ),
+            "error_bound": max(source.error_bound or 0 for source in sources) or None,
             "computed": sum(source.computed or 0 for source in sources),
             "truncation": Truncation(
                 limit=cuts[0].limit,

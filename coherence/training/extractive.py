@@ -27,7 +27,7 @@ _LOGITS = ("start", "end")
 
 
 def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> Trainable:
-    task.label_words({}, settings.labels)  # refuses --labels
+    task.label_words({}, settings.labels)  # refuses `labels=`
     config = loading.load_config(base, settings)
     keeps_head = loading.has_head(config, "ForQuestionAnswering") and not recipe.new_head
     config.id2label, config.label2id = dict(enumerate(_LOGITS)), {name: i for i, name in enumerate(_LOGITS)}
@@ -38,7 +38,7 @@ def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> T
     tokenizer = padding_tokenizer(base, network, settings)
     if recipe.invalidate and not tokenizer("a", "b", return_special_tokens_mask=True).special_tokens_mask[-1]:
         raise CoherenceError(
-            f"--invalidate flags a question at the closing separator, and the tokenizer of {base} adds none"
+            f"`invalidate=True` flags a question at the closing separator, and {base} has none"
         )
     outputs = (*_LOGITS, *[INVALID] * recipe.invalidate)
     return Trainable(network, tokenizer, outputs, "extractive, " + ("new" if is_new else "the base's"))

@@ -40,16 +40,16 @@ def layer_vectors(name: str, dataset: Dataset, pooling: Pooling) -> NDArray[np.f
     """An array of (layer, example, dimension) for the full texts. An example's stories are averaged."""
     examples, settings = dataset.examples, dataset.settings
     device, template = choose_device(settings.device), with_stored_template(name, settings).template
-    config = loading.load_config(name, settings)
-    network = loading.load_body(name, config, transformers.AutoModel, settings)[0].eval().to(device)
-    tokenizer = loading.load_tokenizer(name, settings)
+    modules, tokenizer = loading.without_weights(name, settings, transformers.AutoModel)
     encoder = Collator.encoder_of(
-        dataset.task, network, tokenizer, settings.max_length, may_cut=settings.truncate
+        dataset.task, modules, tokenizer, settings.max_length, may_cut=settings.truncate
     )
     requests = dataset.task.requests([(example, [full_span(example)]) for example in examples], template)
     encoded = encoder.encode(list(requests))
     if cut := sum(encoder.limit.exceeded_by(span.tokens) for span in encoded):
-        warn(f"--truncate cuts {count(cut, 'example')} at {encoder.limit.tokens} tokens")
+        warn(f"`truncate=True` cuts {count(cut, 'example')} at {encoder.limit.tokens} tokens")
+    config = loading.load_config(name, settings)
+    network = loading.load_body(name, config, transformers.AutoModel, settings)[0].eval().to(device)
     runner = _Layers(network.get_encoder() if config.is_encoder_decoder else network)
     runner.pooling = pooling
     batches = Batcher(settings.batch_tokens or default_batch_tokens(device))
@@ -60,7 +60,9 @@ def layer_vectors(name: str, dataset: Dataset, pooling: Pooling) -> NDArray[np.f
             try:
                 rows = batches.logits(runner, block)
             except TooLargeError:
-                raise CoherenceError("out of memory on one text; use --max-length with --truncate") from None
+                raise CoherenceError(
+                    "out of memory on one text; use `max_length=` with `truncate=True`"
+                ) from None
             for span, row in zip(block, rows, strict=True):
                 vectors.append(np.array(row, np.float32).reshape(len(span.inputs), runner.layers, -1).mean(0))
             bar.reach(len(vectors))

@@ -52,7 +52,7 @@ def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> T
 
     last, mixes = new_last_layer(network, len(outputs)), [_mix(output, known) for output in outputs]
     with torch.no_grad():
-        source = loading.load_network(base, config, settings)[0] if any(map(any, mixes)) else None
+        source = loading.load_network(base, config, settings) if any(map(any, mixes)) else None
         if source is not None and _carry_hidden_layer(source, network, missing):
             # The mean of the trained rows never has the top logit, so a new class changes no answer yet.
             mean = torch.tensor([mix for mix in mixes if any(mix)]).mean(0)
@@ -72,7 +72,7 @@ def _known_outputs(base: str, config: Any, classes: tuple[str, ...], settings: S
         return (SCORE,)
     if not loading.has_head(config, "ForSequenceClassification"):
         if settings.labels:
-            raise CoherenceError(f"--labels names the outputs of a trained head, and {base} has none")
+            raise CoherenceError(f"`labels=` names the outputs of a trained head, and {base} has none")
         return ()
     if config.num_labels == 1:
         return (SCORE,)
@@ -81,7 +81,7 @@ def _known_outputs(base: str, config: Any, classes: tuple[str, ...], settings: S
     if unnamed and classes and set(map(label_key, classes)).isdisjoint(map(label_key, names)):
         raise CoherenceError(
             f"{base} calls its outputs {some(names)}, so what its head knows cannot be kept. Name them in "
-            f"order with --labels, in terms of {some(classes)}; or pass --new-head"
+            f"order with `labels=`, in terms of {some(classes)}; or pass `new_head=True`"
         )
     return names
 

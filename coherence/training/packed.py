@@ -36,7 +36,8 @@ def pack(base: str, network: Any) -> PackedForward:
     config = network.config
     if config.model_type not in MODEL_TYPES:
         raise CoherenceError(
-            f"--packed is for {', '.join(MODEL_TYPES)}, and {base} is {config.model_type}; train without it"
+            f"`packed=True` is for {', '.join(MODEL_TYPES)}, and {base} is {config.model_type}; "
+            "train without it"
         )
     middle = config.vocab_size // 2
     texts = [range(middle, middle + length) for length in (7, 4)]
@@ -50,5 +51,5 @@ def pack(base: str, network: Any) -> PackedForward:
     config.architectures = [type(network).__name__]  # until it is saved, this names the base's head
     packed = PackedForward(network)
     if not (error := (logits(packed.forward(network, network, inputs)) - expected).abs().max()) <= TOLERANCE:
-        raise CoherenceError(f"--packed changes the logits of {base} by {error:.2g}; train without it")
+        raise CoherenceError(f"`packed=True` changes the logits of {base} by {error:.2g}; train without it")
     return packed

@@ -29,6 +29,17 @@ def check_held_out(train: Dataset, other: Dataset) -> None:
         raise CoherenceError(f"{other.name} has labels that {train.name} lacks: {some(new)}")
 
 
+def without_copies(dataset: Dataset, test: Dataset) -> Dataset:
+    """The training or dev set, less the examples that the test set has too."""
+    held_out = set(map(normalised_input, test.examples))
+    if not (kept := [example for example in dataset.as_read if normalised_input(example) not in held_out]):
+        raise CoherenceError(
+            f"every example of {dataset.name} is in the test set too, so nothing would be held out. Test on "
+            "other examples, or pass `allow_leaks=True`"
+        )
+    return dataset if len(kept) == len(dataset) else dataset.with_examples(kept)
+
+
 def _leaks(train: Sequence[Example], held_out: Sequence[Example]) -> tuple[list[str], list[str]]:
     """The ids of held-out examples that duplicate a training example, and of those that share its text."""
     inputs, texts = (
@@ -51,7 +62,7 @@ def on_leaks_across(
 ) -> Iterator[str]:
     leaked = [_leaks(*divide(examples, folds, fold)) for fold in sorted(set(folds))]
     whole, text = ([example_id for ids in kind for example_id in ids] for kind in zip(*leaked, strict=True))
-    advice = f". --group-by COLUMN, or --group-by {examples[0].text_name}, keeps related examples in one fold"
+    advice = ". `group_by=` keeps related examples in one fold"
     return _on_leaks(whole, text, name, "" if column else advice)
 
 
@@ -78,18 +89,29 @@ def _names_the_text(dataset: Dataset, column: str) -> bool:
     return key == dataset.task.example_type.text_name and key not in map(str.casefold, dataset.columns)
 
 
+def default_group(dataset: Dataset) -> str | None:
+    """The task's word for the text, if different examples share one, as questions share a passage."""
+    inputs, texts = set(map(normalised_input, dataset.examples)), set(map(_text_key, dataset.examples))
+    return dataset.task.example_type.text_name if len(texts) < len(inputs) else None
+
+
+def _text_key(example: Example) -> str:
+    return "\n".join(normalised_texts(example))
+
+
 def assign_folds(dataset: Dataset, number: int, column: str | None, seed: int) -> list[int]:
-    """Folds of near-equal size, from 0. A group, and all copies of one example, stay together."""
-    examples = dataset.examples
-    if column is None:
+    """Folds of near-equal size, from 0. A group stays together, and by default the examples of one text."""
+    examples, way = dataset.examples, ""
+    if column == "id" or not (column or default_group(dataset)):
         keys, what = [normalised_input(example) for example in examples], "different example"
-    elif _names_the_text(dataset, column):
-        keys, what = ["\n".join(normalised_texts(example)) for example in examples], f"different {column}"
+    elif column is None or _names_the_text(dataset, column):
+        keys, what = list(map(_text_key, examples)), f"different {dataset.task.example_type.text_name}"
+        way = '; `group_by="id"` lets folds share one'
     else:
         column = dataset.column_named(column)
         keys, what = dataset.column(column), f"{column} value"
         if lacking := [repr(example.id) for example, key in zip(examples, keys, strict=True) if not key]:
-            raise CoherenceError(f"--group-by {column}: it is empty in {some(lacking, 3)}")
+            raise CoherenceError(f"`group_by=`: {column} is empty in {some(lacking, 3)}")
     if (groups := len(set(keys))) < number:
-        raise CoherenceError(f"{number} folds need {count(number, what)}, and the data has {groups}")
+        raise CoherenceError(f"{number} folds need {count(number, what)}, and the data has {groups}{way}")
     return balanced_folds(keys, number, seed)

@@ -11,6 +11,8 @@ import torch
 import transformers
 
 from coherence.errors import CoherenceError
+from coherence.models.huggingface import loading
+from coherence.models.huggingface.devices import restoring_random_state
 from coherence.models.huggingface.files import reason
 from coherence.models.progress import ProgressBar
 from coherence.training.collator import Collator
@@ -56,11 +58,19 @@ class Trainer(transformers.Trainer):
         with _as_os_error():
             super()._save_checkpoint(*arguments, **options)
 
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
+        """transformers' own passes over what it does not find, and misses weights that it renamed to save."""
+        folder = Path(resume_from_checkpoint)
+        for name in ("optimizer.pt", "scheduler.pt", "rng_state*.pth"):
+            if not any(folder.glob(name)):
+                raise CoherenceError(f"{folder} is damaged: it has no {name}. Delete it to start again")
+        loading.restore(self.model, folder)
+
     def evaluate(self, *_: Any, **__: Any) -> dict[str, float]:
         folder = Path(str(self.args.output_dir)) / "evaluated"
         self.save_model(str(folder))
         self.accelerator.wait_for_everyone()
-        with torch.random.fork_rng():  # so that training goes the same way with any dev set, or none
+        with restoring_random_state(self.args.device):  # so that no dev set changes how training goes
             figures = self.score_dev(folder)
         metrics = {f"eval_{name}": value for name, value in figures.items() if value is not None}
         metrics["eval_merit"] = Epoch.model_validate({"loss": 0, **figures}).selection_score or 0.0
@@ -97,8 +107,8 @@ class ProgressCallback(transformers.TrainerCallback):
     def on_epoch_end(self, args: Any, state: Any, control: Any, model: Any = None, **_: Any) -> None:
         if not all(parameter.isfinite().all() for parameter in model.parameters()):
             raise CoherenceError(
-                "training diverged: some weights are NaN or infinite. Lower --learning-rate, or pass "
-                "--precision fp32"
+                "training diverged: some weights are NaN or infinite. Lower `learning_rate=`, or pass "
+                '`precision="fp32"`'
             )
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:

@@ -13,8 +13,9 @@ from transformers.trainer_utils import get_last_checkpoint
 from coherence.errors import count
 from coherence.io.output import writing
 from coherence.models.distributed import MainProcess
+from coherence.models.huggingface import loading
+from coherence.models.huggingface.devices import explaining_out_of_memory, free_memory, in_stated_precision
 from coherence.models.huggingface.encoders import Encoder
-from coherence.models.huggingface.loading import quietly
 from coherence.models.progress import ProgressBar
 from coherence.options.settings import Settings
 from coherence.options.training import Recipe
@@ -26,13 +27,13 @@ from coherence.training import extractive, network
 from coherence.training.arguments import choose_precision, training_arguments, training_device
 from coherence.training.collator import Collator
 from coherence.training.evaluation import Evaluator
+from coherence.training.folder import copy_file, files_in
 from coherence.training.instances import InstanceBuilder
-from coherence.training.memory import explaining_out_of_memory, free_memory
 from coherence.training.packed import pack
 from coherence.training.record import Epoch, Hyperparameters, Trial
 from coherence.training.trainer import ProgressCallback, Trainer, drop_incomplete_checkpoints, history
 
-_NOT_THE_MODEL = shutil.ignore_patterns("*.pt", "*.pth", "training_args.bin", "trainer_state.json")
+_NOT_THE_MODEL = (".pt", ".pth", "training_args.bin", "trainer_state.json")
 _BLOCK = 4096
 
 
@@ -49,6 +50,7 @@ class _Head(NamedTuple):
 
     prepare: Callable[[str, Task[Any], Recipe, Settings], network.Trainable]
     collator: type[Collator]
+    auto_class: Any
 
 
 @dataclass(frozen=True)
@@ -64,13 +66,15 @@ class Trials:
         name = f"{choices.learning_rate!r}-{choices.batch_size}-{choices.seed}"
         return self.work / variant / name / "model"
 
-    def check_lengths(self, examples: Sequence[Example]) -> int:
-        """Encode every full text, so that bad input fails early. Returns how many will be truncated."""
-        encoder, cut = self._encoder(self._trainable(), may_cut=self.settings.truncate), 0
+    def check(self, examples: Sequence[Example]) -> int:
+        """Refuse a text or a base that training would fail on. Returns how many texts will be truncated."""
+        modules, tokenizer = loading.without_weights(self.base, self.settings, self._head.auto_class)
+        encoder, cut = self._encoder(modules, tokenizer, may_cut=self.settings.truncate), 0
         for start in range(0, len(examples), _BLOCK):
             wanted = [(example, [full_span(example)]) for example in examples[start : start + _BLOCK]]
             encoded = encoder.encode(list(self.task.requests(wanted, self.settings.template)))
             cut += sum(encoder.limit.exceeded_by(span.tokens) for span in encoded)
+        self._trainable()
         return cut
 
     def run(self, variant: Variant, choices: Hyperparameters) -> Trial:
@@ -78,14 +82,15 @@ class Trials:
         record, checkpoints = model.with_name("trial.json"), model.with_name("checkpoints")
         if not self.main_process.run(record.exists):
             inherited = hashes_in(self.base)
-            with explaining_out_of_memory(
-                f"while loading {self.base}; use a smaller model or another --device"
-            ):
+            advice = f"while loading {self.base}; use a smaller model or another `device=`"
+            with explaining_out_of_memory(advice), in_stated_precision():
                 trial, best = self._train(variant, choices, checkpoints)
             free_memory()
 
             def save_best() -> None:
-                shutil.copytree(best, model, ignore=_NOT_THE_MODEL, dirs_exist_ok=True)
+                for name in files_in(best):
+                    if not name.name.endswith(_NOT_THE_MODEL):
+                        copy_file(best / name, model / name)
                 record_trained_on(model, variant.train, inherited)
                 with writing(record) as file:
                     file.write(trial.model_dump_json())
@@ -97,15 +102,17 @@ class Trials:
     @property
     def _head(self) -> _Head:
         if isinstance(self.task.output, FreeText):
-            return _Head(extractive.prepare, extractive.ExtractiveCollator)
-        return _Head(network.prepare, Collator)
+            return _Head(
+                extractive.prepare, extractive.ExtractiveCollator, transformers.AutoModelForQuestionAnswering
+            )
+        return _Head(network.prepare, Collator, transformers.AutoModelForSequenceClassification)
 
     def _trainable(self) -> network.Trainable:
         return self._head.prepare(self.base, self.task, self.recipe, self.settings)
 
-    def _encoder(self, trainable: network.Trainable, *, may_cut: bool) -> Encoder:
+    def _encoder(self, modules: Any, tokenizer: Any, *, may_cut: bool) -> Encoder:
         return self._head.collator.encoder_of(
-            self.task, trainable.network, trainable.tokenizer, self.settings.max_length, may_cut=may_cut
+            self.task, modules, tokenizer, self.settings.max_length, may_cut=may_cut
         )
 
     def _train(self, variant: Variant, choices: Hyperparameters, folder: Path) -> tuple[Trial, Path]:
@@ -121,11 +128,11 @@ class Trials:
         )
         forward = pack(self.base, trainable.network).forward if self.recipe.packed else network.forward
         # A shuffled copy may have a few more tokens than its original, whose length has been checked.
-        encoder = self._encoder(trainable, may_cut=True)
+        encoder = self._encoder(trainable.network, trainable.tokenizer, may_cut=True)
         tokens = self.settings.batch_tokens or (8192 if arguments.device.type == "cuda" else 1024)
         builder = InstanceBuilder(self.task, self.settings.template, self.recipe, choices.seed)
         collator = self._head.collator(trainable, builder, encoder, tokens)
-        with ProgressBar(1, quiet=not self.main_process.is_main, verb="Training") as bar, quietly():
+        with ProgressBar(1, quiet=not self.main_process.is_main, verb="Training") as bar, loading.quietly():
             bar.say(
                 f"{variant.name}: {count(len(variant.train), 'example')}, learning rate "
                 f"{choices.learning_rate:g}, batch {choices.batch_size}, seed {choices.seed}"
@@ -142,7 +149,7 @@ class Trials:
             trainer.forward, trainer.score_dev = forward, partial(self._score_dev, variant.dev)
             trainer.remove_callback(transformers.PrinterCallback)
             with explaining_out_of_memory(
-                f"with {tokens:,} tokens at a time. Run the same command with a lower --batch-tokens: "
+                f"with {tokens:,} tokens at a time. Run the same command with a lower `batch_tokens=`: "
                 "it resumes, and the steps stay the same"
             ):
                 trainer.train(resume_from_checkpoint=last)

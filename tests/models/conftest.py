@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 import torch
 
@@ -40,3 +42,20 @@ def one_thread(request):
         torch.set_num_threads(1)
     yield
     torch.set_num_threads(threads)
+
+
+@pytest.fixture
+def questions(tmp_path):
+    dialogues = read_lines(ROOT / "annotations/starter-dialogues.jsonl")[:5]
+    records = [
+        {"task": "qa", "id": d["id"], "units": d["units"], "question": d["hypothesis"]}
+        | {"answers": ["yes"], "evidence": [[0]]}
+        for d in dialogues
+    ]
+    return write_lines(tmp_path / "questions.jsonl", records)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_garbage_collection():
+    """A dropped network is collected at once, and going through the libraries' objects would take seconds."""
+    gc.freeze()

@@ -1,9 +1,8 @@
-import gc
 from itertools import count
 
 import pytest
 
-from tests.models.conftest import one_thread, only_fp32  # noqa: F401
+from tests.models.conftest import one_thread, only_fp32, quick_garbage_collection  # noqa: F401
 from tests.support import write_lines
 from tests.training.support import quickly, save_base
 
@@ -11,9 +10,7 @@ from tests.training.support import quickly, save_base
 @pytest.fixture(scope="session")
 def base(tmp_path_factory):
     """An encoder with no head."""
-    folder = save_base(tmp_path_factory.mktemp("base"))
-    gc.freeze()  # each trial collects garbage, and going through torch's objects takes longer than training
-    return folder
+    return save_base(tmp_path_factory.mktemp("base"))
 
 
 @pytest.fixture

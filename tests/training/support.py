@@ -97,11 +97,11 @@ def questions(number, seed=0, *, unanswerable=True):
 
 
 @contextmanager
-def interrupted_after_one_step():
+def interrupted_after(steps):
     original = Trainer.training_step
 
     def step(self, *given):
-        if self.state.global_step:
+        if self.state.global_step == steps:
             raise KeyboardInterrupt
         return original(self, *given)
 

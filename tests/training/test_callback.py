@@ -102,13 +102,13 @@ def test_two_callbacks_need_names_and_a_test_set_gets_none(tmp_path):
     assert {*KEYS, "eval_few_strict_coherence"} < trainer.evaluate().keys()
     assert "coherence" not in "".join(trainer.evaluate(metric_key_prefix="test"))
     trainer.add_callback(CoherenceCallback(DATA, limit=2))
-    with pytest.raises(CoherenceError, match="give the callback a name="):
+    with pytest.raises(CoherenceError, match="give the callback a `name=`"):
         trainer.evaluate()
 
 
 @pytest.mark.parametrize(
     ("labels", "options", "message"),
-    [(("LABEL_0", "LABEL_1"), {}, "--labels"), (tiny.NLI, {"max_length": 20}, "--truncate")],
+    [(("LABEL_0", "LABEL_1"), {}, "`labels=`"), (tiny.NLI, {"max_length": 20}, "`truncate=True`")],
 )
 def test_a_model_that_cannot_be_scored_stops_before_the_first_step(tmp_path, labels, options, message):
     trainer = make_trainer(tmp_path, [CoherenceCallback(DATA, **options)], tiny.network(labels=labels))
@@ -131,7 +131,7 @@ def test_an_adapter_is_scored_with_its_trained_weights(tmp_path):
     model = peft.get_peft_model(network, peft.LoraConfig(task_type="SEQ_CLS"))
     trainer = make_trainer(tmp_path, [callback := CoherenceCallback(DATA, **FIRST)], model, max_steps=1)
     trainer.train()
-    saved = coherence.score(DATA, tmp_path / "checkpoint-1", device="cpu", **FIRST)
+    saved = coherence.score(DATA, tmp_path / "checkpoint-1", device="cpu", labels=tiny.NLI, **FIRST)
     ours, theirs = (run.to_pandas().select_dtypes(float).to_numpy() for run in (callback.run, saved))
     assert ours == pytest.approx(theirs, abs=1e-4)
 

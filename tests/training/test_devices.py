@@ -2,14 +2,17 @@
 
 import gc
 import weakref
+from pathlib import Path
 
 import pytest
 import torch
 import transformers
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
+from coherence.models.huggingface.devices import restoring_random_state
 from coherence.scoring.pipeline import Scorer
-from tests.training.support import reviews
+from tests.support import write_lines
+from tests.training.support import entailments, reviews, save_base
 
 
 @pytest.fixture
@@ -89,3 +92,28 @@ def test_a_base_that_does_not_fit_is_explained(train, cli, file, base, monkeypat
     data = file(reviews(15))
     assert f"out of memory while loading {base}" in train(data).err
     assert "out of memory while probing" in cli("probe", data, "--model", base, "--feature", "label").err
+
+
+def test_deberta_v1_is_trained_in_a_precision_that_it_can_run_in(cli, monkeypatch, among_the_inputs):
+    monkeypatch.setattr("coherence.training.arguments.reduced_precision", lambda device: torch.bfloat16)
+    base = save_base(Path("base"), "deberta", pooler_hidden_size=32, relative_attention=True)
+    command = "train", write_lines(Path("d.jsonl"), entailments(8)), "--model", base, "--epochs", 1, "--json"
+    assert cli(*command, "--out", "out").json["trials"][0]["precision"] == "fp32"
+    assert "pass --precision fp32" in cli(*command, "--out", "other", "--precision", "bf16").err
+
+
+def test_the_callers_autocast_is_switched_off(train, file, forward_passes):
+    with torch.autocast("cpu", torch.bfloat16):
+        result = train(file(reviews(6)), "--epochs", 1)
+    assert precisions(result, forward_passes) == ("fp32", {torch.float32})
+
+
+def test_no_other_gpus_random_state_is_touched(train, file, monkeypatch):
+    touched = []
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    monkeypatch.setattr(torch.cuda, "get_rng_state", touched.append)
+    monkeypatch.setattr(torch.cuda, "set_rng_state", lambda state, device: None)
+    options = ("--dev", file(reviews(3, 1)), "--epochs", 1, "--precision", "bf16", "--device", "cpu")
+    assert train(file(reviews(6)), *options).status == 0
+    with restoring_random_state(torch.device("cuda:2")):
+        assert touched == [torch.device("cuda:2")]

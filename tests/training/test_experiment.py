@@ -1,22 +1,25 @@
 """The folder, the grid, folds, resuming and refusals."""
 
 import json
+import resource
 import signal
 import subprocess
 import sys
 import time
+from itertools import count
+from pathlib import Path
 
 import pytest
 import torch
 import transformers
 from huggingface_hub import ModelCard
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 import coherence
 from coherence.training import trainer
 from coherence.training.collator import Collator
-from tests.support import MINILM, ROOT, free_port, read_lines
-from tests.training.support import entailments, quickly, reviews, tales
+from tests.support import MINILM, ROOT, free_port, read_lines, write_lines
+from tests.training.support import entailments, interrupted_after, quickly, reviews, save_base, tales
 
 
 def weights(folder):
@@ -101,46 +104,28 @@ def test_folds_score_each_example_with_a_model_that_never_saw_its_group(train, c
     assert cli("table", "--row", f"Folds={out}").status == 0
 
 
-def test_dev_texts_that_training_has_get_a_warning(train, file):
-    records = entailments(8)
-    shouted = records[0] | {"id": "same", "hypothesis": records[0]["hypothesis"].upper()}
-    dev = file([shouted, records[1] | {"id": "premise", "hypothesis": "New."}, *entailments(2, 1)])
-    whole, text = train(file(records), "--dev", dev, "--epochs", 1).json["warnings"]
-    assert whole.endswith("1 example also in the training data, which flatters its figures: 'same'")
-    assert text.endswith("'premise'")
-
-
 class KilledError(BaseException):
     pass
 
 
-# An epoch has four steps: within the first, just after it, and within the second seed's.
-@pytest.mark.parametrize("step", [3, 5, 13])
-def test_a_killed_training_resumes_to_the_same_weights(train, file, tmp_path, out, monkeypatch, step):
+# An epoch has four steps. It is killed within the first, just after it, and in the second seed's.
+def test_a_killed_training_resumes_to_the_same_weights(train, file, tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "SAVE_STEPS", 2)
-    arguments = (
-        file(entailments(64)),
-        "--dev",
-        file(entailments(8, 1)),
-        "--spans",
-        "--invalidate",
-        "--seeds",
-        "0,1",
-    )
-    arguments += ("--epochs", 2)
-    expected = train(*arguments, out=tmp_path / "unbroken").json
-    steps, original = iter(range(1, 99)), trainer.Trainer.training_step
+    arguments = (file(entailments(16)), "--dev", file(entailments(4, 1)), "--batch-size", 4, "--seeds", "0,1")
+    arguments += ("--spans", "--invalidate", "--epochs", 2)
+    expected, out = train(*arguments, out=tmp_path / "unbroken").json, tmp_path / "out"
+    steps, original = count(1), trainer.Trainer.training_step
 
     def dying(*given):
-        if next(steps) == step:
+        if next(steps) in (3, 6, 15):
             raise KilledError
         return original(*given)
 
-    with monkeypatch.context() as patch, pytest.raises(KilledError):  # noqa: PT012
-        patch.setattr(trainer.Trainer, "training_step", dying)
-        train(*arguments)
-    torn = next(out.rglob("checkpoints")) / "checkpoint-99"
-    torn.mkdir()
+    monkeypatch.setattr(trainer.Trainer, "training_step", dying)
+    for _ in range(3):
+        with pytest.raises(KilledError):
+            train(*arguments)
+        (next(out.rglob("checkpoints")) / "checkpoint-99").mkdir()  # as a kill in mid-save leaves it
     assert "unfinished training with epochs 2" in train(*arguments[:-1], 3).err
     resumed = train(*arguments)
     assert "resuming after step" in resumed.err
@@ -150,6 +135,37 @@ def test_a_killed_training_resumes_to_the_same_weights(train, file, tmp_path, ou
     for name in (trial["kept_in"] for trial in expected["trials"]):
         assert torch.equal(weights(out / name), weights(tmp_path / "unbroken" / name))
     assert not (out / "unfinished").exists()
+
+
+def rewrite(path, change):
+    save_file(change(load_file(path)), path, {"format": "pt"})
+
+
+def test_it_does_so_where_the_base_stores_gamma_and_beta(train, file, tmp_path, out):
+    def renamed(name):
+        return name.replace("LayerNorm.weight", "LayerNorm.gamma").replace("LayerNorm.bias", "LayerNorm.beta")
+
+    base = save_base(tmp_path / "old")
+    rewrite(base / "model.safetensors", lambda old: {renamed(name): weight for name, weight in old.items()})
+    arguments = (file(reviews(6)), "--epochs", 3)
+    assert train(*arguments, "--learning-rate", 0.1, model=base, out=tmp_path / "unbroken").status == 0
+    with interrupted_after(2):  # the rate of the first step is 0
+        train(*arguments, "--learning-rate", 0.1, model=base)
+    assert "resuming after step 2" in train(*arguments, "--learning-rate", 0.1, model=base).err
+    assert torch.equal(weights(out), weights(tmp_path / "unbroken"))
+
+
+def test_a_checkpoint_that_lacks_something_stops_the_resumption(train, file, out):
+    arguments = (file(reviews(6)), "--epochs", 2)
+    with interrupted_after(1):
+        train(*arguments)
+    (checkpoint,) = out.rglob("checkpoint-1")
+    rewrite(
+        checkpoint / "model.safetensors", lambda old: {k: v for k, v in old.items() if k != "classifier.bias"}
+    )
+    assert "weights for classifier.bias are missing" in train(*arguments).err
+    (checkpoint / "optimizer.pt").unlink()
+    assert "it has no optimizer.pt" in train(*arguments).err
 
 
 def command(data, base, out, *options):
@@ -217,19 +233,6 @@ def test_a_gpu_learns_in_mixed_precision(train, file, flags):
     assert found["run"]["accuracy"] > 0.9
 
 
-def test_nothing_is_overwritten(train, file, out):
-    data = file(reviews(6))
-    out.mkdir()
-    (notes := out / "notes.txt").write_text("mine")
-    assert "not empty" in train(data).err
-    assert list(out.iterdir()) == [notes]
-    notes.unlink()
-    assert train(data, "--epochs", 1).status == 0
-    before = weights(out)
-    assert "finished training" in train(data, "--epochs", 2).err
-    assert torch.equal(weights(out), before)
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -259,3 +262,17 @@ def test_training_that_diverges_gives_no_model(train, file, out, monkeypatch):
     monkeypatch.setattr(Collator, "loss", lambda self, output, part: output.logits.sum() * float("nan"))
     assert "diverged" in train(file(reviews(48))).err
     assert not (out / "config.json").exists()
+
+
+@pytest.mark.slow("starts training in a process of its own")
+@pytest.mark.parametrize("room", [20_000, 200_000])
+def test_a_full_disk_in_training_is_one_message(room, among_the_inputs):
+    base, data = save_base(Path("base")), write_lines(Path("d.jsonl"), entailments(8))
+    python = sys.executable, "-B"  # bytecode cut off at the limit would break every later import
+    done = subprocess.run(
+        [*python, "-m", "coherence", "train", data, "--model", base, "--out", "out", "--epochs", "1"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        text=True,
+    )
+    assert ("error: cannot write in out" in done.stderr, "Traceback" in done.stderr) == (True, False)

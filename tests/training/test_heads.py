@@ -12,8 +12,7 @@ from coherence.tasks import task_for
 from coherence.tasks.choice import Choice
 from coherence.training import network
 from coherence.training.collator import Collator
-from coherence.training.instances import InstanceBuilder, shuffled_copy
-from coherence.training.sampling import EVEN_SPANS
+from coherence.training.instances import EVEN_SPANS, InstanceBuilder, shuffled_copy
 from tests import tiny
 from tests.support import dialogue, stories
 from tests.training.support import entailments, reviews, save_base, tales

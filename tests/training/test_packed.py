@@ -9,7 +9,7 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from coherence.models.huggingface.fast.packing import Packing
 from coherence.training import packed
-from tests.training.support import entailments, interrupted_after_one_step, questions, save_base, tales
+from tests.training.support import entailments, interrupted_after, questions, save_base, tales
 
 NO_DROPOUT = dict.fromkeys(
     [
@@ -84,7 +84,7 @@ def test_the_folder_is_a_plain_checkpoint_that_has_learnt(train, file, out):
 def test_a_killed_training_resumes_to_the_same_weights(train, file, out, tmp_path, precision):
     arguments = (file(entailments(16)), "--packed", "--epochs=2", "--precision", precision, "--device=cpu")
     assert train(*arguments, out=tmp_path / "whole").status == 0
-    with interrupted_after_one_step():
+    with interrupted_after(1):
         assert train(*arguments).status != 0
     assert "resuming after step 1" in train(*arguments).err
     resumed, whole = (load_file(folder / "model.safetensors") for folder in (out, tmp_path / "whole"))

@@ -7,6 +7,7 @@ from huggingface_hub import ModelCard
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
+from tokenizers.processors import TemplateProcessing
 
 import coherence
 from coherence.options.settings import Settings
@@ -17,7 +18,7 @@ from coherence.training import extractive
 from coherence.training.answers import answer_ranges
 from coherence.training.instances import InstanceBuilder
 from tests import tiny
-from tests.training.support import interrupted_after_one_step, questions, save_base
+from tests.training.support import interrupted_after, questions, save_base
 
 
 @pytest.fixture(scope="module")
@@ -172,7 +173,7 @@ def test_folds_by_passage_score_even_the_questions_that_cannot_be_learnt(train, 
 def test_a_killed_training_resumes_to_the_same_weights(train, file, tmp_path, out):
     arguments = (file(questions(16)), "--spans", "--invalidate", "--epochs", 2)
     assert train(*arguments, out=tmp_path / "unbroken").status == 0
-    with interrupted_after_one_step():
+    with interrupted_after(1):
         assert train(*arguments).status != 0
     assert "resuming after step 1" in train(*arguments).err
     torch.testing.assert_close(
@@ -196,7 +197,9 @@ def test_mistakes_are_refused_before_anything_is_written(train, file, out, optio
 
 
 def test_invalidation_needs_a_closing_separator(train, file, tmp_path):
-    base = tiny.save(tmp_path / "base", tiny.network(head="QuestionAnswering"), tiny.tokenizer(framed=False))
+    words = tiny.tokenizer()
+    words.backend_tokenizer.post_processor = TemplateProcessing("<s> $A", "<s> $A <s> $B", [("<s>", 0)])
+    base = tiny.save(tmp_path / "base", tiny.network(head="QuestionAnswering"), words)
     assert "closing separator" in train(file(questions(4)), "--invalidate", model=base).err
 
 

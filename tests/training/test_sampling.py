@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 import coherence
 from coherence.options.training import Recipe
 from coherence.tasks.spans import every_span, holds_evidence
-from coherence.training.instances import InstanceBuilder
-from coherence.training.sampling import longest_misses, shortest_hits
+from coherence.training.instances import InstanceBuilder, longest_misses, shortest_hits
 from tests.support import dialogue, stories
-from tests.training.support import entailments, interrupted_after_one_step
+from tests.training.support import entailments, interrupted_after
 
 
 def drawn(record, sampling="edges", epoch=0):
@@ -79,7 +78,7 @@ def test_even_sampling_draws_the_spans_that_release_0_1_drew():
 
 def test_a_training_from_release_0_1_resumes_with_its_own_sampling(train, file, out):
     arguments = (file(entailments(16)), "--spans", "--epochs", 2)
-    with interrupted_after_one_step():
+    with interrupted_after(1):
         assert train(*arguments).status != 0
     plan = json.loads((path := out / "unfinished/plan.json").read_bytes())
     del plan["recipe"]["sampling"]

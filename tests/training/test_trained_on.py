@@ -39,8 +39,12 @@ def test_the_stored_hashes_are_of_the_bare_text(train, file, out):
 def test_what_the_base_learnt_counts_too(train, file, out, tmp_path):
     first, second, folds = file(entailments(6)), tmp_path / "second", tmp_path / "folds"
     assert train(first, "--epochs", 1).status == 0
-    assert train(file(entailments(6, 1)), "--epochs", 1, "--test", first, model=out, out=second).status == 0
-    assert train(first, "--epochs", 1, "--folds", 2, model=out, out=folds).status == 0
+    for arguments, folder in (
+        ((file(entailments(6, 1)), "--test", first), second),
+        ((first, "--folds", 2), folds),
+    ):
+        assert "another base, or pass --allow-leaks" in train(*arguments, model=out, out=folder).err
+        assert train(*arguments, "--epochs", 1, "--allow-leaks", model=out, out=folder).status == 0
     runs = (coherence.score(first, second), *map(coherence.load_run, (second / "runs/test-0", folds)))
     for run in runs:
         (warning,) = flattered(run)

@@ -25,7 +25,9 @@ BATCH_TOKENS = 1024
 
 
 def checkpoint(name: str, **options: Any) -> Checkpoint:
-    return Checkpoint(name, TaskSpec(TwoWay()), Settings(**options))
+    loaded = Checkpoint(name, TaskSpec(TwoWay()), Settings(**options))
+    loaded.load(options.get("device"))
+    return loaded
 
 
 def top_classes(engine: Checkpoint, requests: Sequence[Request]) -> list[int]:

@@ -1,32 +1,37 @@
 """Stream spans through a backend, and never ask it the same thing twice."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from hashlib import sha256
+from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from coherence.errors import CoherenceError, count
-from coherence.models.base import Backend, Reply, TaskSpec
+from coherence.models.base import FIRST_FEW, Backend, ErrorBoundError, Limit, Reply, TaskSpec, Unparsed
 from coherence.models.cache.store import Cache, key_of
-from coherence.models.cache.tally import Tally
 from coherence.models.distributed import ProcessGroup, share_out
-from coherence.models.limits import Limit
 from coherence.models.progress import ProgressBar
 from coherence.options.settings import Settings
+from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answer, Request
-from coherence.schemas.source import Source
+from coherence.schemas.source import Source, Truncation
 
-KEY_VERSION = 2
+KEY_VERSION = 3
 """Goes up whenever a stored reply could be one that this code would not give."""
 CHUNK_REQUESTS, CHUNK_CHARACTERS = 32_768, 64 * 2**20
+MOST_CUT = 0.01
+"""The share of replies, besides one, that may be cut off. Any model runs on now and then."""
 
 
 class _Shard(NamedTuple):
     """What one process did with its share of a chunk."""
 
-    replies: dict[str, Reply]
+    replies: dict[str, Reply] | None
+    """None if reduced precision broke its error bound."""
     computed: int
     identity: str
     source: Source | None
@@ -42,59 +47,95 @@ class CachedModel:
     _started: bool = field(default=False, init=False)
     _source: Source | None = field(default=None, init=False)
     _identity: str = field(default="", init=False)
-    _reused: int = field(default=0, init=False)
+    _run: tuple[str, int] | None = field(default=None, init=False)
+    """Where the weights are not pinned: the key of these requests, and how often they were run to the end."""
+    _may_reduce: bool = field(default=True, init=False)
 
     def predict(self, requests: Iterable[Request], total: int) -> tuple[list[Answer], Source]:
         processes = ProcessGroup(self.settings.device) if self.settings.distributed else None
-        tally, quiet = Tally(), self.quiet or bool(processes and processes.rank)
+        quiet = self.quiet or bool(processes and processes.rank)
         with closing(Cache(self.cache_folder)) as cache, ProgressBar(total, quiet) as bar:
-            for keys, distinct in _chunks(requests):
-                share = share_out(distinct, processes.size)[processes.rank] if processes else distinct
-                work = partial(self._answer_shard, share, cache, processes, partial(bar.advance, len(keys)))
-                shards = processes.gather(work) if processes else [work()]
-                if len({shard.identity for shard in shards}) > 1:
-                    raise CoherenceError(f"the processes hold different versions of {self.backend.name}")
-                self._source = next(shard.source for shard in shards if shard.source)
-                replies = {key: reply for shard in shards for key, reply in shard.replies.items()}
-                for key in keys:
-                    tally.add(replies[key], self._source.classes)
-                tally.computed += sum(shard.computed for shard in shards)
-                bar.reach(len(tally.answers))
-            bar.say(f"{count(total, 'span')}: {tally.computed:,} computed, {total - tally.computed:,} reused")
+            requests = self._open(requests, cache)
+            while (totals := self._answer_all(requests, cache, processes, bar)) is None:
+                bar.say(
+                    "16 bits proved less exact than on their sample, so those spans are run again in fp32"
+                )
+                self._may_reduce = False
+                cache.put({key_of(self._identity, "fp32 only"): True})
+            if self._run:
+                cache.put({self._run[0]: self._run[1] + 1})
+            computed = totals.computed
+            bar.say(f"{count(total, 'span')}: {computed:,} computed, {total - computed:,} reused")
         assert self._source is not None
-        warnings = list(self._source.warnings)
-        if self._source.kind == "server" and self._reused:
-            warnings.append(
-                f"{count(self._reused, 'answer')} came from the cache, which cannot tell if the "
-                "server's weights have changed; if they have, pass a new --revision or --no-cache"
-            )
-        about = {"name": self.backend.name, "settled_at": self.settings.threshold, "warnings": warnings}
-        source = self._source.model_copy(update=about)
-        return tally.answers, tally.record_in(source, self._limit())
+        about = {"name": self.backend.name, "settled_at": self.settings.threshold, "computed": computed}
+        return totals.answers, totals.record_in(self._source.model_copy(update=about), self._limit())
 
-    def missing(self, requests: Iterable[Request]) -> Iterator[Request]:
-        """The requests that `predict` would give to the backend."""
-        yielded: set[str] = set()
+    def cost(self, requests: Iterable[Request]) -> dict[str, Any]:
+        """Of the requests that `predict` would give to the backend."""
         with closing(Cache(self.cache_folder)) as cache:
-            for _, distinct in _chunks(requests):
-                cached = self._look_up(distinct, cache)
-                yield from (distinct[key] for key in distinct if key not in cached and key not in yielded)
-                yielded.update(distinct)
+            return self.backend.cost(self._missing(self._open(requests, cache), cache))
+
+    def _open(self, requests: Iterable[Request], cache: Cache) -> Iterable[Request]:
+        """Find what the cache knows of the model, and refuse a text that is too long for it."""
+        requests = list(requests) if isinstance(requests, Iterator) else requests
+        if not self._identity:
+            task = self.spec.task
+            self._identity = key_of(KEY_VERSION, self.backend.identify(cache), task.kind, task.output.names)
+            self._may_reduce = not cache.get([key_of(self._identity, "fp32 only")])
+        if not self.backend.is_pinned:
+            digest = sha256()
+            for request in requests:
+                digest.update(key_of(request.strings).encode())
+            key = key_of(self._identity, digest.hexdigest())
+            self._run = key, cache.get([key]).get(key, 0)
+        stored = cache.get([self._key("source")]).get(self._key("source"))
+        self._source = stored and Source.model_validate(stored)
+        self.backend.check(self._missing(_outermost(requests), cache))
+        return requests
+
+    def _missing(self, requests: Iterable[Request], cache: Cache) -> Iterator[Request]:
+        yielded: set[str] = set()
+        for _, distinct in _chunks(requests):
+            cached = self._look_up(distinct, cache)
+            yield from (distinct[key] for key in distinct if key not in cached and key not in yielded)
+            yielded.update(distinct)
+
+    def _answer_all(
+        self, requests: Iterable[Request], cache: Cache, processes: ProcessGroup | None, bar: ProgressBar
+    ) -> "_Totals | None":
+        """None if reduced precision broke its error bound, in any process."""
+        totals, checks = _Totals(), _Checks(self.backend.name, self.spec)
+        for keys, distinct in _chunks(requests):
+            bar.reach(len(totals.answers))
+            share = share_out(distinct, processes.size)[processes.rank] if processes else distinct
+            device, advance = processes.device if processes else None, partial(bar.advance, len(keys))
+            work = partial(self._answer_shard, share, cache, device, checks, advance)
+            shards = processes.gather(work) if processes else [work()]
+            if len({shard.identity for shard in shards}) > 1:
+                raise CoherenceError(f"the processes hold different versions of {self.backend.name}")
+            if any(shard.replies is None for shard in shards):
+                return None
+            self._source = next(shard.source for shard in shards if shard.source)
+            replies = {key: reply for shard in shards for key, reply in (shard.replies or {}).items()}
+            for key in keys:
+                totals.add(replies[key], self._source.classes)
+            totals.computed += sum(shard.computed for shard in shards)
+        if FIRST_FEW <= len(totals.answers) == totals.unparsed.total():
+            raise CoherenceError(
+                f"{self.backend.name} gave no answer on any span: {totals.unparsed.most_common(1)[0][0]}. "
+                "Try another `prompt=`"
+            )
+        return totals
 
     def _limit(self) -> Limit:
         model_limit = self._source.truncation.limit if self._source and self._source.truncation else None
         return Limit.of(model_limit, self.spec, self.settings)
 
-    def _key(self, text: str, cut: bool) -> str:
+    def _key(self, text: str, cut: bool = False) -> str:
         """The token limit is part of the key only if the input was cut."""
-        return key_of(self._identity, text, self._limit().tokens if cut else None)
+        return key_of(self._identity, self._run, text, self._limit().tokens if cut else None)
 
     def _look_up(self, requests: dict[str, Request], cache: Cache) -> dict[str, Reply]:
-        if not self._identity:
-            task = self.spec.task
-            self._identity = key_of(KEY_VERSION, self.backend.identify(cache), task.kind, task.output.names)
-            if stored := cache.get([self._identity]):
-                self._source = Source.model_validate(stored[self._identity])
         if self._source is None:
             return {}
         limit = self._limit()
@@ -103,7 +144,8 @@ class CachedModel:
             texts = {self._key(text, cut): text for text in requests if text not in replies}
             for key, fields in cache.get(list(texts)).items():
                 reply = Reply(*fields)
-                if reply.error_bound and self.settings.window:  # windows are ranked by exact confidence
+                # Windows are ranked by exact confidence.
+                if reply.error_bound and (self.settings.window or not self._may_reduce):
                     continue
                 precise_enough = self.spec.is_stable(reply.probs or (), reply.error_bound)
                 if limit.exceeded_by(reply.tokens) == cut and precise_enough:
@@ -114,37 +156,145 @@ class CachedModel:
         self,
         requests: dict[str, Request],
         cache: Cache,
-        processes: ProcessGroup | None,
+        device: str | None,
+        checks: "_Checks",
         advance: Callable[[float], None],
     ) -> _Shard:
         replies = self._look_up(requests, cache)
-        self._reused += len(replies) if self.cache_folder else 0
-        texts = [text for text in requests if text not in replies]
-        if texts:
-            if not self._started:
-                self.backend.start(cache, processes.device if processes else self.settings.device)
-                self._started = True
-            self._store_source(self.backend.source, cache)
-            asked, limit = [requests[text] for text in texts], self._limit()
-            cost = sum(request.characters for request in asked)
-            for done in self.backend.answer(asked):
-                kept = {i: reply for i, reply in done.items() if reply.cacheable}
-                cache.put(
-                    {self._key(texts[i], limit.exceeded_by(reply.tokens)): reply for i, reply in kept.items()}
-                )
-                self._store_source(self.backend.source, cache)
+        checks.add(replies.values())
+        if not (texts := [text for text in requests if text not in replies]):
+            return _Shard(replies, 0, self._identity, self._source)
+        if not self._started:
+            self.backend.start(cache, device or self.settings.device)
+            self._started = True
+        self._store_source(cache)
+        asked, limit = [requests[text] for text in texts], self._limit()
+        cost = sum(request.characters for request in asked)
+        unparsed: dict[str, Reply] = {}
+        try:
+            for done in self.backend.answer(asked, may_reduce=self._may_reduce):
+                checks.add(done.values())
+                keyed = {self._key(texts[i], limit.exceeded_by(one.tokens)): one for i, one in done.items()}
+                # These wait for the end: if the run stops, they may be why, and must be asked again.
+                unparsed |= {key: reply for key, reply in keyed.items() if reply.unparsed}
+                cache.put({key: reply for key, reply in keyed.items() if not reply.unparsed})
+                self._store_source(cache)
                 replies |= {texts[i]: reply for i, reply in done.items()}
                 advance(sum(asked[i].characters for i in done) / cost)
-            self._store_source(self.backend.source, cache)
+        except ErrorBoundError:
+            return _Shard(None, 0, self._identity, self._source)
+        if len(unparsed) < len(replies) or len(replies) < FIRST_FEW:
+            cache.put(unparsed)
         return _Shard(replies, len(texts), self._identity, self._source)
 
-    def _store_source(self, source: Source, cache: Cache) -> None:
+    def _store_source(self, cache: Cache) -> None:
         """Cache the backend's `Source`. Earlier warnings stay, since their replies are still cached."""
-        earlier = self._source.warnings if self._source else []
+        source, earlier = self.backend.source, self._source.warnings if self._source else []
         source = source.model_copy(update={"warnings": list(dict.fromkeys([*earlier, *source.warnings]))})
         if source != self._source:
             self._source = source
-            cache.put({self._identity: source.model_dump(mode="json")})
+            cache.put({self._key("source"): source.model_dump(mode="json")})
+
+
+@dataclass
+class _Checks:
+    """Stops a run as soon as its replies, fresh or cached, show that its figures would be wrong."""
+
+    name: str
+    spec: TaskSpec
+    seen: int = 0
+    cut: int = 0
+    served: set[str] = field(default_factory=set)
+
+    def add(self, replies: Collection[Reply]) -> None:
+        self.seen += len(replies)
+        self.cut += sum(reply.unparsed == Unparsed.CUT for reply in replies)
+        self.served.update(reply.served for reply in replies if reply.served)
+        if self.cut > 1 + MOST_CUT * self.seen:
+            raise CoherenceError(
+                f"{self.cut:,} of the first {self.seen:,} replies of {self.name} were cut off before their "
+                "end; raise `answer_tokens=`. A model that thinks first may need thousands"
+            )
+        if len(self.served) > 1:
+            raise CoherenceError(
+                f"the server answered part of this run as {min(self.served)}, and part as "
+                f"{max(self.served)}; name one of them as the model"
+            )
+        if self.spec.task.cutoff and any(reply.probs is None and not reply.unparsed for reply in replies):
+            raise CoherenceError(
+                f"`threshold=` needs probabilities, and {self.name} gave an answer without; leave it out"
+            )
+
+
+@dataclass
+class _Totals:
+    """A run's replies as answers, and what the run must record about them."""
+
+    answers: list[Answer] = field(default_factory=list)
+    computed: int = 0
+    lengths: Counter[int] = field(default_factory=Counter)
+    dtypes: set[str] = field(default_factory=set)
+    error_bound: float = 0.0
+    notes: Counter[str] = field(default_factory=Counter)
+    unparsed: Counter[str] = field(default_factory=Counter)
+    bare_labels: int = 0
+    served: str | None = None
+
+    def add(self, reply: Reply, classes: list[str] | None) -> None:
+        if reply.unparsed:
+            self.answers.append(Answer(INVALID))
+            self.unparsed[reply.unparsed] += 1
+        elif reply.is_free_text:
+            self.answers.append(Answer(reply.label, is_free_text=reply.label != INVALID))
+        elif reply.probs is None:
+            self.answers.append(Answer(reply.label))
+            self.bare_labels += reply.label is not None
+        else:
+            probs = dict(zip(classes, reply.probs, strict=True)) if classes else reply.probs
+            self.answers.append(Answer.from_probs(probs))
+        self.lengths[reply.tokens] += 1
+        self.error_bound, self.served = max(self.error_bound, reply.error_bound), reply.served or self.served
+        if reply.dtype:
+            self.dtypes.add(reply.dtype)
+        for note in reply.notes:
+            self.notes[note] += 1
+
+    def record_in(self, source: Source, limit: Limit) -> Source:
+        cut = sum(spans for length, spans in self.lengths.items() if limit.exceeded_by(length))
+        notes = {f"{why}, and counts as wrong,": spans for why, spans in self.unparsed.items()} | self.notes
+        if self.bare_labels and any(answer.probs for answer in self.answers):
+            notes["the answer came with no probabilities"] = self.bare_labels
+        truncation = Truncation(limit=limit.tokens, cut=cut, longest=max(self.lengths))
+        about = {
+            "dtype": "+".join(sorted(self.dtypes)) or None,
+            "error_bound": self.error_bound or None,
+            "truncation": source.truncation and truncation,
+            "unparsed": self.unparsed.total(),
+            "served": self.served,
+        }
+        return source.model_copy(update=about).with_warnings(
+            f"{note} in {count(spans, 'span')}" for note, spans in notes.items()
+        )
+
+
+def _outermost(requests: Iterable[Request]) -> Iterator[Request]:
+    """Each example's longest request, and any that is not a part of it. If these fit, so do the others."""
+    for _, group in groupby(requests, lambda request: request.id):
+        kept: list[Request] = []
+        for request in group:
+            kept.append(request)
+            if request.characters > kept[0].characters:
+                kept[0], kept[-1] = request, kept[0]
+            if len(kept) > 1 and _is_within(kept[-1], kept[0]):
+                kept.pop()
+            if len(kept) == CHUNK_REQUESTS:
+                yield from kept
+                kept = []
+        yield from (one for one in kept if one is kept[0] or not _is_within(one, kept[0]))
+
+
+def _is_within(request: Request, other: Request) -> bool:
+    return all(map(str.__contains__, other.texts, request.texts))
 
 
 def _chunks(requests: Iterable[Request]) -> Iterator[tuple[list[str], dict[str, Request]]]:

@@ -1,8 +1,9 @@
 """Apply a PEFT adapter, such as LoRA, to its base. Without peft, transformers would load the base alone."""
 
+import math
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,6 +12,8 @@ from coherence.models.huggingface.files import Adapter
 
 _HEAD = re.compile(r"\.(?:classifier(?:\.out_proj)?|score|classification_head\.out_proj)\.weight$")
 _PREFIX = "base_model.model."
+_NEAR = 0.25
+"""Merged weights that were saved in 16 bits are near the exact ones, and not equal to them."""
 
 
 def saved_weights(adapter: Adapter) -> dict[str, Any]:
@@ -52,16 +55,22 @@ def merged(network: Any, adapter: Adapter, random: Sequence[str]) -> tuple[Any, 
         return adapted.merge_and_unload(), [key for key in random if _PREFIX + key not in saved]
 
 
-def warnings_of(adapter: Adapter, config: Any, has_labels: bool) -> list[str]:
-    if adapter.base == adapter.name:
-        return [
-            f"the adapter in {adapter.name} is applied to the weights beside it; if they hold it already, "
-            "move it away"
-        ]
-    has_head = config.num_labels > 1 and any(map(_HEAD.search, saved_weights(adapter)))
-    if has_head and not (has_labels or adapter.has_config):
-        return [
-            f"{adapter.name} has its own head but no names for its outputs, so they are taken from "
-            f"{adapter.base}; --labels gives others"
-        ]
-    return []
+def is_held_by(network: Any, base: Any, adapter: Adapter, random: Collection[str]) -> bool | None:
+    """Whether the network is the base with the adapter merged in, or the base alone. None if neither."""
+
+    def distance(other: Any) -> float:
+        weights = other.state_dict()
+        pairs = ((ours, weights[name]) for name, ours in network.state_dict().items() if name not in random)
+        return math.hypot(*((ours.float() - theirs.float()).norm().item() for ours, theirs in pairs))
+
+    plain, adapted = distance(base), distance(merged(base, adapter, ())[0])
+    return False if plain <= _NEAR * adapted else True if adapted <= _NEAR * plain else None
+
+
+def changes_the_head(network: Any, adapter: Adapter) -> bool:
+    """Whether it brings a last layer other than the network's own."""
+    own = network.state_dict()
+    heads = (
+        (key.removeprefix(_PREFIX), new) for key, new in saved_weights(adapter).items() if _HEAD.search(key)
+    )
+    return any(key not in own or not own[key].to(new).equal(new) for key, new in heads)

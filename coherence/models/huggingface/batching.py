@@ -11,7 +11,7 @@ from operator import add
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from coherence.models.huggingface.devices import is_out_of_memory
+from coherence.models.huggingface.devices import in_stated_precision, is_out_of_memory
 from coherence.models.huggingface.eager import Runner
 from coherence.models.huggingface.encoders import Encoded, Input
 from coherence.models.precision import Logits
@@ -26,7 +26,7 @@ RECOVERY_BATCHES = 8
 def running() -> Iterator[None]:
     """Leaves out cuDNN's attention, which builds a plan for each new shape. Nearly all of ours are new."""
     backends = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-    with torch.inference_mode(), sdpa_kernel(backends):
+    with torch.inference_mode(), sdpa_kernel(backends), in_stated_precision():
         yield
 
 

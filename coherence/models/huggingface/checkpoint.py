@@ -1,24 +1,26 @@
-"""A loaded checkpoint: a classifier, a multiple-choice or extractive head, or a language model."""
+"""A checkpoint at work. Its inputs can be checked and counted before its weights are loaded."""
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any
 
+import torch
+
 from coherence.errors import CoherenceError
-from coherence.models.base import Reply, TaskSpec
-from coherence.models.huggingface import loading, placement
+from coherence.models.base import ErrorBoundError, Limit, Reply, TaskSpec
+from coherence.models.huggingface import loading
 from coherence.models.huggingface.batching import Batcher, TooLargeError
-from coherence.models.huggingface.devices import default_batch_tokens
-from coherence.models.huggingface.eager import Causal, Runner
+from coherence.models.huggingface.devices import default_batch_tokens, free_memory, reduced_precision
+from coherence.models.huggingface.eager import Causal
 from coherence.models.huggingface.encoders import Encoded
 from coherence.models.huggingface.fast import selection
 from coherence.models.huggingface.files import reason
-from coherence.models.huggingface.generation import Generator
-from coherence.models.huggingface.in_memory import InMemory
-from coherence.models.huggingface.kinds import kind_for
-from coherence.models.limits import Limit
+from coherence.models.huggingface.generation import GenerationEncoder
+from coherence.models.huggingface.heads import check_causal, head_of
+from coherence.models.huggingface.in_memory import HEADS, InMemory
 from coherence.models.precision import Logits, gap, probabilities
 from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
@@ -26,64 +28,89 @@ from coherence.schemas.source import Source, Truncation
 
 BLOCK = 4096
 """Spans that are tokenised together, while the block before them is computed."""
-TIMED = 48
-"""About how many spans a dry run times."""
-_NO_ROOM = "a second, faster copy of the model did not fit in memory; --dtype bfloat16 needs only one"
+_NO_ROOM = 'a second, faster copy of the model did not fit in memory; `dtype="bfloat16"` needs only one'
+_INEXACT = "the second pass found an error above that of its sample"
 
 
 class Checkpoint:
     def __init__(self, model: str | InMemory, spec: TaskSpec, settings: Settings) -> None:
         name = model if isinstance(model, str) else model.name
-        self.name, self.spec, self.settings = name, spec, settings
-        # The weights come before the labels: an untrained head also has LABEL_0, and naming it is no fix.
-        network, tokenizer, warnings = placement.ready_to_run(model, settings)
-        model_limit = loading.token_limit(network, tokenizer)
-        kind = kind_for(name, network, tokenizer, spec.task, Limit.of(model_limit, spec, settings), settings)
-        self.encoder, self.paths = kind.encoder, selection.Paths(kind.runner)
-        # A fast path replaces layers, and would lose their hooks.
-        self.paths_chosen = settings.exact or placement.has_hooks(network)
-        self.batcher = Batcher(
-            settings.batch_tokens or default_batch_tokens(network.device), self.encoder.logits
-        )
-        self.blocks_done = 0
-        prompt = self.encoder.prompt
+        self.model, self.name, self.spec, self.settings = model, name, spec, settings
+        if settings.exact and settings.dtype not in (None, "float32"):
+            raise CoherenceError(
+                f"`exact=True` runs in float32, and `dtype=` asks for {settings.dtype}; drop one"
+            )
+        self._modules, tokenizer = loading.without_weights(model, settings)
+        config, model_limit = self._modules.config, loading.token_limit(self._modules, tokenizer)
+        try:
+            self.head = head_of(
+                name, config, tokenizer, spec.task, Limit.of(model_limit, spec, settings), settings
+            )
+        except CoherenceError:
+            if not any(loading.has_head(config, head) for head in HEADS):
+                loading.ready_to_run(
+                    model, settings
+                )  # an untrained head has LABEL_0 too, and naming is no fix
+            raise
+        self.encoder, prompt = self.head.encoder, self.head.encoder.prompt
         self.source = Source(
             kind="checkpoint",
             name=name,
-            classes=list(kind.classes) or None,
+            classes=list(self.head.classes) or None,
             prompt=prompt.text if prompt else None,
             label_words=prompt.words or None if prompt else None,
-            device=placement.devices_of(network),
-            path=kind.runner.name,
             truncation=Truncation(limit=model_limit, cut=0, longest=0),
-            warnings=[*warnings, *kind.warnings],
+            warnings=list(self.head.warnings),
         )
 
-    def cost(self, requests: Sequence[Request]) -> dict[str, Any]:
-        """Count the tokens of these spans, and estimate their time from that of a sample."""
-        lengths = [
-            sum(item.size for item in span.inputs)
-            for start in range(0, len(requests), BLOCK)
-            for span in self.encoder.encode(requests[start : start + BLOCK])
-        ]
-        by_length = sorted(range(len(requests)), key=lengths.__getitem__)
-        timed = by_length[:: max(1, len(requests) // TIMED)]
-        spans = self.encoder.encode([requests[index] for index in timed])
-        self._choose_paths(spans)
-        started = time.perf_counter()
-        for _ in self._answer_block([requests[index] for index in timed], spans):
-            pass
-        seconds = (time.perf_counter() - started) * sum(lengths) / sum(lengths[index] for index in timed)
-        writes = isinstance(self.paths.precise, Generator)
+    def count_tokens(self, requests: Iterable[Request]) -> Iterator[int]:
+        """Of each request. Raises for one that is too long."""
+        remaining = iter(requests)
+        while block := list(islice(remaining, 256)):
+            yield from (sum(item.size for item in span.inputs) for span in self.encoder.encode(block))
+
+    def cost(self, requests: Iterable[Request]) -> dict[str, Any]:
+        lengths = list(self.count_tokens(requests))
+        written = len(lengths) * self.settings.answer_tokens * isinstance(self.encoder, GenerationEncoder)
         return {
-            "requests": len(requests),
+            "requests": len(lengths),
             "prompt_tokens": sum(lengths),
-            "answer_tokens": len(requests) * self.settings.answer_tokens * writes,
+            "answer_tokens": written,
             "prompt": self.source.prompt,
-            "seconds": seconds,
+            "seconds": (sum(lengths) + written) * self._seconds_per_token(),
         }
 
-    def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
+    def _seconds_per_token(self) -> float:
+        """Roughly: a token meets each weight once, at the rate of one matrix product on this device."""
+        body, device = self._modules.base_model, loading.device_for(self.settings)
+        if loading.generates(self._modules.config) and self._modules.config.is_encoder_decoder:
+            body = self._modules.get_encoder()
+        layers = (module for module in body.modules() if not isinstance(module, torch.nn.Embedding))
+        weights = sum(weight.numel() for layer in layers for weight in layer.parameters(recurse=False))
+        size = 512 if device.type == "cpu" else 4096
+        dtype = None if self.settings.exact else reduced_precision(device)
+        matrix, times = torch.ones(size, size, device=device, dtype=dtype), []
+        for _ in range(5):
+            started = time.perf_counter()
+            (matrix @ matrix)[0, 0].item()
+            times.append(time.perf_counter() - started)
+        return float(weights * min(times) / size**3)
+
+    def load(self, device: str | None) -> None:
+        network = loading.ready_to_run(self.model, self.settings.model_copy(update={"device": device}))
+        check_causal(self.name, network)
+        self.paths = selection.Paths(self.head.runner(network))
+        # A fast path replaces layers, and would lose their hooks.
+        self._paths_chosen = self.settings.exact or loading.has_hooks(network)
+        tokens = self.settings.batch_tokens or default_batch_tokens(network.device)
+        self.batcher = Batcher(tokens, self.encoder.logits)
+        about = {"device": loading.devices_of(network), "path": self.paths.precise.name}
+        self.source = self.source.model_copy(update=about)
+
+    def answer(self, requests: Sequence[Request], *, may_reduce: bool = True) -> Iterator[dict[int, Reply]]:
+        """Call `load` first."""
+        if self.paths.reduced and not may_reduce:
+            self._drop_reduced(_INEXACT)
         order = self._longest_first(requests)
         blocks = [order[start : start + BLOCK] for start in range(0, len(order), BLOCK)]
         with ThreadPoolExecutor(1) as pool:
@@ -92,11 +119,11 @@ class Checkpoint:
                 spans = ahead.result()
                 if following:
                     ahead = pool.submit(self.encoder.encode, [requests[i] for i in following])
-                for done in self._answer_block([requests[i] for i in block], spans):
+                for done in self._answer_block([requests[i] for i in block], spans, may_reduce):
                     yield {block[index]: reply for index, reply in done.items()}
 
     def _longest_first(self, requests: Sequence[Request]) -> list[int]:
-        """Longest first, so a text that is too long fails early. A causal model's go example by example."""
+        """Longest first, so that too little memory shows early. A causal model's go by example."""
         sizes = [request.characters for request in requests]
         if isinstance(self.paths.precise, Causal):
             longest: dict[str, int] = {}
@@ -106,39 +133,43 @@ class Checkpoint:
         return sorted(range(len(requests)), key=lambda i: -sizes[i])
 
     def _answer_block(
-        self, requests: Sequence[Request], spans: Sequence[Encoded]
+        self, requests: Sequence[Request], spans: Sequence[Encoded], may_reduce: bool
     ) -> Iterator[dict[int, Reply]]:
         try:
-            self._choose_paths(spans)
+            self._choose_paths(spans, may_reduce)
             for done in self._two_passes(spans):
                 yield {i: self._reply(requests[i], spans[i], *result) for i, result in done.items()}
-            self.blocks_done += 1
+            return
         except TooLargeError as error:
-            if self.paths.reduced:
-                self.paths = self.paths.without_reduced(selection.OUT_OF_MEMORY)
-                self._record_paths()
-                yield from self._answer_block(requests, spans)
-                return
-            request = next(requests[i] for i, span in enumerate(spans) if error.input in span.inputs)
-            raise CoherenceError(
-                f"out of memory on {request} alone ({error.input.size:,} tokens); "
-                "use another --device, --window, or --max-length with --truncate"
-            ) from None
+            if not self.paths.reduced:
+                request = next(requests[i] for i, span in enumerate(spans) if error.input in span.inputs)
+                raise CoherenceError(
+                    f"out of memory on {request} alone ({error.input.size:,} tokens); "
+                    "use another `device=`, `window=`, or `max_length=` with `truncate=True`"
+                ) from None
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
             raise CoherenceError(f"transformers cannot run {self.name}: {reason(error)}") from error
+        # Only now, as the error's traceback held on to the 16-bit copy.
+        self._drop_reduced(selection.OUT_OF_MEMORY)
+        yield from self._answer_block(requests, spans, may_reduce)
 
-    def _choose_paths(self, spans: Sequence[Encoded]) -> None:
-        if self.paths_chosen or len(spans) < selection.MIN_SPANS:
+    def _choose_paths(self, spans: Sequence[Encoded], may_reduce: bool) -> None:
+        if self._paths_chosen or len(spans) < selection.MIN_SPANS:
             return
         # Windows are ranked by their confidence, so any error in it could change an answer.
-        may_reduce = self.encoder.allows_reduced_precision and not (
+        may_reduce &= self.encoder.allows_reduced_precision and not (
             self.settings.window or self.settings.dtype
         )
         self.paths = selection.choose(
             self.paths.precise, spans, self.batcher, self.spec if may_reduce else None
         )
-        self.paths_chosen = True
+        self._paths_chosen = True
         self._record_paths()
+
+    def _drop_reduced(self, why: str) -> None:
+        self.paths = self.paths.without_reduced(why)
+        self._record_paths()
+        free_memory()
 
     def _record_paths(self) -> None:
         tried = list(self.paths.tried)
@@ -148,37 +179,33 @@ class Checkpoint:
         if not self.paths.reduced and any(path.dropped == selection.OUT_OF_MEMORY for path in tried):
             self.source = self.source.with_warnings([_NO_ROOM] * (_NO_ROOM not in self.source.warnings))
 
-    def _two_passes(self, spans: Sequence[Encoded]) -> Iterator[dict[int, tuple[Logits, Runner]]]:
-        """Run in reduced precision, if chosen; then in fp32 where the error could change a label."""
+    def _two_passes(self, spans: Sequence[Encoded]) -> Iterator[dict[int, tuple[Logits, str, float]]]:
+        """Run in reduced precision, if chosen; then in fp32 where the error could change a label.
+
+        Gives each span's logits, with their type and their error bound.
+        """
         precise, reduced, error_bound, _ = self.paths
-        for done in self.batcher.stream(reduced or precise, spans):
-            results = {i: (logits, reduced or precise) for i, logits in done.items()}
+        first = reduced or precise
+        for done in self.batcher.stream(first, spans):
+            results = {i: (logits, first.dtype, error_bound) for i, logits in done.items()}
             if reduced:
                 unstable = [i for i in done if not self.spec.is_stable(probabilities(done[i]), error_bound)]
                 again = self.batcher.logits(precise, [spans[i] for i in unstable])
-                results |= {i: (logits, precise) for i, logits in zip(unstable, again, strict=True)}
+                results |= {
+                    i: (logits, precise.dtype, 0.0) for i, logits in zip(unstable, again, strict=True)
+                }
                 if any(error_bound < gap(done[i], results[i][0]) < math.inf for i in unstable):
-                    break
+                    raise ErrorBoundError
             yield results
-        else:
-            return
-        # The sample understated the error, so nothing in reduced precision can be relied on.
-        self.paths = self.paths.without_reduced("the second pass found an error above that of its sample")
-        self._record_paths()
-        if self.blocks_done:
-            warning = (
-                "reduced precision proved less exact than its sample, after some spans were kept; use --exact"
-            )
-            self.source = self.source.with_warnings([warning])
-        yield from self._two_passes(spans)
 
-    def _reply(self, request: Request, span: Encoded, logits: Logits, runner: Runner) -> Reply:
+    def _reply(
+        self, request: Request, span: Encoded, logits: Logits, dtype: str, error_bound: float
+    ) -> Reply:
         if not all(map(math.isfinite, logits)):
             raise CoherenceError(
                 f"{self.name} gave NaN or infinite logits on {request}, so no figure can be given; "
                 "check its weights"
             )
         reply = self.encoder.read(request, span, logits)
-        error_bound = 0.0 if runner is self.paths.precise else self.paths.error_bound
         notes = [*span.notes, *reply.notes]
-        return reply._replace(tokens=span.tokens, dtype=runner.dtype, error_bound=error_bound, notes=notes)
+        return reply._replace(tokens=span.tokens, dtype=dtype, error_bound=error_bound, notes=notes)

@@ -1,8 +1,11 @@
-"""Choose the device, and say what suits it."""
+"""Choose the device, and manage its arithmetic, its memory and its random numbers."""
 
+import gc
 import os
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
@@ -27,7 +30,7 @@ def choose_device(name: str | None) -> torch.device:
     kind, _, index = name.lower().partition(":")
     if not (index or "0").isdecimal() or int(index or 0) >= available.get(kind, 0):
         names = [f"cuda:{i}" for i in range(available["cuda"])] + [kind for kind in usable if kind != "cuda"]
-        raise CoherenceError(f"--device {name} is not available; torch finds {', '.join(names)}")
+        raise CoherenceError(f'`device="{name}"` is not available; torch finds {", ".join(names)}')
     return torch.device(kind, int(index)) if index else torch.device(kind)
 
 
@@ -40,7 +43,7 @@ def _warn_of_an_unusable_gpu() -> None:
         build = f"for CUDA {torch.version.cuda}" if torch.version.cuda else "without CUDA"
         warn(
             f"the CPU is used, though this machine has an NVIDIA GPU: torch {torch.__version__}, built "
-            f"{build}, cannot use it. Install a build that suits its driver, or pass --device cpu"
+            f'{build}, cannot use it. Install a build that suits its driver, or pass `device="cpu"`'
         )
 
 
@@ -61,6 +64,30 @@ def reduced_precision(device: torch.device) -> torch.dtype | None:
     return None
 
 
+@contextmanager
+def in_stated_precision() -> Iterator[None]:
+    """Switch off the caller's autocast and TF32, under which a pass that is recorded as fp32 would not be."""
+    with ExitStack() as stack:
+        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps")):
+            stack.enter_context(torch.autocast(kind, enabled=False))
+        products: list[Any] = [torch.backends.cuda.matmul, torch.backends.mkldnn.matmul]  # type: ignore[attr-defined]
+        if any(product.fp32_precision not in ("ieee", "none") for product in products):
+            # torch has an older switch too, which can be read only where these two do not contradict it.
+            for product in products:
+                stack.callback(setattr, product, "fp32_precision", product.fp32_precision)
+                product.fp32_precision = "ieee"
+            stack.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+            torch.set_float32_matmul_precision("highest")
+        yield
+
+
+def restoring_random_state(device: torch.device) -> AbstractContextManager[None]:
+    """Of the CPU and of this device. With none named, torch would touch every GPU."""
+    if device.type == "cpu":
+        return torch.random.fork_rng([])
+    return torch.random.fork_rng([device], device_type=device.type)
+
+
 def to_device(values: Any, device: torch.device) -> torch.Tensor:
     """From pinned memory the copy to a GPU does not make the host wait for the batches before it."""
     tensor = torch.from_numpy(np.asarray(values))
@@ -71,3 +98,20 @@ def is_out_of_memory(error: BaseException) -> bool:
     # Only CUDA has an exception for it. MPS and the CPU allocator raise a plain RuntimeError.
     phrases = ("out of memory", "can't allocate memory", "not enough memory")
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(p in str(error) for p in phrases)
+
+
+@contextmanager
+def explaining_out_of_memory(advice: str) -> Iterator[None]:
+    """`advice` completes the message "out of memory ..."."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        raise CoherenceError(f"out of memory {advice}") from None
+
+
+def free_memory() -> None:
+    """A network with hooks, or in a `Trainer`, is in a reference cycle, which only the collector can free."""
+    gc.collect()
+    torch.cuda.empty_cache()

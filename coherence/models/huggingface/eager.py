@@ -65,8 +65,8 @@ class Runner:
         """The most tokens in one batch, given the device's."""
         return tokens
 
-    def probes(self, inputs: Sequence[Input]) -> list[list[Input]]:
-        """Test batches for a path that packs inputs: two of one shape that end with the same input.
+    def test_batches(self, inputs: Sequence[Input]) -> list[list[Input]]:
+        """For a path that packs inputs: two of one shape that end with the same input.
 
         They are built by hand, since the sampled spans might never share a batch.
         """
@@ -124,7 +124,7 @@ class Causal(Runner):
         targets = [(item.ids, target) for item in batch for target in item.targets]
         for slot, (ids, target) in enumerate(targets):
             by_length[len(target)].setdefault(ids + target[:-1], []).append((target, slot))
-        scores = torch.zeros(len(targets), device=self.device)
+        scores = torch.zeros(len(targets), dtype=torch.float32, device=self.device)
         for length, rows in by_length.items():
             keep = {"logits_to_keep": length} if "logits_to_keep" in self.takes else {}
             fed = self._tensor(list(rows))

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from coherence.errors import CoherenceError
-from coherence.models.base import Reply
-from coherence.models.limits import Limit
+from coherence.models.base import Limit, Reply
 from coherence.models.precision import Logits, probabilities
 from coherence.models.prompts import Prompt
 from coherence.schemas.predictions import Request
@@ -143,3 +142,19 @@ class SigmoidEncoder(HeadEncoder):
 
     def logits(self, item: Input, row: list[float]) -> Logits:
         return [*row, 0.0]
+
+
+class ZeroShotEncoder(HeadEncoder):
+    """A class's logit is that of entailment for a hypothesis made of it (Yin, Hay and Roth 2019)."""
+
+    prompt: Prompt
+    entailment: int
+    """The index of that output."""
+
+    def _sides(self, request: Request) -> list[tuple[str, ...]]:
+        values = self.task.prompt_values(request)
+        hypotheses = (self.prompt.text.format(label=word, **values) for word in self.prompt.words.values())
+        return [(request.texts[0], hypothesis) for hypothesis in hypotheses]
+
+    def logits(self, item: Input, row: list[float]) -> Logits:
+        return [row[self.entailment]]

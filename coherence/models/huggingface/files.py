@@ -27,6 +27,8 @@ class Adapter(NamedTuple):
     base: str
     """Its own name, if it is a folder that holds the base's weights too."""
     base_revision: str | None
+    named_base: tuple[str, str | None] | None
+    """In that case, the other checkpoint that its configuration names, with its revision."""
     has_config: bool
     has_tokenizer: bool
 
@@ -40,7 +42,10 @@ def adapter_of(name: str, revision: str | None) -> Adapter | None:
         base, base_revision = config["base_model_name_or_path"], config.get("revision")
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise CoherenceError(f"cannot load the model {name}: {_ADAPTER_CONFIG}: {reason(error)}") from None
+    named = None
     if any(any(Path(name).glob(pattern)) for pattern in ("model*.safetensors", "pytorch_model*.bin")):
+        if base and Path(base).resolve() != Path(name).resolve():
+            named = str(base), base_revision
         base, base_revision = name, None
     elif not base or base == name:
         raise CoherenceError(
@@ -49,7 +54,7 @@ def adapter_of(name: str, revision: str | None) -> Adapter | None:
     elif _file(base, base_revision, _ADAPTER_CONFIG):
         raise CoherenceError(f"the base of {name}, {base}, has an adapter too; merge that one, and save it")
     has = (_file(name, revision, file) is not None for file in ("config.json", "tokenizer_config.json"))
-    return Adapter(name, revision, str(base), base_revision, *has)
+    return Adapter(name, revision, str(base), base_revision, named, *has)
 
 
 def identity(name: str, revision: str | None, cache: Cache) -> str:
@@ -66,7 +71,7 @@ def identity(name: str, revision: str | None, cache: Cache) -> str:
         raise CoherenceError(f"cannot read {error.filename}: {error.strerror}") from None
     digest = f"sha256:{hashlib.sha256(listing.encode(errors='surrogateescape')).hexdigest()}"
     if revision not in (None, digest):
-        raise CoherenceError(f"--revision picks a version on the hub, and {name} is a folder here; drop one")
+        raise CoherenceError(f"`revision=` picks a version on the hub, and {name} is a folder here; drop one")
     return digest
 
 

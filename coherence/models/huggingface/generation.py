@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import GenerationConfig
+from transformers import GenerationConfig, StoppingCriteriaList
 
-from coherence.models.base import Reply
+from coherence.models.base import Reply, Unparsed, answer_limit
 from coherence.models.huggingface.eager import Runner, decoder_start
 from coherence.models.huggingface.encoders import Encoded, Input
+from coherence.models.huggingface.loading import token_limit
 from coherence.models.huggingface.prompt_encoders import PromptEncoder
 from coherence.models.precision import Logits
-from coherence.models.server.free_text import read_answer
+from coherence.models.replies import read_answer
 from coherence.schemas.predictions import Request
 
-_ENDED = -1
-"""Fills a row of tokens from the one that ends the reply."""
+MOST_TOKENS = 256
+"""How far a reply goes on past the default limit, while its answer has not ended."""
+_ENDED, _CUT = -1, -2
+"""What fills a row of tokens after the reply, by how that stopped."""
 
 
 class GenerationEncoder(PromptEncoder):
@@ -30,22 +33,26 @@ class GenerationEncoder(PromptEncoder):
         return len(item.ids) + (self.settings.answer_tokens if self.causal else 0)
 
     def read(self, request: Request, span: Encoded, logits: Logits) -> Reply:
-        written = [int(token) for token in logits if token != _ENDED]
-        text = self.tokenizer.decode(written, skip_special_tokens=True)
-        return read_answer(text, cut_off=len(written) == len(logits))
+        reply = self.read_tokens([int(token) for token in logits if token >= 0], cut_off=_ENDED not in logits)
+        # One line that runs on for so long is the model's own fault. A lower limit is not.
+        is_cut = reply.unparsed == Unparsed.ENDLESS and len(logits) < MOST_TOKENS
+        return reply._replace(unparsed=Unparsed.CUT) if is_cut else reply
+
+    def read_tokens(self, tokens: Sequence[int], *, cut_off: bool) -> Reply:
+        return read_answer(self.tokenizer.decode(tokens, skip_special_tokens=True), cut_off=cut_off)
 
 
 class Generator(Runner):
     """Whatever sampling or penalties the checkpoint's `generation_config.json` asks for are left out."""
 
-    def __init__(self, network: Any, answer_tokens: int, end_token: int | None) -> None:
+    def __init__(self, network: Any, encoder: GenerationEncoder) -> None:
         super().__init__(network)
-        self.answer_tokens, self.end_token = answer_tokens, end_token
+        self.encoder, self.width = encoder, answer_limit(encoder.settings, MOST_TOKENS)
+        self.limit = token_limit(network, encoder.tokenizer)
         listed = network.generation_config.eos_token_id
-        ends = [*(listed if isinstance(listed, list) else [listed]), end_token]
+        ends = [*(listed if isinstance(listed, list) else [listed]), encoder.tokenizer.eos_token_id]
         self.ends = sorted({token for token in ends if token is not None})
         network.generation_config = GenerationConfig(
-            max_new_tokens=answer_tokens,
             do_sample=False,
             eos_token_id=self.ends or None,
             pad_token_id=self.ends[0] if self.ends else None,
@@ -54,7 +61,7 @@ class Generator(Runner):
         )
 
     def on(self, network: Any) -> Runner:
-        return Generator(network, self.answer_tokens, self.end_token)
+        return Generator(network, self.encoder)
 
     def budget(self, tokens: int) -> int:
         """Each step of writing reads all the weights for one token of each input, so batches are larger."""
@@ -62,8 +69,20 @@ class Generator(Runner):
 
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
         ids = self._tensor([item.ids for item in batch])
-        whole = self.network.generate(input_ids=ids, attention_mask=torch.ones_like(ids))
-        written = whole[:, 1 if self.network.config.is_encoder_decoder else ids.shape[1] :]
+        start, limit = ids.shape[1] if self.encoder.causal else 1, self.limit
+
+        def has_answered(rows: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
+            if rows.shape[1] - start < self.encoder.settings.answer_tokens:
+                return rows.new_zeros(len(rows), dtype=torch.bool)
+            replies = (self.encoder.read_tokens(row, cut_off=True) for row in rows[:, start:].tolist())
+            return self._tensor([reply.unparsed not in (Unparsed.CUT, Unparsed.ENDLESS) for reply in replies])
+
+        written = self.network.generate(
+            input_ids=ids,
+            attention_mask=torch.ones_like(ids),
+            max_new_tokens=min(self.width, limit - start) if limit else self.width,
+            stopping_criteria=StoppingCriteriaList([has_answered]),
+        )[:, start:]
         ended = torch.isin(written, self._tensor(self.ends)).cumsum(1) > 0
-        room = self.answer_tokens - written.shape[1]
-        return torch.nn.functional.pad(written.masked_fill(ended, _ENDED), (0, room), value=_ENDED).float()
+        room = self.width - written.shape[1]
+        return torch.nn.functional.pad(written.masked_fill(ended, _ENDED), (0, room), value=_CUT).float()

@@ -1,16 +1,17 @@
 """Take a model that is already in memory, and leave the user's object as it was."""
 
 import copy
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from coherence.errors import CoherenceError
 
 _TAKEN = (
-    "a model is a checkpoint's name or folder, a transformers or PEFT model with tokenizer=, a pipeline, "
+    "a model is a checkpoint's name or folder, a transformers or PEFT model with `tokenizer=`, a pipeline, "
     "a CrossEncoder, or a function of a list of spans"
 )
-_HEADS = (
+HEADS = (
     "ForSequenceClassification",
     "ForMultipleChoice",
     "ForQuestionAnswering",
@@ -38,15 +39,19 @@ class InMemory:
 
     def copy_network(self, device: Any, dtype: Any) -> Any:
         """New modules in evaluation mode. They share the weights, unless those must be cast or moved."""
+        network = self.copy_modules(device, dtype)
+        if getattr(network, "use_kernels", False):  # or a change of mode would fetch more of them
+            network.use_kernels = False
+        return network.eval()
+
+    def copy_modules(self, device: Any, dtype: Any) -> Any:
         import torch
 
-        shared: dict[int, Any] = {}
         is_fixed = getattr(self.network, "is_quantized", False) or len(_devices(self.network)) > 1
-        for parameter in self.network.parameters():
-            if is_fixed:
-                shared[id(parameter)] = parameter
-            else:
-                shared[id(parameter)] = torch.nn.Parameter(parameter.detach().to(device, dtype), False)
+        if is_fixed:
+            shared = {id(parameter): parameter for parameter in self.network.parameters()}
+        else:
+            shared = cast_weights(self.network, dtype, device)
         for buffer in self.network.buffers():
             wider = torch.promote_types(buffer.dtype, dtype) if buffer.is_floating_point() else None
             shared[id(buffer)] = buffer if is_fixed else buffer.to(device, wider)
@@ -54,13 +59,30 @@ class InMemory:
         if vars(network).pop("_original_forward", None):  # a Trainer's mixed precision
             del network.forward
         network.config.architectures = [_architecture(self.network)]
-        return network.eval()
+        return network
 
     def copy_tokenizer(self) -> Any:
         """A fast tokenizer keeps the truncation and padding of its last call."""
         tokenizer = copy.deepcopy(self.tokenizer)
         tokenizer.truncation_side = "right"
         return tokenizer
+
+
+def cast_weights(network: Any, dtype: Any, device: Any = None) -> dict[int, Any]:
+    """By the id of each parameter, its like in this type.
+
+    Those that transformers would load in fp32 stay so, such as T5's `wo`, whose sums overflow in fp16.
+    """
+    import torch
+
+    kept = [re.compile(name.replace("*", ".*")) for name in network._get_dtype_plan(dtype)]
+    return {
+        id(weight): torch.nn.Parameter(
+            weight.detach().to(device, torch.float32 if any(one.search(name) for one in kept) else dtype),
+            False,
+        )
+        for name, weight in network.named_parameters()
+    }
 
 
 def in_memory(model: Any, tokenizer: Any) -> InMemory | None:
@@ -77,11 +99,13 @@ def in_memory(model: Any, tokenizer: Any) -> InMemory | None:
         ):
             raise CoherenceError(f"{_TAKEN}; this is a {type(model).__name__}")
         if tokenizer is not None:
-            raise CoherenceError("tokenizer= goes with a transformers or PEFT model in memory; leave it out")
+            raise CoherenceError(
+                "`tokenizer=` goes with a transformers or PEFT model in memory; leave it out"
+            )
         return None
     if not _is_a(tokenizer, "PreTrainedTokenizerBase", "transformers"):
         raise CoherenceError(
-            "a model in memory needs its tokenizer: pass tokenizer=AutoTokenizer.from_pretrained(...)"
+            "a model in memory needs its tokenizer: pass `tokenizer=AutoTokenizer.from_pretrained(...)`"
         )
     _architecture(network)
     return InMemory(network, tokenizer)
@@ -117,7 +141,7 @@ def _unwrapped(model: Any) -> Any:
 def _architecture(network: Any) -> str:
     """Its configuration still names the class of the checkpoint that it started from."""
     for kind in type(network).__mro__:
-        if kind.__name__.endswith(_HEADS):
+        if kind.__name__.endswith(HEADS):
             return str(kind.__name__)
     raise CoherenceError(
         f"a {type(network).__name__} gives no answers; load the checkpoint with a head, such as "

@@ -6,13 +6,11 @@ from itertools import permutations
 from typing import Any
 
 from coherence.errors import CoherenceError, some
-from coherence.models.base import Reply
-from coherence.models.huggingface.chat_templates import in_chat_template
+from coherence.models.base import Limit, Reply
 from coherence.models.huggingface.encoders import Encoded, Encoder, Input, Tokens, shared_length
-from coherence.models.limits import Limit
 from coherence.models.precision import Logits
-from coherence.models.prompts import Prompt, checked, label_prompt, label_words
-from coherence.models.server.replies import MIN_MASS, reply_for
+from coherence.models.prompts import Prompt, checked, in_chat_template, label_prompt, label_words
+from coherence.models.replies import MIN_MASS, reply_for
 from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
 from coherence.tasks.base import Task
@@ -104,7 +102,7 @@ class LabelWordEncoder(PromptEncoder):
         if any(a == b[: len(a)] for item in inputs for a, b in permutations(item.targets, 2)):
             raise CoherenceError(
                 f"in this model's tokens, one label word starts with another ({some(words)}); "
-                "choose others with --label-word"
+                "choose others with `label_words=`"
             )
         return inputs
 

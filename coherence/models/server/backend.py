@@ -1,5 +1,6 @@
 """The backend for a chat server: it sends prompts concurrently, and turns completions into replies."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
@@ -9,36 +10,43 @@ from threading import Thread
 from typing import Any
 
 from coherence.errors import CoherenceError
-from coherence.models.base import Reply, TaskSpec
+from coherence.models.base import FIRST_FEW, Reply, TaskSpec, Unparsed, answer_limit
 from coherence.models.cache.store import Cache
 from coherence.models.prompts import label_prompt
-from coherence.models.server import replies
-from coherence.models.server.client import ChatClient, Completion, ServerError
-from coherence.models.server.free_text import read_answer
+from coherence.models.replies import read_answer, read_label, unparsed
+from coherence.models.server.client import MOST_TOKENS, ChatClient, ServerError
 from coherence.options.base import Affects
 from coherence.options.settings import Settings
-from coherence.schemas.labels import INVALID, Label
 from coherence.schemas.predictions import Request
 from coherence.schemas.source import Source
 from coherence.tasks.base import FreeText
 
-_UNPARSED = "the server's answer could not be parsed, and counts as wrong,"
-_CUT_OFF = "the server's reply was cut off before an answer (raise --answer-tokens), and counts as wrong,"
-_READ_EARLY = (
-    "the server's reply was cut off after its answer, so it may have meant to go on (see --answer-tokens),"
-)
-
-
 _BYTES_PER_TOKEN = 4
+_DATE = r"20\d\d-\d\d-\d\d|20\d{6}|\d\d-20\d\d|(?:0[1-9]|1[0-2])-?[0-3]\d|2\d(?:0[1-9]|1[0-2])|00\d"
+_NAME = re.compile(rf"(?:(.*)/)?(.+?)(?:[-@]({_DATE})|[-:]latest|@main|\.gguf)?")
+"""A model's owner or folder, its name, and its snapshot: a date, or a number such as 001."""
 
 
 class ServerBackend:
     def __init__(self, name: str, spec: TaskSpec, settings: Settings) -> None:
         self.name, self.settings = name, settings
         self.prompt = label_prompt(spec.task, settings)
+        self.is_pinned = settings.revision is not None
+        self._unclear = ""
+        """The latest reply that could not be parsed."""
 
     def identify(self, cache: Cache) -> Any:
-        return self.name, self.prompt.text, self.prompt.words, self.settings.values_affecting(Affects.SERVER)
+        options = self.settings.values_affecting(Affects.SERVER)
+        return (
+            self.name,
+            self.prompt.text,
+            self.prompt.words,
+            options,
+            answer_limit(self.settings, MOST_TOKENS),
+        )
+
+    def check(self, requests: Iterable[Request]) -> None:
+        """Only the server knows its limit."""
 
     def start(self, cache: Cache, device: str | None) -> None:
         self.client = ChatClient(self.name, self.settings)
@@ -67,10 +75,24 @@ class ServerBackend:
             warnings=self.client.warnings,
         )
 
-    def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
-        # The first goes alone: it settles the parameters, and a wrong address or model costs one request.
-        yield {0: self._ask(requests[0], adapt=True)}
-        waiting = islice(enumerate(requests), 1, None)
+    def answer(self, requests: Sequence[Request], *, may_reduce: bool) -> Iterator[dict[int, Reply]]:
+        # A few from all over the data go one by one until there is an answer, so that a mistake costs little.
+        spread = range(0, len(requests), max(1, len(requests) // FIRST_FEW))[:FIRST_FEW]
+        asked = set()
+        for index in spread:
+            yield {index: (reply := self._ask(requests[index]))}
+            asked.add(index)
+            if not reply.unparsed:
+                break
+            if len(asked) == FIRST_FEW:
+                example = f", as in {self._unclear!r:.200}" * (reply.unparsed == Unparsed.UNCLEAR)
+                raise CoherenceError(
+                    f"{self.name} gave no answer on the first {FIRST_FEW} spans: {reply.unparsed}{example}. "
+                    "Try another `prompt=`, or more `answer_tokens=`"
+                )
+        yield from self._ask_together(pair for pair in enumerate(requests) if pair[0] not in asked)
+
+    def _ask_together(self, waiting: Iterator[tuple[int, Request]]) -> Iterator[dict[int, Reply]]:
         running: dict[Future[Reply], int] = {}
         failure: BaseException | None = None
         while True:
@@ -86,28 +108,33 @@ class ServerBackend:
         if failure:
             raise failure
 
-    def _ask(self, request: Request, adapt: bool = False) -> Reply:
+    def _ask(self, request: Request) -> Reply:
         try:
-            completion = self.client.complete(self.prompt.fill(request), adapt=adapt)
+            text, positions, served, why = self.client.complete(self.prompt.fill(request))
         except ServerError as error:
             raise CoherenceError(f"{self.settings.server} failed on {request}: {error}") from None
-        if isinstance(self.prompt.task.output, FreeText):
-            reply = read_answer(completion.text, cut_off=completion.cut_off)
+        if served and not is_same_model(self.settings.served_as or self.name, served):
+            raise CoherenceError(
+                f"{self.settings.server} was asked for {self.name}, and answered as {served}. If that is the "
+                f'model that you mean, pass `served_as="{served}"`'
+            )
+        if why:
+            reply = unparsed(why)
+        elif isinstance(self.prompt.task.output, FreeText):
+            reply = read_answer(text)
         else:
-            reply = self._read(completion, self.prompt.task.reply_words(request, self.prompt.words))
-        served, asked = (completion.model or self.name).casefold(), self.name.casefold()
-        if served not in asked and asked not in served:
-            note = f"the server answered as the model {completion.model!r}"
-            reply = reply._replace(notes=[*reply.notes, note])
-        return reply._replace(cacheable=bool(completion.text or completion.cut_off))
+            reply = read_label(text, positions, self.prompt.task.reply_words(request, self.prompt.words))
+        if reply.unparsed == Unparsed.UNCLEAR:
+            self._unclear = text
+        return reply._replace(served=served or None)
 
-    def _read(self, completion: Completion, by_label: dict[Label, str]) -> Reply:
-        labels, words = list(by_label), list(by_label.values())
-        if (parsed := replies.parse(completion.text, words)) is None:
-            return Reply(None, INVALID, notes=[_CUT_OFF if completion.cut_off else _UNPARSED])
-        notes = [_READ_EARLY] if completion.cut_off else []
-        probs = replies.probabilities(completion.text, parsed, completion.positions, words)
-        return replies.reply_for(labels, parsed.word, probs)._replace(notes=notes)
+
+def is_same_model(asked: str, served: str) -> bool:
+    """Whether the names are equal, but for an owner or a snapshot that only one of them gives."""
+    one, other = (_NAME.fullmatch(" ".join(name.casefold().split())) for name in (asked, served))
+    if one is None or other is None:
+        return False
+    return all(a == b or None in (a, b) for a, b in zip(one.groups(), other.groups(), strict=True))
 
 
 def _in_background(work: Callable[[], Reply]) -> Future[Reply]:

@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from coherence.models.huggingface.in_memory import cast_weights
+
 _MOST_TO_REORDER = 1_500_000_000
 """Parameters. Reordered weights are a second copy, which a larger model may not have the memory for."""
 _BEFORE_GELU = (("dense", "intermediate_act_fn"), ("fc1", "activation_fn"))
@@ -14,9 +16,7 @@ _BEFORE_GELU = (("dense", "intermediate_act_fn"), ("fc1", "activation_fn"))
 
 def copy_of(network: Any, dtype: torch.dtype) -> Any:
     """New modules around the same weights, or a cast of them. Buffers, such as rotary ones, stay fp32."""
-    shared: dict[int, Any] = {id(buffer): buffer for buffer in network.buffers()}
-    for parameter in network.parameters():
-        shared[id(parameter)] = torch.nn.Parameter(parameter.detach().to(dtype), requires_grad=False)
+    shared = {id(buffer): buffer for buffer in network.buffers()} | cast_weights(network, dtype)
     copied = copy.deepcopy(network, shared)
     if suits_onednn(copied):
         _use_onednn(copied)

@@ -33,7 +33,7 @@ class Packed(Classifier):
             return padded_extent(ordered, start, budget)
         return super().extent(ordered, start, budget)
 
-    def probes(self, inputs: Sequence[Input]) -> list[list[Input]]:
+    def test_batches(self, inputs: Sequence[Input]) -> list[list[Input]]:
         return unlike_lengths(inputs)
 
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:

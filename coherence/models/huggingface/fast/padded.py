@@ -24,7 +24,7 @@ def padded_extent(ordered: Sequence[Input], start: int, budget: int) -> tuple[in
 
 
 def unlike_lengths(inputs: Sequence[Input]) -> list[list[Input]]:
-    """As `Runner.probes`: the shortest input after the longest, whose words are then reversed."""
+    """As `Runner.test_batches`: the shortest input after the longest, whose words are then reversed."""
     short, long = min(inputs, key=lambda item: item.size), max(inputs, key=lambda item: item.size)
     backwards = long._replace(ids=(*long.ids[:1], *long.ids[-2:0:-1], *long.ids[1:][-1:]))
     return [[long, short], [backwards, short]]
@@ -42,7 +42,7 @@ class _Padded(Runner):
     def extent(self, ordered: Sequence[Input], start: int, budget: int) -> tuple[int, int]:
         return padded_extent(ordered, start, budget)
 
-    def probes(self, inputs: Sequence[Input]) -> list[list[Input]]:
+    def test_batches(self, inputs: Sequence[Input]) -> list[list[Input]]:
         return unlike_lengths(inputs)
 
     def tensors(self, batch: Sequence[Input]) -> dict[str, torch.Tensor]:

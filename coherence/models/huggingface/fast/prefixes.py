@@ -46,7 +46,7 @@ class SharedPrefixes(Causal):
         """Attention costs the square of a tree's size."""
         return min(tokens, 2048 if self.device.type == "cuda" else 640, self.longest)
 
-    def probes(self, inputs: Sequence[Input]) -> list[list[Input]]:
+    def test_batches(self, inputs: Sequence[Input]) -> list[list[Input]]:
         """Trees in which a short branch comes straight after a long one, where a leak shows most."""
         distinct = dict.fromkeys(token for item in inputs for token in item.ids + item.targets[0])
         tokens = list(islice(cycle(distinct), 32))

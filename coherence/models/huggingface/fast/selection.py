@@ -9,7 +9,7 @@ import torch
 
 from coherence.models.base import TaskSpec
 from coherence.models.huggingface.batching import Batcher, TooLargeError, running
-from coherence.models.huggingface.devices import is_out_of_memory, reduced_precision
+from coherence.models.huggingface.devices import free_memory, is_out_of_memory, reduced_precision
 from coherence.models.huggingface.eager import Causal, Classifier, Runner, SequenceToSequence
 from coherence.models.huggingface.encoders import Encoded, Input
 from coherence.models.huggingface.fast.deberta import PackedDeberta
@@ -34,7 +34,7 @@ MIN_SPANS = 32
 TOLERANCE = 1e-3
 """In logits. Sums in another order differ by about 1e-5; a wrong mask or position, by far more."""
 NARROW_TOLERANCE = 0.5
-"""The same for a network that `--dtype` has put in 16 bits, whose eager pass is itself that inexact."""
+"""The same for a network that `dtype=` has put in 16 bits, whose eager pass is itself that inexact."""
 LEAK_TOLERANCE = 1e-5
 """Two batches of one shape do their sums in one order, so an input's neighbours should change nothing."""
 MIN_ERROR_BOUND, MAX_ERROR_BOUND, SAFETY = 0.25, 2.0, 4
@@ -67,7 +67,7 @@ def choose(eager: Runner, spans: Sequence[Encoded], batcher: Batcher, spec: Task
         for name, make in candidates(eager, dtype):
             if name in failed:
                 continue
-            dropped = None
+            runner = dropped = None
             try:
                 runner = make()
                 runner.name = name
@@ -77,6 +77,9 @@ def choose(eager: Runner, spans: Sequence[Encoded], batcher: Batcher, spec: Task
             tried.append(PathTried(name=name, dtype=str(dtype).removeprefix("torch."), dropped=dropped))
             if dropped is None:
                 return runner, result
+            del runner
+            if dropped == OUT_OF_MEMORY or eager.device.type != "cpu":
+                free_memory()  # or this copy would take the next one's room
         return None, 0.0
 
     sample = _sample(spans, _CHECKED)
@@ -127,10 +130,10 @@ def _check(
 ) -> float:
     """Check a path against the eager logits, on the sample and on a batch built to exercise it."""
     errors = [gap(*pair) for pair in zip(batcher.logits(runner, sample), expected, strict=True)]
-    if probes := runner.probes([item for span in sample for item in span.inputs]):
+    if batches := runner.test_batches([item for span in sample for item in span.inputs]):
         with running():
-            alone = torch.cat([eager([item]) for item in probes[0]])
-        errors.append((_check_isolation(runner, probes) - alone).abs().max().item())
+            alone = torch.cat([eager([item]) for item in batches[0]])
+        errors.append((_check_isolation(runner, batches) - alone).abs().max().item())
     tolerance = TOLERANCE if runner.dtype == "float32" else NARROW_TOLERANCE
     if not (error := float(np.max(errors))) <= tolerance:
         raise _DroppedError(f"its logits differ from the eager pass's by {error:.2g}")
@@ -138,12 +141,12 @@ def _check(
 
 
 @running()
-def _check_isolation(runner: Runner, probes: Sequence[Sequence[Input]]) -> torch.Tensor:
+def _check_isolation(runner: Runner, batches: Sequence[Sequence[Input]]) -> torch.Tensor:
     """Check that the inputs of a batch cannot affect each other, and return the first batch's scores.
 
     Recurrent and convolutional layers take no mask, and fail here.
     """
-    first, second = map(runner, probes)
+    first, second = map(runner, batches)
     if not (leak := (first[-1] - second[-1]).abs().max().item()) <= LEAK_TOLERANCE:
         raise _DroppedError(f"an input's logits change by {leak:.2g} with the others in its batch")
     return first
@@ -153,8 +156,10 @@ def _calibrate(
     precise: Runner, sample: Sequence[Encoded], expected: Sequence[Logits], batcher: Batcher, runner: Runner
 ) -> float:
     """Measure a reduced-precision path against fp32, and return its error bound."""
-    if runner.name != precise.name and (probes := runner.probes([item for s in sample for item in s.inputs])):
-        _check_isolation(runner, probes)
+    if runner.name != precise.name and (
+        batches := runner.test_batches([item for s in sample for item in s.inputs])
+    ):
+        _check_isolation(runner, batches)
     errors = [gap(*pair) for pair in zip(batcher.logits(runner, sample), expected, strict=True)]
     finite = [error for error in errors if np.isfinite(error)]
     if 2 * len(finite) < len(errors):  # the second pass can take a few

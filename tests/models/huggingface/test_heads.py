@@ -1,12 +1,14 @@
-import json
-
 import pytest
 import torch
+import transformers
 
 import coherence
 from coherence import CoherenceError
 from tests import tiny
-from tests.support import dialogue, write_lines
+from tests.support import (
+    dialogue,
+    write_lines,
+)
 
 COLUMNS = [f"p_{name}" for name in tiny.NLI]
 
@@ -59,7 +61,7 @@ def test_the_order_of_labels_is_the_checkpoints(labels, dialogues, folder):
 
 def test_unnamed_labels_are_never_guessed(dialogues, folder):
     model = tiny.network(labels=["LABEL_0", "LABEL_1", "LABEL_2"])
-    with pytest.raises(CoherenceError, match="--labels"):
+    with pytest.raises(CoherenceError, match="`labels=`"):
         coherence.score(dialogues, tiny.save(folder, model))
     with pytest.raises(CoherenceError, match="names 2 classes"):
         coherence.score(dialogues, folder, labels="entailment,not_entailment")
@@ -72,7 +74,7 @@ def test_the_position_embeddings_set_the_limit_where_the_tokenizer_has_none(
 ):
     model, words = tiny.network(architecture, max_position_embeddings=40), tiny.tokenizer()
     assert words.model_max_length > 1e29
-    with pytest.raises(CoherenceError, match=f"example '.*too long.* limit is {limit}.*--truncate"):
+    with pytest.raises(CoherenceError, match=f"example '.*too long.* limit is {limit}.*`truncate=True`"):
         coherence.score(dialogues, tiny.save(folder, model))
     cut = {"truncation": "longest_first", "max_length": limit}
     run = assert_as_stock(dialogues, folder, model, words, cut, truncate=True)
@@ -106,7 +108,8 @@ def test_stories_get_the_softmax_of_their_scores(head, pairs, folder):
         ({"head": "MaskedLM"}, "no trained classification head"),
         ({"head": "TokenClassification"}, "labels tokens"),
         ({"head": "MultipleChoice"}, "gives one score"),
-        ({"labels": ["score"]}, "pass --labels entailment"),
+        ({"labels": ["score"]}, 'pass `labels="entailment"`'),
+        ({"labels": ["LABEL_0"]}, "does not say what it means.*`hypothesis_first=True`"),
         ({"labels": ["negative", "positive"]}, "does not say which is entailment"),
         ({"vocab_size": 100}, "ones that the model does not have"),
     ],
@@ -124,15 +127,9 @@ def test_an_nli_head_cannot_choose_between_stories(pairs, folder):
 def test_a_two_way_head_is_refused_on_three_way_data(tmp_path, folder):
     data = write_lines(tmp_path / "data.jsonl", [dialogue(label="contradiction")])
     tiny.save(folder, tiny.network(labels=["entailment", "not_entailment"]))
-    with pytest.raises(CoherenceError, match="--two-way"):
+    with pytest.raises(CoherenceError, match="`ways=2`"):
         coherence.score(data, folder)
     assert "task:entailment-2way" in coherence.score(data, folder, ways=2).signature
-
-
-def test_a_folder_without_a_tokenizer_is_refused(dialogues, folder):
-    tiny.network().save_pretrained(folder)
-    with pytest.raises(CoherenceError, match="tokenizer"):
-        coherence.score(dialogues, folder)
 
 
 def test_nan_logits_give_no_figure(dialogues, folder):
@@ -140,31 +137,6 @@ def test_nan_logits_give_no_figure(dialogues, folder):
     model.classifier.bias.data[1] = torch.nan
     with pytest.raises(CoherenceError, match="NaN or infinite logits on example"):
         coherence.score(dialogues, tiny.save(folder, model))
-
-
-def test_remote_code_runs_only_with_the_flag(dialogues, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
-    tiny.save(folder, tiny.network())
-    (folder / "own.py").write_text(
-        "import pathlib\n"
-        "from transformers import BertConfig, BertForSequenceClassification\n"
-        f"pathlib.Path({str(tmp_path / 'ran')!r}).touch()\n"
-        "class Config(BertConfig):\n    model_type = 'own'\n"
-        "class Model(BertForSequenceClassification):\n    config_class = Config\n"
-    )
-    classes = {"AutoConfig": "own.Config", "AutoModelForSequenceClassification": "own.Model"}
-    config = json.loads((folder / "config.json").read_text()) | {"model_type": "own", "auto_map": classes}
-    (folder / "config.json").write_text(json.dumps(config))
-    with pytest.raises(CoherenceError, match="--trust-remote-code"):
-        coherence.score(dialogues, folder)
-    assert not (tmp_path / "ran").exists()
-    assert coherence.score(dialogues, folder, trust_remote_code=True).to_dict()["examples"] == 4
-    assert (tmp_path / "ran").exists()
-
-
-def test_an_absent_device_is_refused(dialogues, folder):
-    with pytest.raises(CoherenceError, match=r"cuda:99 is not available; torch finds .*cpu"):
-        coherence.score(dialogues, tiny.save(folder, tiny.network()), device="cuda:99")
 
 
 def test_the_batch_is_halved_when_memory_runs_out(tmp_path, folder, monkeypatch):
@@ -197,3 +169,68 @@ def test_classification_takes_the_query_and_the_text_as_a_pair(tmp_path, folder)
     inputs = [words(*texts, return_tensors="pt") for texts in (["Good."], ["Was it?", "Good."])]
     expected = [model(**one).logits.softmax(1)[0, 1].item() for one in inputs]
     assert list(coherence.score(data, folder, labels="neg,pos").to_pandas().p_pos) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "flips"),
+    [(["supported"], {}, False), (["hallucinated"], {}, True), (["score"], {"labels": "entailment"}, False)],
+)
+def test_one_logit_goes_through_a_sigmoid(dialogues, labels, options, flips):
+    model, words = tiny.network(labels=labels), tiny.tokenizer()
+    run = coherence.score(dialogues, model, tokenizer=words, threshold=0.3, **options)
+    frame = run.to_pandas()
+    logits = [
+        model(**words(*pair, return_tensors="pt")).logits.item()
+        for pair in zip(frame.premise, frame.hypothesis, strict=True)
+    ]
+    expected = torch.tensor(logits).mul(-1 if flips else 1).sigmoid().numpy()
+    assert frame.p_entailment.to_numpy() == pytest.approx(expected, abs=1e-4)
+    assert list(frame.prediction == "entailment") == list(expected >= 0.3)
+    assert not run.record.model.warnings
+
+
+def test_a_reranker_takes_the_hypothesis_first(dialogues):
+    model, words = tiny.network(labels=["LABEL_0"]), tiny.tokenizer()
+    row = coherence.score(dialogues, model, tokenizer=words, hypothesis_first=True).to_pandas().iloc[0]
+    logit = model(**words(row.hypothesis, row.premise, return_tensors="pt")).logits
+    assert row.p_entailment == pytest.approx(logit.sigmoid().item(), abs=1e-4)
+
+
+def test_a_checkers_verdicts_need_no_labels(dialogues):
+    run = coherence.score(
+        dialogues, tiny.network(labels=["Unsupported", "Supported"]), tokenizer=tiny.tokenizer()
+    )
+    assert run.record.model.classes == ["not_entailment", "entailment"]
+
+
+def test_zero_shot_equals_the_pipeline(tmp_path):
+    records = [
+        {
+            "task": "classification",
+            "id": name,
+            "units": ["It rained.", text],
+            "label": name,
+            "evidence": [[1]],
+        }
+        for name, text in {"sport": "The match was off.", "food": "We had soup."}.items()
+    ]
+    model, words = tiny.network(), tiny.tokenizer()
+    data = write_lines(tmp_path / "topics.jsonl", records)
+    pipeline = transformers.pipeline("zero-shot-classification", model=model, tokenizer=words)
+    ours = coherence.score(data, pipeline, hypothesis_template="It is about {}.").to_pandas()
+    theirs = coherence.score(
+        data,
+        lambda spans: pipeline(
+            [s["text"] for s in spans], ["food", "sport"], hypothesis_template="It is about {}."
+        ),
+    ).to_pandas()
+    assert list(ours.p_food) == pytest.approx(list(theirs.p_food), abs=1e-4)
+    with pytest.raises(CoherenceError, match=r"must hold \{label}"):
+        coherence.score(data, pipeline, hypothesis_template="It is about.")
+
+
+def test_a_head_must_suit_the_data(questions, dialogues, tmp_path):
+    with pytest.raises(CoherenceError, match="questions need an extractive or a language model"):
+        coherence.score(questions, tiny.save(tmp_path / "nli", tiny.network()))
+    with pytest.raises(CoherenceError, match="extracts answers to questions"):
+        coherence.score(dialogues, tiny.save(tmp_path / "qa", tiny.network("bert", "QuestionAnswering")))

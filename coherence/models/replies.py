@@ -1,13 +1,20 @@
-"""Parse a class, or a story's number, from a chat server's reply. An ambiguous reply has no answer."""
+"""Read a language model's written reply: a class, a story's number, or the answer to a question.
 
+An ambiguous reply has no answer.
+"""
+
+import json
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 
-from coherence.models.base import Reply
-from coherence.schemas.labels import Label
+from coherence.models.base import Reply, Unparsed
+from coherence.schemas.labels import INVALID, Label
+from coherence.schemas.predictions import Answer
+from coherence.tasks.qa import ABSTAIN, abstains
 
 MIN_MASS = 0.01
 """Below this, the label words' probabilities are noise: the model is about to say something else."""
@@ -21,13 +28,47 @@ _SENTENCE_START = r"(?:^|(?<=[.!?:>])|\b(?:so|thus|therefore|hence)\b)"
 _FINAL = rf"(?:\\boxed|<answer>|{_SENTENCE_START}[\W_]{{0,20}}(?:(?:the|my) )?final[ _]answer(?: is)?)"
 _ANSWER = rf"{_SENTENCE_START}[\W_]{{0,20}}(?:(?:the|my) )?(?:correct )?answer(?: is)?"
 _CLOSED = (
-    r"(?=[ \t*_\"'`)\]}$\u201d]*(?:$|[.,;!<(}\u2013\u2014\u3002\uff0c]|-+\s|:(?<!\d:))"
+    r"(?=[ \t*_\"'`)\]}$\u201d\u2019\u00bb\u300d]*(?:$|[.,;!<(}\u2013\u2014\u3002\uff0c]|-+\s|:(?<!\d:))"
     r"| +(?:because|since|it\b|(?:story )?is (?:the )?(?:more|most) plausible))"
     r"(?![.,]\d)(?!(?<=\d)[.)] \w.*\n\d[.)] )"
 )
 """What follows a word that is the answer, and not the start of a phrase such as "No way to tell"."""
 
 _SHORTEST_PREFIX = 3
+
+_MARKED = re.compile(r"^[\W_]*(?:(?:the|my) )?(?:final )?answer(?: is\b:?|[*_]*:)[\s*_]*", re.I | re.M)
+_NEXT_QUESTION = re.compile(r"(?<=\S)\s*\n(?:Question|Q):")
+"""A model that is not tuned to chat goes on with questions of its own, and answers them."""
+_PREAMBLE = re.compile(r"(?:[ \t]*(?:```\w*|\$\$|\\\[|.*:[*_]*)?[ \t\r]*\n)*")
+_TAGGED = re.compile(r"<((?:final_)?answer)>(.*?)</\1>", re.I | re.S)
+_BOXED = re.compile(r"\\boxed\s*\{((?:\\.|[^\\{}]|\{(?:\\.|[^\\{}]|\{[^{}]*\})*\})*)\}", re.S)
+_LATEX_TEXT = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:bf|it|rm)|mbox)\s*\{([^{}]*)\}")
+_PAIRS = ("**", "__", "``", '""', "''", "$$", "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "«»", "「」")
+_WRAPPED = re.compile(
+    "(?:{})[.\u3002]?".format(
+        "|".join(rf"[{a}]+((?:[^{a}{b}]|(?<=\w)['\u2019](?=\w))+)[{b}]+" for a, b in map(tuple, _PAIRS))
+    )
+)
+_TEXT = (
+    r"(?:the|this) (?:(?:given|provided|above) )?"
+    r"(?:text|context|passage|document|paragraph|article|dialogue|conversation|story|excerpt|information)"
+    r"(?: (?:given|provided|above))*"
+)
+_TOLD = r"(?:(?:explicitly|directly) )?(?:mentioned|stated|specified|given|provided|answered|indicated)"
+_REFUSAL = re.compile(
+    rf"(?:(?:i'm )?sorry,? (?:but )?|unfortunately,? )?(?:(?:based on|according to|from|in) {_TEXT},? )?(?:"
+    rf"(?:(?:it|this|that|the answer|(?:the|this|that) information)(?: is|'s) )?(?:not {_TOLD}|no answer)"
+    rf"(?: (?:in|by) {_TEXT})?\W*(?:$|(?<=[.;:,\u2013\u2014] ))"
+    rf"|.*(?:\bnot|n't) (?:{_TOLD} |found |available )?(?:anywhere )?in {_TEXT}\W*$"
+    rf"|(?:{_TEXT}|it) (?:does not|doesn't) (?:(?:explicitly|directly) )?"
+    r"(?:say|mention|state|specify|give|provide|contain|include|indicate|answer|tell)\b"
+    r"|(?:there is |there's )?(?:no|not enough|insufficient) (?:information|mention)\b"
+    r"|(?:(?:it|this|the answer|(?:the|this) question) )?(?:cannot|can't) be (?:answered|determined)\b"
+    r"|i(?: cannot| can't| am unable to|'m unable to) (?:answer|determine|tell|find)\b"
+    r"|i (?:do not|don't) (?:know|have enough information)\W*(?:$|(?:from|based|to|the answer)\b)"
+    r"|n/a\W*$)"
+)
+_HEDGE = re.compile(r"(?<!sorry,)(?<!sorry) (?:but|however|although|though|probably|likely)\b")
 
 
 class GeneratedToken(NamedTuple):
@@ -127,3 +168,65 @@ def _token_at(text: str, offset: int, positions: Sequence[GeneratedToken]) -> Ge
 def _as_text(token: str) -> str:
     """Some servers give a token as the vocabulary spells it."""
     return token.translate({0x2581: " ", 0x120: " ", 0x10A: "\n"})
+
+
+def unparsed(why: Unparsed) -> Reply:
+    return Reply(None, INVALID, unparsed=why)
+
+
+def read_label(text: str, positions: Sequence[GeneratedToken], by_label: dict[Label, str]) -> Reply:
+    """The reply to a prompt that is answered with one of these words."""
+    words = list(by_label.values())
+    if (parsed := parse(text, words)) is None:
+        return unparsed(Unparsed.UNCLEAR)
+    return reply_for(list(by_label), parsed.word, probabilities(text, parsed, positions, words))
+
+
+def read_answer(text: str, *, cut_off: bool = False) -> Reply:
+    """The reply to a question. One that was cut off counts only if its answer had ended by then."""
+    if (start := answer_start(text)) is None:
+        return unparsed(Unparsed.CUT if cut_off else Unparsed.EMPTY)
+    reply, *more = _NEXT_QUESTION.split(text[start:], maxsplit=1)
+    if marked := set(map(_unwrapped, _marked_answers(reply))):
+        if len(marked) > 1:
+            return unparsed(Unparsed.UNCLEAR)
+        (answer,) = marked
+    else:
+        if marks := list(_MARKED.finditer(reply)):
+            reply = reply[marks[-1].end() :]
+        line, line_end, _ = (_PREAMBLE.sub("", reply, count=1) or reply * (not cut_off)).partition("\n")
+        is_open = re.search(r"<answer>|^\s*\{\s*$", line, re.I)
+        if cut_off and (is_open or not (line_end or more)):
+            return unparsed(Unparsed.ENDLESS)
+        answer = _unwrapped(line)
+    if not answer:
+        return unparsed(Unparsed.EMPTY)
+    return Reply(None, None if _refuses(answer) else Answer.from_text(answer).label, is_free_text=True)
+
+
+def _marked_answers(reply: str) -> list[str]:
+    """What stands in `\\boxed{}`, in `<answer>` tags, or under `answer` in a JSON object."""
+    with suppress(ValueError, AttributeError, KeyError):
+        fields = json.loads(re.sub(r"```\w*", "", reply))
+        answer = {key.casefold(): value for key, value in fields.items()}["answer"]
+        return [ABSTAIN if answer is None else str(answer)]
+    return [_from_latex(box) for box in _BOXED.findall(reply)] or [tag[1] for tag in _TAGGED.findall(reply)]
+
+
+def _from_latex(formula: str) -> str:
+    plain = re.sub(r"(?<!\\)[{}]", "", _LATEX_TEXT.sub(r"\1", formula))
+    return re.sub(r"\\([%$&#_{}])", r"\1", re.sub(r"\\[ ,;]|~", " ", plain))
+
+
+def _unwrapped(answer: str) -> str:
+    """Without the quotes, Markdown or LaTeX around the whole of it."""
+    answer = " ".join(_LATEX_TEXT.sub(r"\1", answer).replace("**", "").split())
+    wrapped = _WRAPPED.fullmatch(answer)
+    return _unwrapped(wrapped[wrapped.lastindex or 0]) if wrapped else answer
+
+
+def _refuses(answer: str) -> bool:
+    """Whether it says that the text has no answer, and does not go on to offer one."""
+    plain = answer.casefold().replace("\u2019", "'")
+    is_plain_refusal = _REFUSAL.match(plain) and not _HEDGE.search(plain)
+    return bool(is_plain_refusal or re.search(rf"\b{ABSTAIN}\b", plain) or abstains(answer))

@@ -1,5 +1,3 @@
-import dataclasses
-import math
 import os
 import subprocess
 import sys
@@ -8,8 +6,6 @@ from random import Random
 import pytest
 import torch
 import transformers
-from hypothesis import given
-from hypothesis import strategies as st
 
 import coherence
 from coherence.models.huggingface.batching import Batcher
@@ -19,22 +15,11 @@ from coherence.models.huggingface.encoders import Encoded, Input
 from coherence.models.huggingface.fast import packed, selection
 from coherence.models.huggingface.fast.onednn import copy_of
 from coherence.models.huggingface.fast.padded import PaddedClassifier, padded_extent
-from coherence.models.precision import is_stable, probabilities
 from tests import tiny
-from tests.support import MINILM
-
-
-def both(data, folder, **options):
-    return [coherence.score(data, folder, exact=exact, **options) for exact in (False, True)]
-
-
-def model_of(run):
-    return run.to_dict()["model"]
-
-
-def probs(run):
-    return run.to_pandas().filter(like="p_").to_numpy()
-
+from tests.models.support import both, model_of, probs
+from tests.support import (
+    MINILM,
+)
 
 VARIANTS = [
     *((architecture, {}) for architecture in sorted(selection.FAMILIES)),
@@ -114,14 +99,6 @@ def test_a_halved_batch_recovers():
     assert (sizes[0], max(sizes), sum(sizes)) == (1, 8, 204)
 
 
-def test_a_model_can_run_in_one_narrow_type(dialogues, folder):
-    tiny.save(folder, tiny.network("roberta", initializer_range=0.1))
-    narrow, wide = (coherence.score(dialogues, folder, dtype=dtype) for dtype in ("bfloat16", "float32"))
-    assert [model_of(narrow)[key] for key in ("dtype", "path")] == ["bfloat16", "packed"]
-    assert (model_of(wide)["dtype"], model_of(wide)["computed"]) == ("float32", model_of(narrow)["computed"])
-    assert probs(narrow) == pytest.approx(probs(wide), abs=0.05)
-
-
 @pytest.mark.slow("starts another interpreter")
 def test_a_narrow_type_is_packed_on_a_processor_without_its_instructions(folder):
     tiny.save(folder, tiny.network("roberta", initializer_range=0.1))
@@ -134,18 +111,6 @@ def test_a_narrow_type_is_packed_on_a_processor_without_its_instructions(folder)
     older = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     done = subprocess.run([sys.executable, "-c", program, folder], env=older, capture_output=True, text=True)
     assert done.stdout.split() == ["packed", "packed"], done.stderr
-
-
-def test_a_second_copy_that_does_not_fit_is_dropped_with_a_warning(with_bf16, dialogues, monkeypatch):
-    def cramped(network, dtype):
-        if dtype == torch.bfloat16:
-            raise torch.OutOfMemoryError
-        return copy_of(network, dtype)
-
-    monkeypatch.setattr(selection, "copy_of", cramped)
-    run = coherence.score(dialogues, with_bf16)
-    assert model_of(run)["dtype"] == "float32"
-    assert any("did not fit in memory" in warning for warning in run.record.warnings)
 
 
 @pytest.mark.parametrize(("architecture", "changes"), VARIANTS)
@@ -171,61 +136,6 @@ def test_a_path_that_differs_from_stock_is_dropped(fault, dialogues, folder, mon
     assert probs(quick) == pytest.approx(probs(exact), abs=2e-5)
 
 
-@pytest.fixture
-def with_bf16(monkeypatch, folder):
-    """Real bf16 arithmetic, which any processor can emulate, and a model that is unsure of some spans."""
-    monkeypatch.setattr(selection, "reduced_precision", lambda device: torch.bfloat16)
-    model = tiny.network("roberta", initializer_range=0.2)
-    model.classifier.out_proj.weight.data *= 2
-    return tiny.save(folder, model)
-
-
-def test_reduced_precision_with_a_second_pass_gives_the_labels_of_fp32(with_bf16):
-    quick, exact = both("starter-dialogues", with_bf16)
-    assert model_of(quick)["dtype"] == "bfloat16+float32"
-    assert list(probs(quick).argmax(1)) == list(probs(exact).argmax(1))
-    for ours, theirs in zip(probs(quick), probs(exact), strict=True):
-        second, top = sorted(ours)[-2:]
-        assert math.log(top / second) > selection.MIN_ERROR_BOUND or ours == pytest.approx(theirs, abs=2e-5)
-
-
-@pytest.mark.parametrize("fault", ["overflow", "drift"])
-def test_reduced_precision_that_goes_wrong_after_its_check_changes_no_label(fault, with_bf16, monkeypatch):
-    choose, run_batch, checked = selection.choose, packed.Packed.__call__, []
-
-    def faulty(self, batch):
-        logits = run_batch(self, batch).clone()
-        if checked and self.dtype == "bfloat16":
-            logits[0] = torch.nan if fault == "overflow" else 0
-        return logits
-
-    monkeypatch.setattr(selection, "choose", lambda *given: checked.append(choose(*given)) or checked[0])
-    monkeypatch.setattr(packed.Packed, "__call__", faulty)
-    quick, exact = both("starter-dialogues", with_bf16)
-    assert model_of(quick)["dtype"] == ("bfloat16+float32" if fault == "overflow" else "float32")
-    assert list(probs(quick).argmax(1)) == list(probs(exact).argmax(1))
-
-
-@given(st.integers(0, 10**6))
-def test_no_error_within_the_doubt_changes_a_settled_answer(seed):
-    def outcome(logits):
-        shares = probabilities(logits)
-        second, top = sorted(shares)[-2:]
-        return shares.index(top), top - second >= 0.5
-
-    rng = Random(seed)
-    for _ in range(50):
-        logits = [rng.gauss(0, 1.5) for _ in range(rng.randint(2, 4))]
-        moved = [logit + rng.choice([0, 0.25]) for logit in logits]
-        assert not is_stable(probabilities(logits), 0.25, [0.5]) or outcome(logits) == outcome(moved)
-    assert is_stable([0.99, 0.01], 0.25, [0.5])
-
-
-def test_a_margin_of_exactly_the_bound_is_unstable():
-    margins = ([step / 64 + 0.25, step / 64, -3.0] for step in range(-128, 128))
-    assert not any(is_stable(probabilities(logits), 0.25, []) for logits in margins)
-
-
 @pytest.mark.parametrize(
     ("name", "instructions", "expected"),
     [
@@ -241,10 +151,37 @@ def test_bf16_is_used_only_on_processors_where_it_is_faster(name, instructions, 
     assert reduced_precision(torch.device("cpu")) == expected
 
 
-@pytest.mark.parametrize(("dtype", "warns"), [("bfloat16+float32", True), ("float32", False)])
-def test_a_new_threshold_on_16_bit_predictions_is_warned_of(dialogues, dtype, warns):
-    run = coherence.score(dialogues, lambda spans: [0.6] * len(spans))
-    source = run.record.model.model_copy(update={"dtype": dtype})
-    run = dataclasses.replace(run, record=run.record.model_copy(update={"model": source}))
-    warnings = coherence.rescore(run, threshold=0.3).record.warnings
-    assert any("reduced precision" in warning for warning in warnings) == warns
+HYBRIDS = {
+    "lfm2": {"layer_types": ["conv", "full_attention"], "num_key_value_heads": 1},
+    "qwen3_5_text": {
+        "layer_types": ["linear_attention", "full_attention"],
+        "num_key_value_heads": 1,
+        **dict.fromkeys(("head_dim", "linear_key_head_dim", "linear_value_head_dim"), 16),
+        **dict.fromkeys(("linear_num_key_heads", "linear_num_value_heads"), 2),
+    },
+}
+
+
+@pytest.mark.parametrize("architecture", HYBRIDS)
+@pytest.mark.parametrize(("batch_tokens", "spread"), [(None, 0.3), (16, 0.02)])
+def test_a_hybrid_model_fails_the_check_of_shared_prefixes(
+    architecture, batch_tokens, spread, dialogues, folder
+):
+    network = tiny.network(architecture, "CausalLM", initializer_range=spread, **HYBRIDS[architecture])
+    quick, exact = both(dialogues, tiny.save(folder, network), batch_tokens=batch_tokens)
+    first = model_of(quick)["paths"][0]
+    assert (first["name"], "others in its batch" in first["dropped"]) == ("shared prefixes", True)
+    assert probs(quick) == pytest.approx(probs(exact), abs=1e-4)
+
+
+def test_packing_is_checked_even_where_no_two_spans_share_a_batch(dialogues, folder, monkeypatch):
+    packing = packed.Packing
+
+    def as_one_sequence(lengths, device, attention):
+        leaking = packing(lengths, device, attention)
+        leaking.lengths = [sum(lengths)]
+        return leaking
+
+    monkeypatch.setattr(packed, "Packing", as_one_sequence)
+    run = coherence.score(dialogues, tiny.save(folder, tiny.network()), batch_tokens=1)
+    assert "others in its batch" in model_of(run)["paths"][0]["dropped"]
