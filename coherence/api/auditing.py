@@ -21,7 +21,6 @@ from coherence.perturbations.mirror import with_mirror_images
 from coherence.schemas.examples import as_record
 from coherence.scoring.models import AnyModel
 from coherence.scoring.pipeline import Scorer
-from coherence.tasks.base import FreeText
 
 _NEED_A_MODEL = {
     *("paraphrases", "tokenizer", "field", "sentence", "only", "by", "sample"),
@@ -66,7 +65,7 @@ def audit(
     with collecting_warnings() as warnings:
         corpus = corpus_of(_labelled(data, options), own.figure)
         training = None if train is None else corpus_of(Dataset.read(train, settings, own.train_where))
-        if parts is not None and "answers" in chosen and not isinstance(corpus.task.output, FreeText):
+        if parts is not None and "answers" in chosen and not corpus.are_questions:
             raise CoherenceError(f"the part answers is for questions, and this is {corpus.task.kind} data")
         scorer = None if model is None else Scorer(model, corpus.settings, tokenizer=tokenizer)
         perturbing = _perturbing(corpus.dataset, own.only, own, paraphrases)

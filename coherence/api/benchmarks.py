@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Literal, Unpack
 
 from coherence.api.keywords import public
-from coherence.auditing.suite.benchmarks import find_tasks
+from coherence.auditing.suite.benchmarks import audit_task, find_tasks
 from coherence.auditing.suite.given_scores import Score, read_scores
-from coherence.auditing.suite.methods import audit_task
 from coherence.auditing.suite.result import SuiteResult
 from coherence.errors import CoherenceError, collecting_warnings, note
 from coherence.options.keywords import SuiteKeywords

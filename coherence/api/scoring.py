@@ -46,7 +46,7 @@ def score(
     """
     settings = Settings.among(options)
     if (model is None) == (predictions is None):
-        raise CoherenceError("give either --model or --predictions, and not both")
+        raise CoherenceError("give either `model=` or `predictions=`, and not both")
     plan = SpanPlan.read(data, full_set, settings, **dict(SelectionOptions.among(options)))
     if model is not None:
         return Scorer(model, plan.settings, tokenizer=tokenizer).score(plan)
@@ -113,6 +113,6 @@ def dry_run(
     """
     settings = Settings.among(options)
     if model is None:
-        raise CoherenceError("--dry-run counts what a model would be asked; give --model")
+        raise CoherenceError("a dry run counts what a model would be asked; give `model=`")
     plan = SpanPlan.read(data, full_set, settings, **dict(SelectionOptions.among(options)))
     return Cost(**Scorer(model, plan.settings, tokenizer=tokenizer).cost(plan))

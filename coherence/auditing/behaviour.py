@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from coherence.auditing.corpus import NONE, Corpus
-from coherence.auditing.outputs import output_of
-from coherence.auditing.subgroups import Members
+from coherence.auditing.model_answers import Members, output_of
 from coherence.errors import CoherenceError, collecting_warnings, count, warn
 from coherence.perturbations.catalogue import Perturbation
 from coherence.schemas.arrays import Bools, Labels
@@ -109,10 +108,10 @@ class AuditedModel:
         return answers, np.array(labels, dtype=object)
 
     def overall(self) -> Overall:
-        given, gold = (self._output.kinds(labels[self.among]) for labels in (self._labels, self._gold))
+        given, gold = (self._output.by_answer(labels[self.among]) for labels in (self._labels, self._gold))
         shares = {name: self.corpus.rate(mask, self.among) for name, mask in given.items()}
         always = None
-        for name in self._output.constant_kinds():
+        for name in self._output.uninformative():
             elsewhere = given[name][~gold[name]]
             if len(elsewhere) and min(elsewhere.mean(), given[name].mean()) >= CONSTANT_FROM:
                 always = name

@@ -42,7 +42,7 @@ class CueCounts(NamedTuple):
 
 
 class Corpus(ABC):
-    """What does not depend on the kind of output. The `by_*.py` modules have the rest."""
+    """What does not depend on the kind of output. The `*_corpus.py` modules have the rest."""
 
     longest_cue: ClassVar[int]
     """In words."""
@@ -57,6 +57,7 @@ class Corpus(ABC):
     lead_in: ClassVar[str] = ""
     """Starts a finding whose accuracy would otherwise be taken for one on the label."""
     has_class_scores: ClassVar[bool] = True
+    are_questions: ClassVar[bool] = False
 
     def __init__(self, dataset: Dataset, figures: Sequence[str] = ()) -> None:
         """Every example must have a label. `figures` are the official ones; mining aims at the first."""
@@ -122,7 +123,7 @@ class Corpus(ABC):
         """The most frequent label. A tie goes to the first."""
         return self.classes[np.bincount(self.gold if among is None else self.gold[among]).argmax()]
 
-    def tally(self, rows: Bools) -> Ints:
+    def rows_by_example(self, rows: Bools) -> Ints:
         """By example, how many of its rows are among these."""
         return np.bincount(self.owner[rows], minlength=len(self))
 

@@ -50,7 +50,7 @@ class Cues:
 def _productivity(corpus: Corpus, cue: str, field: str, label: str, among: Bools) -> tuple[Rate, Bools]:
     """With the examples to which the cue applies."""
     rows = corpus.fields.words(field).holding(cue.split())
-    applies = among & (corpus.tally(rows) == 1)
+    applies = among & (corpus.rows_by_example(rows) == 1)
     return corpus.rate(corpus.cue_is_right(rows, label)[applies], applies), applies
 
 

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coherence.auditing.lemmas import is_of_letters, lemmas
-from coherence.auditing.words import Words
+from coherence.auditing.words import Words, is_of_letters, lemmas
 from coherence.errors import find_name
 from coherence.perturbations.words import fold
 from coherence.schemas.arrays import Bools, Floats

@@ -4,13 +4,12 @@ import math
 from collections.abc import Collection, Iterator
 
 from coherence.auditing.answer_position import AnswerShortcuts
+from coherence.auditing.baselines import AgainstBaseline
 from coherence.auditing.behaviour import PerturbationResult
 from coherence.auditing.corpus import Corpus
 from coherence.auditing.cues import Cue
-from coherence.auditing.outputs import NO_ANSWER
+from coherence.auditing.model_answers import ANSWER, BREAK, FAR, HANS, NEAR, NO_ANSWER, OBEY, RULES
 from coherence.auditing.pipeline import Audit
-from coherence.auditing.scores import Contest
-from coherence.auditing.subgroups import ANSWER, BREAK, FAR, HANS, NEAR, OBEY, RULES
 from coherence.auditing.words import MIN_COUNT
 from coherence.metrics.official import TITLES
 from coherence.perturbations.catalogue import field_names
@@ -54,13 +53,13 @@ def _exceeds(rate: Rate, other: Rate, tests: int = 1) -> bool:
     return _is_rare(log_p[0], tests)
 
 
-def _beats(what: str, contest: Contest) -> Iterator[Finding]:
-    if contest.above_floor:
-        rate = contest.scores.accuracy
-        text = f"{what} gets {_rate_text(rate)} right, where {contest.against} gets"
-        yield (rate.value or 0) - contest.floor, f"{text} {percent(contest.floor)}% of the same examples."
-    elif (test := contest.figure_test) and test.above_chance:
-        figure = contest.scores.official[test.figure]
+def _beats(what: str, tested: AgainstBaseline) -> Iterator[Finding]:
+    if tested.above_floor:
+        rate = tested.scores.accuracy
+        text = f"{what} gets {_rate_text(rate)} right, where {tested.against} gets"
+        yield (rate.value or 0) - tested.floor, f"{text} {percent(tested.floor)}% of the same examples."
+    elif (test := tested.figure_test) and test.above_chance:
+        figure = tested.scores.official[test.figure]
         yield (
             (figure.value or 0) - test.shuffled,
             f"{what} scores {percent(figure.value)} {interval(figure.interval)} in {TITLES[test.figure]}, "
@@ -134,9 +133,9 @@ def _data(audit: Audit) -> Iterator[Finding]:
         first = f"({listed[0].rule}{', and so on' if listed[1:] else ''})"
         what = f"A cascade of {len(listed)} rules {first}" if listed[1:] else f"One rule {first}"
         yield from _beats(corpus.lead_in + what, audit.cascade.results.cascade)
-    for field, contest in (audit.bag or {}).items():
+    for field, tested in (audit.bag or {}).items():
         alone = " alone" if len(corpus.fields.texts) > 1 else ""
-        yield from _beats(f"{corpus.lead_in}A bag of the words of the {field}{alone}", contest)
+        yield from _beats(f"{corpus.lead_in}A bag of the words of the {field}{alone}", tested)
 
 
 def _model(audit: Audit) -> Iterator[Finding]:

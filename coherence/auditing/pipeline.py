@@ -8,19 +8,18 @@ import numpy as np
 
 from coherence.auditing import rules
 from coherence.auditing.answer_position import AnswerShortcuts, answer_shortcuts
-from coherence.auditing.bag import bags
-from coherence.auditing.baselines import Baselines, baselines
+from coherence.auditing.bag_of_words import bags_of_words
+from coherence.auditing.baselines import AgainstBaseline, Baselines, baselines
 from coherence.auditing.behaviour import AuditedModel, Overall, PerturbationResult, Subgroup
-from coherence.auditing.by_class import ClassCorpus
-from coherence.auditing.by_option import OptionCorpus
-from coherence.auditing.by_question import AnswerabilityCorpus, CandidateCorpus, candidates_of
+from coherence.auditing.class_corpus import ClassCorpus
 from coherence.auditing.corpus import Corpus
 from coherence.auditing.cues import Cues, carried_over, find_cues
 from coherence.auditing.leaks import Leak, find_leaks
 from coherence.auditing.mining import mine
+from coherence.auditing.model_answers import members, members_by_answer
+from coherence.auditing.option_corpus import OptionCorpus
+from coherence.auditing.question_corpus import AnswerabilityCorpus, CandidateCorpus, candidates_of
 from coherence.auditing.rule_file import read_rules
-from coherence.auditing.scores import Contest
-from coherence.auditing.subgroups import members, members_by_answer
 from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError, note
 from coherence.metrics.official import BY_QUESTION, POSITIVE, official_figures
@@ -28,7 +27,7 @@ from coherence.options.auditing import AuditOptions
 from coherence.perturbations.catalogue import NEEDS_EVIDENCE, Perturbation, PerturbationOptions, choose
 from coherence.scoring.pipeline import Scorer
 from coherence.stats.folds import hashed_folds
-from coherence.tasks.base import Classes, FreeText, Options
+from coherence.tasks.base import Classes, Options
 
 Part: TypeAlias = Literal["baselines", "cues", "rules", "bag", "answers", "model", "groups"]
 ON_LABELS: tuple[Part, ...] = ("baselines", "cues", "rules", "bag")
@@ -47,7 +46,7 @@ class Audit:
     train_cues: Cues | None = None
     leaks: list[Leak] | None = None
     cascade: rules.Cascade | None = None
-    bag: dict[str, Contest] | None = None
+    bag: dict[str, AgainstBaseline] | None = None
     answers: AnswerShortcuts | None = None
     model: Overall | None = None
     perturbations: list[PerturbationResult] | None = None
@@ -64,8 +63,8 @@ def corpus_of(dataset: Dataset, figure: str | None = None, official: Sequence[st
     figures, output = official or official_figures(dataset.examples), dataset.task.output
     if figure is not None:
         figures = tuple(dict.fromkeys([_figure_for(dataset, figure), *figures]))
-    if not isinstance(output, FreeText):
-        return (OptionCorpus if isinstance(output, Options) else ClassCorpus)(dataset, figures)
+    if kind := {Classes: ClassCorpus, Options: OptionCorpus}.get(type(output)):
+        return kind(dataset, figures)
     if all(map(candidates_of, dataset.examples)):
         return CandidateCorpus(dataset, figures)
     return AnswerabilityCorpus(dataset)
@@ -73,8 +72,8 @@ def corpus_of(dataset: Dataset, figure: str | None = None, official: Sequence[st
 
 def _figure_for(dataset: Dataset, name: str) -> str:
     figure = name.replace("-", "_")
-    if not isinstance(dataset.task.output, Classes):
-        raise CoherenceError(f"--figure is for data with classes, and this is {dataset.task.kind} data")
+    if not dataset.task.output.names:
+        raise CoherenceError(f"`figure=` is for data with classes, and this is {dataset.task.kind} data")
     if figure in BY_QUESTION and POSITIVE not in dataset.task.output.names:
         raise CoherenceError(f"F1a is the F1 of the label {POSITIVE}, which {dataset.name} lacks")
     return figure
@@ -88,7 +87,7 @@ def cascade_for(
     leaking = {column for leak in leaks for column in leak.columns}
     if options.rules:
         if options.mine:
-            raise CoherenceError("--column is for mined rules, so it cannot go with --rules")
+            raise CoherenceError("`mine=` is for mined rules, so it cannot go with `rules=`")
         file = read_rules(options.rules)
         rules.check_against(file, corpus, train, leaking)
         return rules.apply(file, f"from {options.rules}", corpus, train, everyone)
@@ -114,7 +113,7 @@ def run_audit(
     """The model is loaded last, after any mistake in the options has been found."""
     if train:
         corpus.check_training(train)
-    audit, are_questions = Audit(corpus, train), isinstance(corpus.task.output, FreeText)
+    audit = Audit(corpus, train)
     perturbations = choose(corpus.dataset, perturbing) if "model" in parts else []
     if not (reason := corpus.nothing_to_predict()):
         _audit_labels(audit, parts, options)
@@ -122,7 +121,7 @@ def run_audit(
         raise CoherenceError(reason)
     elif not set(parts).isdisjoint(ON_LABELS):
         audit.not_applicable.append(reason)
-    if "answers" in parts and are_questions:
+    if "answers" in parts and corpus.are_questions:
         audit.answers = answer_shortcuts(corpus, train)
     if scorer is None:
         return audit
@@ -130,7 +129,7 @@ def run_audit(
     model = AuditedModel(scorer, corpus, options.sample)
     audit.model = model.overall()
     if "groups" in parts:
-        audit.groups = model.groups([*groups, *(members_by_answer(corpus) if are_questions else ())])
+        audit.groups = model.groups([*groups, *(members_by_answer(corpus) if corpus.are_questions else ())])
     if "model" in parts:
         _perturb(audit, model, perturbations, perturbing.only)
     return audit
@@ -147,7 +146,7 @@ def _audit_labels(audit: Audit, parts: Collection[str], options: AuditOptions) -
         audit.cues = find_cues(corpus, options)
         audit.train_cues = carried_over(find_cues(train, options), corpus) if train else None
     if "bag" in parts:
-        audit.bag = dict(bags(corpus, train))
+        audit.bag = dict(bags_of_words(corpus, train))
 
 
 def _perturb(audit: Audit, model: AuditedModel, chosen: Sequence[Perturbation], named: Sequence[str]) -> None:

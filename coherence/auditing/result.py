@@ -14,7 +14,7 @@ from rich.text import Text
 
 from coherence.auditing.findings import NOTHING, findings
 from coherence.auditing.pipeline import Audit
-from coherence.auditing.tables import LEGEND, floors, summary, tables
+from coherence.auditing.sections import LEGEND, floors, summary, tables
 from coherence.errors import CoherenceError
 from coherence.io.output import PAGE, RULES, Output
 from coherence.reporting.display import Block, Result, frame, printable
@@ -61,7 +61,7 @@ class AuditResult(Audit, Result):
         single = {"baselines": self.baselines, "rules": results, "answers": self.answers, "model": self.model}
         result |= {key: asdict(part) for key, part in single.items() if part is not None}
         if self.bag is not None:
-            result["bag_of_words"] = {name: asdict(contest) for name, contest in self.bag.items()}
+            result["bag_of_words"] = {name: asdict(tested) for name, tested in self.bag.items()}
         for key in ("leaks", "perturbations", "evidence", "groups"):
             if (items := getattr(self, key)) is not None:
                 result[key] = list(map(asdict, items))

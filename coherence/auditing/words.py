@@ -1,16 +1,18 @@
-"""The words and n-grams of many texts, as arrays, so that 400,000 texts take seconds."""
+"""The words, n-grams and lemmas of many texts, as arrays, so that 400,000 texts take seconds."""
 
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from coherence.errors import CoherenceError
+from coherence.perturbations.languages import code, mismatch
 from coherence.perturbations.words import tokens
 from coherence.schemas.arrays import Bools, Ints
 
@@ -102,3 +104,40 @@ class Words:
         ends = np.minimum(starts + step, len(self.ids) - 1)
         inside: Bools = (starts + step == ends) & (self.rows[ends] == self.rows[starts])
         return inside
+
+
+@cache
+def _russian() -> Any:
+    import pymorphy3
+
+    return pymorphy3.MorphAnalyzer()
+
+
+@lru_cache(maxsize=200_000)
+def _russian_lemma(word: str) -> str:
+    return str(_russian().parse(word)[0].normal_form)
+
+
+def lemmas(words: Sequence[str], language: str, *, check_script: bool = True) -> list[str]:
+    """Each word's lemma, out of context. A word with a digit or an apostrophe stays as it is."""
+    plain = list(filter(is_of_letters, words))
+    if check_script and (fault := mismatch(language, plain)):
+        raise CoherenceError(f"cannot find lemmas: {fault}")
+    lemma_of = dict(zip(plain, _lemmas(plain, language), strict=True))
+    return [lemma_of.get(word, word) for word in words]
+
+
+def is_of_letters(word: str) -> bool:
+    return not any(char.isdigit() or char in "_'" for char in word)
+
+
+def _lemmas(words: Sequence[str], language: str) -> list[str]:
+    """pymorphy3's first for Russian, and otherwise simplemma's."""
+    if code(language) == "ru":
+        return list(map(_russian_lemma, words))
+    import simplemma
+
+    try:
+        return [simplemma.lemmatize(word, lang=code(language)).lower() for word in words]
+    except ValueError:
+        raise CoherenceError(f"cannot find lemmas: there are none for the language {language!r}") from None

@@ -26,15 +26,15 @@ def token_limit(settings: Settings) -> int | None:
 def check(task: Task[Any], annotated: Sequence[Example], settings: Settings, *, gives_probs: bool) -> None:
     """Refuse what the protocol cannot score, before any time is spent on a model."""
     if settings.threshold is not None and not (task.output.takes_threshold or task.cutoff):
-        hint = "; pass --two-way to read this data so" if task.ways else ""
-        raise CoherenceError(f"--threshold applies to choice data and to two-way entailment{hint}")
+        hint = "; pass `ways=2` to read this data so" if task.ways else ""
+        raise CoherenceError(f"`threshold=` applies to choice data and to two-way entailment{hint}")
     if settings.protocol == "emnlp2021":
         if settings.threshold is not None:
             raise CoherenceError(
-                "emnlp2021 has its own rule for the threshold; drop --threshold, or use stated"
+                "emnlp2021 has its own rule for the threshold; drop `threshold=`, or use stated"
             )
         if settings.max_spans or settings.window:
-            raise CoherenceError("emnlp2021 has neither --max-spans nor --window; use --protocol stated")
+            raise CoherenceError('emnlp2021 has neither `max_spans=` nor `window=`; use `protocol="stated"`')
         if fault := task.emnlp2021_fault(annotated):
             raise CoherenceError(f"emnlp2021 {fault}")
     elif gives_probs and task.output.takes_threshold and settings.threshold is None:

@@ -61,7 +61,7 @@ def check_can_cross_validate(annotated: int) -> None:
     if 0 < annotated < MIN_EXAMPLES:
         raise CoherenceError(
             f"cross-validating the threshold ρ needs {MIN_EXAMPLES} annotated examples, and the data has "
-            f"{annotated}; fix it with --threshold, such as --threshold 0.5"
+            f"{annotated}; fix it with `threshold=`, such as `threshold=0.5`"
         )
 
 

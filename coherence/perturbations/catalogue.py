@@ -153,7 +153,7 @@ def _agreement(data: LabelledData, options: PerturbationOptions) -> Iterator[Per
         return example.with_last_unit(seeded(seed, data.task.content(example)).choice(sentences))
 
     if not custom and (fault := _language_fault(data, sentences)):
-        yield _unavailable("unrelated-sentence", "agreement", f"{fault}; or give your own with --sentence")
+        yield _unavailable("unrelated-sentence", "agreement", f"{fault}; or give your own with `sentence=`")
     else:
         yield Perturbation("unrelated-sentence", "agreement", "with an unrelated sentence added", add)
     rename = partial(edits.rename_speakers, seed=seed)
@@ -247,7 +247,7 @@ def perturbed_records(
     if RANDOM_LABELS in options.only:
         sets[RANDOM_LABELS] = random_labels(data, 1 if share is None else share)
     elif share is not None:
-        raise CoherenceError(f"--share applies only to {RANDOM_LABELS}")
+        raise CoherenceError(f"`share=` applies only to {RANDOM_LABELS}")
     made = set()
     for name, examples in sets.items():
         for example in filter(None, examples):

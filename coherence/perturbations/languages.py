@@ -60,7 +60,9 @@ def mismatch(language: str, words: Sequence[str]) -> str | None:
     names = [unicodedata.name(word[0], "") for word in words[:5000] if word[0].isalpha()]
     if script is None or 2 * sum(name.startswith(script) for name in names) >= len(names):
         return None
-    return f"the text is not in the script of the language {language!r}; pass --language, as in --language ru"
+    return (
+        f'the text is not in the script of the language {language!r}; pass `language=`, as in `language="ru"`'
+    )
 
 
 def function_words(language: str) -> frozenset[str]:

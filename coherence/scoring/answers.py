@@ -94,7 +94,7 @@ def _check_line(plan: SpanPlan, example: Example, span: Span, answer: Answer, re
         for key, text in plan.task.named_texts(request).items():
             if record.fields.get(key, text) != text:
                 raise ValueError(
-                    f"the {key} of span {span} is not the data's: the data or the --template has changed "
+                    f"the {key} of span {span} is not the data's: the data or the `template=` has changed "
                     "since these predictions were made"
                 )
 

@@ -98,11 +98,13 @@ def score_again(run: Run, options: dict[str, Any]) -> Run:
     if options.get("protocol", before.protocol) != before.protocol:
         options.setdefault("threshold", None)
     if options.get("truncation") and run.record.model.truncation:
-        raise CoherenceError("--truncation declares what an outside model cut, and this run records its own")
+        raise CoherenceError("`truncation=` declares what an outside model cut, and this run records its own")
     plan = SpanPlan.read(run.plan.dataset, run.plan.larger, Settings.of(**before.model_dump() | options))
     _check(plan, gives_probs=False)
     if before.max_spans and plan.settings.seed != before.seed:
-        raise CoherenceError("--seed also chose this run's sample of spans, so another needs the model again")
+        raise CoherenceError(
+            "`seed=` also chose this run's sample of spans, so another needs the model again"
+        )
     answers = select(run.answers, plan, "the run")
     check_answers(plan, answers)
     return build_run(plan, answers, run.record.model)

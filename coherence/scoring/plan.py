@@ -20,7 +20,7 @@ SpansById: TypeAlias = dict[str, tuple[Example, Sequence[Span]]]
 
 class SpanPlan:
     def __init__(self, dataset: Dataset, larger: Dataset | None = None) -> None:
-        """`larger` is --full-set as it was read; `full_set` holds its examples as they are scored."""
+        """`larger` is `full_set=` as it was read; `full_set` holds its examples as they are scored."""
         self.dataset, self.larger, self.settings = dataset, larger, dataset.settings
         self.task = dataset.task
         if self.task.has_open_classes and task_for(dataset.as_read, self.settings).output != self.task.output:
@@ -72,7 +72,7 @@ class SpanPlan:
             for example in self.examples
         }
         if not any(fits.values()):
-            raise CoherenceError(f"no example's evidence fits in a window of {words} words; widen --window")
+            raise CoherenceError(f"no example's evidence fits in a window of {words} words; widen `window=`")
         self.left_out = [name for name, fit in fits.items() if not fit]
         texts = {self.task.content(example) for example in self.examples if not fits[example.id]}
         self.examples = [example for example in self.examples if fits[example.id]]
@@ -86,15 +86,14 @@ class SpanPlan:
         """
         labelled = [example for example in larger.as_read if example.label is not None]
         if not labelled:
-            raise CoherenceError(f"--full-set {larger.name} has no labels, so it gives no accuracy")
+            raise CoherenceError(f"`full_set=` {larger.name} has no labels, so it gives no accuracy")
         if larger.task.kind != self.task.kind:
             raise CoherenceError(
-                f"--full-set {larger.name} is {larger.task.kind} data, unlike {self.dataset.name}"
+                f"`full_set=` {larger.name} is {larger.task.kind} data, unlike {self.dataset.name}"
             )
         if larger.task.name != self.task.name:
             raise CoherenceError(
-                f"only one of {self.dataset.name} and {larger.name} is three-way; "
-                "pass --two-way or --three-way"
+                f"only one of {self.dataset.name} and {larger.name} is three-way; pass `ways=2` or `ways=3`"
             )
         content = {example.id: self.task.content(example) for example in self.examples}
         by_content = {content[e.id]: e.id for e in self.examples if e.label is not None}
@@ -142,7 +141,7 @@ class SpanPlan:
         if not wanted:
             raise CoherenceError(
                 f"no example in {self.dataset.name} has a label, so there is nothing to score; "
-                "add labels, or pass --all-spans to predict its spans anyway"
+                "add labels, or pass `all_spans=True` to predict its spans anyway"
             )
         for example in self.full_set or ():
             wanted.setdefault(example.id, (example, [full_span(example)]))

@@ -160,12 +160,13 @@ def _with_figures(run: Run, figures: Figures, names: Iterable[str]) -> Run:
 
 
 def _with_left_out_corrected(run: Run, figures: Figures, folder: Path) -> Run:
-    """Release 0.1 counted an example that --window left out wherever --full-set had it too."""
+    """Release 0.1 counted an example that `window=` left out wherever `full_set=` had it too."""
     record, plan = run.record, run.plan
     if plan.full_set is None or figures.examples_all == record.figures.examples_all:
         return run
     message = (
-        f"{folder} is from release 0.1, whose accuracy on the full set counted examples that --window left "
+        f"{folder} is from release 0.1, whose accuracy on the full set counted examples that "
+        "`window=` left "
         "out; that figure and the signature are corrected"
     )
     warn(message)

@@ -51,7 +51,7 @@ def _on_data(plan: SpanPlan, figures: Figures) -> Iterator[str]:
     if figures.examples == 0:
         yield "no example has its evidence annotated, so coherence cannot be computed"
     elif plan.settings.threshold is not None and figures.threshold is None:
-        yield "--threshold has no effect: the predictions are labels, not probabilities"
+        yield "`threshold=` has no effect: the predictions are labels, not probabilities"
     if plan.larger and plan.full_set:
         if unlabelled := sum(example.label is None for example in plan.larger.as_read):
             yield f"{count(unlabelled, 'unlabelled example')} of {plan.larger.name} left out"
@@ -87,9 +87,9 @@ def _on_two_way(plan: SpanPlan) -> Iterator[str]:
         bool(as_read[example.id].evidence) and not example.evidence for example in plan.examples
     ):
         yield (
-            f"--two-way drops the evidence of {count(dropped, CONTRADICTION)}, which now need "
+            f"`ways=2` drops the evidence of {count(dropped, CONTRADICTION)}, which now need "
             "not_entailment on every span, so coherence does not test whether the model finds it; leave "
-            "the flag out if the model is three-way"
+            "that out if the model is three-way"
         )
 
 
@@ -100,7 +100,7 @@ def _on_figures(figures: Figures) -> Iterator[str]:
     if undecided and is_nearly_all(undecided, figures.spans, figures.with_evidence):
         yield (
             f"ρ leaves {undecided:,} of {count(figures.spans, 'span')} undecided, so coherence says little "
-            "of the model's reasons; its probabilities are too close, and a smaller --threshold may help"
+            "of the model's reasons; its probabilities are too close, and a smaller `threshold=` may help"
         )
     pairs = {
         name: (100 * getattr(figures, name), 100 * getattr(figures.baseline, name))

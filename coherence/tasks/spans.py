@@ -98,7 +98,7 @@ def size_fault(example: Example, spans: int | None = None, fix: str = "Split it"
 
 
 def too_many_spans(example: Example, spans: int, max_spans: int | None) -> str | None:
-    return size_fault(example, min(spans, max_spans or spans), "Score a sample with --max-spans, split it")
+    return size_fault(example, min(spans, max_spans or spans), "Score a sample with `max_spans=`, split it")
 
 
 def full_span(example: Example) -> Span:

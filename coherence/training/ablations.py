@@ -58,25 +58,25 @@ def plan(
 ) -> list[Ablation]:
     names = [name.strip().casefold() for name in recipe.ablate]
     if recipe.share is not None and RANDOM_LABELS not in names:
-        raise CoherenceError(f"--share applies only to --ablate {RANDOM_LABELS}")
+        raise CoherenceError(f"`share=` applies only to `ablate=` {RANDOM_LABELS}")
     if names and not held_out:
-        raise CoherenceError("--ablate needs --test or --dev, on which to compare")
+        raise CoherenceError("`ablate=` needs `test=` or `dev=`, on which to compare")
     if names and recipe.select != "accuracy":
-        raise CoherenceError("ablated text has no evidence, so --ablate needs --select accuracy")
+        raise CoherenceError('ablated text has no evidence, so `ablate=` needs `select="accuracy"`')
     ablations = []
     others = [name for name in names if name != RANDOM_LABELS]
     for perturbation in choose(train, PerturbationOptions(only=others)) if others else ():
         changed = [_apply(perturbation, examples) for examples in (train.examples, dev, held_out)]
         if not any(map(perturbation.apply, train.examples)) or not changed[2] or (dev and not changed[1]):
             raise CoherenceError(
-                f"--ablate {perturbation.name} applies to no example of the training or held-out data"
+                f"`ablate=` {perturbation.name} applies to no example of the training or held-out data"
             )
-        about = f"{train.name} under --ablate {perturbation.name}"
+        about = f"{train.name} under `ablate=` {perturbation.name}"
         examples = learnable(train.task, changed[0], train.settings.template, about)
         ablations.append(Ablation(Variant(perturbation.name, examples, changed[1]), changed[2]))
     if RANDOM_LABELS in names:
         if not train.task.output.labels_for(train.examples[0]):
-            raise CoherenceError(f"--ablate {RANDOM_LABELS} draws from classes, and questions have none")
+            raise CoherenceError(f"`ablate=` {RANDOM_LABELS} draws from classes, and questions have none")
         examples = list(random_labels(train, 1 if recipe.share is None else recipe.share))
         ablations.append(Ablation(Variant(RANDOM_LABELS, examples, dev), ()))
     return ablations

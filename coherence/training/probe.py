@@ -65,12 +65,12 @@ def probe_layers(dataset: Dataset, model: str, design: Design) -> list[Probe]:
     if len(dataset) > MAX_EXAMPLES:
         raise CoherenceError(
             f"{dataset.name} has {len(dataset):,} examples, and the limit of a probe is {MAX_EXAMPLES:,}; "
-            "choose some with --where"
+            "choose some with `where=`"
         )
     dataset = dataset.with_examples(sorted(dataset, key=lambda example: example.id))
     targets = [_target(dataset, name, design) for name in dict.fromkeys(design.features)]
     with explaining_out_of_memory(
-        f"while probing {model}; use a smaller model, another --device, or fewer examples with --where"
+        f"while probing {model}; use a smaller model, another `device=`, or fewer examples with `where=`"
     ):
         vectors = layer_vectors(model, dataset, design.pooling)
         return [_probe(target, vectors, dataset.settings.seed) for target in targets]

@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 import coherence
-from coherence.auditing.conditions import Matcher
 from coherence.auditing.rule_file import Condition, RuleFile, read_rules
+from coherence.auditing.rules import Matcher
 from tests.auditing.support import corpus_of, pairs, sentence
 from tests.support import write_lines
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from coherence.auditing.scores import score
+from coherence.auditing.baselines import score
 from tests.auditing.support import corpus_of, counts, pairs
 from tests.support import write_lines
 

@@ -86,7 +86,7 @@ def test_no_example_is_scored_with_a_rho_tuned_on_itself(score):
     run = score([stories(name) for name in ids], model)
     assert run.to_dict()["threshold"]["values"] == [0.05, 0.55, 0.55, 0.55, 0.55]
     assert run.strict == 0.8
-    with pytest.raises(CoherenceError, match="--threshold"):
+    with pytest.raises(CoherenceError, match="`threshold=`"):
         score([stories(name) for name in ids[:9]], model)
 
 

@@ -65,7 +65,7 @@ def test_two_way_says_that_it_drops_the_evidence_of_contradictions(tmp_path):
     data = write_lines(tmp_path / "d.jsonl", examples)
     assert coherence.score(data, oracle(examples), cluster="id").to_dict()["warnings"] == []
     (warning,) = coherence.score(data, oracle(examples), ways=2, cluster="id").to_dict()["warnings"]
-    assert warning.startswith("--two-way drops the evidence of 1 contradiction")
+    assert warning.startswith("`ways=2` drops the evidence of 1 contradiction")
 
 
 def test_an_audit_warns_of_the_baseline_once(caplog):

@@ -6,9 +6,8 @@ from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from coherence.auditing.suite.benchmarks import Benchmark
+from coherence.auditing.suite.benchmarks import METHODS, Benchmark, TaskAudit
 from coherence.auditing.suite.given_scores import GivenScores
-from coherence.auditing.suite.methods import METHODS, TaskAudit
 from coherence.errors import count
 from coherence.metrics.official import TITLES
 from coherence.reporting.display import Block, Result, Table, frame, printable

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import vstack
 
-from coherence.auditing.bag import fit
+from coherence.auditing.bag_of_words import fit
+from coherence.auditing.baselines import PICK
 from coherence.auditing.corpus import NONE, RIGHT, WRONG, Corpus, CueCounts
-from coherence.auditing.scores import PICK
 from coherence.auditing.words import presence
 from coherence.errors import CoherenceError
 from coherence.schemas.arrays import Bools, Floats, Ints
@@ -71,7 +71,7 @@ class OptionCorpus(Corpus):
         return None
 
     def cue_is_right(self, rows: Bools, label: str) -> Bools:
-        return self.tally(rows & self.right_rows) > 0
+        return self.rows_by_example(rows & self.right_rows) > 0
 
     def describe_cue(self, cue: str, field: str, label: str) -> str:
         return f'"{cue}" is in just one {field}, that choice is right in' + " only" * (label == WRONG)
@@ -98,13 +98,13 @@ class OptionCorpus(Corpus):
         return (subject | {"pick": end} for end in ("most", "least"))
 
     def best_answer(self, rows: Bools, remaining: Bools, *, any_class: bool) -> tuple[float, None]:
-        covered = remaining & (self.tally(rows) == 1)
-        hits = self.tally(rows & self.right_rows)[covered].sum()
+        covered = remaining & (self.rows_by_example(rows) == 1)
+        hits = self.rows_by_example(rows & self.right_rows)[covered].sum()
         return log_p_binomial(hits, covered.sum(), self.chance[covered].sum())[0], None
 
     def columns_to_mine(self, asked: Sequence[str], usable: Iterable[str]) -> Iterable[str]:
         if asked:
-            raise CoherenceError("--column does not apply to choice data, where a mined rule picks a story")
+            raise CoherenceError("`mine=` does not apply to choice data, where a mined rule picks a story")
         return ()
 
     def extremes(self, measured: Floats, pick: str) -> Bools:

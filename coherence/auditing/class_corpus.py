@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from coherence.auditing.bag import fit
+from coherence.auditing.bag_of_words import fit
+from coherence.auditing.baselines import MAJORITY
 from coherence.auditing.corpus import Corpus, CueCounts
-from coherence.auditing.scores import MAJORITY
 from coherence.errors import CoherenceError, some
 from coherence.schemas.arrays import Bools, Floats, Ints
 from coherence.stats.significance import design_effects, log_p_fisher

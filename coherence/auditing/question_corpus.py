@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from coherence.auditing.by_class import ClassCorpus
-from coherence.auditing.by_option import OptionCorpus
+from coherence.auditing.class_corpus import ClassCorpus
 from coherence.auditing.corpus import NONE
+from coherence.auditing.option_corpus import OptionCorpus
 from coherence.metrics.official import official_scores
 from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
@@ -20,6 +20,7 @@ class AnswerabilityCorpus(ClassCorpus):
     """The one thing about a question that is a class."""
 
     target = "whether a question has an answer, not what the answer is"
+    are_questions = True
     lead_in = "Whether a question has an answer: "
 
     def _classes(self) -> list[str]:
@@ -54,6 +55,7 @@ class CandidateCorpus(OptionCorpus):
     cue_heading = "The candidate with it tends to be"
     productivity = "where just one candidate has the cue, how often that candidate is right"
     has_class_scores = False
+    are_questions = True
 
     def _size(self, example: Example) -> int:
         return len(candidates_of(example))
@@ -88,7 +90,7 @@ class CandidateCorpus(OptionCorpus):
 
     @cached_property
     def chance(self) -> Floats:
-        chance: Floats = self.tally(self.right_rows) / self.sizes
+        chance: Floats = self.rows_by_example(self.right_rows) / self.sizes
         return chance
 
     def _of_answers(self, by_row: Any, answers: Ints, otherwise: object) -> Any:

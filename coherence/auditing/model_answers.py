@@ -1,20 +1,22 @@
-"""How a model's answers are compared and scored, for each kind of output."""
+"""How a model's answers are compared and scored, and the groups in which they are scored apart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from coherence.auditing.answer_position import by_overlap
+from coherence.auditing.baselines import score
 from coherence.auditing.corpus import NONE, Corpus
-from coherence.auditing.scores import score
+from coherence.auditing.rules import Cascade
+from coherence.errors import CoherenceError
 from coherence.metrics.official import official_scores
 from coherence.schemas.arrays import Bools, Ints, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID
 from coherence.stats.confusion import ClassScores
 from coherence.stats.intervals import Rate
-from coherence.tasks.base import FreeText
 from coherence.tasks.qa import QuestionAnswering
 
 NO_ANSWER, AN_ANSWER = "no answer", "an answer"
@@ -37,13 +39,13 @@ class ClassOutput:
         moved = corpus.number(example.label for example in changed) - corpus.gold[indices]
         return np.where((codes == NONE) | (moved == 0), codes, (codes - moved) % corpus.sizes[indices])
 
-    def kinds(self, labels: Labels) -> dict[str, Bools]:
-        """What the answers are counted by, and which are of each kind."""
+    def by_answer(self, labels: Labels) -> dict[str, Bools]:
+        """What the answers are counted by, and which are which."""
         codes = self.codes(labels)
         return {name: codes == number for number, name in enumerate(self.corpus.classes)}
 
-    def constant_kinds(self) -> Sequence[str]:
-        """The kinds that say nothing about an example if a model always gives them."""
+    def uninformative(self) -> Sequence[str]:
+        """The answers that say nothing about an example if a model always gives them."""
         return self.corpus.classes
 
     def abstains(self, labels: Labels) -> Bools | None:
@@ -69,15 +71,15 @@ class TextOutput(ClassOutput):
     def codes_after(self, labels: Labels, indices: Sequence[int], changed: Sequence[Example]) -> Ints:
         return self.codes(labels)
 
-    def kinds(self, labels: Labels) -> dict[str, Bools]:
+    def by_answer(self, labels: Labels) -> dict[str, Bools]:
         abstains = np.array([label == self.corpus.task.default for label in labels])
         return {AN_ANSWER: ~abstains & (labels != INVALID), NO_ANSWER: abstains}
 
-    def constant_kinds(self) -> Sequence[str]:
+    def uninformative(self) -> Sequence[str]:
         return [NO_ANSWER]
 
     def abstains(self, labels: Labels) -> Bools:
-        return self.kinds(labels)[NO_ANSWER]
+        return self.by_answer(labels)[NO_ANSWER]
 
     def score(self, labels: Labels, among: Bools) -> ClassScores:
         corpus, examples = self.corpus, list(compress(self.corpus.examples, among))
@@ -91,4 +93,48 @@ class TextOutput(ClassOutput):
 
 
 def output_of(corpus: Corpus) -> ClassOutput:
-    return (TextOutput if isinstance(corpus.task.output, FreeText) else ClassOutput)(corpus)
+    return (TextOutput if corpus.are_questions else ClassOutput)(corpus)
+
+
+MAX_GROUPS = 100
+ALL, RULES, HANS, ANSWER = "all", "rules", "heuristic", "answer"
+OBEY, BREAK = "obey the rules", "break the rules"
+NEAR, FAR = "in the unit most like the question", "in another unit"
+
+
+class Members(NamedTuple):
+    by: str
+    """What the examples are grouped by."""
+    group: str
+    mask: Bools
+
+
+def members(corpus: Corpus, cascade: Cascade | None, by: Sequence[str]) -> Iterator[Members]:
+    yield Members(ALL, "all", np.ones(len(corpus), dtype=bool))
+    if cascade and cascade.covered.any():
+        yield Members(RULES, OBEY, cascade.obeys)
+        yield Members(RULES, BREAK, cascade.covered & ~cascade.obeys)
+        yield Members(RULES, "no rule applies", ~cascade.covered)
+    hans = [name for name in corpus.columns if name.casefold() == HANS]
+    for column in dict.fromkeys([*hans, *(corpus.dataset.column_named(name) for name in by)]):
+        values, codes = corpus.column(column)
+        if len(values) > MAX_GROUPS:
+            raise CoherenceError(f"{column} makes {len(values):,} groups, and the limit is {MAX_GROUPS}")
+        for value in sorted(values):
+            mask, name = codes == values.index(value), value or "(missing)"
+            if column not in hans:
+                yield Members(column, name, mask)
+                continue
+            # McCoy et al. (2019): a heuristic shows only in the gap between its two labels.
+            for number, label in enumerate(corpus.classes):
+                yield Members(HANS, f"{name}, {label}", mask & (corpus.gold == number))
+
+
+def members_by_answer(corpus: Corpus) -> Iterator[Members]:
+    """For questions."""
+    near, far = by_overlap(corpus)
+    yield Members(ANSWER, NEAR, near)
+    yield Members(ANSWER, FAR, far)
+    yield Members(
+        ANSWER, "none", np.array([example.label == corpus.task.default for example in corpus.examples])
+    )

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from coherence.auditing.answer_position import AnswerShortcuts
-from coherence.auditing.bag import ONE_FOLD_FROM
+from coherence.auditing.bag_of_words import ONE_FOLD_FROM
+from coherence.auditing.baselines import PICK, AgainstBaseline
 from coherence.auditing.behaviour import PerturbationResult
 from coherence.auditing.corpus import Corpus
 from coherence.auditing.cues import Cue, Cues
+from coherence.auditing.model_answers import ALL, RULES
 from coherence.auditing.pipeline import Audit
 from coherence.auditing.rules import RuleResults
-from coherence.auditing.scores import PICK, Contest
-from coherence.auditing.subgroups import ALL, RULES
 from coherence.errors import count
 from coherence.metrics.groups import describe
 from coherence.metrics.official import TITLES
@@ -83,7 +83,7 @@ def _cues(title: str, cues: Cues, corpus: Corpus) -> Iterator[Table]:
     note = f"{cues.significant:,} of {count(cues.tests, 'test')} {verb} out from chance, after correction."
     listed, shown = cues.found, sum(cue.significant for cue in cues.found)
     if shown < cues.significant:
-        note += f" The table has {shown:,} of those, the best for each field and label; --top lists more."
+        note += f" The table has {shown:,} of those, the best for each field and label; `top=` lists more."
     if weak := len(listed) - shown:
         note += f" It also has {weak:,} that could be chance."
     if listed:
@@ -115,17 +115,17 @@ def _rules(results: RuleResults, corpus: Corpus) -> Iterator[Table]:
     yield _scores("The cascade", _floor(results.cascade, corpus), {"Cascade": results.cascade.scores})
 
 
-def _floor(contest: Contest, corpus: Corpus) -> str:
+def _floor(tested: AgainstBaseline, corpus: Corpus) -> str:
     """What a method is compared with, and why that may not be the majority among the baselines."""
-    total = contest.scores.accuracy.total
+    total = tested.scores.accuracy.total
     where = "all the examples" if total == len(corpus) else f"the {total:,} examples that it is judged on"
-    if contest.against == PICK:
+    if tested.against == PICK:
         why = "Words cannot tell an option's position, so the majority is not the floor here."
     else:
         why = (
             "That label is counted on those examples, so its figure can differ from the baselines' majority."
         )
-    return f"Its floor is {contest.against}, which gets {percent(contest.floor)} on {where}. {why}"
+    return f"Its floor is {tested.against}, which gets {percent(tested.floor)} on {where}. {why}"
 
 
 def floors(audit: Audit) -> str:
@@ -139,9 +139,9 @@ def floors(audit: Audit) -> str:
     )
     if audit.bag:
         contests["the bags of words"] = next(iter(audit.bag.values()))
-    for method, contest in contests.items():
-        where = "" if contest.against == PICK else " of the examples judged"
-        named[f"{contest.against}{where} for {method}"] = contest.floor
+    for method, tested in contests.items():
+        where = "" if tested.against == PICK else " of the examples judged"
+        named[f"{tested.against}{where} for {method}"] = tested.floor
     if len(set(map(percent, named.values()))) < 2:
         return ""
     listed = "; ".join(f"{name}, {percent(value)}" for name, value in named.items())

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import hstack
 
+from coherence.auditing.baselines import AgainstBaseline, against_baseline
 from coherence.auditing.corpus import Corpus
-from coherence.auditing.scores import Contest, contest
 from coherence.schemas.arrays import Ints
 from coherence.stats.folds import hashed_folds
 
@@ -21,19 +21,19 @@ ONE_FOLD_FROM = 50_000
 """From this many examples, only one fold is evaluated."""
 
 
-def bags(corpus: Corpus, train: Corpus | None) -> Iterator[tuple[str, Contest]]:
+def bags_of_words(corpus: Corpus, train: Corpus | None) -> Iterator[tuple[str, AgainstBaseline]]:
     for field in corpus.cue_fields:
-        if result := bag(corpus, train, [field]):
+        if result := bag_of_words(corpus, train, [field]):
             yield field, result
 
 
-def bag(corpus: Corpus, train: Corpus | None, fields: Sequence[str]) -> Contest | None:
+def bag_of_words(corpus: Corpus, train: Corpus | None, fields: Sequence[str]) -> AgainstBaseline | None:
     """Without training data it is cross-validated, with equal texts in one fold. None if all are equal."""
     features = _features(corpus, train or corpus, fields)
     if train:
         train_mask = np.ones(len(train), dtype=bool)
         answers = train.fit_predict(_features(train, train, fields), train_mask, corpus, features, fields[0])
-        return contest(corpus, answers, np.ones(len(corpus), dtype=bool), corpus.bag_floor)
+        return against_baseline(corpus, answers, np.ones(len(corpus), dtype=bool), corpus.bag_floor)
     if not (fold := hashed_folds(corpus.fold_keys(fields), FOLDS, corpus.settings.seed)).any():
         return None
     tested = fold < (1 if len(corpus) >= ONE_FOLD_FROM else FOLDS)
@@ -41,7 +41,7 @@ def bag(corpus: Corpus, train: Corpus | None, fields: Sequence[str]) -> Contest 
     for number in np.unique(fold[tested]):
         held_out = fold == number
         answers[held_out] = corpus.fit_predict(features, ~held_out, corpus, features, fields[0])[held_out]
-    return contest(corpus, answers, tested, corpus.bag_floor)
+    return against_baseline(corpus, answers, tested, corpus.bag_floor)
 
 
 def _features(corpus: Corpus, train: Corpus, fields: Sequence[str]) -> Any:
