@@ -142,7 +142,7 @@ def one_label(column: str, cell: Any) -> Any:
         if len(set(map(str, labels))) > 1:
             raise ValueError(f"{column}: has {len(labels)} labels, {labels!r:.60}, and an example takes one")
         cell = labels[0] if labels else None
-    return whole_number(cell) if type(cell) is str and re.fullmatch(r"\d+[.,]00?", cell) else cell
+    return (whole_number(cell) or cell) if type(cell) is str else cell
 
 
 def number_as_text(cell: Any) -> Any:
@@ -152,7 +152,9 @@ def number_as_text(cell: Any) -> Any:
 
 def whole_number(value: Any) -> str | None:
     """The digits of a whole number, or None. A spreadsheet may have saved 1 as 1.0 or 1.00."""
-    return found[1] if (found := re.fullmatch(r"(\d+)(?:[.,]00?)?", str(value).strip())) else None
+    if re.fullmatch(r"\d(?:\.\d+)?[eE]\+0\d", text := str(value).strip()):  # as numpy saves it
+        text = str(float(text))
+    return found[1] if (found := re.fullmatch(r"(\d+)(?:[.,]00?)?", text)) else None
 
 
 def spellings(key: str) -> tuple[str, ...]:

@@ -15,13 +15,13 @@ from coherence.data.containers import (
     unknown_format,
 )
 from coherence.data.formats import format_of, native, table
-from coherence.data.formats.base import Conventions, Converted, Fields, Format
+from coherence.data.formats.base import Conventions, Converted, Fields, Format, RowNumber
 from coherence.data.formats.columns import Columns
 from coherence.data.labels import hints_on_labels, means_no_answer, relabelled
 from coherence.data.units import is_long
 from coherence.errors import CoherenceError, count, note, some, warn
 from coherence.io.files import inputs
-from coherence.io.frames import without_gaps
+from coherence.io.frames import EXACT, without_gaps
 from coherence.io.records import Place, Problem, Record, problems_of, refuse, sort_out
 from coherence.io.workbooks import ERRORS
 from coherence.options.reading import ReadingOptions
@@ -90,12 +90,12 @@ def inspect(data: Any, options: ReadingOptions, *, as_stored: bool = False) -> I
     def convert(fields: Fields) -> Converted:
         converted = file_format.convert(fields, conventions)
         converted = converted if isinstance(converted, Converted) else Converted(converted)
-        return converted if as_stored else _without_words_for_no_answer(converted)
+        return converted if as_stored else _without_words_for_no_answer(_completed(converted, conventions))
 
     parsed, faulty = _parsed(records, convert, options)
     examples, places = [one.example for one in parsed], [one.place for one in parsed]
     problems = sorted([*problems, *faulty, *_mixtures(parsed)], key=lambda problem: problem.place)
-    reading = _reading(contents, file_format, conventions, parsed) if parsed else None
+    reading = _reading(contents, file_format, conventions, records, parsed) if parsed else None
     hints = [*conventions.hints, *hints_on_labels(name, examples, options.data_labels)]
     is_news = file_format is not native.FORMAT if is_in_memory(data) else inputs().count(path) < 2
     return Inspection(name, file_format.name, examples, places, problems, reading, hints, is_news)
@@ -181,6 +181,15 @@ def _parsed(
     return parsed, problems
 
 
+def _completed(converted: Converted, conventions: Conventions) -> Converted:
+    fields, name = converted.fields, converted.fields.get("id")
+    if isinstance(name, float) and name.is_integer() and abs(name) < EXACT:  # as pandas saves a whole number
+        fields = fields | {"id": int(name)}
+    return converted._replace(
+        fields=fields | {"matching": conventions.matching} if conventions.matching else fields
+    )
+
+
 def _without_words_for_no_answer(converted: Converted) -> Converted:
     """Scored as a text, a gold "unanswerable" would make every abstention wrong."""
     fields, remarks = converted
@@ -234,7 +243,11 @@ def _unsplit(path: Path, conventions: Conventions, examples: Sequence[Example]) 
 
 
 def _reading(
-    contents: Contents, file_format: Format, conventions: Conventions, parsed: Sequence[_Parsed]
+    contents: Contents,
+    file_format: Format,
+    conventions: Conventions,
+    records: list[Record],
+    parsed: Sequence[_Parsed],
 ) -> Reading:
     examples = [one.example for one in parsed]
     ids = {"One unit, though long": _unsplit(contents.path, conventions, examples)}
@@ -247,6 +260,7 @@ def _reading(
         container=contents.container,
         task=examples[0].task,
         **annotation_counts(examples),
+        numbered_rows=isinstance(records[0].fields.get("id"), RowNumber),
         columns=conventions.columns,
         other_columns=list(conventions.other_columns),
         units=conventions.units or conventions.splitter.units or "as the file gives them",

@@ -68,7 +68,8 @@ def numbered_header(lines: Sequence[str], width: int) -> Header | None:
         rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
         sizes = Counter(len(cells) for cells in rows if any(cells))
         if sizes and (size := sizes.most_common(1)[0][0]) >= max(width, 2):
-            return Header(0, separator, [str(number) for number in range(1, size + 1)])
+            above = int(lines[0].startswith("sep="))  # which tells Excel the separator
+            return Header(above, separator, [str(number) for number in range(1, size + 1)])
     return None
 
 

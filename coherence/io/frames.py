@@ -24,7 +24,7 @@ _TAKEN = (
     "give a file's path, a dataset's name, a list of dicts, a pandas DataFrame, a datasets.Dataset, "
     "or what coherence.read returns"
 )
-_EXACT = 2**53
+EXACT = 2**53
 """Above this a float has lost the last digits of a whole number."""
 
 
@@ -108,7 +108,7 @@ def _cells_of(column: "pd.Series[Any]") -> list[Any]:
     if not all(isinstance(cell, float) for cell in filled):
         return cells
     # pandas turns a column of whole numbers into floats once it has a gap.
-    if len(filled) < len(cells) and all(cell.is_integer() and abs(cell) < _EXACT for cell in filled):
+    if len(filled) < len(cells) and all(cell.is_integer() and abs(cell) < EXACT for cell in filled):
         return [None if cell is None else int(cell) for cell in cells]
     # In 32 bits, 0.1 would read as 0.10000000149.
     own_type = getattr(column.dtype, "numpy_dtype", column.dtype).type if column.dtype.kind == "f" else float

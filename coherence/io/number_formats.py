@@ -22,6 +22,13 @@ _EPOCH = datetime.datetime(1899, 12, 30)
 
 
 def shown(value: object, code: str) -> str:
+    try:
+        return _shown(value, code)
+    except ArithmeticError:  # a malformed code, or a value that no spreadsheet holds
+        return str(value)
+
+
+def _shown(value: object, code: str) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
@@ -75,7 +82,8 @@ def _unsigned(value: Decimal, tokens: Sequence[str]) -> str:
     value *= 100 ** tokens.count("%")
     if at := next((index for index, token in enumerate(lowered) if token in ("e+", "e-")), None):
         places = sum(token in _DIGITS for token in tokens[: [*tokens[:at], "."].index(".")]) or 1
-        exponent = value.adjusted() // places * places if value else 0
+        rounded = Context(prec=sum(token in _DIGITS for token in tokens[:at]) or 1).plus(value)
+        exponent = rounded.adjusted() // places * places if value else 0
         sign = "-" if exponent < 0 else "+" * (lowered[at] == "e+")
         mantissa = _fixed(value.scaleb(-exponent), tokens[:at])
         return f"{mantissa}E{sign}{_fixed(Decimal(abs(exponent)), tokens[at + 1 :])}"

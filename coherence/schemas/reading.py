@@ -35,6 +35,9 @@ class Reading(Stored):
     annotated: int
     label_only: int
     unlabelled: int
+    numbered_rows: bool = Field(
+        False, description="Whether the file has no ids, so that its rows were numbered."
+    )
     columns: str | None = Field(None, description="The roles of a table's columns.")
     other_columns: list[str] = Field(default_factory=list, description="Kept, and shown to no model.")
     units: str = Field(description="The kind of unit.")

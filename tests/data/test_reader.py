@@ -47,3 +47,9 @@ def test_a_run_stores_the_summary_and_opens_in_silence(reviews, capsys):
 @pytest.mark.parametrize("chosen", [{}, {"where": "site=a"}, {"sample": 1}, {"limit": 1}])
 def test_the_summary_stays_with_the_examples(reviews, chosen):
     assert coherence.read(coherence.read(reviews, columns=ROLES), **chosen).reading.lines() == SUMMARY
+
+
+def test_the_summary_knows_whether_ids_are_row_numbers():
+    for more, is_numbered in [({}, True), ({"idx": 1}, False), ({"id": 1.0}, False)]:
+        dataset = coherence.read([{"premise": "A.", "hypothesis": "B.", **more}])
+        assert (dataset.examples[0].id, dataset.reading.numbered_rows) == ("1", is_numbered)

@@ -1,8 +1,10 @@
 """What a format is, and what formats share."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,6 +22,7 @@ Fields: TypeAlias = dict[str, Any]
 
 ID_COLUMNS = ("idx", "index", "pairid", "uid")
 """Those of SuperGLUE, GLUE, HANS and CommitmentBank."""
+_ENGLISH = frozenset(["the", "of", "and", "to", "that", "what", "which", "who", "where", "when", "how", "is"])
 _COMMON_KEYS = frozenset(Example.model_fields) | {"units", "stories", "hypothesis", "query", "default_label"}
 
 
@@ -33,8 +36,10 @@ class Conventions(NamedTuple):
     """The evidence cells that mean `[]` beside a label that takes no evidence."""
     document: Callable[[str], Any] = lambda name: None
     """Looks up a text that lies beside the file."""
+    matching: str | None = None
+    """The scorer whose rule compares the answers, where the file is a release of its benchmark."""
     units: str | None = None
-    """For the summary, as are the next three: the kind of unit, if no splitter makes them."""
+    """The kind of unit, if no splitter makes them. It is for the summary, as are those below."""
     columns: str | None = None
     other_columns: Sequence[str] = ()
     remarks: Sequence[str] = ()
@@ -48,6 +53,10 @@ class Converted(NamedTuple):
     remarks: Sequence[str] = ()
 
 
+class RowNumber(str):
+    """The id of a row that has none. It changes if rows are added or removed."""
+
+
 def with_ids(path: Path, records: list[Record], options: ReadingOptions) -> list[Record]:
     """With no ids, take a dataset's own column if it tells the rows apart, or else number them from 1."""
     if any("id" in record.fields for record in records):
@@ -55,7 +64,7 @@ def with_ids(path: Path, records: list[Record], options: ReadingOptions) -> list
     spelling = {key.casefold(): key for key in records[0].fields}
     columns = ([fields.get(spelling[key]) for _, fields in records] for key in ID_COLUMNS if key in spelling)
     usable = (ids for ids in columns if len(set(map(str, ids)) - {"", "None"}) == len(ids))
-    pairs = zip(records, next(usable, range(1, len(records) + 1)), strict=True)
+    pairs = zip(records, next(usable, None) or map(RowNumber, range(1, len(records) + 1)), strict=True)
     return [Record(place, fields | {"id": name}) for (place, fields), name in pairs]
 
 
@@ -109,6 +118,15 @@ def splitting(
         return Conventions(options, splitter, remarks=remarks)
 
     return conventions
+
+
+def english_scorer(name: str, texts: Iterable[Any], options: ReadingOptions) -> str | None:
+    """Translations share a benchmark's layout, and its scorer suits only English."""
+    words = [word for text in islice(texts, 1000) for word in re.findall(r"[^\W\d]+", str(text).casefold())]
+    letters = "".join(words)
+    is_latin = 2 * len(letters.encode("ascii", "ignore")) >= len(letters)
+    has_its_words = len(words) < 100 or 20 * sum(word in _ENGLISH for word in words) > len(words)
+    return name if options.language.startswith("en") and is_latin and has_its_words else None
 
 
 def our_keys(task: object) -> frozenset[str]:

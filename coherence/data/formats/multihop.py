@@ -13,7 +13,16 @@ from pydantic import BaseModel, TypeAdapter
 
 from coherence.data.cells import as_rows, need, validated
 from coherence.data.evidence import combined, is_blank
-from coherence.data.formats.base import Conventions, Converted, Fields, Format, renamed, with_ids, with_rest
+from coherence.data.formats.base import (
+    Conventions,
+    Converted,
+    Fields,
+    Format,
+    english_scorer,
+    renamed,
+    with_ids,
+    with_rest,
+)
 from coherence.errors import CoherenceError
 from coherence.io.records import Record
 from coherence.options.reading import ReadingOptions
@@ -47,13 +56,14 @@ _MUSIQUE_PARAGRAPHS, _TEXTS, _FLAG = (
 
 
 def _conventions(
-    kinds: Sequence[str], path: Path, records: list[Record], options: ReadingOptions
+    scorer: str, kinds: Sequence[str], path: Path, records: list[Record], options: ReadingOptions
 ) -> Conventions:
     """`kinds` are the units that the evidence allows, the usual one first."""
     if options.units not in (None, *kinds):
         raise CoherenceError(f'`units="{options.units}"` cannot apply to {path}: its evidence is {kinds[0]}')
     remarks = ["Left out: the paragraphs that do not support the answer"] * (options.context == "supporting")
-    return Conventions(options, units=options.units or kinds[0], remarks=remarks)
+    matching = english_scorer(scorer, (fields.get("question") for _, fields in records), options)
+    return Conventions(options, matching=matching, units=options.units or kinds[0], remarks=remarks)
 
 
 def _lay_out(
@@ -149,7 +159,7 @@ FORMATS = (
         {*_HOTPOTQA_KEYS, "_id"},
         _hotpotqa,
         with_ids,
-        partial(_conventions, ["sentences", "paragraphs"]),
+        partial(_conventions, "hotpotqa", ["sentences", "paragraphs"]),
         lambda fields: [renamed(fields, id="_id")],
         has_paragraphs=True,
     ),
@@ -159,7 +169,7 @@ FORMATS = (
         _MUSIQUE_KEYS,
         _musique,
         with_ids,
-        partial(_conventions, ["paragraphs"]),
+        partial(_conventions, "musique", ["paragraphs"]),
         has_paragraphs=True,
     ),
 )

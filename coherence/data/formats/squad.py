@@ -2,15 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from coherence.data.cells import decoded, need, number_as_text, respell, text_or_units, validated
 from coherence.data.evidence import distinct, is_blank, places_of_answer
-from coherence.data.formats.base import Conventions, Converted, Fields, Format, splitting, with_ids, with_rest
+from coherence.data.formats.base import (
+    Conventions,
+    Converted,
+    Fields,
+    Format,
+    english_scorer,
+    splitting,
+    with_ids,
+    with_rest,
+)
 from coherence.data.labels import means_no_answer
 from coherence.data.units import Passage, unit_text
+from coherence.io.records import Record
+from coherence.options.reading import ReadingOptions
 from coherence.schemas.fields import Name
 
 
@@ -80,6 +92,13 @@ def _questions(fields: Fields) -> Iterator[Fields]:
             yield from ({**shared, "context": paragraph.context, **question} for question in paragraph.qas)
 
 
+def _conventions(path: Path, records: list[Record], options: ReadingOptions) -> Conventions:
+    texts = (f"{fields.get('question')} {fields.get('context')!s:.200}" for _, fields in records)
+    return splitting("context")(path, records, options)._replace(
+        matching=english_scorer("squad", texts, options)
+    )
+
+
 def _convert(fields: Fields, conventions: Conventions) -> Converted:
     passage, own = shared_passage(fields, "context", conventions)
     example = {
@@ -107,7 +126,7 @@ FORMAT = Format(
     {*_KEYS, "id", "is_impossible"},
     _convert,
     with_ids,
-    splitting("context"),
+    _conventions,
     _questions,
     _is_release,
 )

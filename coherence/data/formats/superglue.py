@@ -194,6 +194,13 @@ def _distinct_texts(key: str, cell: Any) -> list[str]:
     return list(dict.fromkeys(filter(None, map(str.strip, texts))))
 
 
+def _record_conventions(path: Path, records: list[Record], options: ReadingOptions) -> Conventions:
+    text = " ".join(str(fields.get("passage")) for _, fields in records[:100])
+    is_russian = 3 * len(re.findall("[\u0400-\u04ff]", text)) > len(text)
+    conventions = splitting("passage", usual="sentences")(path, records, options)
+    return conventions._replace(matching="rucos" if is_russian else "record")
+
+
 def _record(fields: Fields, conventions: Conventions) -> Fields:
     """ReCoRD (Zhang et al. 2018) and RuCoS: which of a passage's entities fills the query's @placeholder."""
     # A highlight has no full stop, so each is split off before the sentences are.
@@ -299,7 +306,7 @@ FORMATS = (
         [{"passage", "qas"}, {"passage", "query", "entities"}],
         {"idx", "passage", "qas", "query", "entities", "answers"},
         _record,
-        conventions=splitting("passage", usual="sentences"),
+        conventions=_record_conventions,
         expand=_record_queries,
     ),
     Format(

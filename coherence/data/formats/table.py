@@ -31,7 +31,6 @@ from coherence.data.offsets import Offsets, Range, choose_counting
 from coherence.data.turns import possible_speakers
 from coherence.data.units import Passage, Splitter, unit_text
 from coherence.errors import CoherenceError
-from coherence.io.frames import ClassName
 from coherence.io.records import Record
 from coherence.options.reading import ReadingOptions
 from coherence.schemas.labels import CLASSES, DEFAULT_LABELS, is_unlabelled, label_key, spell
@@ -66,10 +65,10 @@ def _gather(columns: Columns, path: Path, records: list[Record], options: Readin
 
 
 def _refuse_possible_header(columns: Columns, path: Path, records: list[Record]) -> None:
-    """A header has only names, and its label is no other row's."""
+    """A header or a title has only names, and its label is no other row's."""
 
     def has_only_names(fields: Fields) -> bool:
-        texts = [str(fields.get(column)) for column in columns.used]
+        texts = filter(None, (str(fields.get(column)) for column in columns.used))
         return all(len(t.split()) < 6 and re.search(r"[^\W\d]", t) and t[-1] not in ".!" for t in texts)
 
     first, *rest = (fields for _, fields in records)
@@ -207,34 +206,49 @@ def _convert(columns: Columns, fields: Fields, conventions: Conventions) -> Conv
 
     example: Fields = {"task": columns.task, "id": fields.get("id")}
     remarks: Sequence[str] = ()
-    needs_no_evidence = False
     if columns.task == "choice":
         example |= stories.choice(columns, fields, conventions.options)
         passages = native.passages_of(example)
     else:
         passages = [_passage(columns, fields, conventions.splitter)]
         example |= passages[0].fields
-    if columns.task == "entailment":
-        label = cells.one_label(columns.label, fields.get(columns.label))
-        example |= {"hypothesis": one_text("hypothesis"), "label": label}
-        named = named_label(label, conventions.options.data_labels)
-        needs_no_evidence = not is_unlabelled(named) and spell(str(named)) in DEFAULT_LABELS
-    elif columns.task == "classification":
-        label = cells.one_label(columns.label, fields.get(columns.label))
-        example |= {"query": one_text("query") or None} if "query" in columns.roles else {}
-        example["label"] = label if isinstance(label, ClassName) else cells.whole_number(label) or label
-    elif columns.task == "qa":
+    if columns.task == "qa":
         gold, remarks = _answers(columns, fields, passages[0])
         example |= {"question": one_text("question"), **gold}
-        needs_no_evidence = all(means_no_answer(a, example["units"]) for a in gold.get("answers", [None]))
+    elif columns.task != "choice":
+        example |= {"hypothesis": one_text("hypothesis")} if "hypothesis" in columns.roles else {}
+        example |= {"query": one_text("query") or None} if "query" in columns.roles else {}
+        example["label"] = cells.one_label(columns.label, fields.get(columns.label))
     if columns.evidence:
-        cell = fields.get(columns.evidence)
-        cell = "" if isinstance(cell, str) and not cell.strip() else cell
-        if needs_no_evidence and (columns.evidence == columns.label or cell in conventions.blanks):
-            example["evidence"] = []
-        elif columns.evidence in fields:
-            example["evidence"] = read_evidence(cell, columns.evidence_role, passages, conventions.counting)
+        evidence, more = _evidence(columns, fields, example, passages, conventions)
+        example, remarks = example | evidence, [*remarks, *more]
     return Converted(with_rest(example, fields, *columns.used, "id", columns.label), remarks)
+
+
+def _evidence(
+    columns: Columns, fields: Fields, example: Fields, passages: Sequence[Passage], conventions: Conventions
+) -> Converted:
+    """What an empty cell means depends on its own row's label, and on no other row."""
+    cell, role = fields.get(columns.evidence or ""), columns.evidence_role
+    if columns.task == "qa":
+        label = example.get("answers")
+        needs_none = label is not None and all(means_no_answer(answer, example["units"]) for answer in label)
+    else:
+        label = named_label(example["label"], conventions.options.data_labels)
+        needs_none = columns.task == "entailment" and spell(str(label)) in DEFAULT_LABELS
+    blank = "" if cell is not None and is_blank(cell) else cell
+    if needs_none and (columns.evidence == columns.label or blank in conventions.blanks):
+        return Converted({"evidence": []})
+    if columns.evidence not in fields:
+        return Converted({})
+    evidence = read_evidence(cell, role, passages, conventions.counting)
+    if (
+        evidence == [] and role != "evidence" and not needs_none
+    ):  # a tool's list, in which nothing is marked yet
+        return Converted({"evidence": None})
+    if evidence and is_unlabelled(label) and (columns.has_labels or columns.label in fields):
+        return Converted({"source_evidence": evidence}, ["Left out: evidence beside no label"])
+    return Converted({"evidence": evidence})
 
 
 def _answers(columns: Columns, fields: Fields, passage: Passage) -> Converted:
@@ -246,24 +260,18 @@ def _answers(columns: Columns, fields: Fields, passage: Passage) -> Converted:
     if is_blank(cell := fields.get(columns.label)):
         if str(fields.get("is_impossible")).casefold() in ("true", "1"):
             return Converted({"answers": []})
-        return Converted(
-            {}, ["Unlabelled: a blank answer, where [] would mean unanswerable"] * (columns.label in fields)
-        )
-    # In a table, a text such as [1] or {sic} may be the answer itself.
-    cell = (
-        cell
-        if isinstance(cell, str) and cell in " ".join(map(unit_text, passage.units)) and cell != "[]"
-        else cells.decoded(cell)
-    )
+        remark = "Unlabelled: a blank answer, where [] would mean unanswerable"
+        return Converted({}, [remark] * (columns.label in fields))
+    if isinstance(cell, str) and cell != "[]" and any(cell in unit_text(unit) for unit in passage.units):
+        cell = [cell]  # a text such as [1] may be the answer itself
+    cell = cells.decoded(cell)
     if starts := columns.column("answer_start"):
         offsets = listed(cells.decoded(fields.get(starts))) if cell else []
         cell = {"text": listed(cell), "answer_start": [-1 if is_blank(at) else at for at in offsets]}
     answers = listed(cells.as_rows(cell))
-    if (isinstance(cell, dict) and "answer_start" in cell) or any(
-        isinstance(a, dict) and "answer_start" in a for a in answers
-    ):
+    if any(isinstance(one, dict) and "answer_start" in one for one in [cell, *answers]):
         return squad.answers_and_evidence(columns.label, answers, passage)
-    return Converted({"answers": [a.get("text", a) if isinstance(a, dict) else a for a in answers]})
+    return Converted({"answers": [one.get("text", one) if isinstance(one, dict) else one for one in answers]})
 
 
 def _snli_names(fields: Fields) -> list[Fields]:

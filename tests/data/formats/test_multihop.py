@@ -135,7 +135,8 @@ def test_hotpotqa_gives_the_expected_figures(shared, hotpot, match, expected):
     by_evidence = (round(100 * figures[key], 2) for key in ("with_evidence", "without_evidence"))
     assert (*percentages(run), *by_evidence) == expected
     assert figures["spans"] == 1254
-    assert run.signature == coherence.score(shared / "data/hotpotqa/supporting-50.jsonl", **options).signature
+    ours = coherence.score(shared / "data/hotpotqa/supporting-50.jsonl", normalize="hotpotqa", **options)
+    assert run.signature == ours.signature
 
 
 def test_always_abstaining_on_hotpotqa(hotpot):
@@ -149,3 +150,7 @@ def test_musique(shared):
     assert [example.size for example in examples] == [20] * 100
     assert all(len(example.evidence[0]) == int(example.id[0]) for example in examples)  # as in 2hop__...
     assert all(e.evidence == [list(range(e.size))] for e in coherence.read(path, context="supporting"))
+
+
+def test_each_is_matched_by_its_own_scorer():
+    assert [read([record])[0].matching for record in (HOTPOT, MUSIQUE)] == ["hotpotqa", "musique"]

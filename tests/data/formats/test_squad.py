@@ -126,3 +126,18 @@ def test_drop(shared, name, types):
     examples = coherence.read(shared / f"data/drop/{name}.json").examples
     assert Counter(example.answer_type for example in examples) == types
     assert not any(example.annotated for example in examples)
+
+
+@pytest.mark.parametrize(
+    ("context", "options", "matching"),
+    [
+        (CONTEXT, {}, "squad"),
+        (CONTEXT, {"language": "de"}, "unicode"),
+        (CONTEXT, {"columns": "context=context,question=question,answers=answers"}, "unicode"),
+        ("Ida baute die Mühle. Sie wurde in Gent geboren.", {}, "unicode"),
+        ("Ида построила мельницу.", {}, "unicode"),
+    ],
+)
+def test_only_english_squad_is_matched_by_its_own_scorer(context, options, matching):
+    rows = [asked(str(n), question="Wo?") | {"context": context} for n in range(20)]
+    assert {example.matching for example in read(rows, **options)} == {matching}

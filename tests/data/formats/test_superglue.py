@@ -154,3 +154,13 @@ def test_every_answer_of_record_is_a_candidate(shared):
     examples = coherence.read(shared / "data/record/dev32.jsonl").examples
     assert len(examples) == 32
     assert all(set(example.answers) <= set(example.candidates) for example in examples)
+
+
+def test_record_and_rucos_are_matched_by_their_own_scorers(read):
+    russian = {
+        "passage": "Ида жила в Генте.",
+        "query": "@placeholder",
+        "entities": ["Ида"],
+        "idx": {"passage": 0, "query": 0},
+    }
+    assert [read(one)[0].matching for one in (record(True), russian)] == ["record", "rucos"]

@@ -182,3 +182,24 @@ def test_squads_keys_with_plain_answers_need_no_option(convert):
 def test_options_called_answers_are_not_taken_for_the_right_ones():
     with pytest.raises(CoherenceError, match="they could be options to choose from"):
         coherence.read([{"context": TEXT, "question": "Who?", "answers": ["Ida", "Ed"], "label": 0}])
+
+
+def test_a_row_that_a_tool_has_only_half_annotated_is_not_annotated(read):
+    rows = [
+        {"text": "One. Two.", "cats": cats, "at": at}
+        for cats, at in [(["a"], [[0, 3]]), (["a"], []), ([], [[0, 3]])]
+    ]
+    examples = read(rows, "text=text,label=cats,offsets=at")
+    assert [(example.label, example.evidence) for example in examples] == [
+        ("a", [[0]]),
+        ("a", None),
+        (None, None),
+    ]
+
+
+def test_a_title_or_a_separator_line_is_no_example():
+    rows = b"It is fine.,1.000000000000000000e+00\nIt is dull.,0\n"
+    examples = coherence.read(saved(Path("d.csv"), b"sep=,\n" + rows), columns="text=1,label=2")
+    assert [example.label for example in examples] == ["1", "0"]
+    with pytest.raises(CoherenceError, match="may be a header"):
+        coherence.read(saved(Path("d.csv"), b"Pilot study,\n" + rows), columns="text=1,label=2")
