@@ -48,6 +48,8 @@ class Inspection(NamedTuple):
     """Whether the user has yet to be told how it was read."""
 
     def checked(self) -> "Inspection":
+        for hint in self.hints if self.problems else ():  # it may name their cause
+            warn(hint)
         refuse(self.name, self.problems, "; `coherence validate` lists them all")
         return self
 
@@ -55,8 +57,8 @@ class Inspection(NamedTuple):
         if self.reading and self.is_news:
             first, *rest = self.reading.lines()
             note(("\n  " if rest[1:] else ". ").join([f"{self.name}: {first}", *rest]))
-            for hint in self.hints:
-                warn(hint)
+        for hint in self.hints if self.is_news else ():
+            warn(hint)
         return self
 
 
@@ -132,7 +134,9 @@ def _expanded(contents: Contents, file_format: Format) -> tuple[list[Record], li
                 fields = respell(fields, file_format.keys)
                 for key in file_format.keys if contents.is_table else ():
                     if fields.get(key) in ERRORS:
-                        raise ValueError(f"{key}: holds the error {fields[key]}; correct it, or clear it")
+                        raise ValueError(
+                            f"{key} is {fields[key]!r}, a formula's error; correct it, or clear it"
+                        )
                 yield from [Record(record.place, inner) for inner in file_format.expand(fields)]
             except ValueError as error:
                 yield from problems_of(record, error)

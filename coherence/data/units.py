@@ -145,8 +145,12 @@ class Splitter:
     def _pieces(self, text: str) -> list[tuple[int, str, int, bool]]:
         """For each unit: the visible characters before it, its text, those in it, and if a space follows."""
         blanked = without_markup(text) if self.reads_markup else text
-        lead, pieces, before, last = len(blanked) - len(blanked.lstrip()), [], 0, 0
-        cuts = [lead + start for start in self._starts(blanked.strip())]
+        if self.units == "sentences-0.1":  # it was given the white space around a text too
+            cuts = sentence_starts_of_0_1(text, self.language)
+        else:
+            lead = len(blanked) - len(blanked.lstrip())
+            cuts = [lead + start for start in self._starts(blanked.strip())]
+        pieces, before, last = [], 0, 0
         for start, end in pairwise([0, *cuts, len(text)]):
             if not (piece := blanked[start:end]).strip():
                 continue
@@ -162,8 +166,6 @@ class Splitter:
             return []
         if self.units in _STARTS:
             return [gap.end() for gap in _STARTS[self.units].finditer(text)]
-        if self.units == "sentences-0.1":
-            return sentence_starts_of_0_1(text, self.language)
         if self.units == "turns" and (turns := self._turn_starts(text)):
             return [*sentence_starts(text[: turns[0]], self.language), *filter(None, turns)]
         return sentence_starts(text, self.language)

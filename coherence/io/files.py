@@ -17,7 +17,7 @@ from coherence.errors import CoherenceError, some
 MAX_BYTES = 4 * 2**30
 MAX_UNPACKED_BYTES = 2**30
 MAX_UNPACKED_LINES = 10_000_000
-MAX_RATIO = 300
+MAX_RATIO = 100
 """How many times its size a compressed file may unpack to, once that is over `_SMALL`."""
 MAX_LINE = 2**28
 """In characters, for a file that is read a line at a time and so may be of any size."""

@@ -53,7 +53,7 @@ class ReadingOptions(Options):
 
     columns: str | None = option(
         None,
-        "What a table's columns hold, such as premise=context,hypothesis=claim,label=gold.",
+        "What a table's columns hold, such as text=body,label=gold.",
         _SIGNATURE,
         value="ROLES",
     )

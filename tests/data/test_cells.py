@@ -3,7 +3,7 @@ import pytest
 
 import coherence
 from coherence import CoherenceError
-from tests.data.support import save, written
+from tests.data.support import remarks, save, written
 
 pytestmark = pytest.mark.usefixtures("among_the_inputs")
 
@@ -72,3 +72,8 @@ def test_the_arrays_that_hugging_face_writes_into_a_csv_are_lists(tmp_path):
         [{"context": "Ida sang. Ida won.", "question": "Who?", "answers": answers}]
     )
     assert coherence.read(written(tmp_path / "d.csv", data.to_csv)).examples[0].evidence == [[0], [1]]
+
+
+def test_a_key_that_may_be_a_speaker_is_named_in_the_summary():
+    rows = [{"turns": [{"interlocutor": "Nia", "text": "Hi."}]}]
+    assert remarks(rows, columns="text=turns").endswith("no speaker: 'interlocutor'")

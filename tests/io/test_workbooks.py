@@ -53,7 +53,7 @@ def test_an_error_cell_is_refused_by_its_address(tmp_path):
 
 def test_an_error_that_a_spreadsheet_left_in_a_csv_is_refused_too(tmp_path):
     path = saved(tmp_path / "d.csv", b"text,label,ratio\nFine.,good,#DIV/0!\nSlow.,#N/A,1\n")
-    with pytest.raises(CoherenceError, match=r"d\.csv, line 3: label: holds the error #N/A"):
+    with pytest.raises(CoherenceError, match=r"d\.csv, line 3: label is '#N/A', a formula's error"):
         coherence.read(path, columns="text=text,label=label")
 
 

@@ -12,7 +12,7 @@ from coherence.data.cells import text_or_units
 from coherence.data.evidence import distinct
 from coherence.data.offsets import Counting
 from coherence.data.units import Part, Splitter, without_markup
-from coherence.errors import CoherenceError, count
+from coherence.errors import CoherenceError, count, some
 from coherence.io.records import Record
 from coherence.options.reading import ReadingOptions, UnitKind
 from coherence.schemas.examples import Example
@@ -108,6 +108,11 @@ def splitting(
         splitter, texts = Splitter.chosen(parts, options, usual), {p for p in parts if isinstance(p, str)}
         has_markup = splitter.reads_markup and any(without_markup(text) != text for text in texts)
         remarks = ["HTML's line breaks and block tags are read as line breaks"] * has_markup
+        units = (unit for part in parts if isinstance(part, list) for unit in part if isinstance(unit, dict))
+        if keys := sorted(
+            {repr(key) for unit in units if "speaker" not in unit for key in unit} - {"'text'"}
+        ):
+            remarks.append(f"Not used, in units that have no speaker: {some(keys)}")
         if others := splitter.without_turns(texts):
             if others == len(texts):
                 raise CoherenceError(
