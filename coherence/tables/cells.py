@@ -1,107 +1,179 @@
-"""Figures as the cells of a table: `50.6 (-27.9)`, with seeds, intervals, bold and marks."""
+"""Figures as the cells of a table, `50.6 (-27.9)`, in the number format that the table has."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from statistics import mode
+from typing import NamedTuple, Self
 
-from coherence.errors import CoherenceError, warn
-from coherence.reporting.entries import FIGURES, Entry, Estimate, has_larger_set, qualifier
-from coherence.tables.headings import COHERENCE, QUESTION_SCORES, TITLES, default_heading
+from coherence.options.tables import TableOptions
+from coherence.reporting.entries import Entry, Estimate, has_larger_set, qualifier
+from coherence.tables.grid import Cell, Grid
+from coherence.tables.headings import COHERENCE, QUESTION_SCORES, heading_for, names_accuracy
 from coherence.tables.markup import Markup
-from coherence.tables.number_format import NumberFormat
+
+_SCORE = re.compile(r"\b(?:f-?1|em|auc|precision|recall)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class CellStyle:
-    bold: bool = False
-    intervals: bool = False
-    marks: Mapping[str, str] = field(default_factory=dict)
-    """The mark, such as †, that the cells of each signature get."""
-    compact: bool | None = None
-    """Short headings and no Δ. None: as in the table's coherence columns, if it has any."""
-    figures: tuple[str, ...] = ()
-    """The columns to write, if not the usual ones."""
-    headings: Mapping[str, str] = field(default_factory=dict)
-    """The user's own headings, by figure."""
+class NumberFormat:
+    decimals: int = 1
+    fraction: bool = False
+    comma: bool = False
+    percent_sign: bool = False
+    bare: bool = False
+    """.785, with no zero."""
+    math: bool = False
+    """$78.5$, in LaTeX."""
 
-    def heading(self, figure: str, markup: Markup, *, percent: bool) -> str:
-        if figure in self.headings:
-            return markup.escape(self.headings[figure])
-        return default_heading(figure, markup, compact=bool(self.compact), percent=percent)
+    @classmethod
+    def of(cls, grid: Grid, column: int) -> Self:
+        cells = _numbers(grid, column)
+        numbers = [cell.number for cell in cells if cell.number]
+        if not numbers:
+            return cls()
+        signed = any(number.percent for number in numbers)
+        in_percent = signed or "%" in grid.heading(column)
+        number_format = cls(
+            # A spreadsheet drops the zeros at the end, so the longest shows what was meant.
+            decimals=min(max(number.decimals for number in numbers), 6),
+            fraction=not in_percent and all(number.value <= 1 for number in numbers),
+            comma=any(number.comma for number in numbers),
+            percent_sign=signed,
+            bare=any(number.bare for number in numbers),
+            math=mode(grid.raw(cell).startswith("$") for cell in cells),
+        )
+        # One decimal of a fraction would hide every difference.
+        return (
+            replace(number_format, decimals=max(number_format.decimals, 2))
+            if number_format.fraction
+            else number_format
+        )
+
+    @classmethod
+    def for_coherence(cls, grid: Grid, accuracy: int | None, agreeing: Sequence[int]) -> Self:
+        """The format of accuracy or another score. An unknown column sets no scale: it may be a loss."""
+        scores = [column for column in range(1, grid.columns) if could_be_scores(grid, column)]
+        known = [column for column in scores if _SCORE.search(grid.heading(column))]
+        known += [column for column in scores if column in agreeing]
+        if accuracy is not None and (accuracy in agreeing or names_accuracy(grid.heading(accuracy))):
+            known += [accuracy] if _numbers(grid, accuracy) else []
+        if not known:
+            return cls.of(grid, scores[-1]).as_percent() if scores else cls()
+        number_format = cls.of(grid, known[-1])
+        if number_format.decimals == 0:
+            return replace(number_format, comma=any(cls.of(grid, column).comma for column in scores))
+        return number_format
+
+    def as_percent(self) -> Self:
+        return type(self)(comma=self.comma, math=self.math)
+
+    @property
+    def scale(self) -> int:
+        return 1 if self.fraction else 100
+
+    def rounded(self, value: float) -> float:
+        return round(self.scale * value, self.decimals)
+
+    def shows(self, cell: Cell, value: float) -> bool:
+        """Whether the cell has this value, to the precision at which it is written."""
+        number = cell.number
+        return (
+            number is not None and abs(self.scale * value - number.value) < 0.5 / 10**number.decimals + 1e-9
+        )
+
+    def digits(self, value: float, *, signed: bool = False) -> str:
+        sign = "" if self.rounded(value) == 0 else "-" if value < 0 else "+" if signed else ""
+        text = f"{self.scale * abs(value):.{self.decimals}f}"
+        text = text.removeprefix("0") if self.bare and "." in text else text
+        return sign + (text.replace(".", ",") if self.comma else text)
+
+
+def _numbers(grid: Grid, column: int) -> list[Cell]:
+    return [cell for cell in grid.column(column).values() if cell.number]
+
+
+def could_be_scores(grid: Grid, column: int) -> bool:
+    """Whether the numbers look like scores, and not like counts such as 355 or 1,119."""
+    numbers = [cell.number for cell in grid.column(column).values() if cell.number]
+    odd = any(n.value > 100 or (n.comma and n.decimals == 3 and n.value > 1) for n in numbers)
+    return not odd and any(number.decimals or number.percent for number in numbers)
+
+
+class CellParts(NamedTuple):
+    """A cell in its table's markup. A part that it lacks is empty, and a run with no figure has none."""
+
+    qualifier: str = ""
+    value: str = ""
+    deviation: str = ""
+    in_parentheses: str = ""
+    """Δ, or the accuracy on all labelled examples."""
+    interval: str = ""
+    mark: str = ""
+
+    def __str__(self) -> str:
+        parts = self.qualifier + self.value, self.deviation, self.in_parentheses, self.interval
+        return " ".join(filter(None, parts)) + self.mark
 
 
 @dataclass(frozen=True)
 class CellWriter:
     markup: Markup
-    number_format: NumberFormat
-    style: CellStyle
-    dash: str
+    options: TableOptions
+    marks: Mapping[str, str]
+    """The mark, such as †, that the cells of each signature get."""
+    number_format: NumberFormat = field(default_factory=NumberFormat)
+    own_dash: str = ""
+
+    @property
+    def dash(self) -> str:
+        return self.own_dash or self.markup.dash
+
+    def mark(self, entry: Entry) -> str:
+        return self.marks.get(entry.signature, "")
+
+    def unmarked(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Those with the commonest signature."""
+        return [entry for entry in entries if not self.mark(entry)]
+
+    def heading(self, figure: str, *, delta: bool, percent: bool) -> str:
+        return heading_for(figure, self.markup, self.options, delta=delta, percent=percent)
 
     def _number(self, value: float, *, signed: bool = False) -> str:
-        return self.markup.number(
-            self.number_format.digits(value, signed=signed), math=self.number_format.math
-        )
+        digits = self.number_format.digits(value, signed=signed)
+        return self.markup.number(digits, math=self.number_format.math)
 
-    def estimate(self, estimate: Estimate | None, prefix: str = "", *, bold: bool = False) -> str:
-        if estimate is None:
-            return self.dash
+    def _estimate(self, estimate: Estimate, prefix: str) -> CellParts:
         symbols = self.markup.symbols
-        text = symbols(prefix) + self._number(estimate.value) + symbols("%" * self.number_format.percent_sign)
-        text = self.markup.bold(text) if bold else text
-        spread = estimate.deviation
-        return text if spread is None else f"{text} {symbols('±')} {self._number(spread)}"
+        value = self._number(estimate.value) + symbols("%" * self.number_format.percent_sign)
+        deviation = "" if estimate.deviation is None else f"{symbols('±')} {self._number(estimate.deviation)}"
+        return CellParts(symbols(prefix), value, deviation)
 
-    def best(self, entries: Iterable[Entry], figure: str, others: Iterable[float] = ()) -> float | None:
-        """The highest value after rounding, so that ties are all bold. Runs with a mark are left out."""
-        if not self.style.bold:
-            return None
-        estimates = (entry.estimate(figure) for entry in entries if not self._mark(entry))
-        return max(
-            [*(self.number_format.rounded(estimate.value) for estimate in estimates if estimate), *others],
-            default=None,
-        )
+    def estimate(self, estimate: Estimate | None, prefix: str = "") -> str:
+        return self.dash if estimate is None else str(self._estimate(estimate, prefix))
 
-    def _mark(self, entry: Entry) -> str:
-        return self.style.marks.get(entry.signature, "")
-
-    def cell(self, entry: Entry, figure: str, best: float | None = None) -> str:
+    def parts(self, entry: Entry, figure: str, *, delta: bool = False) -> CellParts:
+        """`delta` is for a row that shows the accuracy which Δ is from."""
         estimate, accuracy = entry.estimate(figure), entry.estimate("accuracy")
-        bold = (
-            estimate is not None
-            and not self._mark(entry)
-            and self.number_format.rounded(estimate.value) == best
-        )
-        parts = [self.estimate(estimate, qualifier(entry.signature, figure), bold=bold)]
-        if figure == "accuracy":
-            if has_larger_set(entry.run.record):
-                parts.append(f"({self.estimate(entry.estimate('accuracy_all'))})")
-        elif figure in COHERENCE and estimate and accuracy and not self.style.compact:
-            parts.append(f"({self._number(estimate.value - accuracy.value, signed=True)})")
-        if self.style.intervals and figure not in QUESTION_SCORES and (bounds := entry.interval(figure)):
-            parts.append(f"[{('; ' if self.number_format.comma else ', ').join(map(self._number, bounds))}]")
-        return " ".join(parts) + self.markup.symbols(self._mark(entry))
+        parts = self._estimate(estimate, qualifier(entry.signature, figure)) if estimate else CellParts()
+        if figure == "accuracy" and has_larger_set(entry.run.record):
+            on_all = self.estimate(entry.estimate("accuracy_all"))
+            parts = parts._replace(value=parts.value or self.dash, in_parentheses=f"({on_all})")
+        elif figure in COHERENCE and estimate and accuracy and delta and not self.options.compact:
+            difference = self._number(estimate.value - accuracy.value, signed=True)
+            parts = parts._replace(in_parentheses=f"({difference})")
+        if self.options.intervals and figure not in QUESTION_SCORES and (bounds := entry.interval(figure)):
+            separator = "; " if self.number_format.comma else ", "
+            parts = parts._replace(interval=f"[{separator.join(map(self._number, bounds))}]")
+        return parts._replace(mark=self.markup.symbols(self.mark(entry))) if parts.value else parts
 
+    def best(self, entries: Iterable[Entry], figure: str) -> float | None:
+        """The value to bold: the highest after rounding, so that ties are all bold."""
+        estimates = (entry.estimate(figure) for entry in self.unmarked(entries) if self.options.bold)
+        return max((self.number_format.rounded(one.value) for one in estimates if one), default=None)
 
-def check_figures(entries: Sequence[Entry], style: CellStyle, *, is_new: bool) -> None:
-    """Refuse a column that the runs cannot fill, and a heading for a column that a new table lacks."""
-    for figure in QUESTION_SCORES:
-        others = [entry.name for entry in entries if entry.estimate(figure) is None]
-        if others and figure in (*style.figures, *style.headings):
-            raise CoherenceError(f"{others[0]!r} has no {TITLES[figure]}, which only a run on questions has")
-    if is_new and (
-        unused := [figure for figure in style.headings if figure not in (style.figures or FIGURES)]
-    ):
-        raise CoherenceError(f"--heading names {unused[0]}, which is not among the table's --figures")
-
-
-def warn_of_gaps(entries: Sequence[Entry], markup: Markup, style: CellStyle) -> None:
-    """Warn of figures, intervals or bold that were asked for and cannot be written."""
-    if style.bold and not markup.has_bold:
-        warn("--bold has no effect, since this format has no bold")
-    if style.intervals and set(style.figures).intersection(QUESTION_SCORES):
-        warn("EM and F1 get no interval, since a run stores none for them")
-    for entry in entries:
-        figures = entry.run.record.figures
-        if figures.strict is None:
-            warn(f"{entry.name!r} has no example with annotated evidence, so it has no coherence")
-        elif style.intervals and figures.intervals.strict is None:
-            warn(f"{entry.name!r} has no interval for coherence: it is not an average of several examples")
+    def cell(self, entry: Entry, figure: str, best: float | None = None, *, delta: bool = False) -> str:
+        parts = self.parts(entry, figure, delta=delta)
+        if best is not None and self.best([entry], figure) == best:
+            parts = parts._replace(qualifier="", value=self.markup.bold(parts.qualifier + parts.value))
+        return str(parts) or self.dash

@@ -1,14 +1,14 @@
-"""Which columns of a table hold these runs' figures, and where new ones go."""
+"""Which columns of a table hold these runs' figures, where new ones go, and what each row gets there."""
 
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from coherence.errors import CoherenceError, some
-from coherence.tables.cells import CellStyle
-from coherence.tables.grid import Grid, read_number
+from coherence.options.tables import TableOptions
+from coherence.tables.grid import Addition, Grid, Row, read_number
 from coherence.tables.headings import (
     COHERENCE,
     QUESTION_SCORES,
@@ -16,6 +16,7 @@ from coherence.tables.headings import (
     coherence_qualifiers,
     has_heading,
     heading_key,
+    lack_delta,
     names_accuracy,
     score_qualifiers,
     words,
@@ -32,11 +33,11 @@ class Placement(NamedTuple):
     """The column that new ones follow."""
     existing: dict[str, int]
     """By figure, the coherence columns that the table already has for these runs."""
-    others: list[int]
+    unrelated: list[int]
     """The coherence columns that are not for these runs."""
     scores: dict[str, int]
     """By figure, the columns of accuracy, EM and F1 for these runs."""
-    rivals: list[int]
+    candidates: list[int]
     """Where `accuracy` was only a likely choice, the columns that it was chosen from."""
 
 
@@ -46,22 +47,23 @@ def main_score(figures: Mapping[int, str]) -> str:
 
 
 def locate(
-    grid: Grid, figures: Mapping[int, str], style: CellStyle, after: str | None, agreeing: Sequence[int]
+    grid: Grid, figures: Mapping[int, str], options: TableOptions, agreeing: Sequence[int]
 ) -> Placement:
     """`figures` is what each column's heading names; the `agreeing` columns hold the runs' accuracies."""
     coherence = {column: figure for column, figure in figures.items() if figure in COHERENCE}
     others = [column for column in range(grid.columns) if column not in coherence]
     custom = [
-        c for c, f in figures.items() if f in style.headings and has_heading(grid, c, style.headings[f])
+        c for c, f in figures.items() if f in options.headings and has_heading(grid, c, options.headings[f])
     ]
     accuracies = [column for column, figure in figures.items() if figure == main_score(figures)]
     candidates = [column for column in accuracies if column in custom] or accuracies
     agreeing = [column for column in agreeing if column not in coherence]
     accuracy: int | None
+    after = options.after
     if after is not None and after.casefold() != END:
         anchor = _named(grid, after, others)
         accuracy = _accuracy_for(anchor, candidates, agreeing, coherence)
-        if added := _scores_added_after(grid, anchor, figures, style):
+        if added := _scores_added_after(grid, anchor, figures, options):
             accuracy = next((column for column in added if column in candidates), accuracy)
         ours = _following(grid, max([anchor, *added]), accuracies, coherence)
         likely = [
@@ -88,38 +90,32 @@ def locate(
     existing = {coherence[column]: column for column in ours}
     if len(existing) < len(ours):
         raise CoherenceError(
-            f"the table has several sets of coherence columns; say with --after which column the right set "
+            f"the table has several sets of coherence columns; say with `after=` which column the right set "
             f"follows: {listed(grid, others)}"
         )
     if after is None and not accuracies and agreeing and lack_delta(grid, ours) and ours[0] < min(agreeing):
         accuracies = [ours[0] - 1, *agreeing]  # headed by their datasets alone
     _check_dataset(grid, ours, accuracies, agreeing)
     if existing:
-        adds_lenient = "lenient" not in existing and "lenient" in (style.figures or COHERENCE)
+        adds_lenient = "lenient" not in existing and "lenient" in (options.figures or COHERENCE)
         anchor = existing["strict"] if adds_lenient else min(ours) - 1
-    unused = [column for column in coherence if column not in ours]
-    return Placement(accuracy, anchor, existing, unused, scores, [] if is_certain else candidates)
+    unrelated = [column for column in coherence if column not in ours]
+    return Placement(accuracy, anchor, existing, unrelated, scores, [] if is_certain else candidates)
 
 
 def _check_dataset(
     grid: Grid, ours: Sequence[int], accuracies: Sequence[int], agreeing: Sequence[int]
 ) -> None:
     """Refuse to update coherence columns whose figures belong with another accuracy than the runs'."""
-    sources, reason = _computed_from(grid, ours), "the Δ in the coherence columns is from"
+    sources, reason = computed_from(grid, ours), "the Δ in the coherence columns is from"
     if lack_delta(grid, ours) and len(accuracies) > 1 and not set(agreeing).isdisjoint(accuracies):
         sources, reason = [c for c in accuracies if c < ours[0]][-1:], "the coherence columns follow"
     if sources and agreeing and set(sources).isdisjoint(agreeing):
         raise CoherenceError(
             f"{reason} the accuracy in {listed(grid, sources)}, and these runs belong to "
             f"{listed(grid, sorted(set(agreeing)))}. Give each dataset its own columns, "
-            "directly after its accuracy, with --after; or clear these columns"
+            "directly after its accuracy, with `after=`; or clear these columns"
         )
-
-
-def lack_delta(grid: Grid, coherence: Collection[int]) -> bool:
-    """Whether these columns have figures, and none has a Δ."""
-    cells = [cell for column in coherence for cell in grid.column(column).values() if cell.number]
-    return bool(cells) and not any("(" in cell.text for cell in cells)
 
 
 def _scores(
@@ -140,10 +136,12 @@ def _scores(
     return scores
 
 
-def _scores_added_after(grid: Grid, anchor: int, figures: Mapping[int, str], style: CellStyle) -> list[int]:
+def _scores_added_after(
+    grid: Grid, anchor: int, figures: Mapping[int, str], options: TableOptions
+) -> list[int]:
     """The columns of accuracy, EM and F1 that the same command, run before, put after `--after`."""
-    asked = set(style.figures).intersection(SCORES).difference(map(figures.get, range(anchor + 1)))
-    dataset = words(" ".join([grid.heading(anchor), *style.headings.values()]))
+    asked = set(options.figures).intersection(SCORES).difference(map(figures.get, range(anchor + 1)))
+    dataset = words(" ".join([grid.heading(anchor), *options.headings.values()]))
     added = []
     for column in range(anchor + 1, grid.columns):
         if figures.get(column) not in asked or not score_qualifiers(grid, column) <= dataset:
@@ -176,13 +174,13 @@ def _following(grid: Grid, anchor: int, accuracies: Sequence[int], coherence: Co
     if adjacent := list(takewhile(coherence.__contains__, range(anchor + 1, grid.columns))):
         return adjacent
     further = _up_to_the_next(anchor, accuracies, coherence)
-    if sources := _computed_from(grid, further):
+    if sources := computed_from(grid, further):
         return further if anchor in sources else []
     groups = {cell for cell in grid.above(anchor).values() if not names_accuracy(cell.text)}
     return [column for column in further if groups & set(grid.above(column).values())]
 
 
-def _computed_from(grid: Grid, coherence: Sequence[int]) -> list[int]:
+def computed_from(grid: Grid, coherence: Sequence[int]) -> list[int]:
     """The columns whose figures are the coherence minus its Δ, in every row that has both."""
     implied = []
     for column in coherence:
@@ -206,11 +204,10 @@ def _choose(grid: Grid, accuracies: list[int], agreeing: Sequence[int], *, must:
         return next(iter(accuracies), None)
     if len(agreeing := [column for column in accuracies if column in agreeing]) == 1:
         return agreeing[0]
-    shared = set.intersection(*(set(grid.above(column).values()) for column in accuracies))
-    if must and not any(names_accuracy(cell.text) for cell in shared):
+    if must:
         raise CoherenceError(
-            f"the table has several accuracy columns: {listed(grid, accuracies)}. "
-            f"Choose one with --after, by heading or number, or pass --after {END}"
+            f"the table has several accuracy columns: {listed(grid, agreeing or accuracies)}. "
+            "Choose one with `after=`, by heading or number"
         )
     return (agreeing or accuracies)[-1]
 
@@ -225,9 +222,75 @@ def _named(grid: Grid, name: str, columns: Sequence[int]) -> int:
         found = [column for column in columns if column == int(name) - 1] or found
     if len(found) != 1:
         problem = "fits several columns:" if found else "is no column; there are"
-        raise CoherenceError(f"--after {name!r} {problem} {listed(grid, found or columns)}")
+        raise CoherenceError(f"`after=`: {name!r} {problem} {listed(grid, found or columns)}")
     return found[0]
 
 
 def listed(grid: Grid, columns: Sequence[int]) -> str:
     return some([f"{column + 1} {grid.heading(column)!r}" for column in columns], 30)
+
+
+def plan(
+    grid: Grid, place: Placement, headings: Sequence[str], cells: Mapping[int, list[str]], dash: str
+) -> Addition:
+    """What each row gets: headings, figures, dashes, empty cells, or a wider spanning cell."""
+    after, count = place.after, len(headings)
+    single = {index: cell for index, cell in grid.above(after).items() if cell.width == 1}
+    named = [index for index, cell in single.items() if names_accuracy(cell.text)]
+    level = max(named or single, default=grid.header - 1)
+    levels = grid.heading_rows
+    addition = Addition(after, count, {}, set())
+    for index, row in enumerate(grid.rows):
+        cell = row.at(after)
+        if cell and cell.last > after:
+            if index in cells or levels.get(index) == level:
+                raise _spanned(row)
+            addition.grown.add(index)
+        elif index in cells:
+            addition.cells[index] = cells[index]
+        elif levels.get(index) == level:
+            addition.cells[index] = [grid.heading_like(cell or row.cells[-1], text) for text in headings]
+        elif cell is None:
+            continue
+        elif cell.width > 1 and (
+            cell.width == grid.columns
+            or (
+                index in levels and cell.text and not names_accuracy(cell.text) and _heads(cell.column, place)
+            )
+        ):
+            addition.grown.add(index)
+        elif index in levels and levels[index] < level and cell.width == 1 and _repeats_groups(row):
+            addition.cells[index] = [grid.raw(cell).removeprefix('"').removesuffix('"')] * count
+        else:
+            addition.cells[index] = ["" if index in levels or row.is_caption else dash] * count
+    return addition
+
+
+def _repeats_groups(row: Row) -> bool:
+    """Whether a row of headings names each group above every one of its columns: `dev,dev,test,test`."""
+    texts = [cell.text for cell in row.cells[1:] if cell.width == 1]
+    return any(left == right != "" for left, right in pairwise(texts))
+
+
+def _heads(first: int, place: Placement) -> bool:
+    """Whether a heading that spans from `first` to the new columns names the dataset that they belong to."""
+    return place.accuracy is not None and first <= place.accuracy <= place.after
+
+
+def check_cell(grid: Grid, row: Row, column: int) -> None:
+    """Refuse a row whose cell in a coherence column may belong to another column as well, or instead."""
+    cell = row.at(column)
+    if cell and cell.width > 1:
+        raise _spanned(row)
+    if cell and cell.number and "(" not in cell.text and not row.at(grid.columns - 1):
+        raise CoherenceError(
+            f"the row on line {row.line} is short of cells, so {cell.text!r} may belong to "
+            "another column; give it an empty cell under each coherence heading"
+        )
+
+
+def _spanned(row: Row) -> CoherenceError:
+    return CoherenceError(
+        f"the row on line {row.line} has a cell that spans the place of the coherence columns; "
+        "split that cell, or choose another place with `after=`"
+    )

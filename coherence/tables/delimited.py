@@ -29,6 +29,9 @@ class DelimitedGrid(Grid):
             return '"' + text.replace('"', '""') + '"'
         return " " + text if old.startswith(" ") and text else text
 
+    def content(self, cell: Cell) -> str:
+        return cell.text
+
     def replace(self, cell: Cell, text: str) -> Edit:
         return Edit(cell.start, cell.end, self._like(cell, text))
 

@@ -1,16 +1,84 @@
 """The tables in a user's file, and in the files that it takes in; and which of them is meant."""
 
+import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from coherence.errors import CoherenceError, some, warn
-from coherence.io.files import reading
-from coherence.tables import formats, latex
+from coherence.errors import CoherenceError, some
+from coherence.io.files import read_bytes, reading
+from coherence.tables import formats, latex, tex
 from coherence.tables.grid import Grid
 from coherence.tables.rows import matches, named_rows, normalised
-from coherence.tables.tex_inputs import Paper
+from coherence.tables.tex import Environment, find_environments, float_labels
+
+
+def read_source(path: Path) -> str:
+    """A file's text, with its byte-order mark and its line ends as they are."""
+    with reading(path) as file:
+        source: str = file.buffer.read().decode()
+    return source
+
+
+class TexFile(NamedTuple):
+    path: Path
+    source: str
+    outer_labels: list[str] | None
+    """The labels of the float that takes the file in. None if it is in no float."""
+
+
+class Paper:
+    r"""The files of a LaTeX paper: the main one, and those that it takes in with `\input` and its kin.
+
+    As in TeX, names are looked up from the main file's folder, and not from the file that has them.
+    """
+
+    def __init__(self, path: Path, source: str) -> None:
+        self.files: list[TexFile] = []
+        self.macros: dict[str, tex.Macro] = {}
+        self.missing: list[str] = []
+        """The commands that take in a file which was not found."""
+        self.unreadable: dict[Path, str] = {}
+        """By file, the reason."""
+        self._visited = {path.resolve()}
+        self._add(TexFile(path, source, None), [path.parent])
+
+    def _add(self, file: TexFile, folders: Sequence[Path]) -> None:
+        formats.check_length(file.source)
+        code = tex.without_comments(file.source)
+        self.macros |= (macros := tex.definitions(code))
+        self.files.append(file)
+        commands = {
+            Environment("", *found.span()): found for found in tex.INPUT.finditer(code) if "#" not in found[0]
+        }
+        labels = float_labels(code, [*find_environments(code)[0], *commands], file.outer_labels)
+        for place, command in commands.items():
+            path, inner_folders = self._resolve(command, folders)
+            if path is None:
+                self.missing.append(" ".join(command[0].split()))
+            elif path.resolve() not in self._visited:
+                self._visited.add(path.resolve())
+                try:
+                    self._add(TexFile(path, read_source(path), labels.get(place)), inner_folders)
+                except CoherenceError as error:
+                    self.unreadable[path] = str(error)
+        self.macros |= macros  # a paper often redefines what the files that it took in have defined
+
+    def _resolve(self, command: re.Match[str], folders: Sequence[Path]) -> tuple[Path | None, list[Path]]:
+        """The file that a command names, and the folders in which the names in that file are looked up."""
+        kind = command["command"]
+        name, second = (
+            tex.expanded(text or "", self.macros).strip().strip('"')
+            for text in (command["first"] or command["bare"], command["second"])
+        )
+        if kind.endswith(("import", "from")):  # the import package's take a folder, then a name
+            folders, name = [folders[0 if kind.startswith("sub") else -1] / name, *folders], second
+        paths = (folder / (name + suffix) for folder in folders for suffix in (".tex", ""))
+        path = next(filter(os.path.isfile, paths), None)
+        return path, [path.parent, *folders] if path and kind == "subfile" else list(folders)
 
 
 @dataclass(frozen=True)
@@ -22,12 +90,8 @@ class FoundTable:
     index: int
     """Its place among them."""
 
-
-def read_source(path: Path) -> str:
-    """A file's text, with its byte-order mark and its line ends as they are."""
-    with reading(path) as file:
-        source: str = file.buffer.read().decode()
-    return source
+    def reread(self, source: str) -> Grid | None:
+        return next(iter(self.find(source)[self.index :]), None)
 
 
 class Document:
@@ -36,13 +100,12 @@ class Document:
     def __init__(self, path: Path, source: str, format_name: str | None) -> None:
         self.path, self.format_name = path, format_name
         self.tables: list[FoundTable] = []
-        self.missing: list[str] = []
-        """The commands that take in a file which was not found."""
+        self._missing, self._unreadable = list[str](), dict[Path, str]()
         if format_name != "latex":
             self._add(path, source, partial(formats.find_tables, name=format_name))
             return
-        paper = Paper(path, source, read_source)
-        self.missing = paper.missing
+        paper = Paper(path, source)
+        self._missing, self._unreadable = paper.missing, paper.unreadable
         for file in paper.files:
             find = partial(latex.find, outer_macros=paper.macros, outer_labels=file.outer_labels)
             try:
@@ -50,7 +113,14 @@ class Document:
             except CoherenceError as error:
                 if file.path == path:
                     raise
-                warn(f"did not look for tables in {file.path}: {error}")
+                self._unreadable[file.path] = str(error)
+
+    def unread(self) -> str:
+        """For the end of an error: the files not read, which may have the table or define a name."""
+        parts = [f". Could not read {path}: {reason}" for path, reason in self._unreadable.items()][:3]
+        if self._missing:
+            parts.append(f". Found no file for {some(self._missing)}, looking from the folder of {self.path}")
+        return "".join(parts)
 
     def _add(self, path: Path, source: str, find: Callable[[str], list[Grid]]) -> None:
         self.tables += [FoundTable(path, grid, find, index) for index, grid in enumerate(find(source))]
@@ -59,21 +129,20 @@ class Document:
         """The table with that label or number; or the only one that has rows of all those names."""
         if not self.tables:
             raise formats.none_found(self.format_name)
+        if wanted is None and any(map(_may_have_a_table, self._unreadable)):
+            raise CoherenceError(
+                "the table may be in a file that could not be read; mend that file, or choose another table "
+                f"with `label=`: {self._listed(self.tables)}"
+            )
         found = self.tables if wanted is None else self._labelled(wanted)
         if len(found) == 1:
             return found[0]
         fitting = [table for table in found if all(matches(named_rows(table.grid), name) for name in names)]
         if len(fitting) == 1:
             return fitting[0]
-        if names and [table.path for table in fitting].count(self.path) == 1:
-            warn(
-                f"took the table in {self.path} itself, though files that it takes in have those rows too; "
-                f"--table chooses another: {self._listed(fitting[1:])}"
-            )
-            return fitting[0]
         problem = f"{f'{len(fitting)} tables have' if fitting else 'no table has'} all those rows"
         raise CoherenceError(
-            f"{problem if names else 'there are several tables'}; choose one with --table, by label or "
+            f"{problem if names else 'there are several tables'}; choose one with `label=`, by label or "
             f"number: {self._listed(fitting or found)}"
         )
 
@@ -93,3 +162,13 @@ class Document:
             return " ".join([numbers[id(table)], *map(repr, table.grid.labels), place])
 
         return some(list(map(described, shown)), 30)
+
+
+def _may_have_a_table(path: Path) -> bool:
+    """For a file that is not UTF-8 or is broken. UTF-16 has a zero beside each letter."""
+    return bool(
+        re.search(
+            rb"tabular|longtable|\\(?:input|include|subfile|(?:sub)?import)\b",
+            read_bytes(path).replace(b"\0", b""),
+        )
+    )

@@ -1,54 +1,50 @@
 """Add coherence columns and rows to a table that is already written, or bring them up to date."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from coherence.errors import CoherenceError, some, warn
+from coherence.errors import CoherenceError, some
 from coherence.reporting.entries import Entry
-from coherence.tables import columns, new_columns, new_rows, scores, updates
-from coherence.tables.cells import CellStyle, CellWriter
-from coherence.tables.columns import Placement
+from coherence.tables import columns, scores, updates
+from coherence.tables.caption import Contents, caption
+from coherence.tables.cells import CellWriter, NumberFormat
 from coherence.tables.document import FoundTable
-from coherence.tables.grid import Grid, apply
+from coherence.tables.grid import Addition, Cell, Grid, apply
 from coherence.tables.headings import (
     COHERENCE,
     COMPACT_TITLES,
     SCORES,
     TITLES,
+    coherence_in,
     figure_columns,
     has_heading,
+    lack_delta,
+    new_headings,
 )
-from coherence.tables.number_format import NumberFormat, dash_of
-from coherence.tables.rows import NamedRow, find_row, named_rows
+from coherence.tables.new_table import BASELINES, TEXT_BLIND
+from coherence.tables.rows import NamedRow, add_rows, find_row, matches, named_rows
 
 
 class Extended(NamedTuple):
     source: str
-    done: str
-    """What was changed, in a sentence."""
-    style: CellStyle
-    """With the figures that were written, and whether they were compact."""
+    change: str
+    caption: str
 
 
 def extend(
-    table: FoundTable,
-    entries: Sequence[Entry],
-    added: Sequence[Entry],
-    style: CellStyle,
-    after: str | None,
-    below: str | None,
+    table: FoundTable, old: Sequence[Entry], added: Sequence[Entry], writer: CellWriter, *, overwrite: bool
 ) -> Extended:
-    """`entries` have their rows in the table, and the `added` ones get new rows."""
+    """The `old` entries have their rows in the table, and the `added` ones get new rows."""
     grid = table.grid
     grid.check()
-    by_row, new = _assign(named_rows(grid), entries), dict[int, Entry]()
+    by_row, new = _assign(named_rows(grid), old), dict[int, Entry]()
     if added:
-        grid, first = new_rows.add_rows(table, [entry.name for entry in added], below)
+        grid, first = add_rows(grid, [entry.name for entry in added], writer.options.below, table.reread)
         by_row = {index + len(added) * (index >= first): entry for index, entry in by_row.items()}
         new = dict(enumerate(added, start=first))
-    return _Extension(grid, by_row, new, style, after).write()
+    return _Extension(grid, by_row, new, writer, overwrite=overwrite).write()
 
 
 def _assign(rows: Sequence[NamedRow], entries: Sequence[Entry]) -> dict[int, Entry]:
@@ -62,6 +58,16 @@ def _assign(rows: Sequence[NamedRow], entries: Sequence[Entry]) -> dict[int, Ent
     return by_row
 
 
+class _Column(NamedTuple):
+    """What becomes of a column that the table has."""
+
+    texts: dict[int, str]
+    """By row, the cells that are written."""
+    highest: float
+    """Its best figure, as a fraction."""
+    changes: Mapping[int, updates.Update] = {}
+
+
 class _Extension:
     """Works out which cells of a table get which figures. `old` and `new` are the runs by their rows."""
 
@@ -70,30 +76,44 @@ class _Extension:
         grid: Grid,
         old: Mapping[int, Entry],
         new: Mapping[int, Entry],
-        style: CellStyle,
-        after: str | None,
+        writer: CellWriter,
+        *,
+        overwrite: bool,
     ) -> None:
-        self.grid, self.old, self.new, self.after = grid, old, new, after
-        self.by_row = {**old, **new}
+        self.grid, self.old, self.new, self.by_row = grid, old, new, {**old, **new}
+        self.rows, self.overwrite = named_rows(grid), overwrite
+        self.options = options = writer.options
         questions = all(entry.estimate("f1") for entry in self.by_row.values())
-        self.figures = figure_columns(grid, style.headings, questions=questions)
-        self.wanted = style.figures or COHERENCE
-        self._check_headings(style)
+        self.figures = figure_columns(grid, options.headings, questions=questions)
+        self.wanted = options.figures or COHERENCE
+        self._check_headings()
+
         agreeing = scores.agreeing_columns(grid, old, columns.main_score(self.figures))
-        self.place = place = columns.locate(grid, self.figures, style, after, agreeing)
+        self.place = place = columns.locate(grid, self.figures, options, agreeing)
         self.updated = {figure: column for figure, column in place.existing.items() if figure in self.wanted}
         self.missing = [figure for figure in self.wanted if figure not in place.existing | place.scores]
-        if style.compact is None and self._is_compact(style):
-            style = replace(style, compact=True)
-        number_format = _number_format(grid, place, self.by_row, [*agreeing, *place.scores.values()])
-        self.writer = CellWriter(grid.markup, number_format, style, dash_of(grid))
-        self.percent = (
-            place.accuracy is not None and "%" in grid.heading(place.accuracy) and not number_format.fraction
-        )
+        self.baselines = {row.index: name for name in BASELINES for row in matches(self.rows, name)}
+        self.writer = replace(writer, number_format=self._number_format(agreeing), own_dash=grid.dash)
+        if options.compact is None and self._is_compact():
+            self.writer = replace(self.writer, options=options.updated(compact=True))
 
-    def _check_headings(self, style: CellStyle) -> None:
+        self.vacant = {
+            figure: scores.vacant_rows(grid, place, figure, self.by_row if figure in self.wanted else new)
+            for figure in place.scores
+        }
+        checked = dict(place.scores)
+        if "accuracy" not in (*self.missing, *checked):
+            checked |= scores.unheaded_accuracy(grid, place, self.figures, old, agreeing)
+        self.mismatches = scores.mismatches(grid, checked, old, allowed=options.allow_mismatch)
+        self.showing_accuracy = {
+            *(self.by_row if "accuracy" in self.missing else self.vacant.get("accuracy", ())),
+            *(scores.showing(grid, checked["accuracy"], old, "accuracy") if "accuracy" in checked else ()),
+        }
+        self.has_delta = bool(self.showing_accuracy) and not self.writer.options.compact
+
+    def _check_headings(self) -> None:
         """A heading that no column has is for a new column, or renames one of coherence."""
-        for figure, text in style.headings.items():
+        for figure, text in self.options.headings.items():
             same = [column for column in self.figures if self.figures[column] == figure]
             if any(has_heading(self.grid, column, text) for column in same):
                 continue
@@ -101,96 +121,223 @@ class _Extension:
                 listed = columns.listed(self.grid, range(self.grid.columns))
                 raise CoherenceError(
                     f"no column is headed {text!r}; there are {listed}. "
-                    f"--figures adds a column of {TITLES[figure]} only to a table that has none"
+                    f"`figures=` adds a column of {TITLES[figure]} only to a table that has none"
                 )
 
-    def _is_compact(self, style: CellStyle) -> bool:
-        existing, titles = self.place.existing, {**COMPACT_TITLES, **style.headings}
+    def _is_compact(self) -> bool:
+        existing, titles = self.place.existing, {**COMPACT_TITLES, **self.options.headings}
         are_short = all(has_heading(self.grid, column, titles[figure]) for figure, column in existing.items())
-        return are_short and columns.lack_delta(self.grid, existing.values())
+        return are_short and lack_delta(self.grid, existing.values())
+
+    def _number_format(self, agreeing: Sequence[int]) -> NumberFormat:
+        """The accuracy column's format, unless an existing coherence column is on another scale."""
+        grid, place = self.grid, self.place
+        number_format = NumberFormat.for_coherence(grid, place.accuracy, [*agreeing, *place.scores.values()])
+        for column in place.existing.values():
+            if self._without_a_run(column):
+                existing = NumberFormat.of(grid, column)
+                return number_format if existing.fraction == number_format.fraction else existing
+            if "%" in grid.heading(column) and number_format.fraction:
+                return number_format.as_percent()
+        return number_format
+
+    def _without_a_run(self, column: int) -> dict[int, Cell]:
+        cells = self.grid.column(column).items()
+        return {
+            index: cell for index, cell in cells if index not in self.by_row and updates.first_number(cell)
+        }
 
     def write(self) -> Extended:
-        grid, writer, style = self.grid, self.writer, self.writer.style
+        grid, place, unknown = self.grid, self.place, self._of_unknown_signature()
+        written = {figure: self._coherence(figure, column) for figure, column in self.updated.items()}
+        written |= {
+            figure: self._score(figure, column)
+            for figure, column in place.scores.items()
+            if figure in self.wanted or self.vacant[figure]
+        }
         texts: dict[int, dict[int, str]] = defaultdict(dict)
-        written = list(self.wanted)
-        for figure, column in self.updated.items():
-            cells = updates.new_cells(grid, column, figure, self.by_row, writer)
-            if lost := list(updates.overwritten(grid, column, cells)):
-                warn(f"took {grid.heading(column)!r} for {figure} coherence, and replaced {some(lost, 30)}")
-            cells |= updates.new_headings(grid, column, figure, style, percent=self.percent)
-            for index, text in cells.items():
+        for figure, column in (place.existing | place.scores).items():
+            for index, text in written[figure].texts.items() if figure in written else ():
                 texts[index][column] = text
-        for figure, column in self.place.scores.items():
-            rows = self.by_row if figure in self.wanted else self.new
-            for index, text in scores.fill(grid, self.place, figure, rows, writer).items():
-                texts[index][column] = text
-                written.append(figure)
-        addition = None
-        if self.missing:
-            bests = {figure: writer.best(self.by_row.values(), figure) for figure in self.missing}
-            added = {
-                i: [writer.cell(entry, *pair) for pair in bests.items()] for i, entry in self.by_row.items()
-            }
-            headings = [style.heading(figure, grid.markup, percent=self.percent) for figure in self.missing]
-            addition = new_columns.plan(grid, self.place, headings, added, writer.dash)
-        source = apply(grid.source, grid.edits(texts, addition))
-        self._warn()
-        return Extended(source, self._summary(), replace(style, figures=tuple(dict.fromkeys(written))))
+        source = apply(grid.source, grid.edits(texts, self._addition()))
 
-    def _warn(self) -> None:
-        grid, place, compact = self.grid, self.place, self.writer.style.compact
-        checked = dict(place.scores)
-        if place.accuracy is not None and place.accuracy not in self.figures:
-            checked["accuracy"] = place.accuracy
-        for figure, column in checked.items():
-            for message in scores.disagreements(grid, column, self.old, figure):
-                warn(message + "; Δ is taken from the run's" * (figure == "accuracy" and not compact))
-        if self.new and not place.scores and set(self.missing).isdisjoint(SCORES):
-            warn("no heading says accuracy, so new rows got none; --heading accuracy=TEXT names its column")
-        if self.missing and place.others and self.after is None:
-            headings = [repr(grid.heading(column)) for column in place.others]
-            warn(
-                f"left {some(headings)} as they stood, since they seem to be of other data or another metric"
+        notes = [f"The {figure} shown for {name} is not its run's." for figure, name in self.mismatches]
+        if unknown:
+            names = ", ".join(row.name for row in self.rows if row.index in unknown)
+            notes.append(f"The coherence of {names} is from elsewhere, and may not be comparable.")
+        contents = Contents(
+            [*self.wanted, *written],
+            self.has_delta,
+            highest={figure: column.highest for figure, column in written.items()},
+            notes=notes,
+        )
+        change = ". ".join(self._changes(written))
+        return Extended(source, change, caption(list(self.by_row.values()), self.writer, contents))
+
+    def _of_unknown_signature(self) -> set[int]:
+        """The rows that have coherence and no run. The text-blind row of a table that we made is known."""
+        baseline = self.writer.unmarked(list(self.by_row.values()))[0].run.record.figures.baseline
+        unknown = set[int]()
+        for figure, column in self.updated.items():
+            number_format = NumberFormat.of(self.grid, column)
+            for index, cell in self._without_a_run(column).items():
+                is_baseline = baseline and self.baselines.get(index) == TEXT_BLIND
+                if not (is_baseline and number_format.shows(cell, getattr(baseline, figure))):
+                    unknown.add(index)
+        if unknown and not self.options.allow_mixed:
+            raise CoherenceError(
+                f"the coherence of {self._names(unknown)} has no run here, so its signature is unknown; "
+                "give every such row its run with `rows=`, or pass `allow_mixed=True`"
             )
-        kept = [
-            item
-            for column in self.updated.values()
-            for item in updates.kept(grid, column, self.by_row).items()
+        return unknown
+
+    def _coherence(self, figure: str, column: int) -> _Column:
+        grid, writer, cells = self.grid, self.writer, self.grid.column(column)
+        apart = {
+            i for i, cell in self._without_a_run(column).items() if updates.has_signature_mark(grid, cell)
+        }
+        before, after = self._competing(column, figure, self.by_row, writer, apart)
+        bold_is_a_mark = not (self.options.bold or self._bold_marks_the_best(column, before))
+        texts, changes = dict[int, str](), dict[int, updates.Update]()
+        for index, row in grid.body.items():
+            cell = cells.get(index)
+            if index in self.by_row:
+                columns.check_cell(grid, row, column)
+                new = writer.parts(self.by_row[index], figure, delta=index in self.showing_accuracy)
+                if cell and not updates.is_vacant(grid, cell):
+                    self._check_is_coherence(cell, row.line, figure, new.value)
+                    changes[index] = updates.updated(grid, cell, new, writer, bold_is_a_mark=bold_is_a_mark)
+                texts[index] = (changes[index].text if index in changes else str(new)) or writer.dash
+            elif cell and not grid.raw(cell) and not row.is_caption:
+                texts[index] = writer.dash
+        has_delta = self.has_delta or any("(" in cell.text for cell in self._without_a_run(column).values())
+        texts |= self._bolded(column, texts, before, after)
+        texts |= new_headings(grid, column, figure, self.options, delta=has_delta, percent=self._in_percent)
+        return _Column(texts, max(after.values(), default=0) / writer.number_format.scale, changes)
+
+    def _check_is_coherence(self, cell: Cell, line: int, figure: str, value: str) -> None:
+        """A column that only `headings=` calls coherence may be another, unless its Δ shows what it is."""
+        grid, heading = self.grid, self.grid.heading(cell.column)
+        if coherence_in(heading) or (self.overwrite and cell.number):
+            return
+        is_ours = cell.number and (
+            updates.has_value(cell, value) or columns.computed_from(grid, [cell.column])
+        )
+        if not is_ours:
+            replacing = ", or pass `overwrite=True` to replace its figures" * bool(cell.number)
+            raise CoherenceError(
+                f"the column {heading!r} has {cell.text!r} on line {line}, which may not be {figure} "
+                f"coherence; choose another heading with `headings=`{replacing}"
+            )
+
+    def _score(self, figure: str, column: int) -> _Column:
+        """Accuracy, EM and F1 go only into vacant cells."""
+        grid, writer = self.grid, self.writer
+        if any(cell.number for cell in grid.column(column).values()):
+            writer = replace(writer, number_format=NumberFormat.of(grid, column))
+        elif "%" in grid.heading(column) and writer.number_format.fraction:
+            writer = replace(writer, number_format=writer.number_format.as_percent())
+        texts = {index: writer.cell(self.by_row[index], figure) for index in self.vacant[figure]}
+        before, after = self._competing(column, figure, texts, writer)
+        texts |= self._bolded(column, texts, before, after)
+        return _Column(texts, max(after.values(), default=0) / writer.number_format.scale)
+
+    def _competing(
+        self,
+        column: int,
+        figure: str,
+        written: Collection[int],
+        writer: CellWriter,
+        apart: Collection[int] = (),
+    ) -> tuple[dict[int, float], dict[int, float]]:
+        """By row, the figures that may be the column's best, before and after these rows are written."""
+        marked = {index for index, entry in self.by_row.items() if writer.mark(entry)}
+        left_out = {*apart, *marked, *(self.baselines.keys() - self.by_row.keys())}
+        cells = self.grid.column(column).items()
+        before = {
+            i: number.value
+            for i, cell in cells
+            if (number := updates.first_number(cell)) and i not in left_out
+        }
+        after = {index: value for index, value in before.items() if index not in written}
+        for index in set(written) - left_out:
+            if estimate := self.by_row[index].estimate(figure):
+                after[index] = writer.number_format.rounded(estimate.value)
+        return before, after
+
+    def _bold_marks_the_best(self, column: int, before: Mapping[int, float]) -> bool:
+        return updates.bold_rows(self.grid, column, before) <= updates.best_rows(before)
+
+    def _bolded(
+        self, column: int, texts: Mapping[int, str], before: Mapping[int, float], after: Mapping[int, float]
+    ) -> dict[int, str]:
+        """The cells with the best in bold, if that is asked for. Bold is never left on a former best."""
+        grid, best = self.grid, updates.best_rows(after)
+        if not self.options.bold:
+            if self._bold_marks_the_best(column, before) and (
+                beaten := updates.bold_rows(grid, column, before) - best
+            ):
+                raise CoherenceError(
+                    f"{self._names(beaten)} is bold under {grid.heading(column)!r}, and would no longer "
+                    "be the best there; pass `bold=True` to move the bold, or take it out"
+                )
+            return {}
+        cells, markup = grid.column(column), grid.markup
+        contents = {index: grid.content(cells[index]) for index in after if index in cells} | dict(texts)
+        return {
+            index: updates.with_bold(text, markup) if index in best else markup.without_bold(text)
+            for index, text in contents.items()
+        }
+
+    @property
+    def _in_percent(self) -> bool:
+        """Whether new headings say so, as the accuracy's does."""
+        accuracy = self.place.accuracy
+        return (
+            accuracy is not None
+            and "%" in self.grid.heading(accuracy)
+            and not self.writer.number_format.fraction
+        )
+
+    def _addition(self) -> Addition | None:
+        if not self.missing:
+            return None
+        writer = self.writer
+        bests = {figure: writer.best(self.by_row.values(), figure) for figure in self.missing}
+        cells = {
+            index: [writer.cell(entry, *pair, delta=index in self.showing_accuracy) for pair in bests.items()]
+            for index, entry in self.by_row.items()
+        }
+        headings = [
+            writer.heading(figure, delta=self.has_delta, percent=self._in_percent) for figure in self.missing
         ]
-        if kept:
-            delta = ", with its Δ" if compact and any("(" in cell.text for _, cell in kept) else ""
-            warn(
-                f"kept the coherence of {self._names(dict(kept))} as it stood{delta}; "
-                "check that it has the same signature"
-            )
+        return columns.plan(self.grid, self.place, headings, cells, writer.dash)
 
     def _names(self, indices: Collection[int]) -> str:
-        return some([str(row) for row in named_rows(self.grid) if row.index in indices])
+        return some([str(row) for row in self.rows if row.index in indices])
 
-    def _summary(self) -> str:
+    def _changes(self, written: Mapping[str, _Column]) -> Iterator[str]:
         grid, place = self.grid, self.place
-        where = (
-            f"Added columns after {grid.heading(place.after)!r}" if self.missing else "Updated the columns"
-        )
-        done = f"{where} in the table on line {grid.rows[0].line}: {self._names(self.by_row)}"
+        done = f"Added columns after {grid.heading(place.after)!r}" if self.missing else "Updated the columns"
+        yield f"{done} in the table on line {grid.rows[0].line}: {self._names(self.by_row)}"
         if self.new:
-            done += f". Added {self._names(self.new)} below {self._names([min(self.new) - 1])}"
-        if place.accuracy is None and self.old and set(self.missing).isdisjoint(SCORES):
-            done += (
-                ". No heading says accuracy, so none was checked against the runs; --after names its column"
-            )
-        return done
-
-
-def _number_format(
-    grid: Grid, place: Placement, by_row: Mapping[int, Entry], agreeing: Sequence[int]
-) -> NumberFormat:
-    """The accuracy column's format, unless an existing coherence column is on another scale."""
-    number_format = NumberFormat.for_coherence(grid, place.accuracy, agreeing)
-    for column in place.existing.values():
-        if updates.kept(grid, column, by_row):
-            existing = NumberFormat.of(grid, column)
-            return number_format if existing.fraction == number_format.fraction else existing
-        if "%" in grid.heading(column) and number_format.fraction:
-            return number_format.as_percent()
-    return number_format
+            yield f"Added {self._names(self.new)} below {self._names([min(self.new) - 1])}"
+        replaced, marked = [], set[int]()
+        for figure, column in self.updated.items():
+            cells, changes = grid.column(column), written[figure].changes.items()
+            replaced += [
+                f"{cells[i].text!r} on line {grid.rows[i].line}" for i, one in changes if one.loses_figures
+            ]
+            marked |= {index for index, one in changes if one.keeps_marks}
+        if replaced:
+            yield f"Replaced {some(replaced, 30)}"
+        if marked:
+            yield f"Kept what was added by hand to {self._names(marked)}"
+        if self.missing and place.unrelated and self.options.after is None:
+            headings = some([repr(grid.heading(column)) for column in place.unrelated])
+            yield f"Left {headings} alone, as being of other data or another metric"
+        lacking = self.by_row.keys() - self.showing_accuracy
+        if lacking and set(self.wanted).intersection(COHERENCE) and not self.writer.options.compact:
+            yield f"No Δ for {self._names(lacking)}, as no cell shows the accuracy that it is from"
+        if lacking and not place.scores and set(self.missing).isdisjoint(SCORES):
+            yield 'No heading says accuracy; `headings="accuracy=TEXT"` names its column'

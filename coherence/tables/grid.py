@@ -59,6 +59,11 @@ def read_number(text: str) -> Number | None:
     return Number(value, len(decimals), found["point"] == ",", bool(found["percent"]), not whole)
 
 
+def is_placeholder(text: str) -> bool:
+    """Such as a dash or `n/a`."""
+    return bool(DASH.fullmatch(text)) or text.casefold() in _MISSING
+
+
 @dataclass(frozen=True)
 class Cell:
     start: int
@@ -83,8 +88,7 @@ class Cell:
 
     @property
     def is_figure(self) -> bool:
-        """Whether it is a number, or a placeholder such as a dash or `n/a`."""
-        return bool(self.number or DASH.fullmatch(self.text)) or self.text.casefold() in _MISSING
+        return bool(self.number) or is_placeholder(self.text)
 
 
 @dataclass(frozen=True)
@@ -157,6 +161,16 @@ class Grid(ABC):
     def raw(self, cell: Cell) -> str:
         return self.source[cell.start : cell.end].strip()
 
+    def content(self, cell: Cell) -> str:
+        """What `replace` would have to be given to leave the cell as it is."""
+        return self.raw(cell)
+
+    @cached_property
+    def dash(self) -> str:
+        """The dash that the table already uses for a missing figure."""
+        written = (self.raw(cell) for row in self.body.values() for cell in row.cells[1:])
+        return next(filter(DASH.fullmatch, written), self.markup.dash)
+
     def check(self) -> None:
         """Raise if the table was not understood. That matters only for the one that is to be changed."""
         return
@@ -165,7 +179,9 @@ class Grid(ABC):
         """Set cells, given by row and column, and add columns. A row that stops short is made longer."""
         for index, row in enumerate(self.rows):
             texts, last = updates.get(index, {}), row.cells[-1]
-            yield from (self.replace(cell, texts[cell.column]) for cell in row.cells if cell.column in texts)
+            for cell in row.cells:
+                if cell.column in texts and texts[cell.column] != self.content(cell):
+                    yield self.replace(cell, texts[cell.column])
             tail = [texts.get(column, "") for column in range(last.last + 1, max(texts, default=0) + 1)]
             if addition and (new := addition.cells.get(index)):
                 if (gap := addition.after - last.last) >= 0:

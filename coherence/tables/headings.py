@@ -1,9 +1,10 @@
 """The figures that a table can show: the heading that each gets, and which of them a heading names."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 from coherence.errors import CoherenceError
+from coherence.options.tables import TableOptions
 from coherence.tables.grid import Grid
 from coherence.tables.markup import Markup
 from coherence.tables.rows import normalised
@@ -21,6 +22,11 @@ TITLES = {
 COMPACT_TITLES = TITLES | {"accuracy": "Acc.", "strict": "Strict Coh.", "lenient": "Lenient Coh."}
 """They keep "Coh.", since `Strict` alone may be another metric, which a later run must not overwrite."""
 
+_OUR_HEADING = re.compile(
+    r"""\\shortstack\{\\strut\ (?:strict|lenient)\\\\coh\.\}
+    | (?:strict|lenient)\s+coh(?:erence|\.) (?:\s*\((?:Δ|\$\\Delta\$|\\?%|[;\s])+\))?""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _COHERENCE_WORDS = {"coherence", "coh", "coher"}
 _FILLER_WORDS = {"percent", "pct", "score", "in"}
 _DELTA_WORDS = {"δ", "delta"}
@@ -31,43 +37,61 @@ _QUESTION_SCORE = {
 }
 
 
-def _figure_named(name: str) -> str:
-    """The figure that a user means by `em`, `Strict` and the like."""
-    key = str(name).strip().casefold()
-    if (figure := {"em": "exact_match"}.get(key, key)) not in TITLES:
-        raise CoherenceError(f"{name!r} is no figure of a table; use accuracy, em, f1, strict or lenient")
-    return figure
-
-
-def chosen_figures(given: str | Iterable[str]) -> tuple[str, ...]:
-    """The figures of a list, or of a text such as `em,f1,strict`."""
-    return tuple(dict.fromkeys(map(_figure_named, given.split(",") if isinstance(given, str) else given)))
-
-
-def custom_headings(given: Mapping[str, str] | Iterable[str]) -> dict[str, str]:
-    """By figure, the headings of a mapping or of `FIGURE=TEXT`s. No two figures may share one."""
-    custom: dict[str, str] = {}
-    if isinstance(given, Mapping):
-        given = [f"{name}={text or ''}" for name, text in given.items()]
-    for name, _, text in (pair.partition("=") for pair in ([given] if isinstance(given, str) else given)):
-        figure, text = _figure_named(name), " ".join(text.split())
-        if custom.setdefault(figure, text) != text:
-            raise CoherenceError(f"--heading gives {name} two headings, {custom[figure]!r} and {text!r}")
-        if not heading_key(text):
-            raise CoherenceError(f"the heading of {name} needs a letter, digit or symbol: {name}=TEXT")
+def check_headings(custom: Mapping[str, str]) -> None:
+    """A column is found again by its heading, so no two figures may share one."""
     for figure, text in custom.items():
+        if not heading_key(text):
+            raise CoherenceError(f"the heading of {figure} needs a letter, digit or symbol: {figure}=TEXT")
         for other, taken in (*custom.items(), *TITLES.items(), *COMPACT_TITLES.items()):
             if other != figure and heading_key(taken) == heading_key(text):
                 raise CoherenceError(f"{text!r} would be the heading of both {figure} and {other}")
-    return custom
 
 
-def default_heading(figure: str, markup: Markup, *, compact: bool, percent: bool) -> str:
-    if compact:
+def heading_for(figure: str, markup: Markup, options: TableOptions, *, delta: bool, percent: bool) -> str:
+    if figure in options.headings:
+        return markup.escape(options.headings[figure])
+    if options.compact:
         return markup.stacked(COMPACT_TITLES[figure].split())
     if figure in COHERENCE:
-        return markup.heading(TITLES[figure], percent=percent)
+        return markup.heading(TITLES[figure], delta=delta, percent=percent)
     return markup.symbols(TITLES[figure] + " (%)" * percent)
+
+
+def new_headings(
+    grid: Grid, column: int, figure: str, options: TableOptions, *, delta: bool, percent: bool
+) -> dict[int, str]:
+    """By row, a coherence column's new heading, where it needs one.
+
+    That is the user's; or ours, if its length changes or its cells gain or lose their Δ.
+    """
+    above = grid.above(column)
+    if figure not in options.headings:
+        outdated = {f"{TITLES[figure]} Δ"} if options.compact or not delta else set()
+        if options.compact or (delta and lack_delta(grid, [column])):
+            outdated.add(TITLES[figure])
+        if options.compact is False:
+            outdated.add(COMPACT_TITLES[figure])
+        levels = [i for i, cell in above.items() if heading_key(cell.text) in map(heading_key, outdated)]
+    elif has_heading(grid, column, options.headings[figure]):
+        return {}
+    else:
+        levels = [i for i, cell in above.items() if cell.width == 1 and figure in words(cell.text)]
+    heading, texts = heading_for(figure, grid.markup, options, delta=delta, percent=percent), {}
+    for index, level in grid.heading_rows.items():
+        if level in levels and (cell := grid.rows[index].at(column)):
+            old = grid.content(cell)
+            ours = _OUR_HEADING.search(old)
+            if ours and not _OUR_HEADING.fullmatch(grid.markup.without_bold(old)) and cell.height == 1:
+                texts[index] = old[: ours.start()] + heading + old[ours.end() :]  # an arrow or a mark stays
+            else:
+                texts[index] = grid.heading_like(cell, heading)
+    return texts
+
+
+def lack_delta(grid: Grid, coherence: Collection[int]) -> bool:
+    """Whether these columns have figures, and none has a Δ."""
+    cells = [cell for column in coherence for cell in grid.column(column).values() if cell.number]
+    return bool(cells) and not any("(" in cell.text for cell in cells)
 
 
 def heading_key(heading: str) -> str:

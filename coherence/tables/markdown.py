@@ -46,8 +46,6 @@ class MarkdownGrid(Grid):
         return self.source.startswith("|", cell.end)
 
     def replace(self, cell: Cell, text: str) -> Edit:
-        if text == self.raw(cell):
-            return Edit(cell.start, cell.start, "")
         before = self._space * self.source.endswith("|", 0, cell.start)
         if self._is_aligned and self._is_closed(cell):
             text = pad(text, self._width(cell) - len(before + self._space), right=self._is_right(cell.column))

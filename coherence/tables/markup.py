@@ -35,8 +35,9 @@ class Markup:
     def code(self, text: str) -> str:
         return text
 
-    def heading(self, name: str, *, percent: bool) -> str:
-        return self.symbols(f"{name} (Δ; %)" if percent else f"{name} (Δ)")
+    def heading(self, name: str, *, delta: bool, percent: bool) -> str:
+        units = "; ".join(["Δ"] * delta + ["%"] * percent)
+        return self.symbols(f"{name} ({units})" if units else name)
 
     def stacked(self, words: Sequence[str]) -> str:
         """A heading that is as narrow as the format allows."""
@@ -64,7 +65,7 @@ class Delimited(Markup):
         # Spreadsheets run a cell that starts so, also after a separator other than the one we wrote.
         return re.sub(r'(^|[,;] *)(?="*[-=+@])', r"\1'", text)
 
-    def heading(self, name: str, *, percent: bool) -> str:
+    def heading(self, name: str, *, delta: bool, percent: bool) -> str:
         return name  # programs read these, and Excel garbles Δ in a file with no byte-order mark
 
     def table(self, blocks: Sequence[RowGroup]) -> str:
@@ -137,9 +138,10 @@ class Latex(Markup):
         return rf"\textbf{{\boldmath {text}}}" if "$" in text else rf"\textbf{{{text}}}"
 
     def is_bold(self, source: str) -> bool:
-        return bool(re.search(r"\\(textbf|bf|bfseries)\b", source))
+        return bool(re.search(r"\\(textbf|mathbf|bf|bfseries)\b", source))
 
     def without_bold(self, source: str) -> str:
+        source = re.sub(r"\\bf(?:series)?\b\s*", "", source)
         return re.sub(r"\\(?:text|math)bf\{(?:\\boldmath )?((?:[^{}]|\{[^{}]*\})*)\}", r"\1", source)
 
     def table(self, blocks: Sequence[RowGroup]) -> str:

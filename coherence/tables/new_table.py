@@ -1,53 +1,48 @@
-"""A new table from runs, and the sentences that explain it."""
+"""Runs as a new table, or as the `model-index` block of a Hugging Face model card."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
 
-from coherence.errors import count
-from coherence.io.runs import RunRecord
-from coherence.metrics.signature import parse
-from coherence.reporting.entries import (
-    FIGURES,
-    SAMPLED_NOTE,
-    Entry,
-    Estimate,
-    has_larger_set,
-    qualifier,
-    sampled,
-)
-from coherence.tables.cells import CellStyle, CellWriter
-from coherence.tables.headings import COHERENCE, QUESTION_SCORES, TITLES, words
-from coherence.tables.markup import Markup
-from coherence.tables.number_format import NumberFormat
+import yaml
 
-MODEL, MAJORITY, TEXT_BLIND = "Model", "Majority", "Text-blind"
+from coherence.errors import CoherenceError
+from coherence.reporting.entries import FIGURES, Entry, Estimate, data_name, has_larger_set, qualifier
+from coherence.tables.caption import Contents
+from coherence.tables.cells import CellWriter
+
+MAJORITY, TEXT_BLIND = BASELINES = "Majority", "Text-blind"
 
 
-def blocks(entries: Sequence[Entry], markup: Markup, style: CellStyle) -> list[list[list[str]]]:
+def contents(writer: CellWriter) -> Contents:
+    figures = writer.options.figures or FIGURES
+    return Contents(figures, "accuracy" in figures and not writer.options.compact, has_baselines=True)
+
+
+def blocks(entries: Sequence[Entry], writer: CellWriter) -> list[list[list[str]]]:
     """The headings, the baselines and the systems."""
-    writer = CellWriter(markup, NumberFormat(), style, markup.dash)
-    bests = {figure: writer.best(entries, figure) for figure in style.figures or FIGURES}
+    figures, delta, *_ = contents(writer)
+    bests = {figure: writer.best(entries, figure) for figure in figures}
     return [
-        [[MODEL, *(style.heading(figure, markup, percent=True) for figure in bests)]],
-        _baselines(usual(entries, style), writer),
+        [["Model", *(writer.heading(figure, delta=delta, percent=True) for figure in figures)]],
+        _baselines(writer.unmarked(entries)[0], figures, writer),
         [
-            [markup.escape(entry.name), *(writer.cell(entry, *pair) for pair in bests.items())]
+            [
+                writer.markup.escape(entry.name),
+                *(writer.cell(entry, *pair, delta=delta) for pair in bests.items()),
+            ]
             for entry in entries
         ],
     ]
 
 
-def usual(entries: Sequence[Entry], style: CellStyle) -> Entry:
-    """The first entry whose signature has no mark."""
-    return next(entry for entry in entries if not style.marks.get(entry.signature))
-
-
-def _baselines(entry: Entry, writer: CellWriter) -> list[list[str]]:
+def _baselines(entry: Entry, shown: Sequence[str], writer: CellWriter) -> list[list[str]]:
     """Those that have a figure in one of the columns."""
 
     def written(value: float | None, figure: str = "accuracy") -> str:
         return writer.estimate(None if value is None else Estimate(value), qualifier(entry.signature, figure))
 
-    figures, shown = entry.run.record.figures, writer.style.figures or FIGURES
+    figures = entry.run.record.figures
     on_all = f" ({written(figures.majority_all)})" if has_larger_set(entry.run.record) else ""
     rows = {MAJORITY: {"accuracy": written(figures.majority) + on_all}}
     if figures.baseline:
@@ -59,45 +54,39 @@ def _baselines(entry: Entry, writer: CellWriter) -> list[list[str]]:
     ]
 
 
-def _what_is_shown(record: RunRecord, shown: Sequence[str], style: CellStyle) -> Iterator[str]:
-    examples = count(record.figures.examples, "annotated example")
-    everything = f"on all {count(record.figures.examples_all, 'labelled example')}"
-    if kinds := " and ".join(figure for figure in COHERENCE if figure in shown):
-        delta = (
-            "" if style.compact else "; Δ, in parentheses, is coherence minus accuracy on the same examples"
-        )
-        yield f"{kinds.capitalize()} coherence (Storks and Chai, 2021) on {examples}{delta}."
-    elif "accuracy" in shown:
-        yield f"Accuracy on {examples}."
-    if "accuracy" in shown and has_larger_set(record):
-        yield f"Accuracy in parentheses is {everything}."
-    if scores := [TITLES[figure] for figure in QUESTION_SCORES if figure in shown]:
-        yield f"{' and '.join(scores)} {'are' if scores[1:] else 'is'} {everything}."
+_METRICS = {
+    "accuracy": ("accuracy", "Accuracy"),
+    "strict": ("strict_coherence", "Strict Coherence"),
+    "lenient": ("lenient_coherence", "Lenient Coherence"),
+}
+_QUALIFIERS = {"≤": " (upper bound)", "≈": " (estimate)", "": ""}
 
 
-def caption(entries: Sequence[Entry], markup: Markup, style: CellStyle, *, with_accuracy: bool) -> str:
-    """`with_accuracy` also explains the accuracy column and the baselines, as a new table needs."""
-    main = usual(entries, style)
-    shown = style.figures or (FIGURES if with_accuracy else COHERENCE)
-    sentences = list(_what_is_shown(main.run.record, shown, style))
-    if with_accuracy and main.run.record.figures.baseline and set(shown).intersection(FIGURES):
-        sentences.append("Text-blind is the best that each figure gets without reading the text.")
-    if seeds := sorted({len(entry.runs) for entry in entries} - {1}):
-        span = " to ".join(map(str, sorted({seeds[0], seeds[-1]})))
-        sentences.append(f"Figures with ± are the mean and standard deviation of {span} runs.")
-    if style.intervals:
-        sentences.append("Square brackets hold 95% intervals.")
-    if any(sampled(entry.signature) for entry in entries):
-        sentences.append(SAMPLED_NOTE)
-    sentences = list(map(markup.symbols, sentences))
-    for figure in COHERENCE:
-        if figure in shown and figure not in words(style.headings.get(figure, figure)):
-            sentences.append(f"{markup.escape(style.headings[figure])} is {figure} coherence.")
-    sentences.append(f"Signature: {markup.code(main.signature)}.")
-    ours = parse(main.signature)
-    for signature, mark in style.marks.items():
-        if mark:
-            theirs = parse(signature)
-            parts = (f"{p}:{theirs.get(p, 'none')}" for p in ours | theirs if ours.get(p) != theirs.get(p))
-            sentences.append(f"{markup.symbols(mark)}Not comparable: {markup.code('|'.join(parts))}.")
-    return " ".join(sentences)
+def model_index(entries: Sequence[Entry]) -> str:
+    """Seeds give their mean. The figures are fractions."""
+    if len(entries) > 1:
+        raise CoherenceError("a model card describes one model; give one name with `rows=`")
+    (entry,) = entries
+    record = entry.run.record
+    metrics: list[dict[str, Any]] = []
+    for figure, (metric, title) in _METRICS.items():
+        if estimate := entry.estimate(figure):
+            arguments: dict[str, Any] = {"signature": entry.signature, "examples": record.figures.examples}
+            if estimate.deviation is not None:
+                arguments |= {"runs": len(entry.runs), "standard_deviation": round(estimate.deviation, 6)}
+            if unparsed := sum(run.record.figures.invalid for run in entry.runs if run.record.model.unparsed):
+                arguments["unparsed_replies"] = unparsed
+            title += _QUALIFIERS[qualifier(entry.signature, figure)]
+            metrics.append(
+                {"type": metric, "name": title, "value": round(estimate.value, 6), "args": arguments}
+            )
+    if not metrics:
+        raise CoherenceError(f"{entry.name!r} has no example with annotated evidence, so it has no coherence")
+    name = PurePath(data_name(record)).stem
+    result = {
+        "task": {"type": entry.run.plan.task.hub_tag},
+        "dataset": {"type": name, "name": name},
+        "metrics": metrics,
+    }
+    block = {"model-index": [{"name": entry.name, "results": [result]}]}
+    return yaml.safe_dump(block, sort_keys=False, allow_unicode=True, width=1000)

@@ -1,4 +1,4 @@
-"""Find rows by the names that a reader sees."""
+"""Find rows by the names that a reader sees, and add new ones, each with a name and dashes."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 
 from coherence.errors import CoherenceError, some
-from coherence.tables.grid import DASH, Grid
+from coherence.tables.grid import DASH, Grid, apply
 
 _YEAR = r"(?:19|20)\d\d[a-z]?"
 _AUTHOR = r"[A-Z][\w'-]+(?: et al\.?,?| (?:and|&) [A-Z][\w'-]+,?|,)"
@@ -56,8 +56,12 @@ class NamedRow:
     written: list[str]
     """The same cells, with their markup."""
 
+    @property
+    def name(self) -> str:
+        return " / ".join(self.path)
+
     def __str__(self) -> str:
-        return repr(" / ".join(self.path))
+        return repr(self.name)
 
     def names(self) -> Iterator[str]:
         path = [self.section, *self.path]
@@ -144,6 +148,77 @@ def find_row(rows: Sequence[NamedRow], name: str) -> NamedRow:
     if len(found) > 1:
         raise CoherenceError(
             f"{name!r} could be {some([row.in_full() for row in found], 10)}; "
-            f"give the name in full, or the number, as in --row '#{found[0].number}=RUN'"
+            f"give the name in full, or a number such as '#{found[0].number}' as the name"
         )
     return found[0]
+
+
+_NAMES_SYSTEMS = re.compile(r"model|system|method|approach|name", re.IGNORECASE)
+
+
+def add_rows(
+    grid: Grid, names: Sequence[str], below: str | None, reread: Callable[[str], Grid | None]
+) -> tuple[Grid, int]:
+    """The table with those rows, under the row named `below` or else the last, and the first one's index.
+
+    `reread` finds the table again in a changed source.
+    """
+    rows = named_rows(grid)
+    _check_names(rows, names)
+    above = _last_row(grid, rows) if below is None else find_row(rows, below).index
+    _check_no_cell_spans(grid, above)
+    edits = [grid.insert_row(above, _cells(grid, name)) for name in names]
+    longer = reread(apply(grid.source, edits))
+    if not longer or (len(longer.rows), longer.header) != (len(grid.rows) + len(names), grid.header):
+        raise CoherenceError(
+            "with a new row there the table would be read differently; "
+            "write the row by hand, then give its run in `rows=`"
+        )
+    return longer, above + 1
+
+
+def _check_names(rows: Sequence[NamedRow], names: Sequence[str]) -> None:
+    keys = list(map(normalised, names))
+    for name, key in zip(names, keys, strict=True):
+        if not name.strip():
+            raise CoherenceError("a new row needs a name")
+        if found := matches(rows, name):
+            raise CoherenceError(
+                f"the table already has the row {found[0].in_full()}; update it with `rows=`, or give "
+                "`add_rows=` another name"
+            )
+        if keys.count(key) > 1:
+            raise CoherenceError(f"two new rows read as {name!r}; for seeds, spell the name alike")
+
+
+def _last_row(grid: Grid, rows: Sequence[NamedRow]) -> int:
+    """The last row with figures, so that notes under a table stay under it."""
+    if not rows:
+        raise CoherenceError(
+            "the table has no row for a new one to follow; leave the file out to make a new one"
+        )
+    with_figures = [row for row in rows if any(cell.is_figure for cell in grid.rows[row.index].cells[1:])]
+    return (with_figures or rows)[-1].index
+
+
+def _check_no_cell_spans(grid: Grid, above: int) -> None:
+    for index, row in grid.body.items():
+        for cell in row.cells:
+            first, last = sorted((index, index + cell.height - (1 if cell.height > 0 else -1)))
+            if first <= above < last:
+                raise CoherenceError(
+                    rf"a new row there would split the \multirow on line {row.line}; "
+                    "name the last row of its group with `below=`"
+                )
+
+
+def _cells(grid: Grid, name: str) -> list[str]:
+    """A name such as `Ours / large` is spread over as many columns of names, if the table has them."""
+    columns, parts = word_columns(grid) or [0], name.split(" / ")
+    if not 1 < len(parts) <= len(columns):
+        columns = [column for column in columns if _NAMES_SYSTEMS.search(grid.heading(column))] or columns
+        parts = [name]
+    names = dict(zip(columns, map(grid.markup.escape, parts), strict=False))
+    # A column with nothing in it, from a trailing comma or for spacing, stays empty.
+    used = {cell.column for row in grid.rows for cell in row.cells if cell.text}
+    return [names.get(column, grid.dash if column in used else "") for column in range(grid.columns)]

@@ -1,16 +1,37 @@
 """A table's columns of accuracy, EM and F1. Their figures are checked against the runs, and never changed."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 
 from coherence.errors import CoherenceError
-from coherence.reporting.entries import Entry, Estimate
-from coherence.tables.cells import CellWriter
-from coherence.tables.columns import Placement, listed
+from coherence.reporting.entries import Entry
+from coherence.tables.cells import NumberFormat, could_be_scores
+from coherence.tables.columns import Placement, computed_from, listed
 from coherence.tables.grid import Grid
 from coherence.tables.headings import TITLES
-from coherence.tables.number_format import NumberFormat
+from coherence.tables.updates import is_vacant
+
+_ANOTHER_MEASURE = re.compile(
+    r"(?<![a-z])(?:f-?1|em|p|r|auc|auroc|mcc|prec|precision|recall|bleu|rouge|loss|ppl|perplexity|kappa|size"
+    r"|params|parameters|time|latency|speed|cost)(?![a-z])",
+    re.IGNORECASE,
+)
+
+
+def showing(grid: Grid, column: int, by_row: Mapping[int, Entry], *figures: str) -> set[int]:
+    """The rows that have one of these figures of their run in this column."""
+    number_format, cells = NumberFormat.of(grid, column), grid.column(column)
+    return {
+        index
+        for index, entry in by_row.items()
+        for estimate in map(entry.estimate, figures)
+        if estimate and index in cells and number_format.shows(cells[index], estimate.value)
+    }
+
+
+def _either(figure: str) -> tuple[str, ...]:
+    """A paper may give accuracy on all labelled examples, and not on the annotated ones alone."""
+    return (figure, "accuracy_all") if figure == "accuracy" else (figure,)
 
 
 def agreeing_columns(grid: Grid, by_row: Mapping[int, Entry], figure: str) -> list[int]:
@@ -18,52 +39,68 @@ def agreeing_columns(grid: Grid, by_row: Mapping[int, Entry], figure: str) -> li
     return [
         column
         for column in range(1, grid.columns if by_row else 0)
-        if not all(any(disagreements(grid, column, by_row, f, or_empty=True)) for f in {"accuracy", figure})
+        if any(showing(grid, column, by_row, *_either(one)) == by_row.keys() for one in {"accuracy", figure})
     ]
 
 
-def disagreements(
-    grid: Grid, column: int, by_row: Mapping[int, Entry], figure: str, *, or_empty: bool = False
-) -> Iterator[str]:
-    """The rows whose figure is not their run's, to the precision at which the table gives it."""
-    number_format, cells = NumberFormat.of(grid, column), grid.column(column)
-    title = figure if figure == "accuracy" else TITLES[figure]
-    for index, entry in by_row.items():
-        number, estimate = cells[index].number if index in cells else None, entry.estimate(figure)
-        if number is None or estimate is None:
-            if or_empty or (estimate and index in cells and re.search(r"\d", cells[index].text)):
-                yield f"cannot read the {title} of {entry.name!r}, to check it against its run's"
-            continue
-
-        def fits(other: Estimate | None, value: float = number.value, at: int = number.decimals) -> bool:
-            return other is not None and abs(number_format.scale * other.value - value) < 0.5 / 10**at + 1e-9
-
-        if not fits(estimate):
-            is_of_all = figure == "accuracy" and fits(entry.estimate("accuracy_all"))
-            yield (
-                f"{entry.name!r} has {cells[index].text!r} under {grid.heading(column)!r}, and its run's "
-                f"{title}{' on the annotated examples' * is_of_all} is {number_format.digits(estimate.value)}"
-            )
-
-
-def fill(
-    grid: Grid, place: Placement, figure: str, by_row: Mapping[int, Entry], writer: CellWriter
-) -> dict[int, str]:
-    """By row, the texts for the cells of a score's column that are empty or have a dash."""
-    column = place.scores[figure]
-    cells = {index: grid.rows[index].at(column) for index in by_row}
-    empty = [
-        index
-        for index, cell in cells.items()
-        if cell is None or (cell.width == 1 and not cell.number and (cell.is_figure or not grid.raw(cell)))
+def unheaded_accuracy(
+    grid: Grid,
+    place: Placement,
+    figures: Collection[int],
+    by_row: Mapping[int, Entry],
+    agreeing: Sequence[int],
+) -> dict[str, int]:
+    """The column of accuracy, if there is one, where headings name only a dataset or a split."""
+    unheaded = [column for column in range(1, grid.columns) if column not in figures]
+    possible = [
+        column
+        for column in unheaded
+        if could_be_scores(grid, column) and not _ANOTHER_MEASURE.search(grid.heading(column))
     ]
-    if empty and place.rivals:
+    sources = computed_from(grid, list(place.existing.values()))
+    found = (
+        [column for column in unheaded if column in agreeing]
+        or [column for column in unheaded if column in sources]
+        or [column for column in possible if column == place.accuracy]
+        or [column for column in possible if showing(grid, column, by_row, *_either("accuracy"))]
+    )
+    return {"accuracy": found[0]} if found else {}
+
+
+def mismatches(
+    grid: Grid, columns: Mapping[str, int], by_row: Mapping[int, Entry], *, allowed: bool
+) -> list[tuple[str, str]]:
+    """Each figure and row's name where the table has another value than the run."""
+    found = []
+    for figure, column in columns.items():
+        cells, agreeing = grid.column(column), showing(grid, column, by_row, *_either(figure))
+        for index, entry in by_row.items():
+            estimate = entry.estimate(figure) or entry.estimate(_either(figure)[-1])
+            if index in agreeing or not (estimate and index in cells and re.search(r"\d", cells[index].text)):
+                continue
+            if not allowed:
+                raise CoherenceError(
+                    f"{entry.name!r} has {cells[index].text!r} under {grid.heading(column)!r}, and its run's "
+                    f"{_name_of(figure)} is {NumberFormat.of(grid, column).digits(estimate.value)}. "
+                    "If that is the right run, correct the cell, or pass `allow_mismatch=True`"
+                )
+            found.append((_name_of(figure), entry.name))
+    return found
+
+
+def _name_of(figure: str) -> str:
+    return figure if figure == "accuracy" else TITLES[figure]
+
+
+def vacant_rows(grid: Grid, place: Placement, figure: str, rows: Collection[int]) -> list[int]:
+    """Those of these rows whose cell in a score's column is empty or has a dash."""
+    cells = {index: grid.rows[index].at(place.scores[figure]) for index in rows}
+    vacant = [
+        index for index, cell in cells.items() if is_vacant(grid, cell) and not (cell and cell.width > 1)
+    ]
+    if vacant and place.candidates:
         raise CoherenceError(
-            f"the runs' {TITLES[figure]} may or may not belong under {listed(grid, place.rivals)}; "
-            "name its column with --after, or with --heading as in accuracy=HEADING"
+            f"the runs' {_name_of(figure)} may or may not belong under {listed(grid, place.candidates)}; "
+            'name its column with `after=`, or with `headings="accuracy=HEADING"`'
         )
-    if any(cell.number for cell in grid.column(column).values()):
-        writer = replace(writer, number_format=NumberFormat.of(grid, column))
-    elif "%" in grid.heading(column) and writer.number_format.fraction:
-        writer = replace(writer, number_format=writer.number_format.as_percent())
-    return {index: writer.cell(by_row[index], figure) for index in empty}
+    return vacant

@@ -1,97 +1,188 @@
-"""Bring up to date the coherence columns that a table already has."""
+"""Bring cells up to date, and lose nothing that a person added to them by hand.
+
+A mark stays while its figure does. On a new figure it could be untrue, as a star for significance may be, and
+only its author can tell. So that is refused, unless the author has said to keep marks.
+"""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
 from coherence.errors import CoherenceError
-from coherence.reporting.entries import Entry
-from coherence.tables.cells import CellStyle, CellWriter
-from coherence.tables.grid import Cell, Grid
-from coherence.tables.headings import (
-    COMPACT_TITLES,
-    TITLES,
-    coherence_in,
-    has_heading,
-    heading_key,
-    words,
+from coherence.tables.cells import CellParts, CellWriter
+from coherence.tables.grid import Cell, Edit, Grid, Number, apply, is_placeholder, read_number
+from coherence.tables.markup import Markup
+
+_DIGITS = r"(?:\d*(?:[.,]|\{,\}))?\d+"
+_SIGNED = rf"[-+\u2212]?{_DIGITS}"
+_WRITTEN = rf"(?:\${_SIGNED}\$|{_SIGNED})"
+_VALUE = re.compile(
+    rf"""(?P<qualifier>[≤≈]|\$\{{\\(?:leq|approx)\}}\$)?
+    (?:(?P<math>\$(?={_DIGITS}\$))|(?P<command>\\(?:table)?num\{{(?={_DIGITS}\}})))?
+    (?P<digits>{_DIGITS}) (?(math)\$) (?(command)\}}) (?:\\?%)?""",
+    re.VERBOSE,
 )
-from coherence.tables.new_columns import spanned
+_LAYOUT = re.compile(r"\\(?:[a-z]*color|[hv]?phantom|[hv]space|multirow)\*?(?:\[[^\]]*\])?\{[^{}]*\}")
+"""Commands whose numbers are no figures."""
+_SIGNATURE_MARK = re.compile(r"[†‡§¶]|\^\{?\\(?:d?dag(?:ger)?|S|P)\b")
 
 
-def kept(grid: Grid, column: int, by_row: Mapping[int, Entry]) -> dict[int, Cell]:
-    """The figures of rows that were given no run. They may come from elsewhere, so they stay."""
-    return {i: cell for i, cell in grid.column(column).items() if i not in by_row and cell.number}
+class _Part(NamedTuple):
+    """What may follow a cell's value: as a reader sees it, and as we write it."""
+
+    seen: str
+    written: str
 
 
-def new_cells(
-    grid: Grid, column: int, figure: str, by_row: Mapping[int, Entry], writer: CellWriter
-) -> dict[int, str]:
-    """By row, the new texts below the heading."""
-    texts: dict[int, str] = {}
-    rivals = {i: cell for i, cell in kept(grid, column, by_row).items() if not _is_marked(grid, cell)}
-    best = writer.best(
-        by_row.values(), figure, (cell.number.value for cell in rivals.values() if cell.number)
-    )
-    for index, row in grid.body.items():
-        cell = row.at(column)
-        if index in by_row:
-            if cell and cell.width > 1:
-                raise spanned(row)
-            if cell and cell.number and "(" not in cell.text and not row.at(grid.columns - 1):
-                raise CoherenceError(
-                    f"the row on line {row.line} is short of cells, so {cell.text!r} may belong to "
-                    "another column; give it an empty cell under each coherence heading"
-                )
-            texts[index] = writer.cell(by_row[index], figure, best)
-        elif index in rivals and best is not None:
-            texts[index] = _rebold(grid, rivals[index], best)
-        elif cell and cell.width == 1 and not grid.raw(cell) and not row.is_caption:
-            texts[index] = writer.dash
-    return texts
+_PARTS = {
+    "deviation": _Part(rf"±\s*{_DIGITS}", rf"\s*(?:±|\$\\pm\$)\s*{_WRITTEN}"),
+    "in_parentheses": _Part(rf"\(\s*{_SIGNED}", rf"\s*\({_WRITTEN}\)"),
+    "interval": _Part(rf"\[\s*{_DIGITS}[,;]\s*{_DIGITS}", rf"\s*\[{_WRITTEN}[,;]\s*{_WRITTEN}\]"),
+}
 
 
-def new_headings(grid: Grid, column: int, figure: str, style: CellStyle, *, percent: bool) -> dict[int, str]:
-    """By row, a new heading: the user's, or ours in its other length. Any other heading stays."""
-    if figure in style.headings:
-        if has_heading(grid, column, style.headings[figure]):
-            return {}
-        levels = [
-            i for i, cell in grid.above(column).items() if cell.width == 1 and figure in words(cell.text)
-        ]
-    elif style.compact is None:
-        return {}
+class Update(NamedTuple):
+    text: str
+    loses_figures: bool = False
+    """Whether a number that stood in the cell is changed or gone."""
+    keeps_marks: bool = False
+
+
+def is_vacant(grid: Grid, cell: Cell | None) -> bool:
+    """Whether a figure can be written there with no loss."""
+    content = grid.markup.without_bold(grid.content(cell)).strip("{}$~ ") if cell else ""
+    return not content or is_placeholder(content)
+
+
+class _Change(NamedTuple):
+    """What becomes of one part of a cell."""
+
+    ours: tuple[int, int] | None = None
+    """Where the part stands, if it is written as we write it."""
+    edit: Edit | None = None
+    differs: bool = False
+    """Whether the run gives another number than the cell has."""
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.differs and self.edit is None
+
+
+def updated(grid: Grid, cell: Cell, new: CellParts, writer: CellWriter, *, bold_is_a_mark: bool) -> Update:
+    """The cell with the figures of `new`. It stays bold if it is."""
+    old, markup = grid.content(cell), grid.markup
+    if first_number(cell) is None:
+        raise _cannot(grid, cell, "which is no figure", "clear the cell")
+    changes = [_of_value(old, cell, new, markup), *_of_other_parts(old, cell, new)]
+    edits = [change.edit for change in changes if change.edit]
+    if new.mark not in old:
+        edits.append(Edit(len(old), len(old), new.mark))
+    rest = apply(old, (Edit(*change.ours, "") for change in changes if change.ours)).replace(new.mark, "")
+    if any(mark and markup.symbols(mark) in rest for mark in writer.marks.values()):
+        raise _cannot(grid, cell, "whose mark would now say that it is not comparable", "choose another mark")
+
+    has_marks = bool((rest if bold_is_a_mark else _without_bold(rest, markup)).strip("{}$~ "))
+    is_stuck, differs = any(change.is_stuck for change in changes), any(change.differs for change in changes)
+    if has_marks and differs and (is_stuck or not writer.options.keep_marks):
+        reason = f"and its run gives '{str(new) or writer.dash}', so what was added by hand may be untrue"
+        fix = "clear the cell" if is_stuck else "take that out, or pass `keep_marks=True`"
+        raise _cannot(grid, cell, reason, fix)
+    if has_marks or not (edits or is_stuck):
+        text = apply(old, edits)
     else:
-        title = TITLES[figure] if style.compact else COMPACT_TITLES[figure]
-        old = {heading_key(title), heading_key(f"{title} Δ")}
-        levels = [i for i, cell in grid.above(column).items() if heading_key(cell.text) in old]
-    heading = style.heading(figure, grid.markup, percent=percent)
-    cells = {
-        index: grid.rows[index].at(column) for index, level in grid.heading_rows.items() if level in levels
-    }
-    return {index: grid.heading_like(cell, heading) for index, cell in cells.items() if cell}
+        text = with_bold(str(new), markup) if markup.is_bold(old) and new.value else str(new)
+    return Update(text, is_stuck or any(edit.start < edit.end for edit in edits), has_marks)
 
 
-def overwritten(grid: Grid, column: int, texts: Mapping[int, str]) -> Iterator[str]:
-    """What is replaced in a column that only `--heading` calls coherence, and may thus be another."""
-    if coherence_in(grid.heading(column)):
-        return
-    for index, cell in grid.column(column).items():
-        place = f"{cell.text!r} on line {grid.rows[index].line}"
-        if index in texts and cell.text and not cell.is_figure:
-            raise CoherenceError(f"the column {grid.heading(column)!r} has {place}; choose another --heading")
-        if index in texts and cell.number and cell.text.split()[0] not in texts[index]:
-            yield place
+def _of_value(old: str, cell: Cell, new: CellParts, markup: Markup) -> _Change:
+    found = _value_in(old, first_number(cell))
+    qualifier = markup.symbols(cell.text[0]) if cell.text.startswith(("≤", "≈")) else ""
+    if qualifier == new.qualifier and has_value(cell, new.value):
+        return _Change(found and found.span())
+    digits = _VALUE.search(new.value)
+    edit = Edit(*found.span("digits"), digits["digits"]) if found and digits else None
+    return _Change(found and found.span(), edit if qualifier == new.qualifier else None, differs=True)
 
 
-def _is_marked(grid: Grid, cell: Cell) -> bool:
-    return bool(re.search(r"[†‡§¶]|\^\\(d?dagger|S|P)\b", grid.raw(cell)))
+def _of_other_parts(old: str, cell: Cell, new: CellParts) -> list[_Change]:
+    changes, end, same_value = list[_Change](), len(old), has_value(cell, new.value)
+    for name, part in reversed(_PARTS.items()):  # so that a new part goes before those that follow it
+        text: str = getattr(new, name)
+        seen = re.search(part.seen, cell.text)
+        written = next(
+            (one for one in re.finditer(part.written, old) if seen and _same(one[0], seen[0])), None
+        )
+        if not seen:
+            change = _Change(edit=Edit(end, end, f" {text}") if text else None)
+        elif _same(seen[0], text):
+            change = _Change(written and written.span())
+        elif not written:
+            change = _Change(differs=bool(text) or not same_value)
+        elif name == "deviation" and not text and same_value:
+            # It may be the author's, or be left from seeds that are no longer given.
+            change = _Change(edit=Edit(written.start(), written.start(), ""), differs=True)
+        else:
+            change = _Change(written.span(), Edit(*written.span(), text and f" {text}"), differs=bool(text))
+        changes.insert(0, change)
+        end = written.start() if written else end
+    return changes
 
 
-def _rebold(grid: Grid, cell: Cell, best: float) -> str:
-    old = grid.raw(cell)
-    if not grid.markup.has_bold:
-        return cell.text
-    if cell.number is None or cell.number.value != best:
-        return grid.markup.without_bold(old)
-    value, space, rest = old.partition(" ")
-    return old if grid.markup.is_bold(old) else grid.markup.bold(value) + space + rest
+def _cannot(grid: Grid, cell: Cell, reason: str, fix: str) -> CoherenceError:
+    line = next(row.line for row in grid.rows if row.at(cell.column) is cell)
+    return CoherenceError(
+        f"line {line} has '{grid.content(cell)}' under {grid.heading(cell.column)!r}, {reason}; {fix}"
+    )
+
+
+def _without_bold(rest: str, markup: Markup) -> str:
+    """Of a cell whose figures have been taken out, so that its bold may be around nothing."""
+    return markup.without_bold(rest).replace(markup.bold(""), "")
+
+
+def _numbers(text: str) -> Iterator[Number]:
+    for sign, digits in re.findall(rf"([-\u2212]?)({_DIGITS})", text):
+        if number := read_number(digits.replace("{,}", ",")):
+            yield number._replace(value=-number.value) if sign else number
+
+
+def first_number(cell: Cell) -> Number | None:
+    """The figure that a cell starts with, whatever follows it."""
+    return next(_numbers(cell.text)) if re.match(rf"[≤≈<>~*†‡§¶ ]*{_DIGITS}", cell.text) else None
+
+
+def has_value(cell: Cell, value: str) -> bool:
+    number = first_number(cell)
+    return number is not None and [number.value] == [other.value for other in _numbers(value)]
+
+
+def _same(old: str, new: str) -> bool:
+    return [number.value for number in _numbers(old)] == [number.value for number in _numbers(new)]
+
+
+def _value_in(source: str, number: Number | None = None) -> re.Match[str] | None:
+    """Where a cell's first figure is written. A command of the paper's own may hide it."""
+    visible = _LAYOUT.sub(lambda found: " " * len(found[0]), source)
+    found = _VALUE.finditer(visible)
+    return next((one for one in found if number in (None, next(_numbers(one["digits"])))), None)
+
+
+def with_bold(source: str, markup: Markup) -> str:
+    if markup.is_bold(source):
+        return source
+    start, end = value.span() if (value := _value_in(source)) else (0, len(source))
+    return source[:start] + markup.bold(source[start:end]) + source[end:]
+
+
+def has_signature_mark(grid: Grid, cell: Cell) -> bool:
+    return bool(_SIGNATURE_MARK.search(grid.raw(cell)))
+
+
+def best_rows(values: Mapping[int, float]) -> set[int]:
+    best = max(values.values(), default=None)
+    return {index for index, value in values.items() if value == best}
+
+
+def bold_rows(grid: Grid, column: int, among: Collection[int]) -> set[int]:
+    cells = grid.column(column)
+    return {index for index in among if index in cells and grid.markup.is_bold(grid.raw(cells[index]))}

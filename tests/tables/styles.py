@@ -96,11 +96,11 @@ RoBERTa
     "no accuracy column": r"""
 \begin{tabular}{lcc«cc»}
  & \multicolumn{2}{c}{Scores}« & &» \\ \cmidrule{2-3}
-Model & Size & F1<head> \\ \midrule
+Model & Size & F1« & Strict Coherence & Lenient Coherence» \\ \midrule
 \textit{Baselines} & &« & &» \\
-BERT & 110 & .791« & .400 (-.400) & .783 (-.017)» \\
+BERT & 110 & .791« & .400 & .783» \\
 \\
-RoBERTa & 355 & .880« & .700 (-.200) & .900 (.000)» \\
+RoBERTa & 355 & .880« & .700 & .900» \\
 \end{tabular}""",
     "longtable": r"""
 \begin{longtable}{lc«cc»}
@@ -154,7 +154,7 @@ RoBERTa | 90%« | 70% (-20) | 90% (0)»""",
 > |Model|Size|Accuracy«|Strict Coherence (Δ)|Lenient Coherence (Δ)»|
 > |-|-|-«|-|-»|
 > |BERT|110M|80.0«|40.0 (-40.0)|78.3 (-1.7)»|
-> |RoBERTa|355M«||70.0 (-20.0)|90.0 (0.0)»|
+> |RoBERTa|355M«||70.0|90.0»|
 """,
 }
 

@@ -1,18 +1,98 @@
-"""Compact columns, the user's own headings, and EM and F1."""
+"""Where the columns go, compact ones, and the user's own headings."""
+
+from pathlib import Path
 
 import pytest
 
-import coherence
 from tests.reporting.support import after, before
-from tests.support import write_lines
 from tests.tables.styles import EVERY, VARIED
+from tests.tables.support import tabular
 
-SIMPLE = "Model,Acc\nBERT,80.0\nRoBERTa,90.0\n"
+
+def test_each_dataset_can_have_its_own_pair_of_columns(table, bert, roberta):
+    text, row = "Model,CE acc,ART acc,F1\nX,80.0,90.0,3.0\n", ["--row", f"X={bert}"]
+    assert "2 'CE acc', 3 'ART acc'" in table("t.csv", text.replace("90.0", "80.0"), *row).err
+    assert "there are 1 'Model', 2 'CE acc'" in table("t.csv", text, *row, "--after", "EM").err
+    once = table("t.csv", text, *row, "--after", "CE acc").out
+    twice = table("t.csv", once, "--row", f"X={roberta}", "--after", "art acc").out
+    assert twice.endswith("X,80.0,40.0 (-40.0),78.3 (-1.7),90.0,70.0 (-20.0),90.0 (0.0),3.0\n")
+    assert table("t.csv", twice, *row, "--after", "CE acc").out == twice
+
+
+@pytest.mark.parametrize("headings", ["Acc,F1", "EM,F1", "CE acc,ART acc"])
+def test_the_columns_can_go_at_the_end(table, bert, headings):
+    arguments = "--row", f"X={bert}", "--after", "end"
+    once = table("t.csv", f"Model,{headings}\nX,80.0,3.0\n", *arguments).out
+    assert once.endswith("X,80.0,3.0,40.0 (-40.0),78.3 (-1.7)\n")
+    assert table("t.csv", once, *arguments).out == once
+
+
+def test_another_metric_named_strict_is_not_overwritten(table, bert):
+    written = table("t.csv", "Model,Acc,Strict,Lenient\nX,80.0,1.5,2.5\n", "--row", f"X={bert}").out
+    assert written.endswith("X,80.0,40.0 (-40.0),78.3 (-1.7),1.5,2.5\n")
+
+
+def test_kappa_columns_are_left_alone(with_run):
+    assert with_run("kappa-columns.csv", "A", run="ce").out.endswith(
+        "A,62.5,62.5 (0.0),75.0 (+12.5),0.41,0.58\n"
+    )
+
+
+@pytest.mark.parametrize(
+    "heading", ["Topic coherence (strict)", "Strict Coherence (human)", "Strict cohesion"]
+)
+def test_another_metric_with_a_like_heading_is_left_alone(with_run, heading):
+    written = with_run("t.csv", "A", text=f"Model,Acc,{heading}\nA,80.0,0.41\n").out
+    assert written.endswith("A,80.0,40.0 (-40.0),78.3 (-1.7),0.41\n")
+
+
+def test_a_heading_that_adds_the_datasets_name_is_updated(with_run):
+    text = "Model,CE Acc,CE Strict Coherence,CE Lenient Coh.\nA,80.0,1,2\n"
+    assert with_run("t.csv", "A", text=text).out.endswith("Coh.\nA,80.0,40.0 (-40.0),78.3 (-1.7)\n")
+
+
+@pytest.mark.parametrize(
+    ("file", "steps"),
+    [
+        ("two-datasets.md", [("ce", "CE Acc"), ("art", "ART")]),
+        ("two-datasets.md", [("art", "ART"), ("ce", "CE Acc")]),
+        ("two-datasets.tex", [("ce", "CE"), ("art", "ART")]),
+        ("two-datasets.tex", [("art", "ART"), ("ce", "CE")]),
+    ],
+)
+def test_two_datasets_get_a_pair_of_columns_each(with_run, file, steps):
+    for run, column in steps * 2:
+        result = with_run(file, "BERT", "--after", column, "--in-place", run=run)
+        assert (result.status, "warning" in result.err) == (0, False), result.err
+    row = " ".join(Path(file).read_text().replace("|", " ").replace("&", " ").split())
+    assert "BERT 62.5 62.5 (0.0) 75.0 (+12.5) 32.5 32.5 (0.0) 55.0 (+22.5)" in row
+
+
+@pytest.mark.parametrize("file", ["two-datasets.md", "two-datasets.tex"])
+def test_a_second_dataset_never_takes_the_firsts_columns(with_run, file):
+    assert with_run(file, "BERT", "--in-place", run="ce").status == 0
+    before = Path(file).read_text()
+    assert "ART" in with_run(file, "BERT", "--in-place", run="art").err
+    assert Path(file).read_text() == before
+
+
+@pytest.mark.parametrize("corner", ["", "split"])
+@pytest.mark.parametrize(
+    ("after", "groups"), [("2", "dev,dev,dev,dev,test,test"), ("5", "dev,dev,test,test,test,test")]
+)
+def test_a_repeated_group_heading_covers_the_new_columns(with_run, corner, after, groups):
+    text = corner + Path("two-header-rows.csv").read_text()
+    assert with_run("t.csv", "BERT", "--after", after, text=text).out.startswith(f"{corner},{groups}\n")
+
+
+SHORT = "Model,Acc\nBERT,80.0\nRoBERTa,90.0\n"
+
+
 COMPACT = "Model,Acc,Strict Coh.,Lenient Coh.\nBERT,80.0,40.0,78.3\nRoBERTa,90.0,70.0,90.0\n"
 
 
 def test_compact_columns_have_short_headings_and_no_delta(table, rows):
-    result = table("t.csv", SIMPLE, *rows, "--compact")
+    result = table("t.csv", SHORT, *rows, "--compact")
     assert result.out == COMPACT
     assert "Δ" not in result.err
     latex = table("t.tex", before(EVERY["booktabs.tex"]), *rows, "--compact").out
@@ -58,13 +138,7 @@ def test_nor_are_they_where_the_headings_name_only_the_datasets(table, bert):
 
 def test_a_custom_heading_overwrites_no_words(table, bert):
     result = table("t.csv", "Model,Acc,Size\nX,80.0,82M\n", f"--row=X={bert}", "--heading=strict=Size")
-    assert (result.out, "has '82M' on line 2; choose another --heading" in result.err) == ("", True)
-
-
-def test_a_kept_figure_keeps_its_delta_with_a_warning(table, rows, bert):
-    result = table("t.csv", table("t.csv", SIMPLE, *rows).out, "--row", f"BERT={bert}", "--compact")
-    assert result.out.endswith("BERT,80.0,40.0,78.3\nRoBERTa,90.0,70.0 (-20.0),90.0 (0.0)\n")
-    assert "'RoBERTa' as it stood, with its Δ" in result.err
+    assert (result.out, "has '82M' on line 2, which may not be strict" in result.err) == ("", True)
 
 
 @pytest.mark.parametrize(
@@ -81,13 +155,22 @@ def test_a_custom_heading_is_found_again(table, rows, bert, style, heading):
     assert renamed.replace(" ", "").replace("-", "") == once.replace(" ", "").replace("-", "")
 
 
-def test_what_a_custom_heading_overwrites_is_listed(table, bert):
-    result = table(
-        "t.csv", "Model,Acc,S\nX,80.0,1.5\n", f"--row=X={bert}", "--heading=strict=S", "--no-compact"
-    )
+def test_a_column_that_only_a_custom_heading_calls_coherence_is_not_replaced_unasked(table, bert):
+    text, arguments = "Model,Acc,S\nX,80.0,1.5\n", (f"--row=X={bert}", "--heading=strict=S", "--no-compact")
+    refused = table("t.csv", text, *arguments)
+    assert (refused.out, "or pass --overwrite to replace its figures" in refused.err) == ("", True)
+    result = table("t.csv", text, *arguments, "--overwrite")
     assert result.out == "Model,Acc,S,Lenient Coherence\nX,80.0,40.0 (-40.0),78.3 (-1.7)\n"
-    assert "took 'S' for strict coherence, and replaced '1.5' on line 2" in result.err
+    assert "Replaced '1.5' on line 2" in result.err
     assert "S is strict coherence." in result.err
+    assert table("t.csv", text.replace("1.5", "30.0 (-50.0)"), *arguments).out == result.out
+
+
+@pytest.mark.parametrize("accuracies", ["80.0 & 80.0", "1.0 & 2.0"])
+def test_no_accuracy_is_guessed_among_those_under_one_heading(table, bert, accuracies):
+    text = tabular(r"& \multicolumn{2}{c}{Accuracy}", "M & Dev & Test", f"X & {accuracies}", spec="lcc")
+    result = table("t.tex", text, f"--row=X={bert}")
+    assert (result.out, "3 'Accuracy Test'. Choose one with --after" in result.err) == ("", True)
 
 
 @pytest.mark.parametrize(
@@ -104,57 +187,6 @@ def test_what_a_custom_heading_overwrites_is_listed(table, bert):
     ],
 )
 def test_bad_headings_and_figures_are_refused(table, rows, arguments, message):
-    result = table("t.csv", SIMPLE, *rows, *arguments)
+    result = table("t.csv", SHORT, *rows, *arguments)
     assert (result.status, result.out) == (1, "")
     assert message in result.err
-
-
-@pytest.fixture(scope="module")
-def reader(tmp_path_factory):
-    """Of two questions, one is answered right on all three spans. The other gets half of its answer.
-
-    So EM is 1/2, F1 (1 + 2/3) / 2, strict 1/2 and lenient (1 + 1/3) / 2.
-    """
-    folder = tmp_path_factory.mktemp("questions")
-    question = {"task": "qa", "units": ["Ida ran.", "Where to?"], "question": "Who ran?", "evidence": [[0]]}
-    examples = [question | {"id": text, "answers": [text]} for text in ("Ida", "Ida Berg")]
-    data = write_lines(folder / "who.jsonl", examples)
-    run = coherence.score(data, lambda spans: ["Ida" if span["first"] == 0 else None for span in spans])
-    run.save(folder / "run")
-    return folder / "run"
-
-
-def test_a_new_table_has_the_chosen_figures(reader):
-    result = coherence.table(rows={"R": reader}, format="csv", figures="EM,f1,strict", compact=True)
-    assert result.text == "Model,EM,F1,Strict Coh.\nText-blind,-,-,0.0\nR,50.0,83.3,50.0\n"
-    assert "EM and F1 are on all 2 labelled examples." in result.caption
-    assert result.to_dict()["rows"][0]["f1"] == pytest.approx(5 / 6)
-
-
-@pytest.mark.parametrize("place", [[], ["--after=Size"], ["--after=end"]])
-def test_em_and_f1_are_added_once(table, reader, place):
-    arguments = f"--row=R={reader}", "--figures=em,f1,strict,lenient", *place
-    once = table("t.csv", "Model,Size\nR,82M\n", *arguments).out
-    assert (
-        once
-        == "Model,Size,EM,F1,Strict Coherence,Lenient Coherence\nR,82M,50.0,83.3,50.0 (0.0),66.7 (+16.7)\n"
-    )
-    assert table("t.csv", once, *arguments).out == once
-
-
-def test_coherence_follows_the_em_and_f1_of_the_runs_dataset(table, reader):
-    text = "Model,SQuAD EM,SQuAD F1«,Strict Coh.,Lenient Coh.»,Hotpot EM,Hotpot F1,Strict Coh.,Lenient Coh.\n"
-    text += "R,50.0,83.0«,50.0,66.7»,20.0,30.0,11.0,22.0\n"
-    for place in ([], ["--after=SQuAD F1"]):
-        result = table("t.csv", before(text), f"--row=R={reader}", "--compact", *place)
-        assert result.out == after(text)
-        assert "'R' has '83.0' under 'SQuAD F1', and its run's F1 is 83.3" in result.err
-        assert "accuracy" not in result.err
-
-
-def test_a_new_row_gets_em_and_f1_only_from_questions(table, reader, bert):
-    text = "Model,F1,EM,Size\nOld,0.70,0.60,82M\n"
-    assert table("t.csv", text, f"--add-row=R={reader}", "--compact").out.endswith(
-        "R,0.83,0.50,0.50,0.67,-\n"
-    )
-    assert table("t.csv", text, f"--add-row=B={bert}", "--compact").out.endswith("B,-,-,-,0.40,0.78\n")

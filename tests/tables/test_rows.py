@@ -1,7 +1,8 @@
-"""New rows."""
+"""Finding rows by name, and adding them."""
 
 import csv
 import io
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -10,8 +11,94 @@ from hypothesis import strategies as st
 import coherence
 from tests.reporting.support import after, before
 from tests.tables.styles import EVERY, VARIED
+from tests.tables.support import SIMPLE, tabular
 
-LATEX = {
+GROUPS = tabular(
+    "Model & Size & Acc",
+    r"\multirow{2}{*}{BERT} & base & 80.0",
+    "& large & 80.0",
+    "& 1.3B & 80.0",
+    r"\multirow{-2}{*}{GPT} & 13B & 80.0",
+    r"RoBERTa + MNLI & large & 80.0",
+    r"T5$_{\mathrm{small}}$ & -- & 80.0",
+    r"\elsewhere & -- & 80.0",
+    spec="llc",
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("BERT / large", 4),
+        ("bert-base", 3),
+        ("GPT 1.3B", 5),
+        ("13B", 6),
+        ("RoBERTa+MNLI", 7),
+        ("T5-small", 8),
+        (r"\elsewhere", 9),
+        ("#2", 4),
+    ],
+)
+def test_a_name_finds_its_row(table, bert, name, line):
+    lines = table("t.tex", GROUPS, "--row", f"{name}={bert}").out.splitlines()
+    assert [number for number, text in enumerate(lines, start=1) if "40.0" in text] == [line]
+
+
+def test_an_unknown_or_ambiguous_name_lists_the_candidates(table, bert, roberta):
+    unknown = table("t.tex", GROUPS, "--row", f"RoBERTa={bert}").err
+    assert "no row is named 'RoBERTa'; the rows are 'BERT / base', 'BERT / large', 'GPT / 1.3B'" in unknown
+    ambiguous = table("t.tex", GROUPS, "--row", f"BERT={bert}").err
+    assert "#1 'BERT / base' (line 3), #2 'BERT / large' (line 4)" in ambiguous
+    assert "both the row" in table("t.csv", SIMPLE, "--row", f"BERT={bert}", "--row", f"bert={roberta}").err
+
+
+def test_a_section_tells_two_rows_of_one_name_apart(table, bert):
+    text = "Model,Acc\nZero-shot,\nBERT,80.0\nFine-tuned,\nBERT,80.0\n"
+    assert "#2 'Zero-shot / BERT' (line 3)" in table("t.csv", text, "--row", f"BERT={bert}").err
+    written = table("t.csv", text, "--row", f"Fine-tuned / BERT={bert}").out
+    assert written.endswith("BERT,80.0,-,-\nFine-tuned,,,\nBERT,80.0,40.0 (-40.0),78.3 (-1.7)\n")
+
+
+@pytest.mark.parametrize("name", ["Longformer", "Gemma-2-7B", "BERT (2000 examples)", "BERT [128]"])
+def test_a_near_name_is_refused_with_the_candidates(with_run, name):
+    result = with_run("near-names.csv", name)
+    assert (result.out, "'Longformer (2048 tokens)', 'Gemma-27B', 'BERT'" in result.err) == ("", True)
+
+
+@pytest.mark.parametrize(
+    ("row", "name", "found"),
+    [
+        ("k<5", "k>5", False),
+        ("BERT (-ctx)", "BERT ctx", False),
+        ("BERT 10%", "BERT 10", False),
+        ("p=.5", "p=5", False),
+        ("BERT [128]", "BERT", False),
+        ("BERT (Liu et al. 2020)", "BERT (Devlin et al. 2019)", False),
+        ("BERT (Devlin et al. 2019)", "bert", True),
+        ("BERT", "BERT (Devlin et al. 2019)", True),
+        ("GPT-2†", "gpt2", True),
+    ],
+)
+def test_names_match_loosely_only_where_they_say_the_same(with_run, row, name, found):
+    assert (with_run("t.csv", name, text=f"Model,Acc\n{row},80.0\n").status == 0) == found
+
+
+@pytest.mark.parametrize("blank", ["~", "{}", r"\quad", r"\phantom{News}", r"\,"])
+def test_a_blank_cell_under_a_multirow_belongs_to_it(with_run, blank):
+    text = Path("tilde-multirow.tex").read_text().replace("~", blank)
+    lines = with_run("t.tex", "News / Baseline", text=text).out.splitlines()
+    assert [number for number, line in enumerate(lines, start=1) if "40.0" in line] == [6]
+
+
+@pytest.mark.parametrize(
+    "definition", [r"\def\b#1{\textbf{#1}}", r"\newcommand{\b}[2][x]{\emph{#2}}", r"\let\b\textbf"]
+)
+def test_a_documents_own_command_comes_before_an_accent(with_run, definition):
+    text = Path("short-macros.tex").read_text().replace(r"\def\b#1{\textbf{#1}}", definition)
+    assert "LSTM & 80.0 & 47.5 & 40.0" in with_run("t.tex", "LSTM", "--after", "Test", text=text).out
+
+
+BODIES = {
     "booktabs": "HEAD \\\\ \\midrule\n  OLD \\\\ % old«\n  OURS \\\\»\n\\bottomrule",
     "a rule on the last line": "HEAD \\\\ \\hline\nOLD \\\\«\nOURS \\\\» \\hline",
     "a rule after each row": "HEAD \\\\ \\hline\nOLD \\\\ \\hline\nOLD \\\\ \\hline«\nOURS \\\\ \\hline»",
@@ -22,13 +109,13 @@ LATEX = {
 }
 
 
-def tabular(body):
+def with_body(body):
     body = body.replace("HEAD", "Model & Acc & Strict Coh. & Lenient Coh.")
     body = body.replace("OLD", "A & 1.5 & 2.5 & 3.5").replace("OURS", "Ours & 90.0 & 70.0 & 90.0")
     return f"\\begin{{tabular}}{{lccc}}\n{body}\n\\end{{tabular}}\n"
 
 
-TABLES = {f"{name}.tex": tabular(body) for name, body in LATEX.items()} | {
+TABLES = {f"{name}.tex": with_body(body) for name, body in BODIES.items()} | {
     "aligned.md": (
         "| Model | Acc  | Strict Coh. | Lenient Coh. |\n"
         "|-------|-----:|------------:|-------------:|\n"
@@ -49,7 +136,7 @@ TABLES = {f"{name}.tex": tabular(body) for name, body in LATEX.items()} | {
 @pytest.mark.parametrize("name", TABLES)
 def test_a_new_row_is_written_like_the_others(table, roberta, name, line_end):
     marked = TABLES[name].replace("\n", line_end)
-    result = table(name, before(marked), "--add-row", f"Ours={roberta}")
+    result = table(name, before(marked), "--add-row", f"Ours={roberta}", "--allow-mixed")
     assert result.out == after(marked), result.err
 
 
@@ -76,34 +163,6 @@ def test_a_name_goes_in_the_column_of_models_or_is_spread(table, bert):
     assert table("t.csv", text, *arguments).out == text + "-,Ours,80.0\nTuned,Big,80.0\n"
 
 
-@pytest.mark.parametrize("place", [[], ["--after=end"], ["--after=Size"]])
-@pytest.mark.parametrize("header", ["M,Size,CE Acc,ART Acc", "M,Size,Accuracy (dev),Accuracy (test)"])
-def test_the_column_of_a_new_rows_accuracy_is_never_guessed(table, bert, header, place):
-    result = table("t.csv", f"{header}\nA,1,1.5,2.5\n", f"--add-row=Ours={bert}", *place)
-    assert (result.status, "--after" in result.err) == (1, True)
-
-
-def test_a_new_row_is_filled_one_dataset_at_a_time(table, bert, roberta):
-    text = "M,CE Acc,ART Acc\nA,1.5,2.5\n"
-    once = table(
-        "t.csv", text, f"--add-row=Ours={bert}", "--after=CE Acc", "--figures=strict", "--compact"
-    ).out
-    arguments = f"--row=Ours={roberta}", "--after=ART Acc", "--figures=accuracy,strict", "--compact"
-    assert table("t.csv", once, *arguments).out.endswith("A,1.5,-,2.5,-\nOurs,80.0,40.0,90.0,70.0\n")
-
-
-def test_accuracy_goes_only_under_a_heading_that_is_known_for_it(table, bert):
-    text, arguments = "M,CE,F1\nA,1.5,2.5\n", [f"--add-row=Ours={bert}", "--compact"]
-    unknown = table("t.csv", text, *arguments, "--after=F1")
-    assert (unknown.out.endswith("Ours,-,-,40.0,78.3\n"), "new rows got none" in unknown.err) == (True, True)
-    assert table("t.csv", text, *arguments, "--heading=accuracy=CE").out.endswith("Ours,80.0,40.0,78.3,-\n")
-
-
-def test_an_accuracy_in_the_table_is_never_changed(table, bert):
-    result = table("t.csv", "M,Acc\nA,1.5\n", f"--row=A={bert}", "--figures=accuracy")
-    assert (result.out, "its run's accuracy is 80.0" in result.err) == ("M,Acc\nA,1.5\n", True)
-
-
 GROUP = (
     r"\begin{tabular}{llc} Size & Model & Acc \\ \multirow{2}{*}{Base} & A & 1.5 \\ & B & 2.5 \end{tabular}"
 )
@@ -124,10 +183,6 @@ def test_a_row_that_cannot_be_added_is_refused(table, bert, tmp_path, name, text
     assert (tmp_path / name).read_text() == text
 
 
-def test_a_row_is_either_old_or_new(cli, bert, roberta):
-    assert "both --row and --add-row" in cli("table", f"--row=A={bert}", f"--add-row=A={roberta}").err
-
-
 def test_a_name_that_would_end_a_markdown_table_is_refused(table, bert):
     assert "read differently" in table("t.md", "M|Acc\n--|--\nA|1.5\n", f"--add-row=# Ours={bert}").err
 
@@ -145,17 +200,3 @@ def test_the_csv_module_reads_back_any_name(tmp_path, bert, separator, name):
     (tmp_path / "t.csv").write_text(f"M{separator}Acc\nA{separator}1.5\n")
     text = coherence.table(tmp_path / "t.csv", add_rows={name: bert}, figures=["accuracy"]).text
     assert list(csv.reader(io.StringIO(text), delimiter=separator))[2] == [" ".join(name.split()), "80.0"]
-
-
-@pytest.mark.parametrize("heading", ["Retrieval Acc.", "NoAns Acc", "Balanced Acc.", "Δ Acc."])
-def test_a_new_row_fills_a_qualified_accuracy_only_if_told(table, bert, heading):
-    text, row = f"M,{heading}\nA,1.5\n", f"--add-row=Ours={bert}"
-    assert "may or may not belong" in table("t.csv", text, row).err
-    assert "Ours,80.0," in table("t.csv", text, row, "--after", heading).out
-
-
-def test_a_table_and_a_column_are_chosen_by_number_in_python(tmp_path, bert):
-    (tmp_path / "t.md").write_text("M|Acc\n--|--\nA|80.0\n")
-    assert "40.0 (-40.0)" in coherence.table(tmp_path / "t.md", rows={"A": bert}, label=1, after=2).text
-    with pytest.raises(coherence.CoherenceError, match="rows="):
-        coherence.table({"A": bert})

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from coherence.errors import CoherenceError, count
 from coherence.io.runs import RunRecord
+from coherence.options.tables import TableOptions
 from coherence.reporting import comparison_text
 from coherence.reporting.comparison import compare_pairs
 from coherence.reporting.entries import Entry, data_name, model_name
@@ -16,7 +17,8 @@ from coherence.reporting.page import sections
 from coherence.reporting.page.examples import browser_data
 from coherence.reporting.wording import wording_of
 from coherence.tables import new_table
-from coherence.tables.cells import CellStyle
+from coherence.tables.caption import caption
+from coherence.tables.cells import CellWriter
 from coherence.tables.markup import Markup
 
 _STYLES = ("report.css", "examples.css")
@@ -28,9 +30,9 @@ _SCRIPTS = tuple(
 
 def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
     """`marks` gives each signature's mark."""
-    options = CellStyle(marks=marks)
-    (headings,), baselines, systems = new_table.blocks(entries, Markup(), options)
-    usual = new_table.usual(entries, options).run
+    writer = CellWriter(Markup(), TableOptions(), marks)
+    (headings,), baselines, systems = new_table.blocks(entries, writer)
+    usual = writer.unmarked(entries)[0].run
     record = usual.record
     annotated = any(entry.run.evaluation for entry in entries)
     pairs = compare_pairs(entries) if annotated and len(entries) > 1 else []
@@ -55,7 +57,7 @@ def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
         explanation_notes=dict.fromkeys(note for found in explanations.values() for note in found.notes()),
         explanation_rows=sections.explanation_rows(explanations),
         table_rows={"headings": headings, "baselines": baselines, "systems": systems},
-        caption=new_table.caption(entries, Markup(), options, with_accuracy=True),
+        caption=caption(entries, writer, new_table.contents(writer)),
         warnings=[(entry.name, warning) for entry in entries for warning in _warnings(entry.run.record)],
         overview=sections.overview(entries, marks) if annotated else None,
         sections=sections.breakdowns(named, explanations) if annotated else [],

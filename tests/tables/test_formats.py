@@ -1,4 +1,4 @@
-"""Tables keep every other byte, in each style, and the LaTeX ones compile."""
+"""Tables keep every other byte, in each format and style, and the LaTeX ones compile."""
 
 import csv
 import io
@@ -10,14 +10,75 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from coherence.tables.grid import apply
+from coherence.tables.latex import ColumnSpec
 from coherence.tables.tex import Extent
-from coherence.tables.tex_columns import ColumnSpec
 from tests.reporting.support import after, as_sampled, before
 from tests.tables.styles import EVERY, LATEX, PREAMBLE
+from tests.tables.support import file_name, tabular
 
 
-def file_name(style):
-    return "results." + style.rpartition(".")[2]
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("t.tex", r"\input{results}", r"Found no file for \input{results}"),
+        ("t.md", "No table.", "found no pipe table"),
+        ("t.csv", "", "found no header"),
+        ("t.csv", "Model,Accuracy\nBERT,80,0\nRoBERTa,90,0\n", "line 2 has 3 cells"),
+        ("t.tex", "\n\\begin{tabular}{lc} a & b", r"line 2 has no \end{tabular}"),
+        ("t.tex", tabular("Model & Acc", "BERT & R&D & 80.0"), "line 3 has 4 cells"),
+        ("t.tex", tabular("Model & Acc", "BERT & 80.0", spec=r"\columns"), "cannot count the columns"),
+        (
+            "t.tex",
+            tabular("Model & Acc", "BERT & 80.0", spec="*{99999999999}{c}"),
+            "cannot count the columns",
+        ),
+        (
+            "t.tex",
+            tabular("Model & Acc", r"BERT & \multicolumn{\n}{c}{x}"),
+            "line 3 needs its columns as a plain",
+        ),
+        (
+            "t.tex",
+            tabular("M & Acc & F1", r"BERT & \multicolumn{2}{c}{1.0}", spec="lcc"),
+            "line 3 has a cell",
+        ),
+        ("t.tex", tabular("Model & Acc", r"BERT & \multicolumn{0}{c}{x}"), "needs its columns as a plain"),
+        ("t.tex", tabular("Model & Acc", "BERT & 80.0}", "X & 1.0"), "braces of the cell on line 3"),
+        ("t.csv", "x" * 2_000_001, "longer than 2,000,000"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_table_that_cannot_be_read_is_refused_and_kept(table, bert, tmp_path, name, text, message):
+    result = table(name, text, "--row", f"BERT={bert}", "--in-place")
+    assert result.status == 1
+    assert name in result.err
+    assert message in result.err
+    assert (tmp_path / name).read_text() == text
+
+
+@pytest.mark.parametrize("title", ["Table 2, accuracy on CE", "Results, 2021", "By,Me\nYear,2021\n"])
+def test_a_title_is_not_taken_for_the_header(table, bert, title):
+    text = f"{title}\nModel,Accuracy«,Strict Coherence,Lenient Coherence»\nHuman,pending«,-,-»\n"
+    text += "BERT,80.0«,40.0 (-40.0),78.3 (-1.7)»\nAccuracy is on the test set.\n"
+    assert table("t.csv", before(text), "--row", f"BERT={bert}").out == after(text)
+
+
+def test_a_cell_that_pylatexenc_cannot_read_is_left_alone(table, bert):
+    text = tabular("Model & Acc", r"BERT & 80.0", r"X & \sqrt")
+    assert r"X & \sqrt & -- & -- " in table("t.tex", text, "--row", f"BERT={bert}").out
+
+
+def test_a_table_may_start_on_a_lists_bullet(table, bert):
+    written = table("t.md", "- |M|Acc|\n  |-|-|\n  |BERT|80|\n", "--row", f"BERT={bert}").out
+    assert written.startswith("- |M|Acc|Strict")
+    assert written.endswith("  |BERT|80|40 (-40)|78 (-2)|\n")
+
+
+@pytest.mark.parametrize("name", ["tabulary", "xltabular"])
+def test_other_tabulars_with_a_width(table, bert, name):
+    text = rf"\begin{{{name}}}{{9cm}}{{LC«cc»}} M & Acc« & Strict Coherence ($\Delta$) & "
+    text += rf"Lenient Coherence ($\Delta$)» \\ X & 80« & 40 (-40) & 78 (-2)» \end{{{name}}}"
+    assert table("t.tex", before(text), "--row", f"X={bert}").out == after(text)
 
 
 ON_WINDOWS = ("comments.tex", "repetition.tex", "aligned.md", "no outer pipes.md", "plain.csv", "german.csv")
@@ -33,24 +94,14 @@ def test_only_the_new_cells_and_the_column_counts_change(table, rows, style, lin
     assert "warning" not in result.err
 
 
-@pytest.mark.parametrize("style", EVERY)
-def test_running_again_updates_the_columns_and_adds_none(table, rows, bert, roberta, style):
-    name, done = file_name(style), after(EVERY[style])
-    assert table(name, done, *rows).out == done
-    # Where the table has two accuracy columns, the swapped runs no longer show which one is meant.
-    place = ["--after", "2"] if "ART" in done else []
-    swapped = table(name, done, "--row", f"BERT={roberta}", "--row", f"RoBERTa={bert}", *place).out
-    assert swapped != done
-    assert swapped.count("Strict") == done.count("Strict")
-    assert table(name, swapped, *rows).out == done
-
-
 @pytest.mark.parametrize("style", ["booktabs.tex", "aligned.md", "german.csv", "pandas.tsv"])
 def test_a_file_with_no_telling_name_is_told_by_its_content(table, rows, style):
     assert table("results.txt", before(EVERY[style]), *rows).out == after(EVERY[style])
 
 
 PLAIN_COLUMNS = st.sampled_from(["l", "c", "r", "p{1cm}", ">{\\bf}l", "S[x=2]", "|l", "r|", "@{a}c"])
+
+
 REPEATED = st.tuples(st.integers(1, 3), st.lists(PLAIN_COLUMNS, min_size=1, max_size=2))
 
 
@@ -111,6 +162,19 @@ def test_latex_compiles_before_and_after(table, rows, typeset, style):
     original = before(LATEX[style]).replace(PREAMBLE, WIDE)
     assert "Coherence" not in typeset(original)
     assert "Lenient Coherence" in typeset(table("results.tex", original, *rows, "--bold", "--intervals").out)
+
+
+@pytest.mark.slow("runs pdflatex")
+def test_marks_stay_where_they_were_in_the_typeset_table(table, rows, typeset):
+    cells = (
+        r"BERT & $80.0$ & \underline{35.0}$^{*}$ (-45.0)",
+        r"RoBERTa & $90.0_{\pm 0.3}$ & $70.0^{a}$ ($-20.0$)",
+    )
+    text = tabular("Model & Acc & Strict Coherence", *cells, spec="lcc")
+    more = "--keep-marks", "--bold", "--intervals", "--figures=accuracy,strict"
+    shown = typeset(rf"{WIDE}{table('t.tex', text, *rows, *more).out}\end{{document}}").replace(" ", "")
+    assert "40.0\u2217(\u221240.0)[16.8,68.7]" in shown
+    assert "70.0a(\u221220.0)[39.7,89.2]" in shown
 
 
 @pytest.mark.slow("runs pdflatex")
