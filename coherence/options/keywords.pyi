@@ -128,6 +128,18 @@ class ReportKeywords(TypedDict, total=False):
 
 class TableKeywords(TypedDict, total=False):
     allow_mixed: bool
+    in_place: bool
+    label: str | int | None
+    after: str | int | None
+    below: str | None
+    format: Literal["latex", "markdown", "csv", "tsv", "model-index"] | None
+    figures: str | Sequence[str]
+    headings: Mapping[str, str] | Sequence[str]
+    compact: bool | None
+    bold: bool
+    intervals: bool
+    allow_mismatch: bool
+    keep_marks: bool
 
 class PushKeywords(TypedDict, total=False):
     project: int | None

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from io import TextIOWrapper
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from coherence.errors import CoherenceError, some
-from coherence.io.files import read_bytes, reading
+from coherence.io.files import read_content, reading
 from coherence.tables import formats, latex, tex
 from coherence.tables.grid import Grid
 from coherence.tables.rows import matches, named_rows, normalised
@@ -18,9 +19,9 @@ from coherence.tables.tex import Environment, find_environments, float_labels
 
 def read_source(path: Path) -> str:
     """A file's text, with its byte-order mark and its line ends as they are."""
-    with reading(path) as file:
-        source: str = file.buffer.read().decode()
-    return source
+    with reading(path, "UTF-8") as file:
+        cast(TextIOWrapper, file).reconfigure(newline="")
+        return file.read(formats.MAX_CHARACTERS + 1)  # enough to refuse one that is too long
 
 
 class TexFile(NamedTuple):
@@ -169,6 +170,6 @@ def _may_have_a_table(path: Path) -> bool:
     return bool(
         re.search(
             rb"tabular|longtable|\\(?:input|include|subfile|(?:sub)?import)\b",
-            read_bytes(path).replace(b"\0", b""),
+            read_content(path).replace(b"\0", b""),
         )
     )
