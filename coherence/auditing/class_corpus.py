@@ -38,9 +38,7 @@ class ClassCorpus(Corpus):
         for number, label in enumerate(self.classes):
             if marked := int((with_label := among & (self.gold == number)).sum()):
                 hits = found[with_label].sum(axis=0)
-                effects = design_effects(
-                    found.multiply(((with_label - marked / total) * among)[:, None]), self.clusters.numbers
-                )
+                effects = design_effects(found[among], self.clusters.numbers[among], with_label[among])
                 log_p = log_p_fisher(hits, applicable, marked, total, effects)
                 yield CueCounts(label, applicable, hits, applicable * (marked / total), log_p)
 

@@ -51,11 +51,8 @@ class OptionCorpus(Corpus):
     def count_cues(self, found: Any, among: Bools) -> Iterator[CueCounts]:
         alone = (self._by_example(among[self.owner]) @ found == 1).astype(np.int32)
         applicable, expected = alone.sum(axis=0), self.chance @ alone
-        right = alone.multiply(self._by_example(self.right_rows) @ found)
-        hits, effects = (
-            right.sum(axis=0),
-            design_effects(right - alone.multiply(self.chance[:, None]), self.clusters.numbers),
-        )
+        hits = alone.multiply(self._by_example(self.right_rows) @ found).sum(axis=0)
+        effects = design_effects(alone, self.clusters.numbers)
         yield CueCounts(
             RIGHT, applicable, hits, expected, log_p_binomial(hits, applicable, expected, effects)
         )

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from coherence.schemas.arrays import Floats, Ints
+from coherence.schemas.arrays import Bools, Floats, Ints
 
 ALPHA = 0.05
 AUDIT_ALPHA = 0.01
@@ -90,15 +90,23 @@ def design_effect(errors: Floats, clusters: Ints) -> float:
     return max(1.0, round(float(sums @ sums / (errors @ errors)), 9)) if errors.any() else 1.0
 
 
-def design_effects(errors: Any, clusters: Ints) -> Floats:
-    """`design_effect` for each column of a sparse matrix."""
+def design_effects(found: Any, clusters: Ints, outcome: Bools | None = None) -> Floats:
+    """The design effect of a test on the examples that each column of a sparse matrix marks.
+
+    It follows from how they gather in clusters, and from how alike `outcome` is within clusters in the whole
+    data. With no outcome, a cluster's examples are taken to be wholly alike.
+    """
     from scipy.sparse import csr_array
 
-    sums = csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters))))) @ errors
-    effects: Floats = np.maximum(
-        sums.power(2).sum(axis=0) / np.maximum(errors.power(2).sum(axis=0), 1e-12), 1
-    )
-    return effects.round(9)
+    if (sizes := np.bincount(clusters)).max() == 1:
+        return np.ones(found.shape[1])
+    likeness = 1.0
+    if outcome is not None and (sizes > 0).sum() > 1:
+        likeness = (design_effect(outcome - outcome.mean(), clusters) - 1) / (sizes @ sizes / sizes.sum() - 1)
+    counts = csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters))))) @ found
+    together = counts.power(2).sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
+    effects: Floats = 1 + min(likeness, 1) * np.maximum(together - 1, 0)
+    return effects
 
 
 def _log_choose(n: Any, k: Any) -> Any:

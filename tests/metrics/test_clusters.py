@@ -61,3 +61,15 @@ def test_an_audit_finds_no_cue_in_what_only_names_a_document():
     by_text, alone = (coherence.audit(records, parts="cues", cluster=by).to_dict() for by in (None, "id"))
     assert (by_text["clusters"], by_text["cues"]) == (10, [])
     assert alone["cues"]
+
+
+def test_an_audit_finds_a_cue_that_holds_in_every_document():
+    records = [
+        dialogue(
+            f"{d}-{i}", units=[f"About topic{d}."], hypothesis=f"Claim {d}{' not' * (i % 2)}.", evidence=None
+        )
+        | {"label": ("entailment", "not_entailment")[i % 2]}
+        for d in range(10)
+        for i in range(30)
+    ]
+    assert [cue["cue"] for cue in coherence.audit(records, parts="cues", top=1).to_dict()["cues"]] == ["not"]

@@ -101,6 +101,10 @@ def test_copies_of_each_example_tell_no_more_than_the_example():
     copies = np.repeat(differences, 4), np.repeat(clusters, 4)
     assert sign_flip(*copies, 0) == pytest.approx(sign_flip(differences, clusters, 0))
     assert examples_needed(*copies) == pytest.approx(4 * examples_needed(differences, clusters), rel=0.15)
-    assert design_effect(*copies) == design_effects(csr_array(copies[0][:, None]), copies[1])[0] == 4
+    assert (
+        design_effect(*copies)
+        == design_effects(csr_array(copies[0][:, None] != 0), copies[1], copies[0] > 0)[0]
+        == 4
+    )
     assert log_p_fisher(36, 44, 60, 124, 4) == pytest.approx(log_p_fisher(9, 11, 15, 31))
     assert log_p_binomial(36, 44, 22, 4) == pytest.approx(log_p_binomial(9, 11, 5.5))
