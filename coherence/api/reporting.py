@@ -94,8 +94,6 @@ def report(
         signature_marks(entries, MixingOptions.among(options).allow_mixed),
         [str(path) for path in (output, chart) if path],
     )
-    if output or kind == "pdf":
-        charts.warn_of_missing_letters([entry.name for entry in entries])
     if plot:
         partners(entries)  # refuses runs of different examples
         plot.write(charts.render(charts.overview(entries, result.marks), [kind])[kind])

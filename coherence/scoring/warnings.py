@@ -32,7 +32,6 @@ def run_warnings(plan: SpanPlan, answers: Answers, source: Source, figures: Figu
         *_on_annotated(plan),
         *_on_two_way(plan),
         *_on_figures(figures),
-        *_on_references(plan),
         *_on_abstaining(plan, answers, source, figures),
         *_on_truncation(plan, source),
         *_on_reuse(plan, source),
@@ -110,16 +109,6 @@ def _on_figures(figures: Figures) -> Iterator[str]:
         f"{name} {a:.1f} against {b:.1f}" for name, (a, b) in pairs.items() if round(a, 1) < round(b, 1)
     ]:
         yield f"the model is below the text-blind baseline, which never reads the text: {', '.join(below)}"
-
-
-def _on_references(plan: SpanPlan) -> Iterator[str]:
-    if not isinstance(plan.task.output, FreeText):
-        return
-    if ids := [repr(e.id) for e in plan.examples if e.label and any(map(abstains, e.label.texts))]:
-        yield (
-            f"the answers of {count(len(ids), 'question')} say in words that there is none, so a model that "
-            f"abstains there is wrong; write [] instead: {some(ids, 3)}"
-        )
 
 
 def _on_abstaining(plan: SpanPlan, answers: Answers, source: Source, figures: Figures) -> Iterator[str]:

@@ -17,11 +17,11 @@ from sklearn.preprocessing import StandardScaler
 from coherence.data.dataset import Dataset, value_key
 from coherence.errors import CoherenceError, count, find_name, warn
 from coherence.metrics.groups import clusters_of
+from coherence.models.huggingface.devices import explaining_out_of_memory
 from coherence.schemas.arrays import Ints
 from coherence.stats.intervals import Rate
 from coherence.training import splits
 from coherence.training.layers import Pooling, layer_vectors
-from coherence.training.memory import explaining_out_of_memory
 
 MAX_EXAMPLES, MAX_VALUES = 20_000, 50
 _PENALTIES = np.logspace(-1, 6, 15)

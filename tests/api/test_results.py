@@ -14,7 +14,7 @@ from coherence.options.settings import Settings
 from tests.support import ROOT, by_span, dialogue, write_lines
 
 CALLS = {
-    "validate indices.csv": lambda: coherence.validate("indices.csv"),
+    "validate dialogues.jsonl": lambda: coherence.validate("dialogues.jsonl"),
     "compare runs/two-way runs/two-way-other": lambda: coherence.compare(
         "runs/two-way", "runs/two-way-other"
     ),

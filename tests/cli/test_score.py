@@ -51,8 +51,11 @@ def test_json_has_the_promised_keys(files, cli):
 )
 def test_a_mistake_gets_one_line_on_stderr(options, message, files, cli):
     result = cli("score", *files, *options)
-    assert (result.status, result.out, result.err.count("\n")) == (1, "", 1)
-    assert message in result.err
+    *before, last = result.err.splitlines()
+    assert (result.status, result.out) == (1, "")
+    assert last.startswith("error: ")
+    assert message in last
+    assert all(": Read " in line for line in before)
 
 
 def imports_of(*arguments):

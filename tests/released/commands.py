@@ -77,6 +77,19 @@ TEXT = {
 ANNOTATORS = ("first@example.org", "second@example.org")
 
 split = shlex.split
+UPGRADE_STEPS = {
+    " indices.csv ": "--units sentences-0.1",
+    " train dialogues.jsonl ": "--allow-leaks",
+}
+"""By a part of a command, the flags that the changelog says it now needs."""
+
+
+def upgraded(command):
+    steps = [
+        flag for part, flags in UPGRADE_STEPS.items() if part in f" {command} " for flag in flags.split()
+    ]
+    *start, last = words = split(command)
+    return [*start, *steps, last] if last == "--out" else [*words, *steps]
 
 
 def flags(command, path=()):

@@ -67,12 +67,12 @@ def assert_keeps(old, new, may_differ=MAY_DIFFER, where=""):
 
 @for_each(commands.JSON.keys() - {f"score-{name}" for name in commands.OLDER_RULES}, "printed/{}.json")
 def test_a_command_prints_the_same_json(name, cli):
-    assert_keeps(load(f"printed/{name}.json"), cli(*commands.split(commands.JSON[name]), "--json").json)
+    assert_keeps(load(f"printed/{name}.json"), cli(*commands.upgraded(commands.JSON[name]), "--json").json)
 
 
 @for_each(commands.TEXT, "printed/{}")
 def test_a_command_prints_the_same_file(name, cli):
-    printed = cli(*commands.split(commands.TEXT[name])).out
+    printed = cli(*commands.upgraded(commands.TEXT[name])).out
     added_since = '"author_checked": true, '
     before = Path("printed", name).read_text(encoding="utf-8")
     printed, before = (
@@ -97,7 +97,7 @@ def test_a_run_opens_whole(name):
 
 @for_each({*commands.RUNS, *commands.CORRECTED_RUNS} - commands.OLDER_RULES, "runs/{}")
 def test_a_run_stands_beside_one_made_today(name, cli):
-    arguments = commands.split((commands.RUNS | commands.CORRECTED_RUNS)[name])
+    arguments = commands.upgraded((commands.RUNS | commands.CORRECTED_RUNS)[name])
     assert cli("score", *arguments, "--out", "today").status == 0
     compared = cli("compare", f"runs/{name}", "today", "--json").json
     assert [compared[figure]["difference"] for figure in ("accuracy", "strict", "lenient")] == [0, 0, 0]
@@ -105,7 +105,7 @@ def test_a_run_stands_beside_one_made_today(name, cli):
 
 @for_each(commands.OLDER_RULES, "runs/{}")
 def test_a_run_under_older_rules_is_never_mixed_with_one_made_today(name, cli):
-    assert cli("score", *commands.split(commands.RUNS[name]), "--out", "today").status == 0
+    assert cli("score", *commands.upgraded(commands.RUNS[name]), "--out", "today").status == 0
     assert "not comparable" in cli("compare", f"runs/{name}", "today").err
 
 
@@ -129,11 +129,11 @@ def test_a_trained_folder_keeps_its_template_predictions_and_training_examples()
 
 def test_a_training_has_the_same_record(cli):
     learnt = {"epochs", "best_epoch", "tests", "run"}  # they follow torch's random numbers
-    printed = cli(*commands.split(commands.TRAIN), "again").json
+    printed = cli(*commands.upgraded(commands.TRAIN), "again").json
     assert_keeps(load("printed/train.json"), printed, MAY_DIFFER | learnt)
     assert_keeps(load("trained/training.json"), load("again/training.json"), MAY_DIFFER | learnt)
     assert load("again/trained-on.json") == load("trained/trained-on.json")
-    assert "already holds a finished training" in cli(*commands.split(commands.TRAIN), "trained").err
+    assert "already holds a finished training" in cli(*commands.upgraded(commands.TRAIN), "trained").err
 
 
 def test_a_saved_server_is_read(cli, monkeypatch):

@@ -86,7 +86,7 @@ def test_an_example_is_written_as_it_was_read():
 
 @pytest.mark.parametrize("word", ["invalid", "(no answer)"])
 def test_an_answer_is_not_mistaken_for_one_of_our_words(write, word):
-    data = write(MILL | {"answers": [word], "units": ["One."], "evidence": [[0]]})
+    data = write(MILL | {"answers": [word], "units": [f"It says {word}."], "evidence": [[0]]})
     accuracy = [
         coherence.score(data, lambda _, a=a: [a]).accuracy for a in (word, None, {"label": "invalid"})
     ]
@@ -130,11 +130,6 @@ def test_a_model_that_never_abstains_is_told_what_that_does():
 def test_abstaining_in_words_is_warned_of(text):
     run = coherence.score([MILL], lambda spans: [text] * len(spans))
     assert any(f"6 answers such as {text!r} scored as text" in warning for warning in run.record.warnings)
-
-
-def test_a_gold_answer_that_abstains_in_words_is_warned_of():
-    run = coherence.score([MILL | {"answers": ["Unanswerable"]}], lambda spans: [None] * len(spans))
-    assert any("write [] instead: 'mill'" in warning for warning in run.record.warnings)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from statistics import median
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Consistency(NamedTuple):
     inconsistent: Rate
     strict_upper_bound: Rate
     """The examples that are not inconsistent, and whose full text is right or has no label."""
+    inconsistent_ids: frozenset[str]
 
 
 def consistency_of(run: Run) -> Consistency | None:
@@ -55,7 +57,8 @@ def consistency_of(run: Run) -> Consistency | None:
     possible, labelled = ~inconsistent, [i for i, e in enumerate(examples) if e.label is not None]
     possible[labelled] &= full_text_right(task, [examples[i] for i in labelled], run.answers)
     clusters = clusters_of(examples, plan.settings.cluster).numbers
-    return Consistency(Rate.among(inconsistent, clusters), Rate.among(possible, clusters))
+    ids = frozenset(example.id for example in compress(examples, inconsistent))
+    return Consistency(Rate.among(inconsistent, clusters), Rate.among(possible, clusters), ids)
 
 
 class BestThreshold(NamedTuple):

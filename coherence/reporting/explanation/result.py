@@ -77,7 +77,8 @@ class Explanation(Result):
     def figures(self) -> dict[str, Statistic]:
         """Those that apply to the run."""
         figures = {**self.analysis.figures, **self.analysis.counts} if self.analysis else {}
-        figures |= self.consistency._asdict() if self.consistency else {}
+        if found := self.consistency:
+            figures |= {"inconsistent": found.inconsistent, "strict_upper_bound": found.strict_upper_bound}
         return {name: figure for name, figure in figures.items() if figure.value is not None}
 
     def to_dict(self) -> dict[str, Any]:

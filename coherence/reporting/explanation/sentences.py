@@ -30,7 +30,7 @@ class Sentence(NamedTuple):
 
 def on_consistency(found: Consistency, words: Wording) -> list[Sentence]:
     """For a run with no annotated evidence."""
-    inconsistent, bound = found
+    inconsistent, bound, _ = found
     return [
         Sentence(
             f"In {inconsistent.count:,} of {count(inconsistent.total, 'example')}, a span gets "
