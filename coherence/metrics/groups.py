@@ -19,6 +19,7 @@ _DOCUMENT_KEYS = {
     "document": "hypothesis_id",  # ContractNLI
     "doc_id": "claim_id",  # SciFact
     "title": "question",  # SQuAD
+    "wiki_url": "question",  # DROP
 }
 """The keys in which released layouts name the source document, each with another that tells the layout."""
 

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from typing import Final, Literal, TypeAlias
+from unicodedata import normalize
 
 ENTAILMENT: Final = "entailment"
 NOT_ENTAILMENT: Final = "not_entailment"
@@ -63,7 +64,7 @@ def label_key(name: Label) -> str:
     """Equal for two ways of writing one class: letter case, spacing and leading zeros make no difference."""
     if name is None:
         return ""  # no class has this key, whereas one may be called "None"
-    key = spell(str(name)).strip().casefold()
+    key = spell(normalize("NFKC", str(name))).strip().casefold()
     return str(int(as_digits(key))) if as_digits(key).isdecimal() else key
 
 

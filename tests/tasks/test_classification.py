@@ -61,3 +61,11 @@ def test_numbers_and_letter_case_make_no_new_class(score, tmp_path):
 def test_what_cannot_be_right_is_refused(record, answer, message, score):
     with pytest.raises(CoherenceError, match=message):
         score([record], by_span({}, answer))
+
+
+def test_a_class_is_the_same_in_any_unicode_form():
+    rows = [
+        {"task": "classification", "id": n, "units": [f"T{n}."], "label": x}
+        for n, x in enumerate(["é", "e\u0301", "x"])
+    ]
+    assert len(coherence.read(rows).task.output.names) == 2
