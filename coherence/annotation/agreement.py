@@ -1,138 +1,179 @@
 """How far annotators agree: on the label, on the ticks, and on the span labels that follow from them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, TypeAlias
+from statistics import fmean
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from coherence.annotation.annotations import (
-    UNSCORED,
+from coherence.annotation.judgements import (
     Judgement,
     category_of,
+    extents,
     is_derived,
     judgements,
-    task_to_compare,
+    warn_of_stale,
 )
 from coherence.data.formats.base import Fields
 from coherence.errors import CoherenceError, count, warn
+from coherence.metrics.groups import clusters_of, describe, too_few
+from coherence.reporting.display import Block, Result, Table, frame
+from coherence.reporting.entries import FIGURES
 from coherence.schemas.arrays import Ints
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
-from coherence.stats.agreement import alpha, kappa
-from coherence.stats.intervals import bootstrap, mean
-from coherence.tasks.base import FreeText, Task
+from coherence.stats.agreement import Contingency, alpha, kappa
+from coherence.stats.intervals import Statistic, mean_of
+from coherence.tasks.base import Task
+from coherence.tasks.spans import spans_around
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 LEVELS = ("label", "evidence", "spans")
 _SHOWN = {"label": "the gold label", "suggestion": "a model's suggestion", "answers": "other answers"}
+_UNSCORED = "(not scored)"
+"""The label of a span without the evidence, where the data has no default label."""
 
-_Level: TypeAlias = list[dict[str, Ints]]
-"""For each example, and each annotator who judged it, the category of each item."""
+
+class _Pair(NamedTuple):
+    """Two annotators' judgements of one example."""
+
+    names: tuple[str, str]
+    tables: dict[str, Contingency]
+    """By level. Unless both gave evidence, there is only that of the label."""
 
 
-def measure_agreement(examples: Sequence[Example], seed: int = 0, match: str | None = None) -> Fields:
-    """What `coherence agreement --json` prints. Reviews and adjudications are not independent: left out."""
-    task = task_to_compare(examples, match)
+def measure_agreement(examples: Sequence[Example], task: Task[Any], cluster: str | None) -> "Agreement":
+    """Reviews and adjudications are not independent, and are left out."""
+    warn_of_stale(task, examples)
     given = [
         [judgement for judgement in judgements(task, example) if judgement.round == 1] for example in examples
     ]
-    if all(len(answers) < 2 for answers in given):
+    if not (shared := [index for index, answers in enumerate(given) if len(answers) > 1]):
         raise CoherenceError(
             "no example has independent annotations by two people, so there is no agreement to measure; "
             "`coherence studio pull` writes them"
         )
-    codes = _codes(task, examples, given)
-    levels = _code(task, examples, given, codes)
+    clusters = clusters_of([examples[index] for index in shared], cluster)
+    pairs = [_pairs(task, examples[index], given[index]) for index in shared]
     annotated = Counter(judgement.annotator for answers in given for judgement in answers)
+    as_models = _against_the_others(pairs)
     warnings = list(_warnings(examples, given))
+    if clusters.are_too_few:
+        warnings.append(too_few(clusters.number, clusters.by))
     for warning in warnings:
         warn(warning)
-    return {
-        "examples": sum(len(answers) > 1 for answers in given),
-        **{name: _coefficients(levels[name], seed) for name in LEVELS},
-        "annotators": {
-            name: {"annotated": annotated[name], **_against_the_others(name, levels, codes[UNSCORED], seed)}
-            for name in sorted(annotated)
-        },
-        "warnings": warnings,
-    }
+    return Agreement(
+        {
+            "examples": len(shared),
+            "clusters": clusters.number,
+            "clustered_by": clusters.by,
+            **{level: _coefficients(level, pairs, clusters.numbers) for level in LEVELS},
+            "annotators": {
+                name: {"annotated": annotated[name], **_ceiling(as_models[name], clusters.numbers)}
+                for name in sorted(annotated)
+            },
+            "warnings": warnings,
+        }
+    )
 
 
-def _codes(task: Task[Any], examples: Sequence[Example], given: list[list[Judgement]]) -> dict[Label, int]:
-    """A number for each category. That of a free-text answer which only one example has is negative."""
-    uses = Counter(category for answers in given for category in {answer.category for answer in answers})
-    defaults = {category_of(task, task.default_of(example)) for example in examples}
-    is_open = isinstance(task.output, FreeText)
-    rare = {category for category, n in uses.items() if is_open and n == 1} - defaults
-    common = [*sorted((uses.keys() | defaults) - rare, key=str), UNSCORED]
-    codes: dict[Label, int] = {category: number for number, category in enumerate(common)}
-    return codes | {category: -number for number, category in enumerate(sorted(rare, key=str), start=1)}
+def _pairs(task: Task[Any], example: Example, given: list[Judgement]) -> list[_Pair]:
+    """Spans are counted and never listed: a text of n units has n(n+1)/2."""
+    spans, default = len(task.spans(example.unannotated())), category_of(task.default_of(example))
 
+    def holding(*people: Judgement) -> int:
+        """The number of spans that hold the evidence of any of them."""
+        shortest = (extent for one in people for extent in extents(example, one.evidence or []))
+        return len(spans_around(shortest, example.size))
 
-def _code(
-    task: Task[Any], examples: Sequence[Example], given: list[list[Judgement]], codes: dict[Label, int]
-) -> dict[str, _Level]:
-    def coded(values: Iterable[Label]) -> Ints:
-        return np.array([codes[value] for value in values])
+    def elsewhere(one: Judgement) -> Label:
+        judged = example.model_copy(update={"label": one.label, "evidence": one.evidence})
+        return default if len(task.spans(judged)) == spans else _UNSCORED
 
-    def ticked(example: Example, judgement: Judgement) -> Ints:
-        ticks = [index for alternative in judgement.evidence or () for index in alternative]
-        return np.isin(np.arange(example.size), ticks).astype(np.int64)
-
-    levels: dict[str, _Level] = {name: [] for name in LEVELS}
-    for example, answers in zip(examples, given, strict=True):
-        if len(answers) > 1:
-            whole = [judgement for judgement in answers if judgement.evidence is not None]
-            levels["label"].append(
-                {judgement.annotator: coded([judgement.category]) for judgement in answers}
-            )
-            levels["evidence"].append(
-                {judgement.annotator: ticked(example, judgement) for judgement in whole}
-            )
-            levels["spans"].append(
-                {judgement.annotator: coded(judgement.span_labels(task, example)) for judgement in whole}
-            )
-    return levels
-
-
-def _coefficients(level: _Level, seed: int) -> Fields:
-    categories = 1 + max([0, *(int(items.max()) for ratings in level for items in ratings.values())])
-    shared: defaultdict[tuple[str, str], list[tuple[Ints, Ints]]] = defaultdict(list)
-    for ratings in level:
-        for a, b in combinations(sorted(ratings), 2):
-            shared[a, b].append((ratings[a], ratings[b]))
+    whole = [one for one in given if one.evidence is not None]
+    ticks = {one.annotator: {index for units in one.evidence or () for index in units} for one in whole}
+    held = {one.annotator: holding(one) for one in whole}
+    labels = {one.annotator: (one.category, elsewhere(one)) for one in whole}
     pairs = []
-    for names, both in sorted(shared.items()):
-        value, interval, examples = kappa(both, categories, seed)
-        observed = mean(np.concatenate([a == b for a, b in both]))
-        pairs.append(
-            {
-                "annotators": names,
-                "examples": examples,
-                "observed": observed,
-                "kappa": value,
-                "interval": interval,
-            }
+    for a, b in combinations(sorted(given, key=lambda one: one.annotator), 2):
+        first, second = names = a.annotator, b.annotator
+        tables: dict[str, Contingency] = {"label": {(a.category, b.category): 1}}
+        if first in held and second in held:
+            ticked = len(ticks[first]), len(ticks[second]), len(ticks[first] | ticks[second])
+            tables["evidence"] = _two_by_two((True, False), (True, False), *ticked, example.size)
+            counts = held[first], held[second], holding(a, b)
+            tables["spans"] = _two_by_two(labels[first], labels[second], *counts, spans)
+        pairs.append(_Pair(names, tables))
+    return pairs
+
+
+def _two_by_two(
+    a: tuple[Label, Label], b: tuple[Label, Label], in_a: int, in_b: int, in_either: int, items: int
+) -> Contingency:
+    """Each annotator gives a first category to a set of the items, and a second to the rest."""
+    table: Counter[Any] = Counter()
+    table[a[0], b[0]] += in_a + in_b - in_either
+    table[a[0], b[1]] += in_either - in_b
+    table[a[1], b[0]] += in_either - in_a
+    table[a[1], b[1]] += items - in_either
+    return +table
+
+
+def _coefficients(level: str, examples: list[list[_Pair]], clusters: Ints) -> Fields:
+    by_example: defaultdict[int, list[Contingency]] = defaultdict(list)
+    by_pair: defaultdict[tuple[str, str], dict[int, Contingency]] = defaultdict(dict)
+    for index, pairs in enumerate(examples):
+        for names, tables in pairs:
+            if level in tables:
+                by_example[index].append(tables[level])
+                by_pair[names][index] = tables[level]
+    rows = []
+    for names, own in sorted(by_pair.items()):
+        found = kappa([*own.values()], clusters[[*own]])
+        cells = [(a == b, items) for table in own.values() for (a, b), items in table.items()]
+        observed = sum(items for is_same, items in cells if is_same) / sum(items for _, items in cells)
+        rows.append(
+            {"annotators": names, "examples": len(own), "observed": observed}
+            | {"kappa": found.value, "interval": found.interval}
         )
-    value, interval, examples = alpha([list(ratings.values()) for ratings in level], categories, seed)
-    return {"alpha": value, "interval": interval, "examples": examples, "pairs": pairs}
+    found = alpha([*by_example.values()], clusters[[*by_example]])
+    return {"alpha": found.value, "interval": found.interval, "examples": len(by_example), "pairs": rows}
 
 
-def _against_the_others(name: str, levels: dict[str, _Level], unscored: int, seed: int) -> Fields:
-    """The annotator as the model, and each other annotator in turn as the gold. Examples weigh the same."""
-    values: dict[str, list[float]] = {"accuracy": [], "strict": [], "lenient": []}
-    for labels, spans in zip(levels["label"], levels["spans"], strict=True):
-        if name in spans and (others := sorted(spans.keys() - {name})):
-            right = [(spans[other] == spans[name])[spans[other] != unscored] for other in others]
-            values["accuracy"].append(mean(np.concatenate([labels[o] == labels[name] for o in others])))
-            values["strict"].append(mean(np.array([row.all() for row in right])))
-            values["lenient"].append(mean(np.array([mean(row) for row in right])))
-    figures: dict[str, Any] = {
-        key: mean(np.array(by_example)) if by_example else None for key, by_example in values.items()
+_Scores = dict[int, list[tuple[float, float, float]]]
+"""By example, one annotator's accuracy, strict and lenient value against each of the others."""
+
+
+def _against_the_others(examples: list[list[_Pair]]) -> defaultdict[str, _Scores]:
+    """Each annotator as the model, and each other in turn as the gold."""
+    scores: defaultdict[str, _Scores] = defaultdict(lambda: defaultdict(list))
+    for index, pairs in enumerate(examples):
+        for names, tables in (pair for pair in pairs if "spans" in pair.tables):
+            [(first, second)] = tables["label"]
+            for name, gold in zip(names, (1, 0), strict=True):
+                scored = {cell: spans for cell, spans in tables["spans"].items() if cell[gold] != _UNSCORED}
+                right = sum(spans for (a, b), spans in scored.items() if a == b) / sum(scored.values())
+                scores[name][index].append((first == second, right == 1, right))
+    return scores
+
+
+def _ceiling(scores: _Scores, clusters: Ints) -> Fields:
+    """Each example weighs the same, however many judged it."""
+    values = np.array([[fmean(figure) for figure in zip(*own, strict=True)] for own in scores.values()])
+    means = {
+        name: mean_of(column, clusters[[*scores]])
+        for name, column in zip(FIGURES, values.reshape(-1, 3).T, strict=True)
     }
-    intervals = {key: bootstrap(np.array(by_example), seed) for key, by_example in values.items()}
-    return {"examples": len(values["strict"]), **figures, "intervals": intervals}
+    return {
+        "examples": len(scores),
+        **{name: found.value for name, found in means.items()},
+        "intervals": {name: found.interval for name, found in means.items()},
+    }
 
 
 def _warnings(examples: Sequence[Example], given: list[list[Judgement]]) -> Iterator[str]:
@@ -146,3 +187,69 @@ def _warnings(examples: Sequence[Example], given: list[list[Judgement]]) -> Iter
             key in judgement.saw for answers in given if len(answers) > 1 for judgement in answers
         ):
             yield f"{what} was shown for {count(shown, 'annotation')}, which inflates agreement"
+
+
+@dataclass(repr=False)
+class Agreement(Result):
+    """The result of `agreement`."""
+
+    figures: Fields
+
+    def to_dict(self) -> Fields:
+        return self.figures
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row for each level and pair of annotators, with that level's α."""
+        levels = {level: self.figures[level] for level in LEVELS}
+        return frame(
+            {"level": level, **pair, "alpha": found["alpha"]}
+            for level, found in levels.items()
+            for pair in found["pairs"]
+        )
+
+    def blocks(self) -> Iterator[Block]:
+        return _describe(self.figures)
+
+
+def _describe(found: Fields) -> Iterator[Block]:
+    people = found["annotators"]
+    # An email address for each of a pair would push the figures off the screen.
+    number = {name: index for index, name in enumerate(people, start=1)}
+    examples, clusters = (
+        count(found["examples"], "example"),
+        describe(found["clusters"], found["clustered_by"]),
+    )
+    yield f"{examples} with two or more annotations, in {clusters}; 95% intervals in brackets"
+    yield ""
+    rows = [["Krippendorff's α", *(_coefficient(found[level], "alpha") for level in LEVELS)]]
+    by_pair = [{tuple(pair["annotators"]): pair for pair in found[level]["pairs"]} for level in LEVELS]
+    for a, b in by_pair[0]:
+        cells = (_coefficient(level.get((a, b), {}), "kappa") for level in by_pair)
+        rows.append([f"κ, {number[a]} and {number[b]}", *cells])
+    yield Table(["", "Label", "Evidence", "Span labels"], rows, ruled=True)
+    yield ""
+    yield "Each annotator against the others (%), the ceiling for a model:"
+    yield Table(
+        ["Annotator", "Examples", "Accuracy", "Strict", "Lenient"],
+        [
+            [
+                f"{number[name]} {name}",
+                f"{figures['examples']:,}",
+                *(Statistic(figures[key], figures["intervals"][key]) for key in FIGURES),
+            ]
+            for name, figures in people.items()
+        ],
+        ruled=True,
+    )
+    if any("-" in row for row in rows):
+        yield ""
+        yield "-: undefined, because nothing varies or nothing is shared"
+
+
+def _coefficient(found: Fields, key: str) -> str:
+    if found.get(key) is None:
+        return "-"
+    if not (bounds := found["interval"]):
+        return f"{found[key]:z.2f}"
+    digits = next((n for n in range(2, 8) if round(bounds[0], n) < round(bounds[1], n)), 8)
+    return f"{found[key]:z.{digits}f} [{bounds[0]:z.{digits}f}, {bounds[1]:z.{digits}f}]"

@@ -1,35 +1,54 @@
-"""Turn what annotators agree on into an example's label and evidence."""
+"""Turn what annotators agree on into an example's label and evidence, and keep what was corrected by hand."""
 
+import shlex
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NamedTuple, get_args
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
-from coherence.annotation.annotations import (
+from coherence.annotation.judgements import (
     DERIVED,
     Judgement,
+    extents,
     is_derived,
     judgements,
     same_label,
-    task_to_compare,
+    warn_of_stale,
 )
-from coherence.annotation.outcomes import (
-    BEFORE,
-    MERGED_AS,
-    OUTCOME,
-    Outcome,
-    answer_of,
-    before_merge,
-    corrections_in,
-    is_corrected,
-    outcome_of,
-    sorted_ticks,
-)
+from coherence.data.dataset import Dataset
 from coherence.data.formats.base import Fields
-from coherence.errors import CoherenceError, warn
+from coherence.errors import CoherenceError, count, some
+from coherence.options.annotation import MergeOptions
+from coherence.options.settings import Settings
+from coherence.reporting.display import Result, frame
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.labels import Label
-from coherence.tasks.base import FreeText, Task
+from coherence.tasks import parse_example, task_for
+from coherence.tasks.base import Task
 from coherence.tasks.qa import References
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+OUTCOME = "merge_outcome"
+BEFORE = "before_merge"
+MERGED_AS = "merged_as"
+"""Where a pull changes the annotations of a merged example, it notes here what the merge had written."""
+
+Outcome: TypeAlias = Literal[
+    "unanimous",
+    "majority",
+    "adjudicated",
+    "single",
+    "disputed",
+    "waiting",
+    "unannotated",
+    "corrected",
+    "derived",
+]
+ACCEPTED: tuple[Outcome, ...] = ("unanimous", "majority", "adjudicated", "single")
 
 
 class Decision(NamedTuple):
@@ -38,59 +57,107 @@ class Decision(NamedTuple):
     evidence: list[list[int]] | None = None
 
 
-class Merged(NamedTuple):
+@dataclass(repr=False)
+class Merge(Result):
+    """The result of `merge`."""
+
     records: list[Fields]
     ids: dict[Outcome, list[str]]
     relabelled: list[str]
     """The examples whose label in the file is not the one that the annotators agree on."""
+    output: str | Path | None = None
+
+    @property
+    def dataset(self) -> Dataset:
+        """The merged examples, for `score` or `push`."""
+        return Dataset.of(str(self.output or "merged"), list(map(parse_example, self.records)), Settings())
+
+    def to_dict(self) -> Fields:
+        return {**self.ids, "relabelled": self.relabelled}  # type: ignore[dict-item]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return frame({"id": name, "outcome": outcome} for outcome, ids in self.ids.items() for name in ids)
+
+    def blocks(self) -> Iterator[str]:
+        def listed(ids: list[str]) -> str:
+            return f"{len(ids):,} ({some([repr(name) for name in ids])})"
+
+        ids = self.ids
+        by_outcome = ", ".join(f"{len(ids[outcome]):,} {outcome}" for outcome in ACCEPTED if ids[outcome])
+        accepted = sum(len(ids[outcome]) for outcome in ACCEPTED)
+        yield f"Accepted {accepted:,} of {count(len(self.records), 'example')}" + f": {by_outcome}" * bool(
+            accepted
+        )
+        if self.relabelled:
+            yield f"Given a new label, with the file's kept in {BEFORE}: {listed(self.relabelled)}"
+        if ids["corrected"]:
+            yield f"Corrected by hand, and kept so: {listed(ids['corrected'])}"
+            if bare := [
+                r["id"] for r in self.records if r.get(OUTCOME) == "corrected" and r["evidence"] is None
+            ]:
+                yield f"  Of these, without evidence and so in no coherence figure: {listed(bare)}"
+            yield f"  To decide one from its annotations again, remove its {OUTCOME}."
+        if ids["derived"]:
+            yield f"Evidence derived from the label, with no annotator: {len(ids['derived']):,}"
+        if ids["waiting"]:
+            yield f"Too few annotations, left as they were: {listed(ids['waiting'])}"
+        if ids["unannotated"]:
+            yield f"No annotations, left as they were: {listed(ids['unannotated'])}"
+        if ids["disputed"]:
+            yield f"Disputed, and given no evidence: {listed(ids['disputed'])}"
+            yield "Coherence without the disputed examples may be too high. To settle them:"
+            yield f"  coherence studio push {shlex.quote(str(self.output or 'FILE'))} --adjudicate"
 
 
 def merge_annotations(
-    examples: Sequence[Example],
-    *,
-    majority: bool,
-    min_annotators: int | None,
-    match: str | None = None,
-    replaced: Sequence[Example] = (),
-) -> Merged:
-    """Every example is kept. So are hand corrections, also those in `replaced`, the output's old content."""
-    task = task_to_compare(examples, match)
+    examples: Sequence[Example], task: Task[Any], options: MergeOptions, replaced: Sequence[Example] = ()
+) -> Merge:
+    """Every example is kept. So are hand corrections, also those in `replaced`, an earlier merge's output."""
+    warn_of_stale(task, examples)
     given = [judgement for example in examples for judgement in judgements(task, example)]
     people = {judgement.annotator for judgement in given if judgement.round == 1}
     if not given:
         raise CoherenceError("no example has annotations to merge; `coherence studio pull` writes them")
-    needed = min_annotators or min(2, max(1, len(people)))
-    corrections = corrections_in(replaced, task, examples)
-    merged = Merged([], {outcome: [] for outcome in get_args(Outcome)}, [])
+    needed = options.min_annotators or min(2, max(1, len(people)))
+    corrections = _corrections(task, examples, replaced)
+    earlier = {old.id: old for old in replaced if old.task == task.kind}
+    merged = Merge([], {outcome: [] for outcome in get_args(Outcome)}, [])
     for example in examples:
-        if is_corrected(task, example) or example.id in corrections:
-            corrected = example if is_corrected(task, example) else corrections[example.id]
+        if corrected := corrections.get(example.id):
             decision = Decision("corrected", corrected.label, corrected.evidence)
         else:
-            decision = decide(task, example, majority=majority, needed=needed)
-            if outcome_of(example) == decision.outcome == "disputed":
-                _warn_if_relabelled(task, example, decision)
+            decision = decide(task, example, majority=options.majority, needed=needed)
+        if decision == Decision("disputed"):
+            old = earlier.get(example.id, example)
+            same_text = (one for one in (example, old) if task.content(one) == task.content(example))
+            decision = Decision(
+                "disputed", next((one.label for one in same_text if _may_be_by_hand(task, one)), None)
+            )
         merged.ids[decision.outcome].append(example.id)
-        record = _apply(example, decision)
-        merged.records.append(record)
+        merged.records.append(_apply(example, decision))
         if decision.outcome != "corrected" and decision.label is not None:
-            before = before_merge(example).label
+            before = _before_merge(example).label
             if before is not None and not same_label(task, before, decision.label):
                 merged.relabelled.append(example.id)
     return merged
 
 
-def decide(task: Task[Any], example: Example, *, majority: bool, needed: int) -> Decision:
+def decide(
+    task: Task[Any], example: Example, *, majority: bool, needed: int, last_round: int | None = None
+) -> Decision:
     """The latest round decides, so an adjudicator overrules the annotators."""
-    if not (given := judgements(task, example)):
+    given = [one for one in judgements(task, example) if last_round is None or one.round <= last_round]
+    if not given:
         return Decision("derived" if is_derived(example) else "unannotated")
     last = max(judgement.round for judgement in given)
     given = [judgement for judgement in given if judgement.round == last]
     votes = Counter(judgement.category for judgement in given)
-    groups: dict[tuple[Label, ...], list[Judgement]] = {}
+    groups: dict[tuple[Label, object], list[Judgement]] = {}
     for judgement in given:
         if judgement.evidence is not None:
-            groups.setdefault(judgement.span_labels(task, example), []).append(judgement)
+            groups.setdefault((judgement.category, extents(example, judgement.evidence)), []).append(
+                judgement
+            )
     largest = max(groups.values(), key=len, default=[])
 
     if len(groups) <= 1 and len(votes) == 1:
@@ -111,40 +178,31 @@ def decide(task: Task[Any], example: Example, *, majority: bool, needed: int) ->
     return Decision("adjudicated" if last > 1 else outcome, label, _commonest_ticks(largest))
 
 
-def disputed(examples: Sequence[Example], match: str | None = None) -> list[Example]:
-    """The examples that need an adjudicator. One that `merge --majority` has accepted does not."""
-    task = task_to_compare(examples, match)
+def disputed(examples: Sequence[Example], task: Task[Any]) -> list[Example]:
+    """The examples that need an adjudicator. One that a majority has settled does not."""
+    warn_of_stale(task, examples)
 
     def outcome(example: Example) -> Outcome:
-        by_majority = outcome_of(example) in ("majority", "adjudicated")
+        by_majority = _extra(example, OUTCOME) in ("majority", "adjudicated")
         return decide(task, example, majority=by_majority, needed=1).outcome
 
     return [e for e in examples if outcome(e) == "disputed" and not is_corrected(task, e)]
 
 
-def _warn_if_relabelled(task: Task[Any], example: Example, decision: Decision) -> None:
-    label = before_merge(example).label if decision.label is None else decision.label
-    if example.label is not None and not same_label(task, example.label, label):
-        warn(
-            f"{example.id!r} is still disputed, and loses its label {example.label}; "
-            "to settle it by hand, give it evidence too"
-        )
-
-
 def _shared_label(task: Task[Any], example: Example, group: list[Judgement]) -> Any:
     """Matching answers all become references, beside those of the file if they match too."""
     labels = sorted((judgement.label for judgement in group), key=str)
-    before = before_merge(example).label
+    before = _before_merge(example).label
     if any(same_label(task, before, label) for label in labels):
         labels.insert(0, before)
-    if isinstance(task.output, FreeText):
+    if isinstance(labels[0], References):
         return References(dict.fromkeys(text for label in labels for text in label.texts))
     return labels[0]
 
 
 def _commonest_ticks(group: list[Judgement]) -> list[list[int]]:
     """These all give the same span labels, so the choice among them changes no figure."""
-    votes = Counter(sorted_ticks(judgement.evidence) for judgement in group)
+    votes = Counter(_sorted_ticks(judgement.evidence) for judgement in group)
     best = min(votes, key=lambda ticks: (-votes[ticks], sum(map(len, ticks)), ticks))
     return [list(alternative) for alternative in best]
 
@@ -154,7 +212,7 @@ def _apply(example: Example, decision: Decision) -> Fields:
     record = as_record(example)
     if decision.outcome in ("unannotated", "derived"):
         return record
-    original = before_merge(example)
+    original = _before_merge(example)
     record = {key: value for key, value in record.items() if key not in (BEFORE, MERGED_AS)}
     if decision.outcome == "waiting":
         return record | answer_of(original) | {OUTCOME: "waiting"}
@@ -164,3 +222,138 @@ def _apply(example: Example, decision: Decision) -> Fields:
     record = {key: value for key, value in record.items() if (key, value) not in DERIVED.items()}
     record |= answer_of(merged) | {OUTCOME: decision.outcome}
     return record if original.label is None else record | {BEFORE: answer_of(original)}
+
+
+def is_corrected(task: Task[Any], example: Example) -> bool:
+    """Whether someone has edited the label or evidence since a merge wrote them.
+
+    That is so if no merge of its annotations gives them. Annotations may have been added since.
+    """
+    outcome = _extra(example, OUTCOME)
+    if outcome not in (*ACCEPTED, "disputed"):
+        return bool(outcome == "corrected")
+    if (written := _extra(example, MERGED_AS)) is not None:
+        return bool(written != answer_of(example))
+    if not (given := judgements(task, example)):
+        return False
+    if outcome == "disputed":
+        is_explained = example.label in _labels_if_disputed(task_for([example]), example, majority=False)
+        return example.evidence is not None or not (is_explained or _may_be_by_hand(task, example))
+    if example.evidence is None:
+        return True
+    agreeing = [
+        judgement
+        for judgement in given
+        if judgement.evidence is not None
+        and (judgement.round > 1) == (outcome == "adjudicated")
+        and same_label(task, judgement.label, example.label)
+        and extents(example, judgement.evidence) == extents(example, example.evidence)
+    ]
+    by_round = groupby(sorted(agreeing, key=lambda one: one.round), lambda one: one.round)
+    return (
+        len(agreeing) < (2 if outcome in ("unanimous", "majority") else 1)
+        or _sorted_ticks(example.evidence) not in (_sorted_ticks(one.evidence) for one in agreeing)
+        or example.label not in (_shared_label(task, example, [*group]) for _, group in by_round)
+    )
+
+
+def _may_be_by_hand(task: Task[Any], example: Example) -> bool:
+    """Whether a disputed example has a label that only a laxer merge gives. A person may have set it too."""
+    if _extra(example, OUTCOME) != "disputed" or _extra(example, MERGED_AS) is not None:
+        return False
+    if example.label in _labels_if_disputed(task_for([example]), example, majority=False):
+        return False
+    by_f1 = [task_for([example], Settings(match="f1"))] if isinstance(example.label, References) else []
+    rules = product((task, *by_f1), (False, True))
+    return any(example.label in _labels_if_disputed(rule, example, majority=lax) for rule, lax in rules)
+
+
+def _labels_if_disputed(task: Task[Any], example: Example, *, majority: bool) -> list[Label]:
+    """What a merge wrote after each round that left the example disputed."""
+    rounds = {judgement.round for judgement in judgements(task, example)}
+    decisions = (decide(task, example, majority=majority, needed=1, last_round=n) for n in rounds)
+    labels = [decision.label for decision in decisions if decision.outcome == "disputed"]
+    return [_before_merge(example).label if label is None else label for label in labels]
+
+
+def with_merge_noted(task: Task[Any], before: Example, record: Fields) -> Fields:
+    """For an example whose annotations have changed: what the merge wrote must not look like a correction."""
+    if OUTCOME not in record or is_corrected(task, before):
+        return record
+    after = parse_example(record)
+    looks_edited = is_corrected(task, after) or _may_be_by_hand(task, after) > _may_be_by_hand(task, before)
+    return record | {MERGED_AS: answer_of(before)} if looks_edited else record
+
+
+def _corrections(
+    task: Task[Any], examples: Sequence[Example], replaced: Sequence[Example]
+) -> dict[str, Example]:
+    """By id, the examples that were corrected by hand, in the input or in the output."""
+    inputs = {example.id: example for example in examples}
+    found = {name: one for name, one in inputs.items() if is_corrected(task, one)}
+    lost, unclear = [], []
+    for old in replaced:
+        new = inputs.get(old.id)
+        if new is None or new.task != old.task or task.content(new) != task.content(old):
+            rule = task if old.task == task.kind else task_for([old])
+            lost += [repr(old.id)] * is_corrected(rule, old)
+        elif answer_of(old) == answer_of(new) and old.id in found:
+            continue
+        elif is_corrected(task, old):
+            unclear += [repr(old.id)] * (old.id in found)
+            found[old.id] = old
+        elif old.id not in found and (changes := _changes_to_a_copy(old, new)):
+            unclear += [repr(old.id)] * any(was is not None for was in changes)
+            found[old.id] = old
+    if lost:
+        raise CoherenceError(
+            f"the output has hand corrections of {some(lost)}, which the input lacks or has with another "
+            "text; write to another file"
+        )
+    if unclear:
+        raise CoherenceError(
+            f"the input and the output have another label or evidence for {some(unclear)}, and either may "
+            "be the correction; make them agree, or write to another file"
+        )
+    return found
+
+
+def _changes_to_a_copy(old: Example, new: Example) -> list[Any]:
+    """Where a merge only copied an example from the input, the input's values that the copy no longer has."""
+    if _extra(old, OUTCOME) != "waiting" and (_extra(old, OUTCOME) or old.annotations):
+        return []
+    pairs = zip(answer_of(_before_merge(new)).items(), answer_of(old).values(), strict=True)
+    return [
+        was
+        for (key, was), now in pairs
+        if now not in (None, was) and not (key == "evidence" and is_derived(old))
+    ]
+
+
+def answer_of(example: Example) -> Fields:
+    """The label and evidence, as a file has them."""
+    record = example.model_dump(include={"label", "evidence"})
+    return {key: record[key] for key in (example.label_name, "evidence")}
+
+
+def _sorted_ticks(evidence: list[list[int]] | None) -> tuple[tuple[int, ...], ...]:
+    return tuple(sorted({tuple(sorted(set(alternative))) for alternative in evidence or ()}))
+
+
+def _extra(example: Example, key: str) -> Any:
+    return (example.model_extra or {}).get(key)
+
+
+def _before_merge(example: Example) -> Example:
+    """The example with the label and evidence that it had before any merge."""
+    outcome, before = _extra(example, OUTCOME), _extra(example, BEFORE)
+    if outcome not in (*ACCEPTED, "disputed", "corrected"):
+        return example
+    before = before if isinstance(before, dict) else {}
+    keys = (example.label_name, "evidence")
+    try:
+        return parse_example(as_record(example) | {key: before.get(key) for key in keys})
+    except ValueError:
+        raise CoherenceError(
+            f"example {example.id!r}: its {BEFORE} no longer fits its text; correct or remove that key"
+        ) from None

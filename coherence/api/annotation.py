@@ -1,18 +1,16 @@
 """`agreement` and `merge`."""
 
-from contextlib import suppress
 from contextvars import Context
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from coherence.annotation.agreement import measure_agreement
-from coherence.annotation.merge import merge_annotations
-from coherence.annotation.summaries import Agreement, Merge
-from coherence.api.files import read
+from coherence.annotation.agreement import Agreement, measure_agreement
+from coherence.annotation.merge import OUTCOME, Merge, merge_annotations
 from coherence.api.keywords import public
 from coherence.api.records import Records, records_file
-from coherence.data.dataset import Data
-from coherence.data.examples import inspect
+from coherence.data.dataset import Data, Dataset
+from coherence.data.reader import read_examples
 from coherence.errors import CoherenceError, collecting_warnings
 from coherence.options.annotation import MergeOptions
 from coherence.options.keywords import AgreementKeywords, MergeKeywords
@@ -24,13 +22,13 @@ from coherence.schemas.examples import Example
 def agreement(data: Data, **options: Unpack[AgreementKeywords]) -> Agreement:
     """Measure how far annotators agree, and the coherence that they reach against each other.
 
-    For questions, `match` says when two answers are the same: `"exact"` or `"f1"`.
+    For questions, `match=` says when two answers are the same, as in scoring.
 
     >>> coherence.agreement("pulled.jsonl").to_dict()["examples"]
     5
     """
-    settings = Settings.among(options)
-    return Agreement(measure_agreement(read(data).examples, settings.seed, settings.match))
+    dataset = Dataset.read(data, Settings.among(options))
+    return measure_agreement(dataset.examples, dataset.task, dataset.settings.cluster)
 
 
 @public
@@ -49,17 +47,23 @@ def merge(
     ['dialogue-03']
     """
     destination = records_file(output, overwrite)
-    examples, replaced = read(data).examples, _already_in(Path(output)) if output else []
-    merged = merge_annotations(
-        examples, **dict(MergeOptions.among(options)), match=Settings.among(options).match, replaced=replaced
-    )
+    dataset = Dataset.read(data, Settings.among(options))
+    replaced = _earlier_merge(destination.path) if destination else []
+    merged = merge_annotations(dataset.examples, dataset.task, MergeOptions.among(options), replaced)
     Records(lambda: merged.records, "example").saved_to(destination)
-    return Merge(merged, output)
+    return replace(merged, output=output)
 
 
-def _already_in(output: Path) -> list[Example]:
-    with suppress(CoherenceError), collecting_warnings(silently=True):
-        if output.is_file():
+def _earlier_merge(output: Path) -> list[Example]:
+    """The output's examples, if a merge wrote it. What cannot be read there may be a hand correction."""
+    if not output.is_file() or f'"{OUTCOME}"'.encode() not in output.read_bytes():
+        return []
+    try:
+        with collecting_warnings(silently=True):
             # In a context of its own, or the output would count as an input, which may not be replaced.
-            return Context().run(inspect, output, Settings()).examples
-    return []
+            return Context().run(read_examples, output)
+    except CoherenceError as error:
+        raise CoherenceError(
+            f"{error}\nNothing was written, so that no hand correction is lost. Repair it, or write to "
+            "another file"
+        ) from None

@@ -7,22 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from coherence.annotation.label_studio import server
-from coherence.api.files import read
 from coherence.api.keywords import public
-from coherence.data.dataset import Data
-from coherence.data.formats.label_studio.payload import Purpose
+from coherence.data.dataset import Data, Dataset
 from coherence.errors import CoherenceError, warn
 from coherence.io.output import RECORDS, Output
 from coherence.options.annotation import PushOptions
 from coherence.options.keywords import PushKeywords
-from coherence.options.reading import ReadingOptions
+from coherence.options.settings import Settings
 from coherence.reporting.display import Result
 from coherence.scoring.run import Run, load_run
 
 if TYPE_CHECKING:
-    from coherence.annotation.label_studio.pull import Pulled
+    from coherence.annotation.label_studio.pull import Overview, Progress, Pulled
     from coherence.annotation.label_studio.push import Pushed
-    from coherence.annotation.label_studio.status import Overview, Progress
 
 
 def start(port: int | None = None) -> "Started":
@@ -72,9 +69,9 @@ def stop() -> bool:
 def push(data: Data, *, suggest: Run | str | Path | None = None, **options: Unpack[PushKeywords]) -> "Pushed":
     """Put examples in a project. It is always safe to call again.
 
-    Where a text changed after it was annotated, `keep_annotations` takes that for a typo fix, and
-    `reannotate` asks again. `only_needed` leaves out the examples whose label settles their evidence.
-    `labels` adds classes to classification data. `match` says which answers to questions are in dispute.
+    A project remembers how it was pushed, so a later push needs only the data. Where a text changed after
+    it was annotated, `keep_annotations=True` takes that for a typo fix, and `reannotate=True` asks again.
+    `suggest=` takes a run, whose answers are filled in.
 
     >>> len(coherence.push("starter-dialogues", title="Pilot").to_dict()["text_changed"])
     0
@@ -88,42 +85,30 @@ def push(data: Data, *, suggest: Run | str | Path | None = None, **options: Unpa
         raise CoherenceError(
             "`only_needed=True` applies to annotation, and not to `review=True` or `adjudicate=True`"
         )
-    from coherence.annotation.label_studio import push as pushing  # the SDK takes seconds to import
-    from coherence.annotation.label_studio.client import Client
-    from coherence.annotation.label_studio.projects import default_title
+    from coherence.annotation.label_studio.client import Client  # the SDK takes seconds to import
+    from coherence.annotation.label_studio.push import push_examples
 
-    dataset = read(data, **ReadingOptions.among(options).model_dump(exclude_unset=True))
-    purpose: Purpose = "review" if given.review else "adjudication" if given.adjudicate else "annotation"
-    chosen = pushing.PushOptions(
-        project=given.project,
-        title=default_title(dataset.name, purpose) if given.title is None else given.title.strip(),
-        is_default_title=given.title is None,
-        annotators=given.annotators,
-        purpose=purpose,
-        three_way=dataset.settings.ways == 3,
-        show_label=given.show_label,
-        suggest=suggest if isinstance(suggest, Run | None) else load_run(suggest),
-        reannotate=given.reannotate,
-        keep_annotations=given.keep_annotations,
-        only_needed=given.only_needed,
-        labels=given.labels or (),
-        match=options.get("match"),
-    )
-    return pushing.push_examples(Client.find(), dataset.examples, chosen)
+    # Here `labels=` names the classes to offer, and not a model's.
+    dataset = Dataset.read(data, Settings.among({k: v for k, v in options.items() if k != "labels"}))
+    run = suggest if isinstance(suggest, Run | None) else load_run(suggest)
+    return push_examples(Client.find(), dataset, given, run)
 
 
-def pull(project: int, output: str | Path) -> "Pulled":
-    """Write a project's examples with each annotator's judgement. What `output` already holds is kept.
+def pull(project: int, output: str | Path, *, overwrite: bool = False) -> "Pulled":
+    """Write a project's examples with each annotator's judgement.
+
+    If `output` holds this project's examples, it is updated and loses nothing. Any other file is replaced
+    only with `overwrite=True`.
 
     >>> project = coherence.push("starter-dialogues", title="Pilot").project
     >>> coherence.pull(project, "pilot.jsonl").to_dict()["examples"]
     40
     """
-    Output.of(output, RECORDS, overwrite=False)
+    destination = Output.of(output, RECORDS, overwrite=overwrite)
     from coherence.annotation.label_studio.client import Client
     from coherence.annotation.label_studio.pull import pull_project
 
-    return pull_project(Client.find(), project, Path(output))
+    return pull_project(Client.find(), project, destination)
 
 
 def status(project: int | None = None) -> "Overview | Progress":
@@ -133,6 +118,6 @@ def status(project: int | None = None) -> "Overview | Progress":
     0
     """
     from coherence.annotation.label_studio.client import Client
-    from coherence.annotation.label_studio.status import overview, progress
+    from coherence.annotation.label_studio.pull import overview, progress
 
     return overview(Client.find()) if project is None else progress(Client.find(), project)

@@ -53,11 +53,12 @@ def push(
 
 def pull(
     project: Annotated[int, Option(metavar="ID", help="The project.")],
-    output: Annotated[Path, output_flag("FILE", "Write here. What it already holds is kept.")],
+    output: Annotated[Path, output_flag("FILE", "Write here. An earlier pull of the project is updated.")],
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Write a project's examples with each annotator's judgement."""
-    print_result(coherence.pull(project, output), json)
+    print_result(coherence.pull(project, output, overwrite=overwrite), json)
 
 
 def status(

@@ -1,30 +1,42 @@
 """How examples are given to annotators, and how their answers are merged."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, StringConstraints
 
 from coherence.options.base import Names, Options, option
 from coherence.schemas.labels import read_names
+
+_AS_BEFORE = "as the project was last pushed"
 
 
 class PushOptions(Options):
     topic = "The project"
 
     project: int | None = option(None, "Update this project.", value="ID")
-    title: str | None = option(None, "Create or update the project with this title.", unset="the data's name")
+    title: Annotated[str, StringConstraints(strip_whitespace=True)] | None = option(
+        None, "Create or update the project with this title.", unset="the data's name"
+    )
     annotators: int | None = option(
         None, "How many people see each example.", value="N", unset="2; 1 to review or adjudicate", ge=1
     )
     reannotate: bool = option(False, "Where a text changed after it was annotated, ask again.")
     keep_annotations: bool = option(False, "Where only typos were fixed since, keep the annotations.")
-    only_needed: bool = option(False, "Leave out examples whose gold label settles their evidence.")
+    only_needed: bool | None = option(
+        None, "Leave out examples whose gold label settles their evidence.", unset=_AS_BEFORE
+    )
     labels: Annotated[Names, AfterValidator(read_names)] | None = option(
         None, "Classes to offer besides the data's own.", value="A,B,..."
     )
-    show_label: bool = option(False, "Show annotators the gold label, already chosen.")
+    show_label: bool | None = option(
+        None, "Show annotators the gold label, already chosen.", unset=_AS_BEFORE
+    )
     review: bool = option(False, "Show the existing annotations, to confirm or correct.")
     adjudicate: bool = option(False, "Push only disputed examples, with every answer.")
+
+    @property
+    def purpose(self) -> Literal["review", "adjudication"] | None:
+        return "review" if self.review else "adjudication" if self.adjudicate else None
 
 
 class MergeOptions(Options):

@@ -147,9 +147,9 @@ class PushKeywords(TypedDict, total=False):
     annotators: int | None
     reannotate: bool
     keep_annotations: bool
-    only_needed: bool
+    only_needed: bool | None
     labels: str | Sequence[str] | None
-    show_label: bool
+    show_label: bool | None
     review: bool
     adjudicate: bool
     match: Literal["exact", "f1"] | None

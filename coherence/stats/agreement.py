@@ -1,83 +1,70 @@
-"""Cohen's κ (1960) and Krippendorff's α for nominal data, with intervals that resample examples.
+"""Cohen's κ (1960) and Krippendorff's α for nominal data, with intervals whose unit is the cluster.
 
-Both follow from sums over the items. Each example is reduced to its share of those sums, so that the items of
-one example, which are far from independent, stay together when the examples are resampled.
-
-Categories are numbered from 0. A negative number is one that no other example has, such as a free-text
-answer. Those are summed within their example, so that thousands of them need no column each.
+Both follow from sums over items, so each example is given as its counts and no item is listed.
 """
 
-from collections.abc import Callable, Sequence
-from itertools import permutations
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from math import isqrt
+from typing import TypeAlias
 
 import numpy as np
 
 from coherence.schemas.arrays import Floats, Ints
-from coherence.stats.intervals import percentile_interval, resamples
+from coherence.stats.intervals import DIFFERENCE, Statistic, estimate
+
+Contingency: TypeAlias = Mapping[tuple[Hashable, Hashable], float]
+"""For two annotators and one example, how many items got each pair of categories."""
 
 
-class Coefficient(NamedTuple):
-    value: float | None
-    interval: tuple[float, float] | None
-    examples: int
+def kappa(examples: Sequence[Contingency], clusters: Ints) -> Statistic:
+    return _beyond_chance(examples, clusters, replacing=True)
 
 
-def kappa(pairs: Sequence[tuple[Ints, Ints]], categories: int, seed: int) -> Coefficient:
-    """`pairs` has, for each example, the category that each of two annotators gave each of its items."""
-    rows = []
-    for a, b in pairs:
-        (shared_a, shared_b), (private_a, private_b) = _counts([a, b], categories)
-        rows.append([(a != b).sum(), *shared_a, *shared_b, len(a), private_a @ private_b])
-
-    def from_sums(sums: Floats) -> Floats:
-        first, second = np.split(sums[:, 1:-2], 2, axis=1)
-        items, private = sums[:, -2:].T
-        return _one_minus(items * sums[:, 0], items**2 - (first * second).sum(axis=1) - private)
-
-    return _estimate(rows, from_sums, seed)
+def alpha(examples: Sequence[Sequence[Contingency]], clusters: Ints) -> Statistic:
+    """Each example has a table for every pair of the annotators who judged it."""
+    return _beyond_chance(list(map(_coincidences, examples)), clusters, replacing=False)
 
 
-def alpha(examples: Sequence[Sequence[Ints]], categories: int, seed: int) -> Coefficient:
-    """`examples` has, for each example, the categories from each annotator who judged it."""
-    rows = []
-    for ratings in examples:
-        if (raters := len(ratings)) > 1:
-            unlike_pairs = sum((a != b).sum() for a, b in permutations(ratings, 2))
-            shared, private = (counts.sum(axis=0) for counts in _counts(ratings, categories))
-            rows.append([unlike_pairs / (raters - 1), *shared, raters * len(ratings[0]), private @ private])
-
-    def from_sums(sums: Floats) -> Floats:
-        values, private = sums[:, -2:].T
-        return _one_minus((values - 1) * sums[:, 0], values**2 - (sums[:, 1:-2] ** 2).sum(axis=1) - private)
-
-    return _estimate(rows, from_sums, seed)
+def _coincidences(tables: Sequence[Contingency]) -> Contingency:
+    """Every pair in both orders, weighted so that each value that an annotator gave counts once."""
+    others = isqrt(2 * len(tables))  # m annotators make m(m − 1)/2 pairs
+    both_ways: Counter[tuple[Hashable, Hashable]] = Counter()
+    for table in tables:
+        both_ways.update(table)
+        both_ways.update({(second, first): items for (first, second), items in table.items()})
+    return {pair: items / others for pair, items in both_ways.items()}
 
 
-def _counts(ratings: Sequence[Ints], categories: int) -> tuple[Ints, Ints]:
-    """How often each annotator used each shared category, and each that is private to this example."""
-    stacked = np.stack(ratings)
-    shared = np.stack([np.bincount(items[items >= 0], minlength=categories) for items in stacked])
-    return shared, (stacked[..., None] == np.unique(stacked[stacked < 0])).sum(axis=1)
+def _beyond_chance(examples: Sequence[Contingency], clusters: Ints, *, replacing: bool) -> Statistic:
+    """One minus the disagreement over that of values drawn by chance, with or without replacement.
 
+    The counts are sparse, since free-text answers make about as many categories as there are examples.
+    """
+    from scipy.sparse import csr_array
 
-def _one_minus(observed: Floats, expected: Floats) -> Floats:
-    """NaN where no disagreement is expected, which is where nothing varies."""
-    ratio: Floats = np.divide(observed, expected, out=np.full_like(observed, np.nan), where=expected > 0)
-    return 1 - ratio
+    if not examples:
+        return Statistic(None, None)
+    columns: dict[Hashable, int] = {}
+    cells = [
+        (row, columns.setdefault(first, len(columns)), columns.setdefault(second, len(columns)), items)
+        for row, table in enumerate(examples)
+        for (first, second), items in table.items()
+    ]
+    rows, first, second, items = map(np.array, zip(*cells, strict=True))
+    unlike = np.bincount(rows, items * (first != second), len(examples))
+    margins = [
+        csr_array((items, (rows, column)), (len(examples), len(columns))) for column in (first, second)
+    ]
 
+    def coefficient(weights: Floats, _: Floats) -> Floats:
+        """NaN where no disagreement is expected, which is where nothing varies."""
+        by_first, by_second = (weights @ margin for margin in margins)
+        total = by_second.sum(axis=1)
+        expected = (by_first * (total[:, np.newaxis] - by_second)).sum(axis=1)
+        observed = (weights @ unlike) * (total if replacing else total - 1)
+        ratio: Floats = np.divide(observed, expected, out=np.full_like(total, np.nan), where=expected > 0)
+        return (1 - ratio).round(12)  # so that the order of the examples cannot change the last digit
 
-def _estimate(
-    rows: Sequence[Sequence[float]], from_sums: Callable[[Floats], Floats], seed: int
-) -> Coefficient:
-    if not (n := len(rows)):
-        return Coefficient(None, None, 0)
-    # Sorted, so that the order of the file cannot change the result.
-    distinct, counts = np.unique(np.array(rows, dtype=np.float64), axis=0, return_counts=True)
-    value = float(from_sums(counts[None] @ distinct)[0])
-    if np.isnan(value):
-        return Coefficient(None, None, n)
-    if n < 2:
-        return Coefficient(value, None, n)
-    resampled = np.concatenate([from_sums(drawn @ distinct) for drawn in resamples(counts, seed)])
-    return Coefficient(value, percentile_interval(resampled), n)
+    numbers = np.arange(len(examples), dtype=np.float64)[:, np.newaxis]
+    return estimate(coefficient, numbers, clusters, DIFFERENCE)[0]

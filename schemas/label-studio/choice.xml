@@ -1,26 +1,13 @@
 <View>
   <View className="labels">
     <Choices name="label" toName="question" value="$coherence_label" choice="single-radio" layout="inline"
-             required="true" requiredMessage="Choose the plausible story first. {no_drafts}"/>
+             required="true" requiredMessage="Choose the plausible story first."/>
   </View>
   <View className="hint incomplete" visibleWhen="choice-unselected" whenTagName="label">
-    <Header value="The stories differ in the yellow sentences."/>
+    <Header value="A sentence is highlighted where no other story has it."/>
   </View>
   <View className="hint" visibleWhen="choice-selected" whenTagName="label">
-    <Header value="Tick the sentences that conflict in the other story, a yellow one among them. Submit with Ctrl+Enter."/>
-    <!-- Each guard is required while its column lacks a yellow sentence, and nobody can fill it in. -->
-    <View className="guard incomplete" visibleWhen="choice-unselected" whenTagName="evidence" whenChoiceValue="{yellow}">
-      <TextArea name="guard" toName="question" required="true" requiredMessage="Tick the sentences that conflict, a yellow one among them. {no_drafts}"/>
-    </View>
-    <View visibleWhen="choice-selected" whenTagName="evidence_2">
-      <View className="guard incomplete" visibleWhen="choice-unselected" whenTagName="evidence_2" whenChoiceValue="{yellow}">
-        <TextArea name="guard_2" toName="question" required="true" requiredMessage="The second set needs a yellow sentence too. {no_drafts}"/>
-      </View>
-    </View>
-    <View visibleWhen="choice-selected" whenTagName="evidence_3">
-      <View className="guard incomplete" visibleWhen="choice-unselected" whenTagName="evidence_3" whenChoiceValue="{yellow}">
-        <TextArea name="guard_3" toName="question" required="true" requiredMessage="The third set needs a yellow sentence too. {no_drafts}"/>
-      </View>
-    </View>
+    <Header value="Tick the rows that conflict in the other story, one of them highlighted in your story. Submit with Ctrl+Enter."/>
+    <Guards/>
   </View>
 </View>

@@ -1,7 +1,7 @@
 <View>
   <View className="labels">
     <Choices name="label" toName="question" value="$coherence_label" choice="single-radio" layout="inline"
-             required="true" requiredMessage="Choose a label first. {no_drafts}"/>
+             required="true" requiredMessage="Choose a label first."/>
   </View>
   <View className="hint incomplete" visibleWhen="choice-unselected" whenTagName="label">
     <Header value="Choose the label that fits the whole text."/>
@@ -12,9 +12,7 @@
   <View visibleWhen="choice-selected" whenTagName="label">
     <View className="hint" visibleWhen="choice-unselected" whenTagName="label" whenChoiceValue="default">
       <Header value="Tick the fewest lines that show it, then submit with Ctrl+Enter."/>
-      <View className="guard incomplete" visibleWhen="choice-unselected" whenTagName="evidence">
-        <TextArea name="guard" toName="question" required="true" requiredMessage="Tick the lines that are the evidence. {no_drafts}"/>
-      </View>
+      <Guards/>
     </View>
   </View>
 </View>

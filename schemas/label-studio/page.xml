@@ -1,9 +1,19 @@
 <View className="coherence {page}">
-  <!-- Page version 2. `coherence studio push` fills in page.css, and the controls from the task's own file. -->
+  <!-- Page version 3. `coherence studio push` fills in page.css, the controls from the task's own file, and the guards. -->
   <Style/>
-  <!-- A row of the task table opens whichever answer came last, and Label Studio lets anyone update it. -->
+  <!-- Label Studio lets anyone update anyone's answer, so nothing is accepted without the tick below.
+       A new answer starts with it. It is never saved, since its condition names no control, and no key can set it.
+       page.css offers it again for a draft, and page.js sets it for the reader's own answers. -->
+  <View className="lock" visibleWhen="choice-selected">
+    <Choices name="unlocked" toName="question" choice="multiple" whenTagName="nothing">
+      <Choice value="yes" html="Continue this draft" selected="true" hotkey="∅"/>
+    </Choices>
+    <View className="guard incomplete" visibleWhen="choice-unselected" whenTagName="unlocked">
+      <TextArea name="guard_lock" toName="question" required="true" requiredMessage="This answer is locked. See the top of the page."/>
+    </View>
+  </View>
   <View className="curtain">
-    <HyperText name="curtain" inline="true" selectionEnabled="false" value="&lt;p&gt;&lt;b&gt;This answer has been submitted already.&lt;/b&gt; The selected tab above shows by whom. If that is not you, a change here would overwrite their work: choose your own tab, or go back and press Label All Tasks.&lt;/p&gt;&lt;details&gt;&lt;summary&gt;It is mine: open it&lt;/summary&gt;&lt;/details&gt;"/>
+    <HyperText name="curtain" inline="true" selectionEnabled="false" value="&lt;p&gt;&lt;b&gt;This answer has been submitted, and is locked.&lt;/b&gt; Its tab shows by whom. To give a new answer of your own, open this example's row in the task table and press +. To go on, press Label All Tasks there.&lt;/p&gt;"/>
   </View>
   <View className="head">
     <View className="question"><HyperText name="question" value="$coherence_question" inline="true" selectionEnabled="false"/></View>

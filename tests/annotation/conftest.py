@@ -19,7 +19,7 @@ def running_studio(tmp_path_factory, pytestconfig):
 
     COHERENCE_TEST_STUDIO_HOME keeps the database, and the server, from one run to the next.
     """
-    from coherence.annotation.label_studio.install import environment
+    from coherence.annotation.label_studio.server import environment
 
     # A module that imports this fixture gets a copy, and a second server would cost a minute.
     if _RUNNING in pytestconfig.stash:

@@ -20,8 +20,6 @@ class Enterprise(Proxy):
 class _Handler(Handler):
     def relay(self):
         server, path = self.server, self.path.split("?")[0].rstrip("/")
-        if path == "/api/version":
-            return self.reply({"edition": "Enterprise"})
         if path.endswith("/export"):
             return self.answer(404, b"{}")
         if path.endswith("/import"):

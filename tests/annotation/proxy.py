@@ -13,7 +13,7 @@ class Proxy(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), handler or Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.upstream = httpx.Client(base_url=target, trust_env=False, timeout=120)
-        self.faults = []
+        self.faults, self.expired, self.largest_import = [], set(), float("inf")
         self.holding, self.release, self.delivered = (threading.Event() for _ in range(3))
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -43,6 +43,12 @@ class Handler(BaseHTTPRequestHandler):
         proxy, body = self.server, self.body()
         due = next((one for one in proxy.faults if one[0] == self.command and one[1] in self.path), None)
         fault = due and proxy.faults.pop(proxy.faults.index(due))[2]
+        if fault == "expire token":
+            proxy.expired.add(self.headers["Authorization"])
+        if self.headers["Authorization"] in proxy.expired:
+            return self.answer(401, b'{"detail": "Token is expired"}')
+        if "/import" in self.path and len(body) > proxy.largest_import:
+            return self.answer(413, b"<h1>413 Request Entity Too Large</h1>")
         if fault == "502 before":
             return self.answer(502, b"<h1>Bad Gateway</h1>")
         if fault == "hold request":

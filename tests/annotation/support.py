@@ -1,6 +1,8 @@
 """A real Label Studio as the tests reach it, by HTTP and in a browser, with none of the package's code."""
 
 import json
+import re
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -89,6 +91,22 @@ class Studio:
         email = f"annotator-{uuid4().hex[:6]}@example.org"
         return self.api("POST", "users/", json={"email": email, "username": email})
 
+    def restore(self, folder, title):
+        """A stored project, with its annotations. Gives its id, and by stored number its annotators."""
+        settings, tasks = (
+            json.loads((folder / name).read_text()) for name in ("project.json", "export.json")
+        )
+        tasks.sort(key=lambda task: task["id"])
+        project = self.api("POST", "projects/", json=settings | {"title": title})["id"]
+        data = [{"data": task["data"]} for task in tasks]
+        ids = self.api("POST", f"projects/{project}/import?return_task_ids=true", json=data)["task_ids"]
+        authors = sorted({one["completed_by"] for task in tasks for one in task["annotations"]})
+        people = {author: self.new_user() for author in authors}
+        for id, task in zip(ids, tasks, strict=True):
+            for annotation in task["annotations"]:
+                self.submit(id, annotation["result"], people[annotation["completed_by"]])
+        return project, people
+
     def submit(self, task, result, by=None, **more):
         who = {"completed_by": by["id"]} if by else {}
         return self.api("POST", f"tasks/{task}/annotations/", json={"result": result, **who, **more})["id"]
@@ -163,8 +181,25 @@ class Tab:
         warning.wait_for(state="hidden")
 
     def ticked(self):
-        names = self.page.eval_on_selector_all(".coherence input:checked", "all => all.map(box => box.name)")
+        boxes = ".coherence :is(.labels, .units) input:checked"
+        names = self.page.eval_on_selector_all(boxes, "all => all.map(box => box.name)")
         return [name.removeprefix("differs-") for name in names]
+
+    @contextmanager
+    def as_on_a_teams_server(self):
+        """Its pages lack the script that `studio start` adds."""
+
+        def without_script(route):
+            reply = route.fetch()
+            body, removed = re.subn(
+                r"<script[^>]*>// What a labelling.*?</script>", "", reply.text(), flags=re.S
+            )
+            assert removed == 1
+            route.fulfill(response=reply, body=body)
+
+        self.page.route(pages := re.compile(r"\d/projects/\d+/data"), without_script)
+        yield
+        self.page.unroute(pages)
 
     def text(self, selector=".coherence"):
         return self.page.inner_text(selector)

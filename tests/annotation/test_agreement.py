@@ -1,4 +1,6 @@
-from itertools import permutations
+from collections import Counter
+from functools import partial
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import bootstrap
 from sklearn.metrics import cohen_kappa_score
 
+import coherence
 from coherence.stats.agreement import alpha, kappa
 from tests.annotation.support import answered, judged, question, review, unlabelled
 from tests.support import dialogue, stories, write_lines
@@ -18,9 +21,24 @@ YES, NO = "entailment", "not_entailment"
 def agreement(cli, tmp_path):
     def run(*examples, make=dialogue, options=("--json",)):
         records = [unlabelled(make(str(i), annotations=own)) for i, own in enumerate(examples)]
-        return cli("agreement", write_lines(tmp_path / "a.jsonl", records), *options)
+        return cli("agreement", write_lines(tmp_path / "a.jsonl", records), "--cluster", "id", *options)
 
     return run
+
+
+def table(first, second):
+    return Counter(zip(first, second, strict=True))
+
+
+def alpha_of(examples, clusters=None):
+    tables = [[table(*pair) for pair in combinations(own, 2)] for own in examples if len(own) > 1]
+    return alpha(tables, np.arange(len(tables)) if clusters is None else clusters)
+
+
+def kappa_of(examples, clusters=None):
+    return kappa(
+        [table(*own) for own in examples], np.arange(len(examples)) if clusters is None else clusters
+    )
 
 
 def alpha_by_definition(items):
@@ -35,8 +53,7 @@ def alpha_by_definition(items):
 def test_alpha_of_krippendorffs_example_with_missing_values():
     """Four observers and twelve units, from "Computing Krippendorff's Alpha-Reliability" (2011): 0.743."""
     units = ["111", "2232", "3333", "3333", "2222", "1234", "4444", "1121", "2222", "555", "11", "3"]
-    found = alpha([[np.array([int(value)]) for value in unit] for unit in units], 6, seed=0)
-    assert (round(found.value, 3), found.examples) == (0.743, 11)
+    assert round(alpha_of(units).value, 3) == 0.743
 
 
 def ratings(people):
@@ -53,7 +70,7 @@ def ratings(people):
 @given(ratings((1, 4)))
 def test_alpha_follows_its_definition(examples):
     expected = alpha_by_definition([list(item) for own in examples for item in zip(*own, strict=True)])
-    assert alpha(examples, 3, 0).value == (expected if expected is None else pytest.approx(expected))
+    assert alpha_of(examples).value == (expected if expected is None else pytest.approx(expected))
 
 
 @settings(max_examples=25)
@@ -61,10 +78,10 @@ def test_alpha_follows_its_definition(examples):
 def test_kappa_equals_scikit_learns(examples):
     first, second = (np.concatenate(own) for own in zip(*examples, strict=True))
     expected = pytest.approx(cohen_kappa_score(first, second)) if len({*first, *second}) > 1 else None
-    assert kappa(examples, 3, 0).value == expected
+    assert kappa_of(examples).value == expected
 
 
-def test_intervals_resample_examples_as_scipy_does():
+def test_intervals_are_close_to_scipys_bootstrap_and_count_a_cluster_once():
     rng = np.random.default_rng(1)
     first = rng.integers(0, 2, 60)
     second = np.where(rng.random(60) < 0.2, 1 - first, first)
@@ -77,8 +94,38 @@ def test_intervals_resample_examples_as_scipy_does():
     # Twenty items that always move together are no more evidence than one.
     for items in (1, 20):
         pairs = [(np.repeat(a, items), np.repeat(b, items)) for a, b in zip(first, second, strict=True)]
-        for estimate in (kappa, alpha):
-            assert estimate(pairs, 2, 0).interval == pytest.approx(expected.confidence_interval, abs=0.02)
+        for estimate in (kappa_of, alpha_of):
+            assert estimate(pairs).interval == pytest.approx(expected.confidence_interval, abs=0.06)
+            in_fives = estimate(pairs * 5, np.tile(np.arange(60), 5))
+            assert in_fives.interval == pytest.approx(estimate(pairs).interval, abs=0.02)
+
+
+@pytest.mark.parametrize("clusters", [10, 20])
+def test_intervals_cover_the_true_kappa_where_documents_differ(clusters):
+    """Two fair coins that differ with a document's own probability, 0.2 on average: κ is 0.6."""
+    rng, numbers = np.random.default_rng(0), np.repeat(np.arange(clusters), 5)
+    covered = 0
+    for _ in range(100):
+        first = rng.integers(0, 2, len(numbers))
+        second = first ^ (rng.random(len(numbers)) < rng.beta(0.5, 2, clusters)[numbers])
+        low, high = kappa([{pair: 1} for pair in zip(first, second, strict=True)], numbers).interval
+        covered += low <= 0.6 <= high
+    assert covered >= 92
+
+
+def test_examples_of_one_text_are_one_cluster_and_no_interval_is_empty(cli, tmp_path):
+    def record(n):
+        given = [judged(who, YES, [[0]]) if n % 2 else judged(who, NO, []) for who in "ab"]
+        return unlabelled(dialogue(str(n), units=[f"Text {n // 4}.", "More."], annotations=given))
+
+    file = write_lines(tmp_path / "a.jsonl", map(record, range(40)))
+    by_text, by_id = (cli("agreement", file, "--json", *more).json for more in ([], ["--cluster", "id"]))
+    assert (by_text["clusters"], by_id["clusters"]) == (10, 40)
+    assert "in 10 clusters, by text" in cli("agreement", file).out
+    # Wilson's interval for 10 of 10 starts at 10 / (10 + 1.96²).
+    assert by_text["annotators"]["a"]["intervals"]["strict"] == pytest.approx([0.7225, 1], abs=1e-4)
+    for level in ("label", "evidence", "spans"):
+        assert by_text[level]["interval"][0] < by_id[level]["interval"][0] < by_id[level]["alpha"] == 1
 
 
 def test_three_levels_and_the_ceiling_by_hand(agreement):
@@ -152,13 +199,31 @@ def test_what_is_not_independent_is_left_out_or_flagged(agreement):
     assert "round must be a whole number" in agreement([*pair, judged("c", NO, [], round="pilot")]).err
 
 
-@settings(max_examples=25)
-@given(ratings((2, 2)))
-def test_categories_private_to_an_example_count_as_any_others(examples):
-    numbered = [[np.where(row > 0, row + 2 * n, 0) for row in pair] for n, pair in enumerate(examples)]
-    for estimate in (kappa, alpha):
-        expected = estimate(numbered, 13, 0).value
-        assert estimate([[-row for row in pair] for pair in examples], 1, 0).value == pytest.approx(expected)
+EVIDENCE = st.lists(st.lists(st.integers(0, 4), min_size=1, max_size=2), min_size=1, max_size=2)
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(st.tuples(st.sampled_from("xy"), EVIDENCE), min_size=2, max_size=3), st.sampled_from([None, "z"])
+)
+def test_counted_spans_give_what_listing_them_gives(answers, default):
+    spans = [set(range(first, last + 1)) for first in range(5) for last in range(first, 5)]
+    listed = [
+        [label if any({*one} <= span for one in ticks) else "z" for span in spans] for label, ticks in answers
+    ]
+    given = [judged(name, *answer) for name, answer in zip("abc", answers, strict=False)]
+    found = coherence.agreement(
+        [review(units=list("abcde"), default_label=default, annotations=given)]
+    ).to_dict()
+    assert found["spans"]["alpha"] == pytest.approx(alpha_by_definition(list(zip(*listed, strict=True))))
+    assert found["spans"]["pairs"][0]["kappa"] == pytest.approx(cohen_kappa_score(*listed[:2]))
+
+
+def test_a_text_with_two_million_spans(agreement):
+    given = [judged("a", YES, [[999]]), judged("b", YES, [[999, 1000]])]
+    found = agreement(given, make=partial(dialogue, units=["A line."] * 2000)).json
+    # Only the 1,000 spans that end at unit 999 hold one's evidence and not the other's.
+    assert found["spans"]["pairs"][0]["observed"] == 1 - 1000 / (2000 * 2001 / 2)
 
 
 def test_answers_agree_where_they_match(agreement):

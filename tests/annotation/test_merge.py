@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coherence.annotation.merge import disputed, merge_annotations
-from coherence.data.examples import read_examples
-from coherence.tasks.entailment import EntailmentExample
+import coherence
+from coherence.annotation import merge
+from coherence.data.reader import read_examples
+from coherence.tasks import task_for
 from coherence.tasks.spans import minimal
 from tests.annotation.support import answered, judged, question, review, unlabelled
 from tests.support import dialogue, read_lines, stories, write_lines
@@ -15,6 +16,11 @@ ONE, TWO, NONE, BARE = (YES, [[1]]), (YES, [[2]]), (NO, []), (YES, None)
 
 def people(*answers, **more):
     return [judged(f"a{number}{more or ''}", *answer, **more) for number, answer in enumerate(answers)]
+
+
+def disputed(file):
+    examples = read_examples(file)
+    return [example.id for example in merge.disputed(examples, task_for(examples))]
 
 
 @pytest.fixture
@@ -95,8 +101,8 @@ def test_the_latest_round_decides_unless_it_is_split_too(merged, tmp_path):
     ]
     found = merged(records, "--majority")[1]
     assert [(one["label"], one["evidence"]) for one in found] == [NONE, (None, None), TWO, ONE]
-    assert [one.id for one in disputed(read_examples(tmp_path / "in.jsonl"))] == ["split", "outvoted"]
-    assert [one.id for one in disputed(read_examples(tmp_path / "out.jsonl"))] == ["split"]
+    assert disputed(tmp_path / "in.jsonl") == ["split", "outvoted"]
+    assert disputed(tmp_path / "out.jsonl") == ["split"]
 
 
 @pytest.mark.parametrize("where", ["in.jsonl", "out.jsonl"])
@@ -113,7 +119,76 @@ def test_a_hand_correction_is_kept_and_named(answers, correction, where, merged,
     assert found == [corrected[0] | {"merge_outcome": "corrected"}]
     assert "Corrected by hand, and kept so: 1 ('dog')" in done.out
     assert merged(found)[1] == found
-    assert disputed(read_examples(tmp_path / "out.jsonl")) == []
+    assert disputed(tmp_path / "out.jsonl") == []
+
+
+@pytest.mark.parametrize("where", ["in.jsonl", "out.jsonl"])
+@pytest.mark.parametrize(
+    ("record", "correction"),
+    [
+        (unlabelled(dialogue(annotations=people(ONE, NONE))), {"label": YES}),
+        (unlabelled(dialogue(annotations=people(ONE, ONE, NONE))), {"label": YES}),
+        (dialogue(annotations=people(ONE, NONE)), {"label": NO}),
+        (dialogue(label=NO, evidence=[], annotations=people(ONE, TWO)), {"label": NO}),
+        (stories(annotations=people((1, [[1]]), (1, [[1]]))), {"label": 0}),
+        (review(annotations=people(("good", [[0]]), ("good", [[0]]))), {"label": "Good"}),
+        (
+            question(annotations=[answered(text, text, [[1]]) for text in ("Ghent", "ghent.")]),
+            {"answers": ["Ghent"]},
+        ),
+    ],
+)
+def test_a_correction_of_the_label_alone_is_kept(record, correction, where, merged, tmp_path):
+    corrected = [merged([record])[1][0] | correction]
+    write_lines(tmp_path / where, corrected)
+    done, found = merged(corrected if where == "in.jsonl" else [record], "--json")
+    assert (found, done.json["corrected"]) == (
+        [corrected[0] | {"merge_outcome": "corrected"}],
+        [record["id"]],
+    )
+    assert merged([record])[1] == found
+
+
+@pytest.mark.parametrize("annotations", [None, people(ONE)])
+def test_a_label_given_in_the_output_to_an_undecided_example_is_kept(annotations, merged, cli, tmp_path):
+    records = [
+        unlabelled(dialogue(name, annotations=given))
+        for name, given in (("a", annotations), ("b", people(ONE, ONE)))
+    ]
+    first, second = merged(records)[1]
+    output = write_lines(tmp_path / "out.jsonl", [first | {"label": NO}, second])
+    other = write_lines(tmp_path / "other.jsonl", [records[0] | {"label": YES}, records[1]])
+    assert "for 'a', and either may be the correction" in cli("merge", other, "-o", output, "--overwrite").err
+    done, found = merged(records)
+    assert (found[0]["label"], "in no coherence figure: 1 ('a')" in done.out) == (NO, True)
+
+
+@pytest.mark.parametrize("where", ["in.jsonl", "out.jsonl"])
+def test_a_label_that_a_majority_or_a_person_gave_stays_and_can_be_adjudicated(where, merged, tmp_path):
+    pulled = unlabelled(dialogue(annotations=people(ONE, TWO, NONE)))
+    [record] = merged([pulled], "--majority")[1]
+    assert (record["label"], record["merge_outcome"]) == (YES, "disputed")
+    assert merged([record if where == "in.jsonl" else pulled])[1] == [record]
+    assert disputed(tmp_path / "out.jsonl") == ["dog"]
+    [settled] = merged([record | {"annotations": record["annotations"] + people(NONE, round=2)}])[1]
+    assert (settled["label"], settled["merge_outcome"]) == (NO, "adjudicated")
+
+
+def test_corrections_that_differ_or_cannot_be_read_stop_the_merge(merged, cli, tmp_path):
+    [record] = merged([dialogue(annotations=people(ONE, ONE))])[1]
+    source = write_lines(tmp_path / "in.jsonl", [record | {"evidence": [[0]]}])
+    for edit, message in (
+        ({"evidence": [[2]]}, "make them agree"),
+        ({"label": NO}, "takes no evidence; write []"),
+    ):
+        output = write_lines(tmp_path / "out.jsonl", [record | edit])
+        assert message in cli("merge", source, "-o", output, "--overwrite").err
+        assert read_lines(output) == [record | edit]
+
+
+def test_a_text_with_two_million_spans(merged):
+    given = people((YES, [[0, 999, 1999]]), (YES, [[0, 1999]]))
+    assert merged([dialogue(units=["A line."] * 2000, annotations=given)])[1][0]["evidence"] == [[0, 1999]]
 
 
 def test_a_new_annotation_is_not_taken_for_a_hand_correction(merged):
@@ -191,8 +266,9 @@ def held(evidence):
 @given(st.lists(EVIDENCE, min_size=2, max_size=5), st.booleans())
 def test_evidence_is_accepted_just_when_enough_people_give_its_span_labels(ticks, majority):
     def outcome(annotations):
-        example = EntailmentExample.model_validate(unlabelled(dialogue(annotations=annotations)))
-        return merge_annotations([example], majority=majority, min_annotators=None).records[0]["evidence"]
+        return coherence.merge([unlabelled(dialogue(annotations=annotations))], majority=majority).records[0][
+            "evidence"
+        ]
 
     annotations, votes = people(*((YES, one) for one in ticks)), [held(one) for one in ticks]
     needed = len(votes) // 2 + 1 if majority else len(votes)

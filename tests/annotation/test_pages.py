@@ -80,7 +80,9 @@ def test_the_dialogue_page(push, pull, cli, owner, tmp_path):
 
 def test_the_story_page_with_the_label_shown(push, pull, cli, owner, tmp_path):
     three = [["Start.", text, "End."] for text in TYPED[:3]]
-    data = write_lines(tmp_path / "s.jsonl", [stories(stories=three, label=2, evidence=None)])
+    shared = [["Shared.", "Dry.", "Only A."], ["Shared.", "Wet.", "Only B."], ["Shared.", "Wet.", "Only C."]]
+    records = [stories(stories=three, label=2, evidence=None), unlabelled(stories("shared", stories=shared))]
+    data = write_lines(tmp_path / "s.jsonl", records)
     project = push(data, "--show-label").json["project"]
     owner.label(project)
     owner.see("Given label: Story C")
@@ -91,12 +93,18 @@ def test_the_story_page_with_the_label_shown(push, pull, cli, owner, tmp_path):
     assert boxes[0]["x"] < boxes[1]["x"] < boxes[2]["x"]
     assert max(box["y"] for box in boxes) - min(box["y"] for box in boxes) < 10
 
-    owner.refused("", "Tick the sentences that conflict")
-    owner.refused("1", "a yellow one among them. Submit before you leave")
-    owner.refused("1 2 Shift+3", "The second set needs a yellow sentence")
+    owner.refused("", "Tick the lines that are the evidence.")
+    owner.refused("1", "needs a row that is highlighted in story C")
+    owner.refused("1 2 Shift+3", "needs a row that is highlighted in story C")
     owner.submit("Shift+3")
-    [annotation] = pull(project)[1][0]["annotations"]
-    assert (annotation["label"], annotation["evidence"], annotation["saw"]) == (2, [[1]], ["label"])
+
+    owner.see("Only A.")
+    assert cells.all_inner_texts() == ["Dry.", "Only A.", "Only B.", "Only C."]
+    owner.refused("b 2", "needs a row that is highlighted in story B")
+    owner.submit("a")
+    [first], [second] = (record["annotations"] for record in pull(project)[1])
+    assert (first["label"], first["evidence"], first["saw"]) == (2, [[1]], ["label"])
+    assert (second["label"], second["evidence"]) == (0, [[1]])
 
 
 def test_a_suggestion_fills_the_page_in_and_is_recorded(push, pull, cli, owner, tmp_path):
@@ -109,6 +117,7 @@ def test_a_suggestion_fills_the_page_in_and_is_recorded(push, pull, cli, owner, 
     predictions = write_lines(tmp_path / "p.jsonl", lines)
     assert cli("score", data, "--all-spans", "--predictions", predictions, "-o", tmp_path / "run").status == 0
     project = push(data, "--suggest", tmp_path / "run").json["project"]
+    assert push(data).json["unchanged"] == 1  # a plain push keeps the suggestion
     owner.label(project)
     owner.see("a model's suggestion")
     assert owner.ticked() == ["entailment", "0", "1"]
@@ -127,16 +136,18 @@ def test_the_page_for_classes(push, pull, data, owner):
     owner.see("Review a?")
     assert owner.page.locator(".labels bdi").all_inner_texts() == names
 
-    # A click on Submit cannot bring up the warning after which Label Studio saves no drafts.
-    # Nor can a stray Ctrl+Enter before the first key.
-    owner.press("Control+Enter a")
-    button = owner.page.locator("button[name=submit]")
-    assert not is_in_view(button)
+    owner.refused("a", "Tick the lines that are the evidence.")
     with owner.page.expect_response(
         lambda reply: "/drafts" in reply.url and '"1"' in reply.request.post_data
     ):
         owner.press("2")
-    assert is_in_view(button)
+    owner.go_to("n")
+    owner.page.keyboard.type("A note that lacks its Enter")
+    prompts = []
+    owner.page.once("dialog", lambda prompt: (prompts.append(prompt.type), prompt.accept()))
+    owner.page.reload()
+    owner.see("Review a?")
+    assert (prompts, owner.ticked()) == (["beforeunload"], ["class-1", "1"])
     owner.submit()
     owner.see("Review b?")
     owner.refused("n", "Tick the lines that are the evidence.")
@@ -166,6 +177,8 @@ def test_the_page_for_questions(push, pull, data, owner, studio, cli, tmp_path):
     owner.see("Who built it?")
     owner.refused("1", "Type the answer")
     owner.go_to("s")
+    owner.refused("Space Enter", "Type the answer")
+    owner.go_to("s")
     owner.page.keyboard.type("Ida n1 $5")
     owner.submit("Enter")
     owner.see("Given label: Ghent / in Ghent")
@@ -183,38 +196,55 @@ def test_the_page_for_questions(push, pull, data, owner, studio, cli, tmp_path):
         assert [(record["answers"], record["evidence"]) for record in read_lines(tmp_path / kind)] == expected
 
 
-def test_an_answer_that_another_person_opens_and_overwrites(push, pull, data, owner, colleague, studio):
+def test_only_its_author_can_change_an_answer(push, pull, data, owner, colleague, studio):
     project = push(data(unlabelled(dialogue()))).json["project"]
     task = studio.task_ids(project)["dog"]
     user = next(user for user in studio.api("GET", "users") if user["email"] == colleague.email)
+    studio.submit(task, result("entailment", [7]), by=user)
     studio.submit(task, result("entailment", [1]))
-    studio.submit(task, result("entailment", [0]), by=user)
-    before = pull(project)[1]
+    [invalid] = pull(project)[0].json["invalid"]
 
-    def open_answer(tab, link, author):
-        tab.page.goto(link)
-        tab.page.get_by_text("It is mine").wait_for()
-        tab.page.locator(".lsf-annotation-button_selected").get_by_text(author.email[:6]).wait_for()
-        tab.page.wait_for_load_state("networkidle")
-        assert not tab.page.locator(".coherence .units").is_visible()
-        tab.page.get_by_text("It is mine").click()
-        tab.see("SpeakerB has a dog.")
+    colleague.page.goto(f"{studio.url}/projects/{project}/data?task={task}")
+    colleague.page.get_by_text("submitted, and is locked").wait_for()
+    colleague.page.wait_for_function("Htx.annotationStore.selected.isReadOnly()")
+    colleague.press("n Control+Enter")
+    assert not colleague.page.locator(".coherence .units").is_visible()
+    assert colleague.page.locator("button[name=submit]").is_disabled()
 
-    open_answer(owner, f"{studio.url}/projects/{project}/data?task={task}", colleague)
-    assert owner.ticked() == ["entailment", "0"]  # the colleague's
-    owner.submit("1 2")
-    done, records = pull(project)
-    [lost] = done.json["overwritten"]
-    assert (lost["annotator"], lost["by"], lost["recovered"]) == (colleague.email, owner.email, True)
-    assert records == before
-    done, [record] = pull(project, "first-pull.jsonl")
-    assert answers(record) == {owner.email: ("entailment", [[1]])}
-    assert f"{owner.email} overwrote the answer of {colleague.email} on 'dog'. It is not counted" in done.err
-
-    # Now that the colleague's is no longer the last answer, only the link leads to it.
-    studio.submit(task, result("not_entailment"), by=studio.new_user())
-    open_answer(colleague, lost["url"], colleague)
-    assert colleague.ticked() == ["entailment", "1"]
-    colleague.submit("2 3")
+    colleague.page.goto(invalid["url"])  # it is not the last answer, so only this link leads straight to it
+    colleague.see("SpeakerB has a dog.")
+    colleague.submit("3")
     done, [record] = pull(project)
-    assert (done.json["overwritten"], answers(record)[colleague.email]) == ([], ("entailment", [[2]]))
+    assert answers(record) == {owner.email: ("entailment", [[1]]), colleague.email: ("entailment", [[2]])}
+    assert (done.json["overwritten"], done.json["invalid"], done.json["drafts"]) == ([], [], 0)
+
+
+def test_on_a_teams_server_every_submitted_answer_is_locked(push, pull, data, owner, colleague, studio):
+    project = push(
+        data(*(dialogue(name, hypothesis=f"Claim {name}.") for name in "ab")), "--show-label"
+    ).json["project"]
+    task, page = studio.task_ids(project), colleague.page
+    with owner.as_on_a_teams_server(), colleague.as_on_a_teams_server():
+        owner.label(project)
+        owner.see("Claim a.")
+        owner.submit("2")
+
+        page.goto(f"{studio.url}/projects/{project}/data?task={task['a']}")
+        page.get_by_text("submitted, and is locked").wait_for()
+        colleague.refused("n", "This answer is locked.")
+        for way in (".lock", ".units", ".lsf-annotation-button__trigger"):
+            assert not page.locator(way).first.is_visible()
+        assert not is_in_view(page.locator("button[name=submit]"))
+        page.get_by_label("Create an annotation").click()
+        colleague.see("Claim a.")
+        colleague.submit("n")
+
+        studio.api("POST", f"tasks/{task['b']}/drafts", json={"result": result("entailment", [0])})
+        owner.label(project)
+        owner.see("Claim b.")
+        owner.page.get_by_text("Continue this draft").click()
+        owner.submit()
+    assert [answers(record) for record in pull(project)[1]] == [
+        {owner.email: ("entailment", [[1]]), colleague.email: ("not_entailment", [])},
+        {owner.email: ("entailment", [[0]])},
+    ]

@@ -5,30 +5,13 @@ import json
 
 import pytest
 
-from coherence.annotation.label_studio.pull import pull_project
 from coherence.errors import CoherenceError
-from tests.annotation.offline import exported
+from tests.annotation.offline import exported, pull_into
 from tests.annotation.support import answers, judged, result, unlabelled
 from tests.support import dialogue, read_lines, stories, write_lines
 
 YES = "entailment"
 DOG = unlabelled(dialogue())
-
-
-class Exporter:
-    """Stands in for the client, with the tasks that it would download."""
-
-    def __init__(self, tasks):
-        self.export = lambda project: tasks
-
-    def project(self, id):
-        pass
-
-    def names(self):
-        return {1: "a", 2: "b"}
-
-    def link(self, project):
-        return "link"
 
 
 @pytest.fixture
@@ -38,8 +21,8 @@ def file(tmp_path):
 
 @pytest.fixture
 def pulled(file):
-    def run(*tasks):
-        pull_project(Exporter(tasks), 1, file)
+    def run(*tasks, **options):
+        pull_into(file, tasks, **options)
         return read_lines(file)
 
     return run
@@ -102,7 +85,8 @@ def test_a_text_edited_in_the_pulled_file_does_not_inherit_its_annotations(pulle
     assert "before the text was edited, of 'cat'" in done.err
     assert cli("agreement", file, "--json").json["examples"] == 1
 
-    again = pulled(exported(3, DOG | {"id": "cat"} | edit, result("not_entailment")))[1]["annotations"][0]
+    new_text = exported(3, DOG | {"id": "cat"} | edit, result("not_entailment"))
+    again = pulled(exported(1, DOG, *both), new_text)[1]["annotations"][0]
     assert (again["label"], again["earlier"]["label"]) == ("not_entailment", YES)
 
 
@@ -126,16 +110,40 @@ def test_a_converted_export_and_a_pull_do_not_count_a_person_twice(pulled, file,
     [
         ("My thesis\n", "Nothing was written"),
         (json.dumps(DOG) + "\n{", "Nothing was written"),
-        ("premise,hypothesis\nA.,B.\n", "would be replaced"),
+        ("premise,hypothesis\nA.,B.\n", "not one that a pull wrote"),
+        (json.dumps(dialogue("gold", hypothesis="Another.")), "has none of the texts of project 1"),
+        (json.dumps(dialogue(hypothesis="Another.")), "has none of the texts of project 1"),
+        (json.dumps(dialogue("renamed")), "under other ids"),
         (json.dumps(stories()), "holds choice examples"),
-        (json.dumps(dialogue("x", label="neutral", evidence=[])), "would mix two-way and three-way"),
+        (json.dumps(dialogue(label="neutral", evidence=[])), "would mix two-way and three-way"),
     ],
 )
-def test_a_file_that_cannot_be_joined_is_left_alone(content, message, pulled, file):
+def test_another_file_is_replaced_only_if_the_user_says_so(content, message, pulled, file):
     file.write_text(content)
     with pytest.raises(CoherenceError, match=message):
         pulled(exported(1, DOG, result("not_entailment")))
     assert file.read_text() == content
+    [record] = pulled(exported(1, DOG, result("not_entailment")), overwrite=True)
+    assert record.keys() - DOG.keys() == {"annotations"}
+
+
+@pytest.mark.parametrize(("task", "created"), [(2, "2025"), (1, "on another server")])
+def test_two_projects_of_the_same_examples_are_not_mixed(task, created, pulled, file):
+    before = pulled(exported(1, DOG, result(YES, [0])))
+    with pytest.raises(CoherenceError, match="holds the annotations of another project"):
+        pulled(exported(task, DOG, result(YES, [2]), result(YES, [1])), created=created)
+    assert read_lines(file) == before
+
+
+def test_a_verdict_from_another_server_with_the_same_ids_is_added(pulled):
+    [pushed] = pulled(exported(1, DOG, result(YES, [0]), result(YES, [1])))
+    [record] = pulled(exported(1, pushed, result(YES, [2]), purpose="adjudication"), created="elsewhere")
+    assert answers(record) == {"a": (YES, [[0]]), "b": (YES, [[1]]), "a (round 2)": (YES, [[2]])}
+
+
+def test_its_own_file_loses_nothing_even_with_overwrite(pulled, file):
+    write_lines(file, records := [DOG | {"mine": 1}, dialogue("only-here")])
+    assert pulled(exported(1, DOG), overwrite=True) == records
 
 
 def test_exports_that_cannot_be_read_say_why(cli, tmp_path):
@@ -159,7 +167,7 @@ def test_exports_that_cannot_be_read_say_why(cli, tmp_path):
         ("a@example.org", ["a@example.org"], ""),
         ("", [], "an unknown annotator on 'dog'"),
         ("1.7E+01", None, "line 2: annotator is '1.7E+01'"),
-        ("#DIV/0!", None, "line 2: annotator is '#DIV/0!'"),
+        ("#DIV/0!", None, "line 2: annotator: holds the error #DIV/0!"),
     ],
 )
 def test_a_csv_that_a_spreadsheet_has_saved(annotator, expected, message, cli, tmp_path):

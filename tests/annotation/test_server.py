@@ -5,11 +5,13 @@ import os
 import socket
 import stat
 import sys
+from contextlib import closing
 
 import psutil
 import pytest
 
 from coherence.annotation.label_studio import server
+from tests.annotation.proxy import Handler, Proxy
 from tests.annotation.support import needs_server
 from tests.support import free_port
 
@@ -85,7 +87,10 @@ subprocess.run([sys.executable, "-m", "http.server", "--bind", "127.0.0.1", port
 """
 
 
-def test_a_server_that_is_the_child_of_a_launcher_as_on_windows(cli, tmp_path, monkeypatch):
+def test_a_server_under_a_launcher_as_on_windows_gets_only_the_variables_it_needs(cli, tmp_path, monkeypatch):
+    unwanted = {"DATABASE_NAME", "DEBUG", "DJANGO_SETTINGS_MODULE", "LABEL_STUDIO_HOST", "OPENAI_API_KEY"}
+    for name in unwanted:
+        monkeypatch.setenv(name, "1")
     launcher = tmp_path / "python"
     launcher.write_text(LAUNCHER.format(python=sys.executable))
     launcher.chmod(0o700)
@@ -94,6 +99,8 @@ def test_a_server_that_is_the_child_of_a_launcher_as_on_windows(cli, tmp_path, m
     port = free_port()
     try:
         assert f"running at http://127.0.0.1:{port}" in cli("studio", "start", "--port", port).out
+        variables = server.saved().process().environ()
+        assert (unwanted & variables.keys(), variables["PATH"]) == (set(), os.environ["PATH"])
     finally:
         assert cli("studio", "stop").out == "Stopped Label Studio\n"
     socket.create_server(("127.0.0.1", port)).close()
@@ -122,13 +129,46 @@ def test_without_a_server(cli):
     ],
 )
 def test_a_bad_address_or_token_is_explained_and_not_printed(url, token, message, cli, monkeypatch):
-    monkeypatch.setattr("coherence.annotation.label_studio.client.PAUSES", ())
+    monkeypatch.setattr("coherence.annotation.label_studio.client.ATTEMPTS", 1)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setenv("LABEL_STUDIO_URL", url.format(port=deaf.getsockname()[1]))
         monkeypatch.setenv("LABEL_STUDIO_API_KEY", token)
         failed = cli("studio", "status")
     assert (failed.status, message in failed.err, "sesame" in failed.err) == (1, True, False)
+
+
+@pytest.mark.parametrize(
+    ("status", "location", "message"),
+    [
+        (301, "https://127.0.0.1:{port}/studio/health", "is at https://127.0.0.1:{port}/studio, not http:"),
+        (400, None, "is at https://127.0.0.1:{port}/studio, not http:"),
+        (
+            302,
+            "https://127.0.0.1:{port}/login?next=1",
+            "sends requests on to https://127.0.0.1:{port}/login;",
+        ),
+    ],
+)
+def test_a_server_that_wants_https_is_named_before_it_is_sent_the_token(
+    status, location, message, cli, monkeypatch
+):
+    tokens = []
+
+    class Redirect(Handler):
+        def relay(self):
+            tokens.append(self.headers["Authorization"])
+            self.send_response(status)
+            if location:
+                self.send_header("Location", location.format(port=front.server_port))
+            self.end_headers()
+            self.wfile.write(b"The plain HTTP request was sent to HTTPS port")
+
+    with closing(Proxy("", Redirect)) as front:
+        monkeypatch.setenv("LABEL_STUDIO_URL", f"{front.url}/studio")
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", "sesame")
+        assert message.format(port=front.server_port) in cli("studio", "push", "starter-stories").err
+    assert tokens == [None]
 
 
 def test_a_busy_port_is_refused_before_anything_is_installed(cli):

@@ -1,14 +1,11 @@
 """Studies that leave the straight path, against the real server: edited files, shortcuts, second studies."""
 
 import csv
-import json
 from random import Random
 from uuid import uuid4
 
-import pytest
-
 from tests.annotation.support import answers, counts, judged, needs_server, result, unlabelled
-from tests.support import ROOT, dialogue, read_lines, write_lines
+from tests.support import dialogue, write_lines
 
 pytestmark = needs_server
 
@@ -39,9 +36,32 @@ def test_rows_without_ids_are_matched_by_their_text(push, pull, studio, cli, tmp
         records = pull(project, name)[1]
         assert [record["hypothesis"] for record in records] == rows
         assert [record["hypothesis"] for record in records if answers(record)] == ["Claim number 6."]
-    batch = [f"Claim number {n}." for n in range(20, 23)]
-    assert counts(push(write_rows(file, batch))) == (3, 0, 0)
-    assert sorted(shown(studio, project).values()) == sorted(rows + batch)
+
+
+def test_an_edit_among_new_rows_needs_ids_and_is_never_doubled(push, pull, studio, tmp_path):
+    def write(rows):
+        with file.open("w", newline="") as out:
+            csv.writer(out).writerows(rows)
+        return file
+
+    file, more = tmp_path / "rows.csv", [("A: Tea?\nB: Yes.", f"Claim {n}.") for n in range(5)]
+    header, other = ("premise", "hypothesis"), ("A: Hi.\nB: Hello.", "They meet.")
+    typo, fixed = ((f"A: Is it off?\nB: {reply}", "It is on.") for reply in ("On.", "No."))
+    project = push(write([header, other, typo])).json["project"]
+    studio.submit(studio.task_ids(project)["2"], result(YES, [0, 1]))
+
+    rows = [other, fixed, *more]
+    refused = push(write([header, *rows]), "--keep-annotations")
+    assert (refused.status, "Give each row an id" in refused.err, studio.ids(project)) == (
+        1,
+        True,
+        ["1", "2"],
+    )
+    pushed = push(
+        write([("id", *header), *((n, *row) for n, row in enumerate(rows, 1))]), "--keep-annotations"
+    )
+    assert (counts(pushed), pushed.json["corrected"]) == ((5, 1, 1), ["2"])
+    assert [bool(answers(record)) for record in pull(project)[1]] == [False, True, *[False] * 5]
 
 
 def test_a_typo_fix_keeps_annotations_and_another_text_replaces_them(push, pull, data, studio, cli, tmp_path):
@@ -76,11 +96,8 @@ def test_a_typo_fix_keeps_annotations_and_another_text_replaces_them(push, pull,
     assert (merged["unanimous"], merged["waiting"]) == (["typo"], ["moved"])
 
 
-@pytest.mark.parametrize(("seed", "has_ids"), [(0, False), (1, True)])
-def test_random_edits_leave_every_annotation_on_its_text_once(
-    seed, has_ids, push, pull, data, studio, tmp_path
-):
-    rng, people, made = Random(seed), [studio.new_user() for _ in range(3)], {}
+def test_random_edits_leave_every_annotation_on_its_text_once(push, pull, data, studio):
+    rng, people, made = Random(1), [studio.new_user() for _ in range(3)], {}
 
     def fresh():
         return " ".join("".join(rng.choices("abcdefghij", k=6)) for _ in range(4))
@@ -102,10 +119,7 @@ def test_random_edits_leave_every_annotation_on_its_text_once(
                 rows.insert(place, (name, first_texts.get(name, text)))
             elif edit != "delete":
                 rows.insert(place, (name, typo(text) if edit == "typo" else fresh()))
-        if has_ids:
-            file = data(*(unlabelled(dialogue(name, hypothesis=text)) for name, text in rows))
-        else:
-            file = write_rows(tmp_path / "rows.csv", [text for _, text in rows])
+        file = data(*(unlabelled(dialogue(name, hypothesis=text)) for name, text in rows))
         project = push(file, "--reannotate", *["--keep-annotations"] * (step % 2)).json["project"]
 
         pages = shown(studio, project)
@@ -144,7 +158,7 @@ def test_only_what_needs_a_person_is_sent(push, pull, data, studio, cli, tmp_pat
     assert push(data(*records), "--only-needed").json["derived"] == 3
     assert studio.ids(project) == ["yes", "open"]
     records[3]["hypothesis"] = "Its task is replaced, and carries the others still."
-    assert counts(push(data(records[3]), "--only-needed", "--annotators", 2, "--project", project)) == (
+    assert counts(push(data(records[3]), "--annotators", 2, "--project", project)) == (
         0,
         1,
         0,
@@ -168,8 +182,33 @@ def test_only_what_needs_a_person_is_sent(push, pull, data, studio, cli, tmp_pat
     merged = cli("merge", tmp_path / "pulled.jsonl", "-o", tmp_path / "gold.jsonl", "--json").json
     assert (merged["derived"], merged["unanimous"]) == (["no", "short", "last"], ["yes"])
     assert cli("studio", "status", "--project", project, "--json").json["examples"] == 2
-    assert counts(push(data(*records))) == (3, 0, 2)
+    assert (counts(again := push(data(*records))), again.json["derived"]) == ((0, 0, 2), 3)
+    assert counts(push(data(*records), "--no-only-needed")) == (3, 0, 2)
     assert [record["id"] for record in pull(project, "again.jsonl")[1]] == [r["id"] for r in records]
+
+
+def test_a_project_remembers_how_it_was_pushed(push, data, studio):
+    first, more = dialogue("first"), [dialogue("yes"), dialogue("no", label=NO, evidence=None)]
+    project = push(data(first), "--only-needed", "--show-label", "--annotators", 3).json["project"]
+    assert counts(push(data(first, *more))) == (1, 0, 1)
+    assert ["Given label" in task["data"]["coherence_notice"] for task in studio.tasks(project)] == [True] * 2
+    assert studio.api("GET", f"projects/{project}")["maximum_annotations"] == 3
+    assert counts(push(data(first, *more), "--no-show-label")) == (0, 2, 0)
+    assert counts(push(data(first, *more))) == (0, 0, 2)
+
+    for_review = ("--title", f"{push.title} again")
+    push(data(first), "--review", *for_review)
+    assert counts(push(data(first, *more), *for_review)) == (1, 0, 1)
+
+
+def test_a_namesake_with_the_same_ids_and_other_texts_is_not_guessed_at(studio, cli, tmp_path):
+    def push(hypothesis, *options):
+        return cli("studio", "push", write_lines(file, [dialogue(hypothesis=hypothesis)]), "--json", *options)
+
+    file = tmp_path / f"{uuid4().hex}.jsonl"
+    project = push("SpeakerB has a dgo.").json["project"]
+    assert f"To update it, pass --project {project}" in push("SpeakerB has a dog.").err
+    assert push("SpeakerB has a dog.", "--keep-annotations").json["project"] == project
 
 
 def test_an_edit_of_a_derived_example_reaches_the_pulled_file(push, pull, data):
@@ -212,19 +251,3 @@ def test_three_way_can_be_added_until_someone_has_annotated(push, data, studio):
     assert "that this file lacks ('b')" in push(data(records[0]), "--three-way").err
     assert counts(push(data(*records), "--three-way")) == (0, 2, 0)
     assert [len(task["data"]["coherence_label"]) for task in studio.tasks(project)] == [3, 3]
-
-
-def test_a_project_of_the_first_release_gets_the_new_page(push, pull, studio, owner, tmp_path):
-    stored = ROOT / "tests/released/0.1"
-    settings, tasks = (json.loads((stored / name).read_text()) for name in ("project.json", "export.json"))
-    project = studio.api("POST", "projects/", json=settings | {"title": push.title})["id"]
-    studio.api("POST", f"projects/{project}/import", json=[{"data": task["data"]} for task in tasks])
-    first = read_lines(stored / "pushed.jsonl")[0]
-    studio.submit(studio.task_ids(project)[first["id"]], result(YES, [0]), by=studio.new_user())
-    pushed = push(stored / "pushed.jsonl")
-    assert (counts(pushed), pushed.err) == ((0, 0, len(tasks)), "")
-    owner.label(project)
-    owner.see(first["hypothesis"])
-    assert owner.page.locator(".curtain").count() == 1
-    owner.submit("e 2")
-    assert answers(pull(project)[1][0])[owner.email] == (YES, [[1]])

@@ -1,6 +1,7 @@
 """What a task shows and fills in, and what a push decides to change."""
 
 from html.parser import HTMLParser
+from itertools import product
 from xml.etree import ElementTree
 
 import pytest
@@ -8,17 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import coherence
-from coherence.annotation.label_studio.listing import by_example, surplus
 from coherence.annotation.label_studio.pages import page_for, task_of
-from coherence.annotation.label_studio.plan import plan, positions
-from coherence.annotation.label_studio.suggestions import suggest
+from coherence.annotation.label_studio.plan import by_example, plan, positions, surplus
+from coherence.annotation.label_studio.tasks import suggest
 from coherence.data.dataset import Dataset
-from coherence.data.formats.label_studio.results import controls_of_result, to_judgement
+from coherence.data.formats.label_studio.codec import COLUMNS, controls_of_result
 from coherence.errors import CoherenceError
 from coherence.options.settings import Settings
 from coherence.tasks import task_for
 from tests.annotation.offline import example, task
-from tests.annotation.support import judged, question, review
+from tests.annotation.support import judged, question, review, unlabelled
 from tests.support import dialogue, stories
 
 
@@ -79,16 +79,65 @@ def test_the_configs_and_the_tasks_keep_in_step(record):
 def test_a_review_fills_in_exactly_the_existing_evidence(evidence):
     made = task(dialogue(evidence=evidence), "review")
     controls = controls_of_result(made.for_import()["predictions"][0]["result"])
-    assert to_judgement(controls, made.payload) == {"label": "entailment", "evidence": evidence}
+    assert made.payload.decode(controls) == {"label": "entailment", "evidence": evidence}
 
 
 def test_what_does_not_fit_a_page_is_refused():
     with pytest.raises(CoherenceError, match="has 4 alternatives, and the page has room for 3"):
         task(dialogue(units=list("abcd"), evidence=[[0], [1], [2], [3]]), "review")
-    with pytest.raises(CoherenceError, match="the limit is 500 units"):
-        task(dialogue(units=["x"] * 501))
+    with pytest.raises(CoherenceError, match="a page shows at most 500"):
+        check(dialogue(units=["x"] * 501))
     with pytest.raises(CoherenceError, match="26 stories"):
-        task(stories(stories=[[str(n)] for n in range(27)], evidence=None))
+        check(stories(stories=[[str(n)] for n in range(27)], evidence=None))
+
+
+def check(record):
+    page_for(task_for([example(record)])).check(example(record))
+
+
+def test_stories_whose_right_answer_can_have_no_evidence_are_refused():
+    each_changes_another = stories(stories=[["a", "b"], ["x", "b"], ["a", "y"]], evidence=None)
+    for label in (0, None):
+        with pytest.raises(CoherenceError, match="story A shares each of its sentences"):
+            check(each_changes_another | {"label": label})
+    check(each_changes_another | {"label": 1})
+
+
+def page_accepts(tag, page, controls):
+    """By Label Studio's rule: every required control that is visible must be filled in."""
+    if state := tag.get("visibleWhen"):
+        if not (name := tag.get("whenTagName")):
+            return True  # the lock
+        boxes = [box for box in page[f"coherence_{name}"] if box.get("alias", box["value"]) in controls[name]]
+        wanted = tag.get("whenChoiceValue")
+        is_selected = any(not wanted or box["value"] in wanted.split(",") for box in boxes)
+        if is_selected != (state == "choice-selected"):
+            return True
+    is_missing = tag.get("required") and not controls.get(tag.get("name"))
+    return not is_missing and all(page_accepts(child, page, controls) for child in tag)
+
+
+STORIES = st.lists(st.lists(st.sampled_from("xyz"), min_size=3, max_size=3), min_size=2, max_size=4)
+RECORDS = st.sampled_from([dialogue(), dialogue(label="contradiction"), question()])
+RECORDS |= st.sampled_from([review(label="a", units=list("xyz"), default_label=d) for d in ("b", None)])
+
+
+@given(
+    RECORDS
+    | STORIES.filter(lambda texts: texts[0] != texts[1]).map(lambda texts: unlabelled(stories(stories=texts)))
+)
+def test_the_page_accepts_exactly_what_pull_does(record):
+    page, payload = task(record)
+    config = ElementTree.fromstring(page_for(task_for([example(record)])).config([page]))
+    labels = [{"label": []}, *({"label": [option]} for option in payload.labels)]
+    labels += [{"label": [], "answer": ["Ghent"]}] * ("question" in record)
+    for label, ticks in product(labels, product(["", "0", "12"], ["", "1"], ["", "2"])):
+        controls = label | dict(zip(COLUMNS, map(list, ticks), strict=True))
+        try:
+            is_valid = bool(payload.decode(controls))
+        except ValueError:
+            is_valid = False
+        assert page_accepts(config, page, controls) == is_valid, controls
 
 
 @given(st.permutations("abcdefgh"), st.lists(st.sets(st.sampled_from("abcdefgh")), max_size=4))
@@ -133,7 +182,9 @@ def suggestion(record, probs, for_gold=False, shown=None):
         Dataset.of("data", [example(record | {"evidence": None})], Settings()),
         example(shown or record),
     )
-    found = suggest(coherence.score(data, model, all_spans=len(probs) > 1), [one], task_for([one]), for_gold)
+    found = suggest(
+        coherence.score(data, model, all_spans=len(probs) > 1), [one], page_for(task_for([one])), for_gold
+    )
     return found.get(one.id)
 
 

@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 from coherence.annotation.label_studio import server
 from coherence.annotation.label_studio.pages import page_for
 from coherence.annotation.label_studio.tasks import Presentation, new_task
-from coherence.data.examples import read_examples
+from coherence.data.reader import read_examples
 from coherence.io.output import write_records, writing
 from coherence.schemas.examples import as_record
 from coherence.tasks import task_for

@@ -2,26 +2,31 @@
 
 import json
 import os
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
+from uuid import uuid4
 
 import httpx
 from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from coherence.annotation.label_studio import server
 from coherence.data.formats.base import Fields
 from coherence.errors import CoherenceError
 
 TIMEOUT = 300.0
-PAUSES: Sequence[float] = (1, 2, 4)
-"""Seconds before each further attempt."""
+ATTEMPTS = 4
+PAUSE = 1.0
+"""Seconds before the second attempt. It doubles with each further one."""
 PAGE_SIZE = 5000
 JOB_TIMEOUT = 1800.0
 POLL = 1.0
 """Seconds between two looks at an import or export that runs in the background."""
+_SNAPSHOT = "coherence pull"
 
 T = TypeVar("T")
 
@@ -38,23 +43,41 @@ class TokenRefused(CoherenceError):
     """The token is wrong, or has been reset."""
 
 
+class TooLarge(CoherenceError):
+    """The server, or a proxy before it, takes no request of this size."""
+
+
+def retrying() -> Retrying:
+    """Tries again after `NoAnswer`."""
+    return Retrying(
+        retry=retry_if_exception_type(NoAnswer),
+        stop=stop_after_attempt(ATTEMPTS),
+        wait=wait_exponential(PAUSE),
+        reraise=True,
+    )
+
+
 class Project(NamedTuple):
     id: int
     title: str
     config: str
     tasks: int
     annotators: int
+    created: str
 
 
 class Client:
     def __init__(self, url: str, token: str) -> None:
         self.url, self._token = url, token
-        # Bypass any HTTP proxy for the local server, so that the proxy never gets its token.
-        http = httpx.Client(follow_redirects=True, trust_env=httpx.URL(url).host != server.HOST)
+        self._http = httpx.Client(
+            follow_redirects=True,
+            trust_env=httpx.URL(url).host != server.HOST,  # so that no proxy gets the local server's token
+            event_hooks={"response": [self._refuse_moved]},
+        )
         # The SDK would repeat a failed import, and so add its tasks twice.
-        self._sdk = self._once(
+        self._sdk = self._explained(
             lambda: LabelStudio(  # type: ignore[no-untyped-call]
-                base_url=url, api_key=token, timeout=TIMEOUT, max_retries=0, httpx_client=http
+                base_url=url, api_key=token, timeout=TIMEOUT, max_retries=0, httpx_client=self._http
             )
         )
 
@@ -83,13 +106,13 @@ class Client:
                 "LABEL_STUDIO_API_KEY must hold a token and nothing else; "
                 "Label Studio shows it under Account & Settings"
             )
-        return cls(url, token)
+        client = cls(url, token)
+        if url.startswith("http:"):  # if it should be https, learn that before the token is sent in the clear
+            client._repeated(lambda: client._http.get(f"{url}/health", timeout=TIMEOUT))
+        return client
 
     def link(self, project: int) -> str:
         return f"{self.url}/projects/{project}/data"
-
-    def edition(self) -> str:
-        return str(self._repeated(self._sdk.versions.get).edition)
 
     def project(self, id: int) -> Project:
         try:
@@ -155,47 +178,57 @@ class Client:
         )
 
     def export(self, project: int) -> list[Fields]:
-        """Enterprise, which the hosted service runs too, exports only through a snapshot."""
-        exports = self._sdk.projects.exports
-        if self.edition() != "Enterprise":
-            options: Fields = {"export_type": "JSON", "download_all_tasks": True, "download_resources": False}
-            return self._download(lambda: exports.download_sync(project, **options))
-        snapshot: Any = self._repeated(lambda: exports.create(project, title="coherence pull")).id
+        """Through a snapshot: a direct export must end within one request, and leaves a copy behind."""
+        exports, title = self._sdk.projects.exports, f"{_SNAPSHOT} {uuid4().hex[:12]}"
+
+        def snapshots() -> list[Any]:
+            return self._repeated(lambda: exports.list(project))
+
+        def create() -> Any:
+            try:
+                return self._once(lambda: exports.create(project, title=title)).id
+            except NoAnswer:  # Community answers only when it has finished, and goes on if nobody waits
+                if begun := [snapshot.id for snapshot in snapshots() if snapshot.title == title]:
+                    return begun[0]
+                raise
+
         try:
-            self._finish("export", lambda: exports.get(project, snapshot))
-            return self._download(lambda: exports.download(project, snapshot, export_type="JSON"))
+            id = retrying()(create)
+            self._finish("export", lambda: exports.get(project, id))
+            return list(self._repeated(lambda: json.loads(b"".join(exports.download(project, id)))))
         finally:
+            abandoned = datetime.now(UTC) - timedelta(seconds=2 * JOB_TIMEOUT)  # by a pull that was killed
             with suppress(CoherenceError):
-                self._once(lambda: exports.delete(project, snapshot))
+                for one in snapshots():
+                    if one.title == title or (one.title.startswith(_SNAPSHOT) and one.created_at < abandoned):
+                        self._repeated(partial(exports.delete, project, one.id))
 
     def names(self) -> dict[int, str]:
         return {user.id: user.email for user in self._repeated(self._sdk.users.list) if user.email}
 
-    def _download(self, chunks: Callable[[], Iterable[bytes]]) -> list[Fields]:
-        return list(self._repeated(lambda: json.loads(b"".join(chunks()))))
-
     def _finish(self, what: str, look: Callable[[], Any]) -> None:
         """Wait for a job on the server. No error here is a `NoAnswer`, which would start the job again."""
-        deadline = time.monotonic() + JOB_TIMEOUT
-        while time.monotonic() < deadline:
+
+        def is_complete() -> bool:
             with suppress(NoAnswer):
-                if (job := self._once(look)).status == "completed":
-                    return
-                if job.status == "failed":
+                if (job := self._once(look)).status == "failed":
                     reason = self._clean(str(getattr(job, "error", None) or "it gives no reason"))
                     raise CoherenceError(f"the {what} failed in Label Studio at {self.url}: {reason:.300}")
-            time.sleep(POLL)
-        raise CoherenceError(
-            f"Label Studio at {self.url} has not finished the {what} in {JOB_TIMEOUT:.0f} s; "
-            "run the same command again later"
-        )
+                return bool(job.status == "completed")
+            return False
+
+        if not server.wait_until(is_complete, JOB_TIMEOUT, POLL):
+            raise CoherenceError(
+                f"Label Studio at {self.url} has not finished the {what} in {JOB_TIMEOUT:.0f} s; "
+                "run the same command again later"
+            )
 
     def _pages(self, fetch: Callable[[int], Any], total: str) -> list[Any]:
         """Page by page up to the stated total: the SDK's own pager takes a failed page for the end."""
         found: list[Any] = []
         page = 1
         while True:
-            pager = self._repeated(lambda: fetch(page))  # noqa: B023
+            pager = self._repeated(partial(fetch, page))
             found += pager.items or ()
             if not pager.items or len(found) >= getattr(pager.response, total):
                 return found
@@ -203,14 +236,17 @@ class Client:
 
     def _repeated(self, request: Callable[[], T]) -> T:
         """For a request that does no harm if it arrives twice."""
-        for pause in PAUSES:
-            try:
-                return self._once(request)
-            except NoAnswer:
-                time.sleep(pause)
-        return self._once(request)
+        return retrying()(lambda: self._once(request))
 
     def _once(self, request: Callable[[], T]) -> T:
+        """A refused request has had no effect. The SDK renews a token by our clock, which may be behind."""
+        try:
+            return self._explained(request)
+        except TokenRefused:
+            self._explained(lambda: self._sdk.get_auth_headers(refresh=True))
+            return self._explained(request)
+
+    def _explained(self, request: Callable[[], T]) -> T:
         # Always `from None`: a library's own error may quote the request, and the token with it.
         try:
             return request()
@@ -232,9 +268,33 @@ class Client:
                 f"{self.url} refused the token ({said}). Set LABEL_STUDIO_API_KEY to a personal access token "
                 "from Account & Settings"
             )
+        if status == 413:
+            return TooLarge(f"{self.url} takes no request of this size ({said}); have its limit raised")
         if status == 404 or status < 400:
             return NotFound(f"{self.url} does not answer as Label Studio does ({said}); check the address")
         return CoherenceError(f"Label Studio at {self.url} refused the request ({said})")
+
+    def _refuse_moved(self, response: httpx.Response) -> None:
+        """A redirect to another address turns a POST into a GET, which fails or does nothing."""
+        asked = response.request.url
+        if response.status_code == 400 and asked.scheme == "http" and b"HTTPS" in response.read():
+            target = asked.copy_with(scheme="https")  # as nginx and Apache answer on a port for HTTPS
+        elif response.has_redirect_location:
+            target = asked.join(response.headers["Location"])
+        else:
+            return
+        if (target.scheme, target.netloc) == (asked.scheme, asked.netloc):
+            if response.request.method == "GET" or response.status_code in (307, 308):
+                return
+        elif "/download" in asked.path:  # a snapshot may be kept in cloud storage
+            return
+        route = asked.path.removeprefix(httpx.URL(self.url).path.rstrip("/")).rstrip("/")
+        moved = str(target.copy_with(query=None, userinfo=b"")).rstrip("/")
+        if moved.endswith(route) and (address := moved.removesuffix(route)) != self.url:
+            raise CoherenceError(
+                f"Label Studio is at {address}, not {self.url}; set LABEL_STUDIO_URL to that"
+            )
+        raise CoherenceError(f"{self.url} sends requests on to {moved}; check LABEL_STUDIO_URL")
 
     def _clean(self, text: str) -> str:
         return text.replace(self._token, "<token>")
@@ -249,6 +309,5 @@ def _is_address(url: str) -> bool:
 
 
 def _project(found: Any) -> Project:
-    return Project(
-        found.id, found.title, found.label_config, found.task_number or 0, found.maximum_annotations
-    )
+    tasks, created = found.task_number or 0, found.created_at.astimezone(UTC).isoformat()
+    return Project(found.id, found.title, found.label_config, tasks, found.maximum_annotations, created)

@@ -2,37 +2,35 @@
 
 import html
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import ceil
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, Generic
 
-from coherence.annotation.annotations import is_default
+from coherence.annotation.judgements import is_default
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.payload import Options as LabelOptions
-from coherence.data.formats.label_studio.results import COLUMNS, DEFAULT
+from coherence.data.formats.label_studio.codec import COLUMNS, DEFAULT, LABEL, LabelsByOption
 from coherence.errors import CoherenceError
 from coherence.schemas.examples import Example, Turn, speaker_and_text, text_of
-from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, NOT_ENTAILMENT
-from coherence.tasks.base import TASKS, E, FreeText, Options, Task
+from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, NOT_ENTAILMENT, Label
+from coherence.tasks.base import E, Task
 from coherence.tasks.choice import ChoiceExample
-from coherence.tasks.spans import MAX_UNITS
+from coherence.tasks.qa import References
 
+MOST_UNITS = 500
+"""The rows of the grid in `page.css`."""
 _KEYS = "1234567890qwertyiopasdfghjklzxcvbnm"  # u is Label Studio's own
 _JUMP_KEYS = "bcgijkopqtuvwxyz"  # with Alt, the other letters and the digits are taken, some by the browser
 _MODIFIERS = ("", "shift+", "alt+shift+")
 _CLASSES_WITH_KEYS = 10
-_YELLOW = "differs-"
-_NO_DRAFTS = "Submit before you leave: Label Studio saves no more drafts of this example."
 
 
-def layout(name: str) -> str:
+def layout(name: str) -> Path:
     """A file of `schemas/label-studio/`, which lies inside an installed package and beside a checkout."""
     package = Path(__file__).parents[2]
     installed = package / "_label_studio"
-    folder = installed if installed.is_dir() else package.parent / "schemas" / "label-studio"
-    return (folder / name).read_text(encoding="utf-8")
+    return (installed if installed.is_dir() else package.parent / "schemas" / "label-studio") / name
 
 
 def as_text(text: str) -> str:
@@ -46,26 +44,62 @@ def _unit(unit: str | Turn, classes: str = "") -> str:
     return f'<span class="unit{classes}">{name}<span dir="auto">{as_text(text)}</span></span>'
 
 
+def _when(state: str, control: str, inner: str, values: Iterable[str] = (), classes: str = "") -> str:
+    """A part of a config that applies while a control, or one of these values of it, is in that state."""
+    listed = f' whenChoiceValue="{joined}"' if (joined := ",".join(values)) else ""
+    condition = f'visibleWhen="choice-{state}" whenTagName="{control}"{listed}'
+    return f'<View className="{classes}" {condition}>{inner}</View>'
+
+
+def _guard(name: str, message: str, column: str, values: Iterable[str] = ()) -> str:
+    """Refuses a submission while the column lacks a tick, by requiring a field that nobody can fill in.
+
+    The checkboxes are the text, so they are always shown, and cannot themselves be required only at times.
+    """
+    field = f'<TextArea name="{name}" toName="question" required="true" requiredMessage="{message}"/>'
+    return _when("unselected", column, field, values, "guard incomplete")
+
+
 class Page(ABC, Generic[E]):
     def __init__(self, task: Task[E]) -> None:
         self.task = task
 
-    def config(self, *, has_old_tasks: bool = False) -> str:
-        """Tasks of release 0.1 do not mark their yellow sentences, so there any tick must do."""
-        name, prefix = str(self.task.labelling_page), "" if has_old_tasks else _YELLOW
-        config = layout("page.xml").replace("<Controls/>", layout(f"{name}.xml").strip())
-        config = config.format(
-            page=name, no_drafts=_NO_DRAFTS, yellow=",".join(f"{prefix}{i}" for i in range(MAX_UNITS))
+    def config(self, pages: Iterable[Fields] = ()) -> str:
+        """The labelling config of a project whose tasks have these pages."""
+        page, controls, style = (
+            layout(name).read_text(encoding="utf-8")
+            for name in ("page.xml", f"{self.task.kind}.xml", "page.css")
         )
-        return config.replace("<Style/>", f"<Style>\n{layout('page.css')}</Style>")
+        config = page.format(page=self.task.kind).replace("<Controls/>", controls.strip())
+        config = config.replace("<Guards/>", "\n".join(self.guards(pages)))
+        return config.replace("<Style/>", f"<Style>\n{style}</Style>")
+
+    def guards(self, pages: Iterable[Fields]) -> Iterator[str]:
+        """The rules for ticks. They must refuse just what `Payload.decode` does."""
+        guard = _guard("guard", "Tick the lines that are the evidence.", COLUMNS[0])
+        for column in COLUMNS[1:]:
+            guard = _when("unselected", column, guard)
+        yield guard
+
+    def check(self, example: E) -> None:
+        """Refuse an example that the page cannot ask about."""
+        if example.size > MOST_UNITS:
+            raise CoherenceError(
+                f"example {example.id!r} has {example.size:,} units, and a page shows at most {MOST_UNITS}; "
+                "split it, or use larger units"
+            )
 
     @abstractmethod
-    def labels(self, example: E) -> LabelOptions:
+    def labels(self, example: E) -> LabelsByOption:
         """The label behind each option."""
 
     def stored(self, label: Any) -> Any:
         """A label as a file has it."""
         return label
+
+    def label_of(self, answer: Label) -> Label:
+        """A model's answer as a label."""
+        return answer
 
     def options(self, example: E) -> list[Fields]:
         return [
@@ -92,7 +126,6 @@ class Page(ABC, Generic[E]):
     def data(self, example: E, notice: str) -> Fields:
         """The task's keys. All have a prefix: an export overwrites a key that is named like its own."""
         options = self.options(example)
-        keys = [key for key in _KEYS if all(key != option.get("hotkey") for option in options)]
         data = {
             "coherence_id": example.id,
             "coherence_text": self.summary(example),
@@ -100,10 +133,13 @@ class Page(ABC, Generic[E]):
             "coherence_notice": f"<div>{notice}</div>",
             "coherence_label": options,
         }
-        rows = self.rows(example)
-        for column, modifier in zip(COLUMNS, _MODIFIERS, strict=True):
-            data[f"coherence_{column}"] = _checkboxes(rows, keys, modifier)
-        return data
+        return data | self.checkboxes(example, options)
+
+    def checkboxes(self, example: E, options: Sequence[Fields]) -> Fields:
+        """The page's three columns. They take the keys that the label's options leave free."""
+        keys = [key for key in _KEYS if all(key != option.get("hotkey") for option in options)]
+        rows, columns = self.rows(example), zip(COLUMNS, _MODIFIERS, strict=True)
+        return {f"coherence_{column}": _checkboxes(rows, keys, modifier) for column, modifier in columns}
 
 
 def _checkboxes(rows: Sequence[str], keys: Sequence[str], modifier: str) -> list[Fields]:
@@ -130,7 +166,7 @@ def _with_jump_keys(rows: Sequence[str], first: int) -> list[str]:
 
 
 class _TextPage(Page[Example]):
-    def labels(self, example: Example) -> LabelOptions:
+    def labels(self, example: Example) -> LabelsByOption:
         return {label: label for label in self.task.output.names}
 
     def caption(self, label: str) -> str:
@@ -157,7 +193,7 @@ class _TextPage(Page[Example]):
 class _OpenClassPage(_TextPage):
     """The classes are the user's own, so their names can be neither option values nor hotkeys."""
 
-    def labels(self, example: Example) -> LabelOptions:
+    def labels(self, example: Example) -> LabelsByOption:
         names = enumerate(self.task.output.names, start=1)
         return {DEFAULT if is_default(example, name) else f"class-{number}": name for number, name in names}
 
@@ -181,11 +217,14 @@ class _OpenClassPage(_TextPage):
 class _AnswerPage(_TextPage):
     """The answer is typed. The one option says that there is none."""
 
-    def labels(self, example: Example) -> LabelOptions:
+    def labels(self, example: Example) -> LabelsByOption:
         return {DEFAULT: []}
 
     def stored(self, label: Any) -> list[str]:
         return list(dict.fromkeys(label.texts))
+
+    def label_of(self, answer: Label) -> Label:
+        return answer if isinstance(answer, References) else References([str(answer)])
 
     def caption(self, label: Any) -> str:
         return f"<bdi>{as_text(label)}</bdi>" if label.texts else "No answer"
@@ -194,8 +233,43 @@ class _AnswerPage(_TextPage):
         return [{"value": DEFAULT, "html": "No answer", "hotkey": "n"}]
 
 
-class _OptionPage(Page[ChoiceExample]):
-    def labels(self, example: ChoiceExample) -> LabelOptions:
+class _StoryPage(Page[ChoiceExample]):
+    """Each alternative must reach a sentence of the chosen story that no other story has in that place.
+
+    A guard can test only a checkbox's value, so that says whose sentences in the row are unique: `differs-3`
+    if all are, and `differs-3-AC` if those of stories A and C are. The checkbox submits its alias, the index.
+    """
+
+    def check(self, example: ChoiceExample) -> None:
+        super().check(example)
+        possible = {letter for row in _unique_sentences(example) for letter in row}
+        for letter, index in self.labels(example).items():
+            if letter not in possible and example.label in (None, index):
+                raise CoherenceError(
+                    f"example {example.id!r}: story {letter} shares each of its sentences with another "
+                    "story, so no evidence can show that it is the plausible one. Split the example into "
+                    "pairs of stories, or leave it out"
+                )
+
+    def guards(self, pages: Iterable[Fields]) -> Iterator[str]:
+        yield from super().guards(())
+        pages = list(pages)
+        letters = sorted({option["value"] for page in pages for option in page["coherence_label"]})
+        values = sorted({box["value"] for page in pages for box in page["coherence_evidence"]})
+        for column in COLUMNS:
+            by_story = "".join(
+                _when("selected", LABEL, self._guard(letter, column, values), [letter]) for letter in letters
+            )
+            in_every_story = (f"differs-{index}" for index in range(MOST_UNITS))
+            yield _when("selected", column, _when("unselected", column, by_story, in_every_story))
+
+    def _guard(self, letter: str, column: str, values: Sequence[str]) -> str:
+        message = f"Each set of ticks needs a row that is highlighted in story {letter}."
+        return _guard(
+            f"guard_{column}_{letter}", message, column, [v for v in values if letter in v] or ["-"]
+        )
+
+    def labels(self, example: ChoiceExample) -> LabelsByOption:
         if len(example.stories) > len(ascii_uppercase):
             raise CoherenceError(
                 f"example {example.id!r} has more than the 26 stories that the page can show"
@@ -209,44 +283,48 @@ class _OptionPage(Page[ChoiceExample]):
         return "<p>Which story is plausible?</p>"
 
     def rows(self, example: ChoiceExample) -> list[str]:
-        by_unit = zip(
-            zip(*example.stories, strict=True), zip(*example.normalised_stories(), strict=True), strict=True
-        )
         return [
-            "".join(_unit(unit, " differs" if read.count(read[0]) < len(read) else "") for unit in units)
-            for units, read in by_unit
+            "".join(
+                _unit(story[index], " differs" * (letter in unique))
+                for letter, story in zip(ascii_uppercase, example.stories, strict=False)
+            )
+            for index, unique in enumerate(_unique_sentences(example))
         ]
 
     def summary(self, example: ChoiceExample) -> str:
         return text_of(example.stories[0][0])
 
-    def data(self, example: ChoiceExample, notice: str) -> Fields:
-        """The page finds a yellow sentence by its value, and submits its alias, the index."""
-        data = super().data(example, notice)
-        for index, units in enumerate(zip(*example.normalised_stories(), strict=True)):
-            for column in COLUMNS if units.count(units[0]) < len(units) else ():
-                data[f"coherence_{column}"][index] |= {"value": f"{_YELLOW}{index}", "alias": str(index)}
-        return data
+    def checkboxes(self, example: ChoiceExample, options: Sequence[Fields]) -> Fields:
+        columns = super().checkboxes(example, options)
+        for index, unique in enumerate(_unique_sentences(example)):
+            value = f"differs-{index}" + f"-{unique}" * (len(unique) < len(example.stories))
+            for boxes in columns.values() if unique else ():
+                boxes[index] |= {"value": value, "alias": str(index)}
+        return columns
 
 
-def _kinds_with_a_page() -> dict[str, str]:
-    return {
-        kind: task.labelling_page for kind, task in sorted(TASKS.items(), reverse=True) if task.labelling_page
-    }
+def _unique_sentences(example: ChoiceExample) -> list[str]:
+    """For each row, the letters of the stories whose sentence no other has."""
+    return [
+        "".join(letter for letter, unit in zip(ascii_uppercase, row, strict=False) if row.count(unit) == 1)
+        for row in zip(*example.normalised_stories(), strict=True)
+    ]
+
+
+_PAGES: dict[str, type[Page[Any]]] = {
+    "entailment": _TextPage,
+    "choice": _StoryPage,
+    "classification": _OpenClassPage,
+    "qa": _AnswerPage,
+}
 
 
 def page_for(task: Task[Any]) -> Page[Any]:
-    if task.labelling_page is None:
-        kinds = ", ".join(_kinds_with_a_page())
-        raise CoherenceError(f"there is no labelling page for {task.kind} data, only for {kinds}")
-    if isinstance(task.output, Options):
-        return _OptionPage(task)
-    if isinstance(task.output, FreeText):
-        return _AnswerPage(task)
-    return (_OpenClassPage if task.has_open_classes else _TextPage)(task)
+    if task.kind not in _PAGES:
+        raise CoherenceError(f"there is no labelling page for {task.kind} data, only for {', '.join(_PAGES)}")
+    return _PAGES[task.kind](task)
 
 
 def task_of(config: str) -> str | None:
     """The task whose page a project has, if it has one of ours."""
-    pages = _kinds_with_a_page().items()
-    return next((kind for kind, page in pages if f'className="coherence {page}"' in config), None)
+    return next((kind for kind in _PAGES if f'className="coherence {kind}"' in config), None)

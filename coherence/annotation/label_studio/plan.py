@@ -1,15 +1,76 @@
-"""What must change for a project to hold a file's examples, each once. Pure, no I/O."""
+"""What a project holds, and what must change for it to hold a file's examples, each once. Pure."""
 
 import json
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import NamedTuple, TypeAlias
 
-from coherence.annotation.label_studio.listing import Listing, ServerTask, current, derived_in
 from coherence.annotation.label_studio.tasks import NewTask
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.export import origin
-from coherence.data.formats.label_studio.payload import KEY, Correction, Derived, Payload
+from coherence.data.formats.label_studio.codec import KEY, Correction, Derived, Payload
+from coherence.data.formats.label_studio.export import was_made_on
+from coherence.schemas.examples import Example
+from coherence.tasks import parse_example
+
+
+class ServerTask(NamedTuple):
+    """A task on the server that `push` created."""
+
+    id: int
+    page: Fields
+    payload: Payload
+    touched: bool
+    """Whether anyone has annotated or skipped it, or begun to."""
+
+
+Listing: TypeAlias = dict[str, list[ServerTask]]
+"""By example, its tasks, oldest first."""
+
+
+def by_example(tasks: Iterable[Fields]) -> Listing:
+    found: Listing = {}
+    for task in sorted(tasks, key=lambda task: task["id"]):
+        if payload := Payload.unpack(task["data"]):
+            page = {key: value for key, value in task["data"].items() if key != KEY}
+            found.setdefault(payload.id, []).append(ServerTask(task["id"], page, payload, task["touched"]))
+    return found
+
+
+def current(tasks: Sequence[ServerTask]) -> ServerTask:
+    """The task that stands for an example. Of duplicates, one that has been worked on is preferred."""
+    copies = list(takewhile(lambda task: task.payload.text == tasks[-1].payload.text, reversed(tasks)))
+    return next((task for task in copies if task.touched), copies[0])
+
+
+def surplus(on_server: Listing) -> list[int]:
+    """Replaced tasks and second copies. Only those that nobody has worked on."""
+    return [
+        task.id
+        for versions in on_server.values()
+        for task in versions
+        if not task.touched and task is not current(versions)
+    ]
+
+
+def derived_in(on_server: Listing) -> dict[str, Derived]:
+    carried = (derived for versions in on_server.values() for derived in current(versions).payload.derived)
+    return {derived.id: derived for derived in carried if derived.id not in on_server}
+
+
+def examples_in(on_server: Listing) -> list[Example]:
+    """The project's examples, in order."""
+    payloads = [current(versions).payload for versions in on_server.values()]
+    entries: list[Payload | Derived] = [*payloads, *derived_in(on_server).values()]
+    return [parse_example(entry.example) for entry in sorted(entries, key=lambda entry: entry.position)]
+
+
+def earlier_texts(on_server: Listing) -> dict[str, str]:
+    """By the digest of any text that an example has had, its id."""
+    payloads = [task.payload for versions in on_server.values() for task in versions]
+    entries: list[Payload | Derived] = [*derived_in(on_server).values(), *payloads]
+    return {text: entry.id for entry in entries for text in (*entry.earlier_texts, entry.text)}
 
 
 @dataclass
@@ -44,6 +105,7 @@ def plan(
     reannotate: bool,
     correct: Corrector | None = None,
     derived: Mapping[str, Fields] | None = None,
+    project_created: str | None = None,
 ) -> Plan:
     """Only a typo fix edits a page. Otherwise it is replaced, since someone may have the old one open."""
     now = {name: current(versions) for name, versions in on_server.items()}
@@ -65,6 +127,7 @@ def plan(
             continue
         payload = payload.model_copy(update={"position": position, "earlier_texts": earlier})
         if versions:
+            payload.example = _without_pulled_annotations(payload.example, versions, project_created)
             _revise(NewTask(page, payload), versions, todo, edited, reannotate, correct)
         else:
             todo.create.append(NewTask(page, payload))
@@ -73,11 +136,11 @@ def plan(
     replaced = {task.payload.id for task in todo.create} | {*todo.derived}
     kept = {task.id: NewTask(task.page, task.payload) for name, task in now.items() if name not in replaced}
     kept = {id: edited.get(id, task) for id, task in kept.items()}
-    cargo = _distribute(carried.values(), [task.payload for task in (*todo.create, *kept.values())])
+    by_carrier = _distribute(carried.values(), [task.payload for task in (*todo.create, *kept.values())])
     for task in todo.create:
-        task.payload.derived = cargo.get(task.payload.id, [])
+        task.payload.derived = by_carrier.get(task.payload.id, [])
     for id, (page, payload) in kept.items():
-        if _content(payload.derived) != _content(entries := cargo.get(payload.id, [])):
+        if _content(payload.derived) != _content(entries := by_carrier.get(payload.id, [])):
             edited[id] = NewTask(page, payload.model_copy(update={"derived": entries}))
     todo.update = {id: page | {KEY: payload.pack()} for id, (page, payload) in edited.items()}
     return todo
@@ -93,7 +156,6 @@ def _revise(
 ) -> None:
     """Plan for an example that already has a task."""
     (page, payload), old, name = new, current(versions), new.payload.id
-    payload.example = _without_pulled_annotations(payload.example, {task.id for task in versions})
     is_retyped = payload.text != old.payload.text
     shown = ("text", "labels", "purpose", "round", "saw", "prefill")
     same_page = page == old.page and all(getattr(payload, key) == getattr(old.payload, key) for key in shown)
@@ -143,11 +205,11 @@ def _distribute(derived: Iterable[Derived], carriers: Sequence[Payload]) -> dict
     """By example, the derived ones that its task carries: those just before it, or any after the last."""
     carriers = sorted(carriers, key=lambda payload: payload.position)
     places = [payload.position for payload in carriers]
-    cargo: dict[str, list[Derived]] = {}
+    by_carrier: dict[str, list[Derived]] = {}
     for entry in sorted(derived, key=lambda entry: entry.position):
         carrier = carriers[min(bisect_left(places, entry.position), len(carriers) - 1)]
-        cargo.setdefault(carrier.id, []).append(entry)
-    return cargo
+        by_carrier.setdefault(carrier.id, []).append(entry)
+    return by_carrier
 
 
 def positions(ids: Sequence[str], known: dict[str, float]) -> list[float]:
@@ -170,13 +232,13 @@ def _content(record: object) -> str:
     return json.dumps(record, sort_keys=True)  # as text, because NaN is not equal to itself
 
 
-def _without_pulled_annotations(record: Fields, tasks: set[int]) -> Fields:
+def _without_pulled_annotations(record: Fields, tasks: list[ServerTask], created: str | None) -> Fields:
     """A pulled file may be pushed back. The tasks already have the annotations that came from them."""
     if not record.get("annotations"):
         return record
     others = []
     for annotation in record["annotations"]:
-        if origin(annotation).get("task") not in tasks:
+        if not was_made_on(annotation, {task.id for task in tasks}, created):
             others.append(annotation)
         elif "earlier" in annotation:
             others.append(annotation["earlier"])

@@ -1,22 +1,36 @@
-"""Fetch a project's examples and annotations into a file."""
+"""Fetch a project's examples and annotations: into a file, or to see how far it has got."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
+from typing import TYPE_CHECKING
 
-from coherence.annotation.label_studio.client import Client
-from coherence.annotation.label_studio.combine import combine
-from coherence.data.examples import inspect
+from coherence.annotation.label_studio.client import Client, Project
+from coherence.annotation.label_studio.pages import task_of
+from coherence.annotation.label_studio.pulled_file import OtherFile, update
 from coherence.data.formats import native
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.export import Collected, Overwritten, collect, link, origin
-from coherence.data.formats.label_studio.submissions import from_task
+from coherence.data.formats.label_studio.export import (
+    Collected,
+    Overwritten,
+    Submission,
+    collect,
+    from_task,
+    link,
+    origin,
+)
+from coherence.data.reader import inspect
 from coherence.data.records import refuse
 from coherence.errors import CoherenceError, count, warn
-from coherence.io.output import locked, write_records, writing
-from coherence.options.settings import Settings
-from coherence.reporting.display import Result
+from coherence.io.output import Output, locked, write_records, writing
+from coherence.options.reading import ReadingOptions
+from coherence.reporting.display import Block, Result, Table, frame
 from coherence.schemas.examples import Example
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(repr=False)
@@ -69,19 +83,27 @@ class Pulled(Result):
             yield f"Overwritten: {len(found.overwritten):,}, of which {len(self.recovered):,} recovered"
 
 
-def fetch(client: Client, project: int) -> Collected:
-    tasks, names = client.export(project), client.names()
-    return collect(from_task(task, names) for task in tasks)
+def _fetch(client: Client, project: Project) -> Collected:
+    tasks, names = client.export(project.id), client.names()
+    return collect((from_task(task, names) for task in tasks), project.created)
 
 
-def pull_project(client: Client, project: int, path: Path) -> Pulled:
-    client.project(project)
-    found = fetch(client, project)
+def pull_project(client: Client, project: int, output: Output) -> Pulled:
+    """A file of this project's examples is brought up to date. Any other is an output like all others."""
+    found, path = _fetch(client, client.project(project)), output.path
     if not found.records:
         raise CoherenceError(f"project {project} has no tasks that `coherence studio push` made")
     # Read after the download, which takes a while, so that an edit saved meanwhile is kept.
     with locked(path):
-        records, warnings = combine(_already_in(path), found, path)
+        try:
+            records, warnings = update(_already_in(path), found, path, project)
+        except OtherFile as error:
+            if not output.overwrite:
+                raise CoherenceError(
+                    f"{error}\nNothing was written. Pull into another file, or replace this one with "
+                    "`overwrite=True`"
+                ) from None
+            records, warnings = update([], found, path, project)
         with writing(path) as file:
             write_records(file, records, path.suffix)
     pulled = Pulled(project, client.link(project), path, found, records)
@@ -95,10 +117,123 @@ def _already_in(path: Path) -> list[Example]:
     if not path.is_file() or not path.stat().st_size:
         return []
     try:
-        found = inspect(path, Settings())
+        found = inspect(path, ReadingOptions(), as_stored=True)
         refuse(path, found.problems)
     except CoherenceError as error:
-        raise CoherenceError(f"{error}\nNothing was written; repair it, or pull into another file") from None
+        raise OtherFile(str(error)) from None
     if found.format != native.FORMAT.name:
-        raise CoherenceError(f"{path} is in the {found.format} format, and would be replaced; choose another")
+        raise OtherFile(f"{path} is in the {found.format} format, and not one that a pull wrote")
     return found.examples
+
+
+@dataclass(repr=False)
+class Overview(Result):
+    """The result of `status` with no project."""
+
+    values: Fields
+
+    def to_dict(self) -> Fields:
+        return self.values
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return frame(self.values["projects"])
+
+    def blocks(self) -> Iterator[Block]:
+        found = self.values
+        yield f"{count(len(found['projects']), 'project')} at {found['url']}"
+        if found["projects"]:
+            rows = [
+                [project["title"], str(project["project"]), project["task"], f"{project['tasks']:,}"]
+                for project in found["projects"]
+            ]
+            yield Table(["Title", "Project", "Task", "Tasks"], rows, ruled=True)
+            yield "For progress by annotator, add `project=`"
+
+
+@dataclass(repr=False)
+class Progress(Result):
+    """The result of `status` for a project."""
+
+    values: Fields
+
+    def to_dict(self) -> Fields:
+        return self.values
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return frame({"annotator": name, **counts} for name, counts in self.values["annotators"].items())
+
+    def blocks(self) -> Iterator[Block]:
+        found = self.values
+        yield f"Project {found['project']}, {found['title']}: {found['url']}"
+        yield (
+            f"{found['finished']:,} of {count(found['examples'], 'example')} finished "
+            f"({count(found['needed'], 'annotator')} each); {count(found['drafts'], 'draft')}"
+        )
+        if found["annotators"]:
+            yield ""
+            yield Table(
+                ["Annotator", "Annotated", "Skipped", "Invalid", "Left", "Median time"],
+                [
+                    [
+                        name,
+                        *(str(counts[key]) for key in ("annotated", "skipped", "invalid", "left")),
+                        _time(counts["median_seconds"]),
+                    ]
+                    for name, counts in found["annotators"].items()
+                ],
+                ruled=True,
+            )
+
+
+def overview(client: Client) -> Overview:
+    ours = [(project, task) for project in client.projects() if (task := task_of(project.config))]
+    return Overview(
+        {
+            "url": client.url,
+            "projects": [
+                {"project": p.id, "title": p.title, "task": task, "tasks": p.tasks} for p, task in ours
+            ],
+        }
+    )
+
+
+def progress(client: Client, id: int) -> Progress:
+    project = client.project(id)
+    found = _fetch(client, project)
+    for warning in found.warnings(client.link(id)):
+        warn(warning)
+    invalid = Counter(entry.annotator for entry in found.invalid)
+    by_example = Counter(name for name, _ in found.used)
+    unfinished = {name for name in found.payloads if by_example[name] < project.annotators}
+    done = {(name, submission.annotator) for name, submission in found.used} | found.skipped
+    people = {}
+    by_annotator: defaultdict[str, list[Submission]] = defaultdict(list)
+    for _, submission in found.used:
+        by_annotator[submission.annotator].append(submission)
+    for name in sorted({*by_annotator, *invalid, *found.skips}):
+        submissions = by_annotator[name]
+        seconds = [entry.seconds for entry in submissions if entry.seconds]
+        people[name] = {
+            "annotated": len(submissions),
+            "skipped": found.skips[name],
+            "invalid": invalid[name],
+            "left": sum((example, name) not in done for example in unfinished),
+            "median_seconds": median(seconds) if seconds else None,
+        }
+    return Progress(
+        {
+            "project": id,
+            "title": project.title,
+            "url": client.link(id),
+            "examples": len(found.payloads),
+            "derived": len(found.records) - len(found.payloads),
+            "needed": project.annotators,
+            "finished": sum(n >= project.annotators for n in by_example.values()),
+            "drafts": found.drafts,
+            "annotators": people,
+        }
+    )
+
+
+def _time(seconds: float | None) -> str:
+    return "-" if seconds is None else f"{seconds:.0f} s"

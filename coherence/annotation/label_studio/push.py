@@ -5,20 +5,27 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from coherence.annotation import merge
+from coherence.annotation.judgements import text_digest
 from coherence.annotation.label_studio import projects
 from coherence.annotation.label_studio.client import Client, Project
-from coherence.annotation.label_studio.edits import corrections, with_project_ids
-from coherence.annotation.label_studio.listing import Listing, ServerTask, earlier_texts, examples_in
 from coherence.annotation.label_studio.pages import Page, page_for
-from coherence.annotation.label_studio.plan import Plan, plan
-from coherence.annotation.label_studio.suggestions import suggest
-from coherence.annotation.label_studio.tasks import Presentation, new_task, with_derived_evidence
-from coherence.annotation.label_studio.upload import listing_of, upload
+from coherence.annotation.label_studio.plan import (
+    Listing,
+    Plan,
+    ServerTask,
+    current,
+    earlier_texts,
+    examples_in,
+    plan,
+)
+from coherence.annotation.label_studio.rows import typo_fixes, with_project_ids
+from coherence.annotation.label_studio.tasks import Presentation, new_task, suggest, with_derived_evidence
+from coherence.annotation.merge import disputed
+from coherence.data.dataset import Dataset
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.payload import Correction, Payload, Purpose
+from coherence.data.formats.label_studio.codec import Correction, Payload, Purpose
 from coherence.errors import CoherenceError, count, note, some, warn
-from coherence.options.settings import Settings
+from coherence.options.annotation import PushOptions
 from coherence.reporting.display import Result
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import label_key
@@ -26,22 +33,7 @@ from coherence.scoring.run import Run
 from coherence.tasks import parse_example, task_for
 from coherence.tasks.base import Task
 
-
-@dataclass(frozen=True)
-class PushOptions:
-    project: int | None = None
-    title: str = ""
-    is_default_title: bool = False
-    annotators: int | None = None
-    purpose: Purpose = "annotation"
-    three_way: bool = False
-    show_label: bool = False
-    suggest: Run | None = None
-    reannotate: bool = False
-    keep_annotations: bool = False
-    only_needed: bool = False
-    labels: Sequence[str] = ()
-    match: str | None = None
+_REMEMBERED = ("only_needed", "show_label")
 
 
 @dataclass(repr=False)
@@ -77,92 +69,100 @@ class Pushed(Result):
         yield f"Annotate at {self.url}?labeling=1"
 
 
-def push_examples(client: Client, examples: Sequence[Example], options: PushOptions) -> Pushed:
-    page_for(task_for(examples))  # refuses a task that has none
-    chosen = _choose(examples, options)
-    project, on_server, title = _find_project(client, examples, options)
-    page = _page(examples, project, on_server, options)
-    suggestions = suggest(options.suggest, chosen, page.task, options.show_label) if options.suggest else {}
-    if options.purpose == "annotation" and on_server:
-        renamed = with_project_ids(page.task, chosen, examples_in(on_server), earlier_texts(on_server))
+def push_examples(client: Client, dataset: Dataset, options: PushOptions, run: Run | None) -> Pushed:
+    """`run` is a model's, to suggest answers from."""
+    page_for(dataset.task)  # refuses a task that has none
+    project, on_server, title = projects.find(client, dataset, options)
+    purpose = _purpose(project, on_server, options, run)
+    before = projects.remembered(project, on_server)
+    given = options.model_dump(include={*_REMEMBERED}, exclude_none=True)
+    switches = [name for name in _REMEMBERED if given.get(name, name in before)]
+    page = _page(dataset, project, on_server, options)
+
+    chosen = _choose(dataset, purpose, options)
+    suggested = suggest(run, chosen, page, "show_label" in switches) if run else {}
+    if project and purpose == "annotation":
+        renamed = _with_project_ids(dataset, project, on_server)
         ids = {old.id: new.id for old, new in zip(chosen, renamed, strict=True)}
-        chosen, suggestions = renamed, {ids[name]: answer for name, answer in suggestions.items()}
-        if moved := sum(old != new for old, new in ids.items()):
-            note(f"The ids are row numbers, so rows were matched by text; {moved:,} have another id there")
-    how = Presentation(page, options.purpose, options.show_label, suggestions)
+        chosen, suggested = renamed, {ids[name]: answer for name, answer in suggested.items()}
+    pushed = {name: current(versions).payload for name, versions in on_server.items()}
+    for example in chosen:
+        if (old := pushed.get(example.id)) is None or old.text != text_digest(page.task, example):
+            page.check(example)
+        elif not run and old.prefill and "suggestion" in old.saw:
+            suggested[example.id] = old.prefill
+    how = Presentation(page, purpose, "show_label" in switches, suggested)
     tasks = [new_task(example, how) for example in chosen]
-    derived = _derived(chosen, on_server) if options.only_needed else {}
+    derived = _derived(chosen, on_server) if "only_needed" in switches else {}
 
-    annotators = options.annotators or (2 if how.purpose == "annotation" else 1)
-    if project is None:
-        project = projects.create(client, title, projects.settings(page.config(), annotators))
-    else:
-        projects.update(client, project, page, annotators, options.annotators)
-    correct = partial(_correction, client, page.task) if options.keep_annotations else None
-    make_plan = partial(plan, tasks, reannotate=options.reannotate, correct=correct, derived=derived)
-    done = upload(client, project, on_server, make_plan)
-    for warning in _warnings(done, options):
-        warn(warning)
-    return Pushed(project.id, project.title, client.link(project.id), done)
-
-
-def _find_project(
-    client: Client, examples: Sequence[Example], options: PushOptions
-) -> tuple[Project | None, Listing, str]:
-    """The project if it exists, what it holds, and its title."""
-    if options.project is not None:
-        project: Project | None = client.project(options.project)
-    elif options.is_default_title:
-        return projects.of_study(client, options.title, examples, options.purpose)
-    else:
-        projects.check_title(options.title)
-        project = projects.by_title(client, options.title)
     if project:
-        projects.check_page(project, examples[0].task)
-    return project, listing_of(client, project), options.title
+        on_server = projects.with_todays_checkboxes(client, project, on_server, page)
+    old_pages = (task.page for versions in on_server.values() for task in versions)
+    config = page.config([*old_pages, *(task.page for task in tasks)])
+    usual = project.annotators if project and project.tasks else 2 if purpose == "annotation" else 1
+    project = projects.set_up(client, project, title, config, switches, options.annotators or usual)
+    make_plan = partial(
+        plan,
+        tasks,
+        reannotate=options.reannotate,
+        correct=partial(_correction, client, page.task) if options.keep_annotations else None,
+        derived=derived,
+        project_created=project.created,
+    )
+    todo = make_plan(on_server)
+    projects.upload(client, project, on_server, todo, make_plan)
+    for warning in _warnings(todo, options):
+        warn(warning)
+    return Pushed(project.id, project.title, client.link(project.id), todo)
 
 
-def _choose(examples: Sequence[Example], options: PushOptions) -> Sequence[Example]:
-    if options.purpose == "adjudication":
-        chosen, lack = (
-            merge.disputed(examples, options.match),
-            "no annotators disagree, so there is nothing to adjudicate",
+def _purpose(project: Project | None, on_server: Listing, options: PushOptions, run: Run | None) -> Purpose:
+    """A project keeps the purpose of its first push."""
+    asked: Purpose | None = "annotation" if run or options.only_needed else options.purpose
+    if project and (purpose := projects.purpose_of(on_server)):
+        if asked in (None, purpose):
+            return purpose
+        raise CoherenceError(
+            f"project {project.id} is for {purpose}; push for {asked} to another with `title=`"
         )
-    elif options.purpose == "review":
-        chosen = [example for example in examples if example.annotated or example.annotations]
-        lack = "no example is annotated, so there is nothing to review"
-    else:
-        chosen, lack = list(examples), "there are no examples"
-    if not chosen:
-        raise CoherenceError(lack)
+    return asked or "annotation"
+
+
+def _choose(dataset: Dataset, purpose: Purpose, options: PushOptions) -> Sequence[Example]:
+    chosen = dataset.examples
+    if purpose == "adjudication" and not (chosen := disputed(chosen, dataset.task)):
+        raise CoherenceError("no annotators disagree, so there is nothing to adjudicate")
+    if purpose == "review" and not (chosen := [e for e in chosen if e.annotated or e.annotations]):
+        raise CoherenceError("no example is annotated, so there is nothing to review")
     if options.show_label and all(example.label is None for example in chosen):
-        raise CoherenceError("no example has a label for --show-label to show")
+        raise CoherenceError("no example has a label for `show_label=True` to show")
     return chosen
 
 
-def _page(
-    examples: Sequence[Example], project: Project | None, on_server: Listing, options: PushOptions
-) -> Page[Any]:
+def _with_project_ids(dataset: Dataset, project: Project, on_server: Listing) -> list[Example]:
+    rows, known, numbered = dataset.examples, examples_in(on_server), projects.has_row_numbers(dataset)
+    texts = earlier_texts(on_server)
+    renamed = with_project_ids(dataset.task, rows, known, texts, numbered=numbered, project=project.id)
+    if moved := sum(old.id != new.id for old, new in zip(rows, renamed, strict=True)):
+        note(f"The ids are row numbers, so rows were matched by text; {moved:,} have another id there")
+    return renamed
+
+
+def _page(dataset: Dataset, project: Project | None, on_server: Listing, options: PushOptions) -> Page[Any]:
     """Data that leaves its labels open, such as data with none yet, follows the project."""
-    task = task_for(examples)
+    task, examples = dataset.task, dataset.examples
     newest = max((versions[-1] for versions in on_server.values()), key=lambda task: task.id, default=None)
     offered = [str(label) for label in newest.payload.labels.values()] if newest else []
-    if project and newest and newest.payload.purpose != options.purpose:
-        raise CoherenceError(
-            f"project {project.id} is for {newest.payload.purpose}; push for {options.purpose} to another "
-            "with --title"
-        )
     if options.labels and not task.has_open_classes:
-        raise CoherenceError(f"--labels names the classes of classification data, and this is {task.kind}")
+        raise CoherenceError(f"`labels=` names the classes of classification data, and this is {task.kind}")
     follows = task.ways and offered and not any(example.label_sets() for example in examples)
-    ways = 3 if options.three_way else len(offered) if follows else None
+    ways = dataset.settings.ways or (len(offered) if follows else None)
     given = [a.label for example in examples for a in example.annotations or () if a.label is not None]
-    classes = {label_key(name): name for name in (*given, *offered, *options.labels)}.values()
-    task = task_for(
-        examples, Settings.of(ways=ways, labels=[*classes] or None if task.has_open_classes else None)
-    )
+    classes = {label_key(name): name for name in (*given, *offered, *(options.labels or ()))}.values()
+    labels = [*classes] or None if task.has_open_classes else None
+    task = task_for(examples, dataset.settings.updated(ways=ways, labels=labels))
     if task.has_open_classes and len(task.output.names) < 2:
-        raise CoherenceError("the data has fewer than two classes; name them with --labels NAME,NAME,...")
+        raise CoherenceError("the data has fewer than two classes; name them with `labels=`")
     if project and task.ways and offered and task.ways != len(offered):
         _check_replaceable(project, on_server, examples, offered, task.output.names)
     return page_for(task)
@@ -180,13 +180,13 @@ def _check_replaceable(
         return
     raise CoherenceError(
         f"project {project.id} offers the labels {', '.join(old)}, and this data has {', '.join(new)}. "
-        f"{reason}, so push to another with --title"
+        f"{reason}, so push to another with `title=`"
     )
 
 
 def _derived(examples: Sequence[Example], on_server: Listing) -> dict[str, Fields]:
     if not on_server and all(example.label is None for example in examples):
-        raise CoherenceError("--only-needed goes by the gold labels, and no example has one")
+        raise CoherenceError("`only_needed=True` goes by the gold labels, and no example has one")
     derived = {example.id: record for example in examples if (record := with_derived_evidence(example))}
     touched = {name for name, versions in on_server.items() if any(task.touched for task in versions)}
     if not touched and {*on_server, *(example.id for example in examples)} <= derived.keys():
@@ -198,7 +198,7 @@ def _derived(examples: Sequence[Example], on_server: Listing) -> dict[str, Field
 
 
 def _correction(client: Client, task: Task[Any], old: ServerTask, new: Payload) -> Correction | None:
-    changes = corrections(task, parse_example(old.payload.example), parse_example(new.example))
+    changes = typo_fixes(task, parse_example(old.payload.example), parse_example(new.example))
     return Correction(old.payload.text, changes, client.annotation_ids(old.id)) if changes else None
 
 
@@ -207,11 +207,11 @@ def _warnings(done: Plan, options: PushOptions) -> Iterator[str]:
         if options.reannotate:
             then = "The new text is a new task, and the old annotations do not apply to it"
         elif options.keep_annotations:
-            then = "Its units no longer correspond, so the project keeps the old text; pass --reannotate"
+            then = "That is more than a typo, so the project keeps the old text; pass `reannotate=True`"
         else:
             then = (
-                "The project keeps the old text; pass --keep-annotations if you only fixed typos, or "
-                "--reannotate to have the new text annotated afresh"
+                "The project keeps the old text; pass `keep_annotations=True` if you only fixed typos, or "
+                "`reannotate=True` to have the new text annotated afresh"
             )
         yield f"the text changed after it was annotated: {some([repr(n) for n in done.changed], 20)}. {then}"
     if done.frozen:

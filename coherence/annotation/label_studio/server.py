@@ -1,10 +1,13 @@
-"""A Label Studio server on this machine: start it, find it again, stop it."""
+"""A Label Studio server on this machine: install it, start it, find it again, stop it."""
 
 import os
+import re
 import secrets
 import socket
 import subprocess
+import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -15,12 +18,15 @@ import platformdirs
 import psutil
 from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
+from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_fixed
 
-from coherence.annotation.label_studio.install import clean_variables, installed_python
+from coherence.annotation.label_studio.pages import layout
+from coherence.data.named import cache_folder
 from coherence.errors import CoherenceError, note
 from coherence.io.files import reading
 from coherence.io.output import writing
 
+VERSION = "1.23.2"
 HOST = "127.0.0.1"
 DEFAULT_PORT = 8080
 START_WITHIN = 900
@@ -32,6 +38,11 @@ _NO_TELEMETRY = {
     "SENTRY_DSN": "",
     "FRONTEND_SENTRY_DSN": "",
 }
+_INHERITED = re.compile(
+    "PATH|HOME|USER|LOGNAME|LANG|LC_.*|TZ|TMPDIR|TEMP|TMP|(DY)?LD_LIBRARY_PATH"
+    "|SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|USERPROFILE|HOMEDRIVE|HOMEPATH|(LOCAL)?APPDATA"
+)
+"""What any program needs. Label Studio would take others, such as DEBUG or DATABASE_NAME, for its own."""
 
 
 class Server(BaseModel):
@@ -107,11 +118,8 @@ def stop() -> bool:
         family = (*process.children(recursive=True), process)
         _signal(family, psutil.Process.terminate)
         # It gives up its port a moment after it seems to have ended, and a restart should get the same one.
-        for _ in range(100):
-            if server.process() is None and _bound(server.port):
-                return True
-            time.sleep(0.1)
-        _signal(family, psutil.Process.kill)
+        if not wait_until(lambda: server.process() is None and bool(_bound(server.port)), 10, 0.1):
+            _signal(family, psutil.Process.kill)
     return True
 
 
@@ -137,7 +145,7 @@ def _bound(port: int) -> int | None:
 def _free_port(asked: int | None, usual: int) -> int:
     if port := _bound(asked) if asked else _bound(usual) or _bound(0):
         return port
-    raise CoherenceError(f"port {asked or usual} is in use or not allowed; choose another with --port")
+    raise CoherenceError(f"port {asked or usual} is in use or not allowed; choose another with `port=`")
 
 
 def _launch(python: Path, server: Server) -> None:
@@ -146,14 +154,15 @@ def _launch(python: Path, server: Server) -> None:
     ours = {"USERNAME": server.email, "PASSWORD": server.password, "USER_TOKEN": server.token}
     ours["BASE_DATA_DIR"] = str(home() / "data")  # it makes its default folder before it reads --data-dir
     ours |= {**_NO_TELEMETRY, "DJANGO_DB": "sqlite", "DISABLE_SIGNUP_WITHOUT_LINK": "true"}
-    variables = clean_variables() | {f"LABEL_STUDIO_{name}": value for name, value in ours.items()}
+    variables = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+    variables |= {f"LABEL_STUDIO_{name}": value for name, value in ours.items()}
     variables |= {**_NO_TELEMETRY, "XDG_CONFIG_HOME": str(home() / "config")}
     variables["fflag_fix_all_optic_79_task_count_is_wrong_short"] = "true"  # "137 of 200", not "137 of 137"
     arguments = ["start", "--no-browser", "--enable-legacy-api-token", "--data-dir", str(home() / "data")]
     arguments += ["--internal-host", HOST, "--port", str(server.port)]
     with (home() / "server.log").open("w") as log:
         server.pid = subprocess.Popen(
-            [python, "-m", "label_studio.server", *arguments],
+            [python, layout("serve.py"), *arguments],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -165,11 +174,11 @@ def _launch(python: Path, server: Server) -> None:
 
 
 def _wait_until_healthy(server: Server) -> None:
-    deadline = time.monotonic() + START_WITHIN
-    while time.monotonic() < deadline:
-        time.sleep(0.3)
+    log = home() / "server.log"
+
+    def answers() -> bool:
         if (process := server.process()) is None:
-            raise CoherenceError(f"Label Studio ended as it started; see {home() / 'server.log'}")
+            raise CoherenceError(f"Label Studio ended as it started; see {log}")
         with suppress(psutil.Error, httpx.HTTPError):
             # Ask the process for its port: if ours was taken meanwhile, it has silently moved to the next.
             # On Windows the process is a launcher, and the port is its child's.
@@ -177,6 +186,67 @@ def _wait_until_healthy(server: Server) -> None:
             for connection in (entry for member in family for entry in member.net_connections("tcp")):
                 if connection.status == psutil.CONN_LISTEN:
                     server.port = connection.laddr.port
-                    httpx.get(f"{server.url}/health", trust_env=False).raise_for_status()
-                    return
-    raise CoherenceError(f"Label Studio did not answer within {START_WITHIN} s; see {home() / 'server.log'}")
+                    return httpx.get(f"{server.url}/health", trust_env=False).is_success
+        return False
+
+    time.sleep(0.3)  # until it has started, the process has our own command line
+    if not wait_until(answers, START_WITHIN, 0.3):
+        raise CoherenceError(f"Label Studio did not answer within {START_WITHIN} s; see {log}")
+
+
+def wait_until(is_done: Callable[[], bool], seconds: float, pause: float) -> bool:
+    """Whether it became true in that time."""
+    polling = Retrying(
+        retry=retry_if_not_result(bool),
+        stop=stop_after_delay(seconds),
+        wait=wait_fixed(pause),
+        retry_error_callback=lambda _: False,
+    )
+    return polling(is_done)
+
+
+def environment() -> Path:
+    chosen = os.environ.get("COHERENCE_STUDIO_ENV")
+    return (Path(chosen) if chosen else cache_folder() / f"label-studio-{VERSION}").absolute()
+
+
+def installed_python() -> Path:
+    """The interpreter of Label Studio's own environment, installed if need be. Its pins clash with ours."""
+    folder = environment()
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    marker = folder / f"installed-{VERSION}"  # written last, so that an interrupted install is taken up again
+    if marker.exists() and python.exists():
+        return python
+    if folder.exists() and any(folder.iterdir()) and not (folder / "pyvenv.cfg").exists():
+        raise CoherenceError(f"{folder} holds other files; set COHERENCE_STUDIO_ENV to a new folder")
+    if folder.resolve() == Path(sys.prefix).resolve():
+        raise CoherenceError("Label Studio cannot share coherence's environment; unset COHERENCE_STUDIO_ENV")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not (marker.exists() and python.exists()):
+            note(f"Installing Label Studio {VERSION} in {folder} (about 1 GB, once)")
+            _uv(["venv", "--quiet", "--allow-existing", "--python", sys.executable, str(folder)])
+            _uv(["pip", "install", "--python", str(python), f"label-studio=={VERSION}"])
+            marker.touch()
+    return python
+
+
+def _uv(arguments: list[str]) -> None:
+    """uv takes a quarter of pip's time over these 160 packages, and needs no `ensurepip`."""
+    last: deque[str] = deque(maxlen=8)
+    with subprocess.Popen(
+        [sys.executable, "-m", "uv", *arguments],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+        cwd=environment().parent,  # away from the uv settings of the user's own project
+        env={name: value for name, value in os.environ.items() if not name.startswith("PYTHON")},
+    ) as process:
+        for line in process.stdout or ():
+            last.append(f"  {line.strip():.300}")
+            if line.strip().startswith(("Resolved", "Downloaded", "Prepared", "Installed")):
+                note(last[-1])
+    if process.returncode:
+        raise CoherenceError(
+            "\n".join(["cannot install Label Studio. The installer, uv, ended with:", *last])
+        )

@@ -1,18 +1,30 @@
-"""Make a Label Studio task from an example: its page, any hints shown, and any prefilled answer."""
+"""Make a Label Studio task from an example: its page, any hints shown, and any answer filled in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Any, NamedTuple
 
-from coherence.annotation.annotations import DERIVED, Judgement, is_default, judgements, text_digest
+from coherence.annotation.judgements import (
+    DERIVED,
+    Judgement,
+    is_default,
+    judgements,
+    same_label,
+    text_digest,
+)
 from coherence.annotation.label_studio.pages import Page, as_text
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.payload import KEY, Payload, Purpose
-from coherence.data.formats.label_studio.results import COLUMNS, to_result
-from coherence.errors import CoherenceError
+from coherence.data.formats.label_studio.codec import COLUMNS, KEY, Payload, Purpose
+from coherence.errors import CoherenceError, count, some, warn
 from coherence.schemas.examples import Example, as_record
-from coherence.tasks.spans import minimal, size_fault
+from coherence.schemas.labels import INVALID, Label
+from coherence.schemas.predictions import TOLERANCE, Answer, Span
+from coherence.scoring.run import Run
+from coherence.tasks.spans import full_span, minimal
 
+DEFAULT_THRESHOLD = 0.5
+"""The ρ for a run that has none, because its data had no evidence to tune one on."""
 PREFILL = "coherence"
 """Label Studio fills pages in from one model version only, the first that it is given."""
 
@@ -36,14 +48,12 @@ class NewTask(NamedTuple):
     def for_import(self) -> Fields:
         task: Fields = {"data": self.page | {KEY: self.payload.pack()}}
         if self.payload.prefill:
-            result = to_result(self.payload.prefill, self.payload.labels)
+            result = self.payload.encode(self.payload.prefill)
             task["predictions"] = [{"model_version": PREFILL, "result": result}]
         return task
 
 
 def new_task(example: Example, how: Presentation) -> NewTask:
-    if fault := size_fault(example):
-        raise CoherenceError(f"example {example.id!r} {fault}")
     page = how.page
     earlier = [] if how.purpose == "annotation" else judgements(page.task, example)
     saw: list[str] = []
@@ -56,7 +66,7 @@ def new_task(example: Example, how: Presentation) -> NewTask:
     if suggestion := how.suggestions.get(example.id):
         saw.append("suggestion")
         lines.append("Filled in from <b>a model's suggestion</b>, which may be wrong.")
-        prefill = suggestion | {"label": page.stored(suggestion["label"])}
+        prefill = suggestion
     if how.purpose == "review" and example.label is not None:
         evidence = example.evidence or []
         lines = [f"Under review: {_answer(page, example.label, evidence)}"]
@@ -109,3 +119,67 @@ def _competing(page: Page[Any], number: int, judgement: Judgement) -> str:
     """Without the annotator's name, which should not sway the adjudicator."""
     note = f' <q dir="auto">{as_text(judgement.note)}</q>' if judgement.note else ""
     return f"Answer {number}: {_answer(page, judgement.label, judgement.evidence)}{note}"
+
+
+def suggest(run: Run, examples: Sequence[Example], page: Page[Any], for_gold: bool) -> dict[str, Fields]:
+    """By id, a model's answer and its shortest supporting span.
+
+    `for_gold` seeks support for the example's own label, where it has one, and not for the model's.
+    """
+    task = page.task
+    if run.plan.task.kind != task.kind:
+        raise CoherenceError(f"the run to suggest from is of {run.plan.task.kind} data, and this is not")
+    texts = {example.id: task.content(example) for example in run.plan.examples}
+    threshold = run.record.figures.threshold
+    rho = median(threshold.values) if threshold else DEFAULT_THRESHOLD
+    found, missing = {}, []
+    for example in examples:
+        answers = run.answers.get(example.id, {})
+        if texts.get(example.id) != task.content(example) or not answers.keys() >= set(
+            task.spans(example.unannotated())
+        ):
+            missing.append(repr(example.id))
+            continue
+        try:
+            task.check(example, answers[full_span(example)])
+        except ValueError as error:
+            raise CoherenceError(f"cannot suggest from this run: {error}") from None
+        gold = example.label if for_gold else None
+        if suggestion := _suggestion(page, example, answers, rho, gold):
+            found[example.id] = suggestion | {"model": run.record.model.name}
+    fix = "make the run from the same data with `coherence score --all-spans`"
+    if len(missing) == len(examples):
+        raise CoherenceError(f"the run has predictions on every span of none of these examples; {fix}")
+    if missing:
+        warn(f"no suggestion for {count(len(missing), 'example')} ({some(missing)}); {fix}")
+    return found
+
+
+def _suggestion(
+    page: Page[Any], example: Example, answers: dict[Span, Answer], rho: float, gold: Label
+) -> Fields | None:
+    task = page.task
+    default = task.default_of(example)
+
+    def answer(span: Span) -> Label:
+        given = answers[span]
+        label = task.top_class(given) if task.margin(given) >= rho - TOLERANCE else default
+        return label if label == INVALID else page.label_of(label)
+
+    label = answer(full_span(example)) if gold is None else gold
+    if label in (None, INVALID) or (task.output.names and label not in task.output.names):
+        return None
+    if is_default(example, label):
+        return {"label": page.stored(label), "evidence": []} if gold is None else None
+    by_span = {span: answer(span) for span in task.spans(example.unannotated())}
+    supporting = [
+        span for span, given in by_span.items() if given != INVALID and same_label(task, given, label)
+    ]
+    if not supporting:
+        return None
+    first, last = min(supporting, key=lambda span: (span.last - span.first, -_confidence(answers[span])))
+    return {"label": page.stored(label), "evidence": [list(range(first, last + 1))]}
+
+
+def _confidence(answer: Answer) -> float:
+    return max(answer.probs.values() if isinstance(answer.probs, dict) else answer.probs or [1.0])

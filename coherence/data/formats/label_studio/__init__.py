@@ -3,13 +3,11 @@
 from pathlib import Path
 
 from coherence.data.formats.base import Format
-from coherence.data.formats.label_studio.export import collect
-from coherence.data.formats.label_studio.payload import KEY
-from coherence.data.formats.label_studio.results import ANSWER, COLUMNS, LABEL, NOTE
-from coherence.data.formats.label_studio.submissions import ExportedTask, from_row, from_task
+from coherence.data.formats.label_studio.codec import ANSWER, COLUMNS, KEY, LABEL, NOTE
+from coherence.data.formats.label_studio.export import ExportedTask, collect, from_row, from_task
 from coherence.data.records import Record
 from coherence.errors import CoherenceError, count, warn
-from coherence.options.settings import Settings
+from coherence.options.reading import ReadingOptions
 
 
 def _read(path: Path, record: Record) -> ExportedTask:
@@ -25,7 +23,7 @@ def _read(path: Path, record: Record) -> ExportedTask:
     raise CoherenceError(f"{path}, {record.place}: {reason}; export the project again")
 
 
-def _gather(path: Path, records: list[Record], settings: Settings) -> None:
+def _gather(path: Path, records: list[Record], options: ReadingOptions) -> list[Record]:
     """Turn the records, one for each task or annotation, into one for each example."""
     tasks = [_read(path, record) for record in records]
     collected = collect(tasks)
@@ -39,13 +37,13 @@ def _gather(path: Path, records: list[Record], settings: Settings) -> None:
         warn(f"not used: {count(collected.skips.total(), 'skip')} and {count(collected.drafts, 'draft')}")
     pairs = zip(tasks, records, strict=True)
     places = {name: record.place for task, record in pairs if task.payload for name in task.payload.ids}
-    records[:] = [Record(places[fields["id"]], fields) for fields in collected.records]
+    return [Record(places[fields["id"]], fields) for fields in collected.records]
 
 
 FORMAT = Format(
     "Label Studio export",
     [{KEY}, {"data", "annotations", "project"}],
     {KEY, "id", "data", "annotations", "annotator", "annotation_id", LABEL, ANSWER, NOTE, *COLUMNS},
-    lambda fields, settings: fields,
+    lambda fields, conventions: fields,
     _gather,
 )

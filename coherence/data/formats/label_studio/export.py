@@ -1,21 +1,26 @@
-"""From a project's exported tasks to examples with each annotator's judgement."""
+"""From a project's tasks, in any of Label Studio's exports, to examples with each annotator's judgement."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from coherence.data.formats.base import Fields
-from coherence.data.formats.label_studio.links import answer_link
-from coherence.data.formats.label_studio.payload import Payload
-from coherence.data.formats.label_studio.results import judgement_digest, to_judgement
-from coherence.data.formats.label_studio.submissions import NOBODY, ExportedTask, Submission
+from coherence.data.formats.label_studio.codec import (
+    LABEL,
+    Controls,
+    Payload,
+    answer_link,
+    controls_of_result,
+    controls_of_row,
+    judgement_digest,
+)
 from coherence.errors import count, some
 from coherence.schemas.fields import explain
-from coherence.tasks import parse_example
 
 ORIGIN = "studio"
 """The key under which a pulled annotation says where it came from."""
@@ -23,6 +28,104 @@ CORRECTIONS = "corrections"
 """The key under which an annotation lists the typos that were fixed after it was made."""
 AUTHOR_CHECKED = "author_checked"
 """In an annotation's origin, says that nobody else had saved over it. Release 0.1 did not look."""
+PROJECT_CREATED = "project_created"
+"""In an annotation's origin, tells its project from one with the same ids on another server."""
+NOBODY = "an unknown annotator"
+_AT_ONCE = timedelta(milliseconds=20)
+"""A new annotation's two times differ by microseconds."""
+
+
+class Submission(NamedTuple):
+    """One press of Submit or Skip."""
+
+    id: int
+    annotator: str
+    controls: Controls
+    skipped: bool = False
+    seconds: float | None = None
+    editor: str | None = None
+    """Someone else who has since saved their answer over it."""
+    editor_id: int | None = None
+    may_be_overwritten: bool = False
+    """Whether it was changed later, in an export that does not say by whom."""
+    is_authors_own: bool = False
+    """Whether the export shows that nobody else has changed it."""
+
+
+class ExportedTask(NamedTuple):
+    id: int
+    payload: Payload | None
+    submissions: list[Submission]
+    drafts: int = 0
+
+
+def from_task(task: Fields, names: Mapping[int, str]) -> ExportedTask:
+    """A task of the full JSON export."""
+    authors = [annotation["completed_by"] for annotation in task["annotations"]]
+    emails = {
+        who["id"]: who["email"] for who in authors if isinstance(who, dict) and {"id", "email"} <= {*who}
+    }
+    names = {**names, **emails} if emails else names
+    submissions = []
+    for annotation in task["annotations"]:
+        author, editor = _name(annotation["completed_by"], names), _name(annotation.get("updated_by"), names)
+        # `updated_by` also differs where a program has submitted in someone's name, but then the times agree.
+        overwritten = editor not in (author, NOBODY) and _was_changed(annotation) is not False
+        submissions.append(
+            Submission(
+                _whole("an annotation's id", annotation["id"]),
+                author,
+                controls_of_result(annotation.get("result")),
+                bool(annotation.get("was_cancelled")),
+                annotation.get("lead_time"),
+                editor if overwritten else None,
+                _id(annotation["updated_by"]) if overwritten else None,
+                is_authors_own="updated_by" in annotation and not overwritten,
+            )
+        )
+    drafts = len(task.get("drafts") or ())
+    return ExportedTask(_whole("id", task["id"]), Payload.unpack(task["data"]), submissions, drafts)
+
+
+def from_row(row: Fields) -> ExportedTask:
+    """A row of JSON-MIN or CSV: one annotation, or a task that has none."""
+    submissions = []
+    if any(row.get(key) not in (None, "") for key in ("annotation_id", "annotator", LABEL)):
+        number, name = _whole("annotation_id", row["annotation_id"]), _name(row["annotator"], {})
+        changed = bool(_was_changed(row))
+        submissions.append(Submission(number, name, controls_of_row(row), may_be_overwritten=changed))
+    return ExportedTask(_whole("id", row["id"]), Payload.unpack(row), submissions)
+
+
+def _was_changed(annotation: Fields) -> bool | None:
+    """None where the times are missing, or a spreadsheet has rewritten them."""
+    with suppress(KeyError, TypeError, ValueError):
+        created, updated = (datetime.fromisoformat(annotation[key]) for key in ("created_at", "updated_at"))
+        return updated - created > _AT_ONCE
+    return None
+
+
+def _name(who: Any, names: Mapping[int, str]) -> str:
+    """The annotator's name. It must be an id or an email, or a damaged cell would add an annotator."""
+    if isinstance(who, dict):
+        who = who.get("email") or who["id"]
+    if who in (None, ""):
+        return NOBODY
+    if isinstance(who, str) and "@" in who:
+        return who
+    number = _whole("annotator", who)
+    return names.get(number) or f"user {number}"
+
+
+def _id(who: Any) -> int | None:
+    number = who.get("id") if isinstance(who, dict) else who
+    return number if isinstance(number, int) else None
+
+
+def _whole(key: str, value: Any) -> int:
+    if not (number := str(value).removesuffix(".0")).isdecimal():
+        raise ValueError(f"{key} is {value!r:.40}, not a number of Label Studio's")
+    return int(number)
 
 
 class InvalidAnnotation(NamedTuple):
@@ -55,6 +158,8 @@ class _Entry(NamedTuple):
 class Collected:
     """The examples in the order in which they were pushed, and everything that was not used."""
 
+    project_created: str | None = None
+    """An exported file does not say."""
     records: list[Fields] = field(default_factory=list)
     payloads: dict[str, Payload] = field(default_factory=dict)
     """By example, that of its newest task. An example with derived evidence has none."""
@@ -76,6 +181,10 @@ class Collected:
     stale: list[str] = field(default_factory=list)
     """The examples that have annotations of an earlier text."""
     foreign: list[int] = field(default_factory=list)
+
+    def is_source_of(self, annotation: Fields) -> bool:
+        """Whether an annotation in a file was made on one of these tasks."""
+        return was_made_on(annotation, self.tasks, self.project_created)
 
     def warnings(
         self, project_url: str | None = None, recovered: Iterable[Overwritten] = ()
@@ -118,9 +227,14 @@ def ids_of(annotation: Fields) -> tuple[Any, Any]:
     return origin(annotation).get("task"), origin(annotation).get("annotation")
 
 
-def collect(tasks: Iterable[ExportedTask]) -> Collected:
+def was_made_on(annotation: Fields, tasks: Container[int], project_created: str | None) -> bool:
+    source = origin(annotation)
+    return source.get("task") in tasks and source.get(PROJECT_CREATED) in (None, project_created)
+
+
+def collect(tasks: Iterable[ExportedTask], project_created: str | None = None) -> Collected:
     """Take each example from its newest task. Annotations on older tasks count if the text is the same."""
-    collected = Collected()
+    collected = Collected(project_created)
     by_id: dict[str, list[tuple[ExportedTask, Payload]]] = {}
     for task in sorted(tasks, key=lambda task: task.id):
         if task.payload is None:
@@ -137,7 +251,7 @@ def collect(tasks: Iterable[ExportedTask]) -> Collected:
         placed[name] = current.position, _record(versions, collected)
         for text in dict.fromkeys(old.text for _, old in versions if old.text != current.text):
             old_tasks = [(task, old) for task, old in versions if old.text == text]
-            collected.replaced.setdefault(name, []).append(_record(old_tasks, Collected()))
+            collected.replaced.setdefault(name, []).append(_record(old_tasks, Collected(project_created)))
         for derived in (derived for derived in current.derived if derived.id not in by_id):
             collected.texts[derived.id] = [*derived.earlier_texts, derived.text]
             placed[derived.id] = derived.position, derived.example
@@ -162,7 +276,7 @@ def _record(tasks: list[tuple[ExportedTask, Payload]], collected: Collected) -> 
     annotations = {pushed["annotator"]: pushed for pushed in current.example.get("annotations") or ()}
     for name, entry in sorted(_by_author(entries, collected).items()):
         try:
-            annotation = _annotation(name, *entry)
+            annotation = _annotation(name, *entry, collected.project_created)
         except ValueError as error:
             reason = "; ".join(explain(error)) if isinstance(error, ValidationError) else str(error)
             collected.invalid.append(
@@ -189,19 +303,19 @@ def _by_author(entries: list[_Entry], collected: Collected) -> dict[str, _Entry]
             by_editor[submission.editor] = _Entry(submission, task, payload)
             now = None
             with suppress(ValueError):
-                now = judgement_digest(to_judgement(submission.controls, payload))
+                now = judgement_digest(payload.decode(submission.controls))
             collected.overwritten.append(
                 Overwritten(payload.id, task, submission.id, submission.annotator, submission.editor, now)
             )
     return by_editor | latest
 
 
-def _annotation(name: str, submission: Submission, task: int, payload: Payload) -> Fields:
+def _annotation(
+    name: str, submission: Submission, task: int, payload: Payload, created: str | None
+) -> Fields:
     if name == NOBODY:
         raise ValueError("it may be by someone who has another annotation here")
-    judgement = to_judgement(submission.controls, payload)
-    answer = {key: value for key, value in judgement.items() if key != "note"}
-    parse_example(payload.example | answer | {"annotations": None})
+    judgement = payload.decode(submission.controls)
     annotation = {"annotator": name} | judgement
     if payload.round > 1:  # the adjudicator may also be one of the annotators
         annotation |= {"annotator": f"{name} (round {payload.round})", "round": payload.round}
@@ -210,6 +324,8 @@ def _annotation(name: str, submission: Submission, task: int, payload: Payload) 
     if changes := [c for fix in payload.corrections if submission.id in fix.annotations for c in fix.changes]:
         annotation[CORRECTIONS] = changes
     source: Fields = {"task": task, "annotation": submission.id}
+    if created:
+        source[PROJECT_CREATED] = created
     if submission.editor:
         source |= {"overwrote": submission.annotator, "editor": submission.editor_id}
     elif submission.is_authors_own:

@@ -1,34 +1,31 @@
-"""Join what a pull fetched with what the file already holds, losing nothing of the file's. Pure, no I/O."""
+"""Bring a file up to date with what a pull fetched, losing nothing of the file's. Pure."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from coherence.annotation.annotations import DERIVED, text_digest
-from coherence.annotation.label_studio.edits import with_project_ids
-from coherence.annotation.label_studio.superseded import (
-    SUPERSEDED,
-    supersede,
-    text_keys,
-    with_earlier_annotations,
-)
-from coherence.annotation.outcomes import MERGED_AS, OUTCOME, answer_of, is_corrected
+from coherence.annotation.judgements import DERIVED, text_digest
+from coherence.annotation.label_studio.rows import with_project_ids
+from coherence.annotation.merge import BEFORE, MERGED_AS, OUTCOME, with_merge_noted
 from coherence.data.formats.base import Fields
+from coherence.data.formats.label_studio.codec import Payload, digest, judgement_digest
 from coherence.data.formats.label_studio.export import (
     AUTHOR_CHECKED,
     CORRECTIONS,
     ORIGIN,
+    PROJECT_CREATED,
     Collected,
     ids_of,
     origin,
 )
-from coherence.data.formats.label_studio.payload import Payload
-from coherence.data.formats.label_studio.results import digest, judgement_digest
 from coherence.errors import CoherenceError, some
 from coherence.schemas.examples import Example, as_record
 from coherence.tasks import parse_example, task_for
 from coherence.tasks.base import Task
+
+SUPERSEDED = "superseded"
+"""The key under which an example keeps its earlier texts, with their annotations."""
 
 _TEXT = "has another text than the project, and did not get the project's annotations, for {}"
 _REPLACED = f"now has the project's new text for {{}}; the old text and its answers are under {SUPERSEDED}"
@@ -40,17 +37,30 @@ _GONE = "keeps annotations that the project no longer has, or that are now inval
 _Notes = defaultdict[str, list[str]]
 
 
-def combine(local: Sequence[Example], found: Collected, path: Path) -> tuple[list[Fields], list[str]]:
+class OtherFile(CoherenceError):
+    """The file is not one of this project's, so updating it would lose or mix work."""
+
+
+def update(
+    local: Sequence[Example], found: Collected, path: Path, project: int
+) -> tuple[list[Fields], list[str]]:
     """The file's examples in their order, then the project's others; and what the user should know."""
     if not local:
-        return [with_earlier_annotations(record, found) for record in found.records], []
+        return [_with_earlier_annotations(record, found) for record in found.records], []
     if (kind := found.records[0]["task"]) != local[0].task:
-        raise CoherenceError(f"{path} holds {local[0].task} examples, and the project {kind}; choose another")
+        raise OtherFile(f"{path} holds {local[0].task} examples, and project {project} {kind}")
     task = task_for(local)
     waiting = {record["id"]: record for record in found.records}
     pulled = {name: parse_example(record) for name, record in waiting.items()}
     earlier = {text: name for name, texts in found.texts.items() for text in texts}
-    renamed = with_project_ids(task, local, list(pulled.values()), earlier, only_if_moved=True)
+    if not any(text_digest(task, example) in earlier for example in local):
+        raise OtherFile(f"{path} has none of the texts of project {project}")
+    if _is_another_projects(local, found):
+        raise OtherFile(f"{path} holds the annotations of another project than {project}")
+    try:
+        renamed = with_project_ids(task, local, [*pulled.values()], earlier, numbered=False, project=project)
+    except CoherenceError as error:
+        raise OtherFile(f"{path}: {error}") from None
     notes: _Notes = defaultdict(list)
     records = []
     for in_file, example in zip(local, renamed, strict=True):
@@ -60,10 +70,25 @@ def combine(local: Sequence[Example], found: Collected, path: Path) -> tuple[lis
             records.append(as_record(example))
         else:
             records.append(_updated(task, example, pulled[example.id], fetched, found, notes))
-    records = [with_earlier_annotations(record, found) for record in (*records, *waiting.values())]
+    records = [_with_earlier_annotations(record, found) for record in (*records, *waiting.values())]
     if len({name for record in records for name in parse_example(record).label_sets()}) > 1:
-        raise CoherenceError(f"{path} and the project would mix two-way and three-way labels; choose another")
+        raise OtherFile(f"{path} and project {project} would mix two-way and three-way labels")
     return records, [f"{path} {note.format(some(ids))}" for note, ids in notes.items()]
+
+
+def _is_another_projects(local: Sequence[Example], found: Collected) -> bool:
+    """Whether it has pulled annotations, and the project neither made any of them nor was pushed with any."""
+
+    def source(annotation: Fields) -> tuple[Any, ...]:
+        return *ids_of(annotation), origin(annotation).get(PROJECT_CREATED)
+
+    pushed = (
+        entry for payload in found.payloads.values() for entry in payload.example.get("annotations") or ()
+    )
+    carried = set(map(source, pushed))
+    extras = (entry.model_extra or {} for example in local for entry in example.annotations or ())
+    pulled = [entry for entry in extras if origin(entry)]
+    return bool(pulled) and not any(found.is_source_of(entry) or source(entry) in carried for entry in pulled)
 
 
 def _updated(
@@ -76,14 +101,11 @@ def _updated(
             return record
         if payload is None or all(text != correction.text for correction in payload.corrections):
             notes[_REPLACED].append(repr(example.id))
-            return fetched | supersede(record, example)
-        record |= {key: value for key, value in fetched.items() if key in text_keys(example)}
+            return fetched | _supersede(record, example)
+        record |= {key: value for key, value in fetched.items() if key in _text_keys(example)}
     if payload and payload.corrections and record.get("annotations"):
         record["annotations"] = [_carried_over(annotation, payload) for annotation in record["annotations"]]
-    joined = _join(record, fetched, found, notes)
-    if OUTCOME in joined and not is_corrected(task, example) and is_corrected(task, parse_example(joined)):
-        joined[MERGED_AS] = answer_of(example)
-    return joined
+    return with_merge_noted(task, example, _join(record, fetched, found, notes))
 
 
 def _carried_over(annotation: Fields, payload: Payload) -> Fields:
@@ -124,8 +146,8 @@ def _annotations(record: Fields, new: list[Fields], found: Collected, notes: _No
         if other := _counterpart(in_file, new):
             new.remove(other)
         # One from no task of this project is only a copy, as old as the push that brought it.
-        if other is None or origin(other).get("task") not in found.tasks:
-            if source.get("task") in found.tasks and not lost:
+        if other is None or not found.is_source_of(other):
+            if found.is_source_of(in_file) and not lost:
                 notes[_GONE].append(where)
             annotations.append(in_file)
         elif (chosen := _newer(in_file, other)) is None:
@@ -153,8 +175,61 @@ def _counterpart(in_file: Fields, fetched: list[Fields]) -> Fields | None:
     """By name, or else by Label Studio's ids: an exported file knows an annotator only by number."""
 
     def identity(annotation: Fields) -> tuple[object, ...]:
-        return *ids_of(annotation), origin(annotation).get("editor")
+        return *ids_of(annotation), origin(annotation).get("editor"), annotation.get("round")
 
     named = (other for other in fetched if other["annotator"] == in_file["annotator"])
     numbered = (other for other in fetched if origin(in_file) and identity(other) == identity(in_file))
     return next(named, None) or next(numbered, None)
+
+
+def _text_keys(example: Example) -> set[str]:
+    return type(example).model_fields.keys() - Example.model_fields.keys()
+
+
+def _supersede(record: Fields, example: Example) -> Fields:
+    """The record with its text and all answers to it moved under `superseded`."""
+    answers = {example.label_name, "evidence", "annotations", OUTCOME, BEFORE, MERGED_AS, *DERIVED}
+    moved = _text_keys(example) | answers
+    old = {key: value for key, value in record.items() if key in moved}
+    kept = {key: value for key, value in record.items() if key not in moved}
+    return kept | {SUPERSEDED: [*_versions(record), old]}
+
+
+def _with_earlier_annotations(record: Fields, found: Collected) -> Fields:
+    """Each of the project's annotations stands once in the record, beside the text that it was made on."""
+    if len(set(found.texts.get(record["id"], ()))) < 2:
+        return record
+    annotations = record.get("annotations") or []
+    # Where an edit was undone, the old text's annotations count again.
+    counted = {(ids_of(entry), judgement_digest(entry)) for entry in annotations if origin(entry)}
+    versions = [dict(version) for version in _versions(record)]
+    known = {ids_of(entry) for entry in annotations}
+    known |= {ids_of(entry["earlier"]) for entry in annotations if isinstance(entry.get("earlier"), dict)}
+    for version in (version for version in versions if version.get("annotations")):
+        version["annotations"] = [
+            entry
+            for entry in version["annotations"]
+            if (ids_of(entry), judgement_digest(entry)) not in counted
+        ]
+        known |= {ids_of(entry) for entry in version["annotations"]}
+    for old in found.replaced.get(record["id"], ()):
+        made = (entry for entry in old.get("annotations") or () if found.is_source_of(entry))
+        if missing := [entry for entry in made if ids_of(entry) not in known]:
+            keys = _text_keys(parse_example(old))
+            text = {key: value for key, value in old.items() if key in keys}
+            if (
+                same := next((version for version in versions if text.items() <= version.items()), None)
+            ) is None:
+                versions.append(same := text)
+            same["annotations"] = [*(same.get("annotations") or ()), *missing]
+    return record | {SUPERSEDED: versions} if versions else record
+
+
+def _versions(record: Fields) -> list[Fields]:
+    versions = record.get(SUPERSEDED, [])
+    if not isinstance(versions, list) or not all(isinstance(version, dict) for version in versions):
+        raise CoherenceError(
+            f"example {record['id']!r} has a key {SUPERSEDED} of its own, where its earlier text would go; "
+            "rename that key"
+        )
+    return versions

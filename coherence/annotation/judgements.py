@@ -5,18 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from coherence.data.formats.label_studio.codec import digest
 from coherence.data.formats.label_studio.export import origin
-from coherence.data.formats.label_studio.results import digest
 from coherence.errors import CoherenceError, some, warn
-from coherence.options.settings import Settings
 from coherence.schemas.examples import Annotation, Example, TextExample
 from coherence.schemas.labels import Label, label_key
-from coherence.tasks import task_for
-from coherence.tasks.base import FreeText, Task
-from coherence.tasks.spans import size_fault
+from coherence.tasks.base import Task
+from coherence.tasks.qa import References
+from coherence.tasks.spans import extents_of, minimal
 
-UNSCORED = "(not scored)"
-"""The span label of a span without the evidence, where the data has no default label."""
 DERIVED = {"evidence_source": "derived"}
 """Marks an example whose evidence follows from its label, and was put to nobody."""
 
@@ -33,36 +30,16 @@ class Judgement(NamedTuple):
     """1 for an independent annotation; higher for a review or an adjudication."""
     saw: Sequence[str] = ()
 
-    def span_labels(self, task: Task[Any], example: Example) -> tuple[Label, ...]:
-        """The category that each span would have as its gold, if this judgement were accepted."""
-        judged = example.model_copy(update={"label": self.category, "evidence": self.evidence})
-        spans, scored = task.spans(example.unannotated()), task.spans(judged)
-        default = category_of(task, task.default_of(example))
-        return tuple(
-            UNSCORED if span not in scored else gold if gold == self.category else default
-            for span, gold in zip(spans, task.gold(judged, spans), strict=True)
-        )
 
-
-def task_to_compare(examples: Sequence[Example], match: str | None = None) -> Task[Any]:
-    """The task by which judgements are compared. Warns of those that `judgements` leaves out."""
-    task = task_for(examples, Settings.of(match=match))
-    for example in examples:
-        if example.annotations and (fault := size_fault(example)):
-            raise CoherenceError(f"example {example.id!r} {fault}")
-    stale = [
-        repr(example.id)
-        for example in examples
-        if any(_is_stale(task, example, annotation) for annotation in example.annotations or ())
-    ]
-    if stale:
-        warn(f"not used: annotations that were made before the text was edited, of {some(stale)}")
-    return task
+def extents(example: Example, evidence: list[list[int]]) -> tuple[tuple[int, int], ...]:
+    """The shortest spans that have the label. Two sets of ticks label all spans alike if these are equal."""
+    return tuple(extents_of(minimal(evidence))) or ((0, example.size - 1),)
 
 
 def judgements(task: Task[Any], example: Example) -> list[Judgement]:
     """The annotations that have a label and were made on this text. A default label needs no evidence."""
     found = []
+    stale = _stale(task, example)
     for annotation in example.annotations or ():
         name, label, extra = annotation.annotator, annotation.label, annotation.model_extra or {}
         number, saw = extra.get("round", 1), extra.get("saw", [])
@@ -71,25 +48,34 @@ def judgements(task: Task[Any], example: Example) -> list[Judgement]:
                 f"example {example.id!r}, annotator {name!r}: round must be a whole number from 1, "
                 "and saw a list; if your keys mean something else, rename them"
             )
-        if label is not None and not _is_stale(task, example, annotation):
+        if label is not None and annotation not in stale:
             evidence = [] if is_default(example, label) else annotation.evidence
-            category = category_of(task, label)
-            found.append(Judgement(name, label, category, evidence, annotation.note, number, saw))
-    return _with_matching_answers_joined(task, found) if isinstance(task.output, FreeText) else found
+            found.append(Judgement(name, label, category_of(label), evidence, annotation.note, number, saw))
+    return _with_matching_answers_joined(task, found)
 
 
-def category_of(task: Task[Any], label: Any) -> Label:
-    if label is None or isinstance(label, int):
-        return label
-    if isinstance(task.output, FreeText):
+def warn_of_stale(task: Task[Any], examples: Sequence[Example]) -> None:
+    if stale := [repr(example.id) for example in examples if _stale(task, example)]:
+        warn(f"not used: annotations that were made before the text was edited, of {some(stale)}")
+
+
+def _stale(task: Task[Any], example: Example) -> list[Annotation]:
+    texts = (None, text_digest(task, example)) if example.annotations else ()
+    return [
+        one for one in example.annotations or () if origin(one.model_extra or {}).get("text") not in texts
+    ]
+
+
+def category_of(label: Any) -> Label:
+    if isinstance(label, References):
         return f"answer: {min(map(str.lower, label.texts))}" if label.texts else str(label)
-    return label_key(label)
+    return label_key(label) if isinstance(label, str) else label
 
 
 def same_label(task: Task[Any], first: Any, second: Any) -> bool:
     if first is None or second is None:
         return first is second
-    if category_of(task, first) == category_of(task, second):
+    if category_of(first) == category_of(second):
         return True
     return bool(task.is_correct(np.array([first], dtype=object), np.array([second], dtype=object))[0])
 
@@ -99,8 +85,12 @@ def _with_matching_answers_joined(task: Task[Any], given: list[Judgement]) -> li
     categories = [judgement.category for judgement in given]
     for i, first in enumerate(given):
         for j, second in enumerate(given[:i]):
-            if first.round == second.round and same_label(task, first.label, second.label):
-                pair = (categories[i], categories[j])
+            pair = (categories[i], categories[j])
+            if (
+                first.round == second.round
+                and pair[0] != pair[1]
+                and same_label(task, first.label, second.label)
+            ):
                 categories = [
                     min(pair, key=str) if category in pair and other.round == first.round else category
                     for category, other in zip(categories, given, strict=True)
@@ -118,8 +108,3 @@ def is_derived(example: Example) -> bool:
 
 def text_digest(task: Task[Any], example: Example) -> str:
     return digest(task.content(example))
-
-
-def _is_stale(task: Task[Any], example: Example, annotation: Annotation) -> bool:
-    made_on = origin(annotation.model_extra or {}).get("text")
-    return made_on is not None and made_on != text_digest(task, example)

@@ -20,9 +20,9 @@ def proxy(studio, monkeypatch):
     proxy = Proxy(studio.url)
     monkeypatch.setenv("LABEL_STUDIO_URL", proxy.url)
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.token)
-    monkeypatch.setattr("coherence.annotation.label_studio.client.PAUSES", (0, 0))
-    monkeypatch.setattr("coherence.annotation.label_studio.upload.SETTLE", 0.5)
-    monkeypatch.setattr("coherence.annotation.label_studio.upload.BATCH", 2)
+    monkeypatch.setattr("coherence.annotation.label_studio.client.PAUSE", 0)
+    monkeypatch.setattr("coherence.annotation.label_studio.projects.SETTLE", 0.5)
+    monkeypatch.setattr("coherence.annotation.label_studio.projects.BATCH", 2)
     yield proxy
     proxy.close()
 
@@ -47,7 +47,7 @@ def test_a_reply_that_comes_too_late(proxy, push, data, studio, monkeypatch):
     monkeypatch.setattr("coherence.annotation.label_studio.client.TIMEOUT", 4)
     proxy.fail("POST", "/import", "hold reply")
     pushed = push(data)
-    assert "timed out" in pushed.err
+    assert "checking what arrived" in pushed.err
     assert studio.ids(pushed.json["project"]) == IDS
 
 
@@ -56,10 +56,11 @@ def test_an_import_that_lands_after_it_was_sent_again(proxy, push, data, studio,
     proxy.fail("POST", "/import", "hold request")
 
     def land_during_the_second_attempt(message):
-        proxy.release.set()
-        assert proxy.delivered.wait(60)
+        if message.startswith("Sent"):
+            proxy.release.set()
+            assert proxy.delivered.wait(60)
 
-    monkeypatch.setattr("coherence.annotation.label_studio.upload.note", land_during_the_second_attempt)
+    monkeypatch.setattr("coherence.annotation.label_studio.projects.note", land_during_the_second_attempt)
     project = push(data).json["project"]
     assert proxy.delivered.is_set()
     assert sorted(studio.ids(project)) == sorted(IDS)
@@ -120,13 +121,47 @@ def test_a_listing_of_several_pages(proxy, push, data, monkeypatch):
     assert push(data).json["unchanged"] == 5
 
 
-def test_a_failed_pull_leaves_the_file_alone(proxy, push, data, cli):
+def test_a_failed_pull_leaves_the_file_alone(proxy, push, data, cli, studio):
     project, before = push(data).json["project"], data.read_bytes()
-    proxy.fail("GET", "/export", "cut reply", "drop reply", "502 after", "cut reply")
+    proxy.fail("GET", "/download", "cut reply", "drop reply", "502 after", "cut reply")
     failed = cli("studio", "pull", "--project", project, "-o", data)
     assert (failed.status, data.read_bytes()) == (1, before)
     assert "no answer from Label Studio" in failed.err
+    assert studio.api("GET", f"projects/{project}/exports/") == []
     assert cli("studio", "pull", "--project", project, "-o", data, "--json").json["examples"] == 5
+
+
+def test_an_export_that_outlasts_its_request_is_made_once_and_removed(proxy, push, pull, data, studio):
+    project = push(data).json["project"]
+    mine = studio.api("POST", f"projects/{project}/exports/", json={"title": "Mine"})
+    proxy.fail("POST", "/exports", "502 after", "502 before")
+    assert [record["id"] for record in pull(project)[1]] == IDS
+    assert len(proxy.faults) == 1
+    assert [one["id"] for one in studio.api("GET", f"projects/{project}/exports/")] == [mine["id"]]
+    assert len(list(studio.home.glob(f"data/**/project-{project}-at-*"))) == 1
+
+
+def test_batches_shrink_to_a_proxys_limit(proxy, push, data, studio, monkeypatch):
+    monkeypatch.setattr("coherence.annotation.label_studio.projects.BATCH", 100)
+    proxy.largest_import = 500
+    assert "cannot send example 'example-5'" in push(data).err
+    proxy.largest_import = 5000
+    assert studio.ids(push(data).json["project"]) == IDS
+
+
+def test_a_token_that_expires_early_by_the_servers_clock_is_renewed(
+    proxy, push, pull, data, studio, monkeypatch
+):
+    personal = studio.api("POST", "token/")["token"]
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", personal)
+    try:
+        proxy.fail("POST", "/import", None, "expire token")
+        project = push(data).json["project"]
+        proxy.fail("GET", "/exports/", "expire token")
+        assert [record["id"] for record in pull(project)[1]] == IDS
+        assert (len(proxy.expired), studio.ids(project)) == (2, IDS)
+    finally:
+        studio.api("POST", "token/blacklist/", json={"refresh": personal})
 
 
 def test_a_stand_in_for_enterprise(push, pull, data, studio, monkeypatch):
