@@ -14,14 +14,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
-from coherence.errors import warn
+from coherence.errors import CoherenceError
 from coherence.metrics.lengths import Bin
 from coherence.reporting.display import printable
 from coherence.reporting.entries import FIGURES, Entry, qualifier
-from coherence.reporting.names import shortened
 from coherence.reporting.numbers import percent
-from coherence.reporting.outcomes import Kind
+from coherence.reporting.outcomes import Verdict
+from coherence.reporting.wording import shortened
 
 FORMATS = ("svg", "pdf")
 Drawing: TypeAlias = Callable[[Figure], None]
@@ -46,15 +47,20 @@ WIDE, NARROW = 7.2, 3.7
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "osD^vPXh"
 _FIGURE_STYLES = {"accuracy": ("#4d4d4d", "o"), "strict": ("#d55e00", "s"), "lenient": ("#0072b2", "D")}
-_KIND_STYLES = {
-    Kind.COHERENT: ("#0072b2", "white", ""),
-    Kind.UNJUDGED: ("#cfe6f5", "black", ""),
-    Kind.UNSUPPORTED: ("#7b3294", "white", ""),
-    Kind.UNFOUNDED: ("#e69f00", "black", ""),
-    Kind.MISSED: ("#8f2d0a", "white", ""),
-    Kind.BOTH: ("#e3aecb", "black", "///"),
-    Kind.WRONG: ("#d0d0d0", "black", ""),
+_VERDICT_STYLES = {
+    Verdict.COHERENT: ("#0072b2", "white", ""),
+    Verdict.UNJUDGED: ("#cfe6f5", "black", ""),
+    Verdict.UNSUPPORTED: ("#7b3294", "white", ""),
+    Verdict.UNSUPPORTED_AND_MISSED: ("#cdb5dc", "black", "xxx"),
+    Verdict.UNFOUNDED: ("#e69f00", "black", ""),
+    Verdict.MISSED: ("#8f2d0a", "white", ""),
+    Verdict.BOTH: ("#e3aecb", "black", "///"),
+    Verdict.WRONG: ("#d0d0d0", "black", ""),
 }
+
+
+class MissingLetters(CoherenceError):
+    """The font that a PDF or PNG embeds would show them as boxes."""
 
 
 def render(drawing: Drawing, formats: Sequence[str] = FORMATS, width: float = WIDE) -> dict[str, bytes]:
@@ -64,6 +70,8 @@ def render(drawing: Drawing, formats: Sequence[str] = FORMATS, width: float = WI
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure((width, 4), layout="constrained")
         drawing(figure)
+        if set(formats) - {"svg"}:  # which uses its viewer's fonts
+            _check_letters(figure)
         for name in formats:
             file = io.BytesIO()
             figure.savefig(file, format=name, metadata={"Date" if name == "svg" else "CreationDate": None})
@@ -71,12 +79,13 @@ def render(drawing: Drawing, formats: Sequence[str] = FORMATS, width: float = WI
     return files
 
 
-def warn_of_missing_letters(names: Sequence[str]) -> None:
-    """Warn if the font embedded in PDF charts lacks a letter of a name. SVG uses the viewer's fonts."""
+def _check_letters(figure: Figure) -> None:
     letters = get_font(findfont("DejaVu Sans")).get_charmap()
-    for name in names:
-        if any(ord(char) not in letters for char in printable(name)):
-            warn(f"the font of PDF charts lacks letters of {name!r}; use SVG, or rename it with NAME=RUN")
+    for text in (one.get_text().replace("\n", " ") for one in figure.findobj(Text)):
+        if any(ord(char) not in letters for char in text):
+            raise MissingLetters(
+                f"the chart's font lacks letters of {text!r}; save the chart as .svg, or use another name"
+            )
 
 
 def _is_narrow(figure: Figure) -> bool:
@@ -90,7 +99,7 @@ def _labels(names: Collection[str], width: int) -> list[str]:
 def _rows_of_runs(figure: Figure, axes: Axes, names: Sequence[str]) -> None:
     axes.set_yticks(range(len(names)), _labels(names, 14 if _is_narrow(figure) else 26))
     axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=6)
 
 
 def overview(entries: Sequence[Entry], marks: Mapping[str, str]) -> Drawing:
@@ -128,19 +137,21 @@ def _overview(entries: Sequence[Entry], marks: Mapping[str, str], figure: Figure
     )
 
 
-def failures(counts: Mapping[str, Counter[Kind]], names: Mapping[Kind, str]) -> Drawing:
-    """Each run's examples, by kind."""
+def failures(counts: Mapping[str, Counter[Verdict]], names: Mapping[Verdict, str]) -> Drawing:
+    """Each run's examples, by verdict."""
     return partial(_failures, counts, names)
 
 
-def _failures(counts: Mapping[str, Counter[Kind]], names: Mapping[Kind, str], figure: Figure) -> None:
+def _failures(counts: Mapping[str, Counter[Verdict]], names: Mapping[Verdict, str], figure: Figure) -> None:
     narrow = _is_narrow(figure)
-    figure.set_figheight(1.15 + 0.6 * narrow + (0.55 if narrow else 0.42) * len(counts))
+    legend = {verdict: fill(name, 44 if narrow else 100) for verdict, name in names.items()}
+    lines = sum(1 + label.count("\n") for label in legend.values())
+    figure.set_figheight(0.65 + 0.19 * lines + (0.55 if narrow else 0.42) * len(counts))
     axes = figure.subplots()
-    starts, total = [0] * len(counts), max(kinds.total() for kinds in counts.values())
-    for kind, (colour, ink, hatch) in _KIND_STYLES.items():
-        if any(sizes := [kinds[kind] for kinds in counts.values()]):
-            style = {"color": colour, "edgecolor": "white", "hatch": hatch, "label": names[kind]}
+    starts, total = [0] * len(counts), max(counted.total() for counted in counts.values())
+    for verdict, (colour, ink, hatch) in _VERDICT_STYLES.items():
+        if any(sizes := [counted[verdict] for counted in counts.values()]):
+            style = {"color": colour, "edgecolor": "white", "hatch": hatch, "label": legend[verdict]}
             bars = axes.barh(range(len(counts)), sizes, 0.72, starts, **style)  # type: ignore[arg-type]
             labels = [
                 f"{size:,}" if size > (0.02 if narrow else 0.008) * total * (len(str(size)) + 1) else ""
@@ -151,7 +162,7 @@ def _failures(counts: Mapping[str, Counter[Kind]], names: Mapping[Kind, str], fi
     _rows_of_runs(figure, axes, list(counts))
     axes.set(xlim=(0, total), xlabel="Examples")
     axes.locator_params(axis="x", integer=True)
-    figure.legend(loc="outside upper center", ncols=1 if narrow else 2)
+    figure.legend(loc="outside upper center")
 
 
 Curves: TypeAlias = Mapping[str, Mapping[float, Mapping[str, float]]]

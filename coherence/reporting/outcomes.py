@@ -9,7 +9,7 @@ import numpy as np
 
 from coherence.metrics.figures import Evaluation
 from coherence.metrics.stated import rho_by_id
-from coherence.reporting.entries import SAMPLED_NOTE, Entry, evaluation_of, qualifier, sampled
+from coherence.reporting.entries import SAMPLED_NOTE, Entry, evaluation_of, qualifier, sampled, unparsed_note
 from coherence.reporting.numbers import share
 from coherence.reporting.wording import Wording, wording_of
 from coherence.schemas.arrays import Labels
@@ -45,11 +45,12 @@ def outcome_names(words: Wording) -> dict[Outcome, str]:
     }
 
 
-class Kind(StrEnum):
-    """An example's outcome. Each example has exactly one."""
+class Verdict(StrEnum):
+    """An example's outcome. Each example has exactly one, which names every way in which it fails."""
 
     COHERENT = "coherent"
     UNSUPPORTED = "unsupported"
+    UNSUPPORTED_AND_MISSED = "unsupported-and-missed"
     UNFOUNDED = "unfounded"
     MISSED = "missed"
     BOTH = "both"
@@ -57,18 +58,27 @@ class Kind(StrEnum):
     UNJUDGED = "unjudged"
 
 
-WRONG_REASONS = (Kind.UNSUPPORTED, Kind.UNFOUNDED, Kind.MISSED, Kind.BOTH)
+WRONG_REASONS = (
+    Verdict.UNSUPPORTED,
+    Verdict.UNSUPPORTED_AND_MISSED,
+    Verdict.UNFOUNDED,
+    Verdict.MISSED,
+    Verdict.BOTH,
+)
 
 
-def kind_names(words: Wording) -> dict[Kind, str]:
+def verdict_names(words: Wording) -> dict[Verdict, str]:
     return {
-        Kind.COHERENT: "Coherent",
-        Kind.UNSUPPORTED: "Right answer, also given without the evidence",
-        Kind.UNFOUNDED: f"Right answer, but {words.unfounded} without the evidence",
-        Kind.MISSED: "Right answer, but missed the evidence",
-        Kind.BOTH: "Right answer, but both faults",
-        Kind.WRONG: "Wrong answer",
-        Kind.UNJUDGED: "Right answer",
+        Verdict.COHERENT: "Coherent",
+        Verdict.UNSUPPORTED: "Right answer, also given without the evidence",
+        Verdict.UNSUPPORTED_AND_MISSED: (
+            "Right answer, also given without the evidence, and missed the evidence"
+        ),
+        Verdict.UNFOUNDED: f"Right answer, but {words.unfounded} without the evidence",
+        Verdict.MISSED: "Right answer, but missed the evidence",
+        Verdict.BOTH: f"Right answer, but {words.unfounded} without the evidence, and missed the evidence",
+        Verdict.WRONG: "Wrong answer",
+        Verdict.UNJUDGED: "Right answer",
     }
 
 
@@ -83,6 +93,8 @@ def caveats(entry: Entry) -> Iterator[str]:
             "Under emnlp2021 the coherence of choice data is no average of examples, so no span has an "
             "outcome. `coherence rescore RUN --protocol stated` gives them."
         )
+    if note := unparsed_note(entry):
+        yield note
     if sampled(entry.signature):
         yield f"{SAMPLED_NOTE} An example may fail on a span that was not scored."
     if entry.run.record.figures.windowed:
@@ -95,7 +107,7 @@ class Outcomes:
     """One symbol for each row of the span table."""
     answers: Labels
     """By row, after the threshold."""
-    kinds: list[Kind]
+    verdicts: list[Verdict]
     """By example."""
 
 
@@ -103,8 +115,8 @@ def outcomes_of(evaluation: Evaluation) -> Outcomes:
     table, per_example = evaluation.table, evaluation.coherence.per_example
     accurate = evaluation.by_example["accuracy"].astype(bool)
     if per_example is None:
-        kinds = [Kind.UNJUDGED if right else Kind.WRONG for right in accurate]
-        return Outcomes(Outcome.UNCOUNTED * len(table.gold), table.top, kinds)
+        verdicts = [Verdict.UNJUDGED if right else Verdict.WRONG for right in accurate]
+        return Outcomes(Outcome.UNCOUNTED * len(table.gold), table.top, verdicts)
     right = table.is_correct(per_example.answers)
     gives_label = (
         table.task.is_correct(per_example.answers, table.labels) & wording_of(table.task).is_free_text
@@ -115,30 +127,34 @@ def outcomes_of(evaluation: Evaluation) -> Outcomes:
         Outcome.UNFOUNDED,
     )
     unsupported, unfounded, missed = (table.count(signs == sign) > 0 for sign in WRONG)
-    named = np.select(
-        [per_example.strict, ~accurate, unsupported, unfounded & missed, unfounded],
-        [Kind.COHERENT, Kind.WRONG, Kind.UNSUPPORTED, Kind.BOTH, Kind.UNFOUNDED],
-        Kind.MISSED,
-    )
-    return Outcomes("".join(signs.tolist()), per_example.answers, list(map(Kind, named.tolist())))
+    tests = {
+        Verdict.COHERENT: per_example.strict,
+        Verdict.WRONG: ~accurate,
+        Verdict.UNSUPPORTED_AND_MISSED: unsupported & missed,
+        Verdict.UNSUPPORTED: unsupported,
+        Verdict.BOTH: unfounded & missed,
+        Verdict.UNFOUNDED: unfounded,
+    }
+    found = np.select(list(tests.values()), list(tests), Verdict.MISSED)
+    return Outcomes("".join(signs.tolist()), per_example.answers, list(map(Verdict, found.tolist())))
 
 
-def verdicts(entry: Entry, outcomes: Outcomes) -> list[tuple[str, str]]:
+def verdict_lines(entry: Entry, outcomes: Outcomes) -> list[tuple[str, str]]:
     """For each example, a line on its outcome, and a note where that seems at odds with its full text's."""
     evaluation = evaluation_of(entry)
     table, values = evaluation.table, evaluation.by_example
-    names, sign = kind_names(wording_of(table.task)), qualifier(entry.signature, "lenient")
+    names, sign = verdict_names(wording_of(table.task)), qualifier(entry.signature, "lenient")
     rhos = rho_by_id(table.examples, evaluation.coherence.threshold)
     wrong = table.count(np.isin(list(outcomes.spans), WRONG))
     found = []
-    for index, (kind, row) in enumerate(zip(outcomes.kinds, np.flatnonzero(table.full), strict=True)):
-        parts, note, rho = [names[kind]], "", rhos.get(table.examples[index].id)
+    for index, (verdict, row) in enumerate(zip(outcomes.verdicts, np.flatnonzero(table.full), strict=True)):
+        parts, note, rho = [names[verdict]], "", rhos.get(table.examples[index].id)
         if "lenient" in values:
             parts += [f"{wrong[index]:,} wrong span{'s' * int(wrong[index] > 1)}"] if wrong[index] else []
             parts.append(f"lenient {sign}{share(values['lenient'][index])}")
         if rho is not None:
             parts.append(f"ρ = {rho:g}")
-        if kind == Kind.COHERENT and not values["accuracy"][index]:
+        if verdict == Verdict.COHERENT and not values["accuracy"][index]:
             note = "The full text is wrong, but emnlp2021 stops before it and counts the example as coherent."
         elif values["accuracy"][index] and outcomes.spans[row] in WRONG:
             note = (

@@ -23,7 +23,7 @@ from coherence.reporting.outcomes import (
     outcomes_of,
     question_of,
     text_titles,
-    verdicts,
+    verdict_lines,
 )
 from coherence.reporting.wording import wording_of
 from coherence.schemas.examples import Example, speaker_and_text
@@ -66,10 +66,10 @@ class SpanMap(Result):
             | {"outcome": self._names[self._outcome(span)]}
             for span, row in self._rows.items()
         ]
-        return {"id": self._example.id, "kind": str(self._outcomes.kinds[self._index]), "spans": spans}
+        return {"id": self._example.id, "kind": str(self._outcomes.verdicts[self._index]), "spans": spans}
 
     def blocks(self) -> Iterator[Block]:
-        verdict, note = verdicts(self._entry, self._outcomes)[self._index]
+        verdict, note = verdict_lines(self._entry, self._outcomes)[self._index]
         yield f"{printable(self._example.id)}: {verdict}"
         yield from filter(None, [note])
         yield from _text(self._example)
@@ -87,8 +87,8 @@ class SpanMap(Result):
         ]
         yield self._answers(sorted(shown))
         if len(shown) < len(listed):
-            yield f"and {len(listed) - len(shown):,} more wrong spans; --all lists them"
-        yield from caveats(self._entry)
+            yield f"and {len(listed) - len(shown):,} more wrong spans; `coherence show --all` lists them"
+        yield from map(printable, caveats(self._entry))
 
     def _map(self) -> Iterator[Block]:
         size = self._example.size

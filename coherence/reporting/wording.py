@@ -1,5 +1,8 @@
-"""The words that depend on what kind of output a task has."""
+"""Words for readers: those that depend on a task's kind of output, and short names for runs."""
 
+from collections.abc import Collection
+from itertools import groupby
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from coherence.errors import some
@@ -25,24 +28,27 @@ class Wording(NamedTuple):
         return "another answer" if self.is_free_text else self.an_answer
 
 
+_BY_OUTPUT = {
+    Options: Wording(
+        "The model reads two or more stories and chooses the plausible one. The evidence is the units that "
+        "conflict in an implausible story. On a span with the evidence the model must choose rightly, and on "
+        "any other it must be undecided: its two highest probabilities differ by less than a threshold, ρ.",
+        "choice",
+        "no choice",
+    ),
+    FreeText: Wording(
+        "The model reads a text and answers a question about it. On a span with the evidence it must give a "
+        "right answer, and on any other it must abstain.",
+        "answer",
+        "no answer",
+        is_free_text=True,
+    ),
+}
+
+
 def wording_of(task: Task[Any]) -> Wording:
-    if isinstance(task.output, Options):
-        return Wording(
-            "The model reads two or more stories and chooses the plausible one. The evidence is the units "
-            "that conflict in an implausible story. On a span with the evidence the model must choose "
-            "rightly, and on any other it must be undecided: its two highest probabilities differ by less "
-            "than a threshold, ρ.",
-            "choice",
-            "no choice",
-        )
-    if isinstance(task.output, FreeText):
-        return Wording(
-            "The model reads a text and answers a question about it. On a span with the evidence it must "
-            "give a right answer, and on any other it must abstain.",
-            "answer",
-            "no answer",
-            is_free_text=True,
-        )
+    if fixed := _BY_OUTPUT.get(type(task.output)):
+        return fixed
     names = task.example_type.text_name, *task.example_type.question_names
     default = str(task.default or "the default label")
     return Wording(
@@ -52,3 +58,18 @@ def wording_of(task: Task[Any]) -> Wording:
         "label",
         default,
     )
+
+
+def shortened(names: Collection[str], limit: int) -> dict[str, str]:
+    """A name over the limit keeps its start, its end, and each place where it first differs from another."""
+    short = {name: name if len(name) <= limit else _elided(name, names, limit // 4) for name in names}
+    return short if len(set(short.values())) == len(short) else {name: name for name in names}
+
+
+def _elided(name: str, names: Collection[str], reach: int) -> str:
+    kept = {*range(reach), *range(len(name) - reach, len(name))}
+    for other in set(names) - {name}:
+        fork = len(commonprefix([name, other]))  # noqa: RUF071
+        kept.update(range(fork - reach // 2, fork + reach))
+    runs = groupby(range(len(name)), kept.__contains__)
+    return "".join("".join(name[i] for i in places) if is_kept else "…" for is_kept, places in runs)

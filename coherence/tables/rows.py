@@ -93,11 +93,12 @@ def named_rows(grid: Grid) -> list[NamedRow]:
 
 
 def word_columns(grid: Grid) -> list[int]:
-    """The first run of columns that hold words."""
+    """The first run of columns that hold words, and not figures or dates."""
 
     def holds_words(column: int) -> bool:
         cells = [cell for cell in grid.column(column).values() if cell.text]
-        return 2 * sum(cell.is_figure for cell in cells) < len(cells)
+        words = [cell for cell in cells if not cell.is_figure and any(map(str.isalpha, cell.text))]
+        return 2 * len(words) > len(cells)
 
     rest = dropwhile(lambda column: not holds_words(column), range(grid.columns))
     return list(takewhile(holds_words, rest))

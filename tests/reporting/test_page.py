@@ -1,27 +1,35 @@
 """The report in a browser."""
 
 from base64 import b64decode
+from unittest.mock import patch
 from xml.etree import ElementTree
 
 import pytest
 
 import coherence
+from coherence.reporting import charts
 from tests.reporting.support import ATTACK, as_sampled, dialogues, save_run
 from tests.support import by_span, dialogue, write_lines
 
 pytestmark = pytest.mark.slow("drives a browser")
 LONG_NAME = "checkpoints/roberta-large-finetuned-on-conversational-entailment-lr2e-5-batch32-seed"
+UNFOUNDED = "Right answer, but a label without the evidence"
 PHONE = {"width": 390, "height": 800}
 
 
-def write(folder, *runs):
-    coherence.report(*runs, output=folder / "report.html")
+def write(folder, *runs, with_charts=False):
+    """Drawing the charts is nearly all of a page's time."""
+    blank = {"svg": b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'}
+    with patch.object(charts, "render", charts.render if with_charts else lambda *_: blank):
+        coherence.report(*runs, output=folder / "report.html", overwrite=True)
     return (folder / "report.html").as_uri()
 
 
 @pytest.fixture(scope="module")
 def two_runs(tmp_path_factory, bert, roberta):
-    return write(tmp_path_factory.mktemp("page"), {f"{LONG_NAME}1": bert, f"{LONG_NAME}2": roberta})
+    return write(
+        tmp_path_factory.mktemp("page"), {f"{LONG_NAME}1": bert, f"{LONG_NAME}2": roberta}, with_charts=True
+    )
 
 
 @pytest.fixture(scope="module")
@@ -170,8 +178,8 @@ def test_a_link_a_reload_and_back_keep_the_view(opened, many):
         page.go_back()
         steps.append((page.get_by_role("status").inner_text(), page.get_by_label("Show").input_value()))
     assert steps == [
-        ("Examples 1 to 20 of 20", "unfounded"),
-        ("Examples 1 to 20 of 25", "unfounded"),
+        (f"Examples 1 to 20 of 20: {UNFOUNDED}", "unfounded"),
+        (f"Examples 1 to 20 of 25: {UNFOUNDED}", "unfounded"),
         ("Examples 1 to 20 of 25", "all"),
     ]
 
@@ -197,6 +205,111 @@ def test_search_puts_an_exact_id_first_and_keeps_letters_apart(opened, many):
         page.get_by_label("Search").fill(query)
         assert (ids(page)[0], len(ids(page))) == (first, 20 if query == "7" else 1)
     assert page.locator(".match").inner_text() == "Café"
+
+
+def test_search_folds_typography_accents_and_case_either_way(opened, tmp_path):
+    typed = {
+        "Italy's": "Italy\u2019s",
+        "o\u2019clock": "o'clock",
+        '"so"': "“so”",
+        "1914-18": "1914\u201318",
+        "wait...": "wait…",
+        "STRASSE": "Straße",
+        "résumé": "resume",
+        "lodz": "Łódź",
+        "office": "o\ufb03ce",
+        "hyphen": "hy\u00adphen",
+        "istanbul": "İstanbul",
+        "οδος": "ΟΔΌΣ",
+        "елка": "Ёлка",
+        "bert": "\uff22\uff25\uff32\uff34",
+        "한국": "한국",
+    }
+    examples = [dialogue(str(n), hypothesis=f"… ß {text} x") for n, text in enumerate(typed.values())]
+    page = opened(write(tmp_path, save_run(tmp_path / "run", "c" * len(typed), examples)))
+    for query, text in typed.items():
+        page.get_by_label("Search").fill(query)
+        assert page.locator(".match").all_text_contents() == [text]
+
+
+def focused(page):
+    return page.evaluate("document.activeElement.id || document.activeElement.textContent")
+
+
+@pytest.mark.parametrize("viewport", [None, PHONE])
+def test_a_count_of_the_summary_leads_to_its_examples_and_back(opened, two_runs, viewport):
+    page = opened(f"{two_runs}#search=poodle", viewport)
+    page.get_by_role("link", name="a miss on a span with the evidence (2)").press("Enter")
+    assert (ids(page), focused(page)) == (["e6", "e7"], "count")
+    assert page.locator(".card").first.bounding_box()["y"] < 200
+    page.go_back()
+    assert focused(page).endswith("with the evidence (2)")
+    page.get_by_role("link", name="a label on a span without the evidence (2)").click()
+    assert (ids(page), page.locator("#run").input_value()) == (["e7", "e8"], "2")
+    page.locator("#failures summary").click()
+    page.locator("#failures").get_by_role("link", name="7").click()
+    assert len(ids(page)) == 7
+
+
+def test_the_focus_follows_a_link(opened, many):
+    page = opened(many)
+    for key in ("Tab", "Enter", "Tab", "Tab", "Tab"):
+        page.keyboard.press(key)
+    assert focused(page) == "search"
+    assert focused(opened(f"{many}#examples")) == "examples-heading"
+    page = opened(f"{many}#example=7")
+    for _ in range(2):
+        page.keyboard.press("Tab")
+    assert focused(page) == "7"
+
+
+@pytest.fixture(scope="module")
+def dense(tmp_path_factory):
+    """Every span of 60 units. Those that end at the first of the evidence's two units are wrong."""
+    example = dialogue(units=[f"Clause {i}." for i in range(60)], evidence=[[30, 31]])
+
+    def model(spans):
+        return ["entailment" if s["first"] <= 30 <= s["last"] else "not_entailment" for s in spans]
+
+    return write(tmp_path_factory.mktemp("page"), coherence.score([example], model))
+
+
+def test_a_long_texts_map_is_read_without_colour(opened, dense):
+    page = opened(dense)
+    shapes = "nodes => nodes.map(node => `${node.parentNode.classList[1]} ${node.classList[0]}`)"
+    assert page.locator(".map .look path").evaluate_all(shapes) == [
+        "withheld dot",
+        "found dot",
+        "unfounded cell",
+    ]
+    page.get_by_role("button", name="[30, 30] entailment").click()
+    assert {"withheld symbol", "found symbol", "unfounded symbol"} <= set(
+        page.locator(".close-up .look path").evaluate_all(shapes)
+    )
+    page.locator(".close-up").scroll_into_view_if_needed()
+    cursor = page.locator(".close-up .cursor").bounding_box()
+    page.mouse.click(cursor["x"] + 30, cursor["y"] + 10)
+    assert readouts(page)[0].startswith("Span [30, 31] (pinned) right")
+
+
+@pytest.mark.parametrize("viewport", [None, PHONE])
+def test_the_text_stays_until_a_cell_is_chosen_and_one_step_leads_back(opened, dense, viewport):
+    page = opened(f"{dense}#example=dog", viewport)
+    page.wait_for_function("() => document.querySelector('.units').scrollTop > 0")
+    units, corner = page.locator(".units"), {"position": {"x": 60, "y": 24}}
+    evidence = units.locator("mark").first
+    page.locator(".map").hover(**corner)
+    page.locator(".map").press("ArrowDown")
+    assert (readouts(page)[0].startswith("Span [1, 8]"), is_within(evidence, units)) == (True, True)
+    for leave in (
+        page.get_by_role("button", name="Back to the evidence").click,
+        lambda: page.keyboard.press("Escape"),
+    ):
+        page.locator(".map").click(**corner)
+        assert (is_within(units.locator("li").first, units), is_within(evidence, units)) == (True, False)
+        leave()
+        assert is_within(evidence, units)
+        corner["position"]["x"] += 20
 
 
 def test_the_keyboard_reaches_every_cell_and_page(opened, many):
@@ -306,7 +419,7 @@ def test_data_stays_text(opened, tmp_path):
 
 
 def test_stories_say_what_the_task_is_and_where_the_conflict_lies(opened, story_runs, tmp_path):
-    page = opened(write(tmp_path, story_runs / "stated"))
+    page = opened(write(tmp_path, story_runs / "stated", with_charts=True))
     assert "chooses the plausible one" in page.locator("#summary").inner_text()
     assert page.locator("#threshold img").is_visible()
     card = page.locator(".card").first
@@ -317,7 +430,10 @@ def test_stories_say_what_the_task_is_and_where_the_conflict_lies(opened, story_
     assert card.locator(".inside").count() == 4
 
     page = opened(write(tmp_path, story_runs / "emnlp2021"))
-    assert page.locator("#show option:enabled").all_inner_texts() == ["All examples (2)", "Right answer (2)"]
+    assert page.locator("#show > option:enabled").all_inner_texts() == [
+        "All examples (2)",
+        "Right answer (2)",
+    ]
     assert "no span has an outcome" in page.locator("#run-notes").inner_text()
 
 

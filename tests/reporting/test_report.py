@@ -1,5 +1,6 @@
 """`coherence report`: the figures behind it, and the file."""
 
+import re
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -12,15 +13,18 @@ import coherence
 from coherence.metrics.lengths import by_text_length
 from coherence.reporting import charts
 from coherence.reporting.entries import Entry
-from coherence.reporting.names import shortened
 from coherence.reporting.outcomes import outcomes_of
+from coherence.reporting.page import sections
+from coherence.reporting.page.counts import counted_in
+from coherence.reporting.wording import shortened
 from tests.reporting.support import ATTACK, dialogues, save_run
 from tests.support import ROOT, by_span, dialogue, write_lines
+from tests.tables.support import save_unparsed
 
 
-def test_each_example_is_of_one_kind(bert):
-    kinds = outcomes_of(coherence.load_run(bert).evaluation).kinds
-    assert Counter(kinds) == {"coherent": 4, "unfounded": 2, "missed": 1, "both": 1, "wrong": 2}
+def test_each_example_has_one_verdict(bert):
+    verdicts = outcomes_of(coherence.load_run(bert).evaluation).verdicts
+    assert Counter(verdicts) == {"coherent": 4, "unfounded": 2, "missed": 1, "both": 1, "wrong": 2}
 
 
 def test_spans_that_emnlp2021_never_visits_are_not_counted(tmp_path):
@@ -54,7 +58,9 @@ def test_the_chart_is_saved_for_a_paper(cli, bert, tmp_path):
     assert cli("report", f"_{ATTACK[:19]} $a$={bert}", "--chart", tmp_path / "c.svg").status == 0
     texts = [text.strip() for text in ElementTree.parse(tmp_path / "c.svg").getroot().itertext()]
     assert {f"_{ATTACK[:19]} $a$", "80.0", "40.0", "78.3", "Text-blind"} <= set(texts)
-    assert "lacks letters" in cli("report", f"模型={bert}", "--chart", tmp_path / "c.pdf").err
+    refused = cli("report", f"模型={bert}", "--chart", tmp_path / "c.pdf")
+    assert ("lacks letters of '模型'" in refused.err, (tmp_path / "c.pdf").exists()) == (True, False)
+    assert cli("report", f"Модель={bert}", "--chart", tmp_path / "c.pdf").status == 0
     pdf = (tmp_path / "c.pdf").read_bytes()
     assert pdf.startswith(b"%PDF")
     assert b"/Type3" not in pdf
@@ -78,6 +84,12 @@ def written(cli, tmp_path):
     return write
 
 
+@pytest.fixture
+def without_charts(monkeypatch):
+    """Drawing them is nearly all of a page's time."""
+    monkeypatch.setattr(charts, "render", lambda *_: {"svg": b""})
+
+
 def test_a_run_with_nothing_annotated_gets_its_table_and_warning(written, tmp_path):
     bare = save_run(tmp_path / "bare", "cw", [example | {"evidence": None} for example in dialogues(2)])
     html = written(bare).read_text()
@@ -91,16 +103,16 @@ def test_an_example_that_emnlp2021_calls_coherent_is_counted_so(tmp_path):
     """The visit stops at [0, 1], which is right, before it reaches the full text, which is wrong."""
     data = write_lines(tmp_path / "dog.jsonl", [dialogue()])
     run = coherence.score(data, by_span({(0, 1): "entailment"}, "not_entailment"), protocol="emnlp2021")
-    assert (run.accuracy, run.strict, outcomes_of(run.evaluation).kinds) == (0, 1, ["coherent"])
+    assert (run.accuracy, run.strict, outcomes_of(run.evaluation).verdicts) == (0, 1, ["coherent"])
     assert "stops before it" in str(coherence.show(run, "dog"))
 
 
 @pytest.mark.parametrize("protocol", ["stated", "emnlp2021"])
-def test_the_kinds_agree_with_the_terminal_on_ce(protocol, shared, ce):
+def test_the_verdicts_agree_with_the_terminal_on_ce(protocol, shared, ce):
     run = coherence.score(ce, predictions=shared / "expected/ce-minilm.jsonl", protocol=protocol)
-    kinds, failures = Counter(outcomes_of(run.evaluation).kinds), run.to_dict()["failures"]
-    assert kinds["coherent"] == 172 - failures["total"] == {"stated": 95, "emnlp2021": 96}[protocol]
-    assert (kinds["wrong"], kinds["both"]) == (failures["full_text_wrong"], failures["both"])
+    verdicts, failures = Counter(outcomes_of(run.evaluation).verdicts), run.to_dict()["failures"]
+    assert verdicts["coherent"] == 172 - failures["total"] == {"stated": 95, "emnlp2021": 96}[protocol]
+    assert (verdicts["wrong"], verdicts["both"]) == (failures["full_text_wrong"], failures["both"])
 
 
 @given(
@@ -114,7 +126,7 @@ def test_long_names_keep_what_tells_them_apart(differences, at):
     assert max(map(len, short)) <= 45
 
 
-def test_a_run_stored_by_the_first_release_gets_a_whole_report():
+def test_a_run_stored_by_the_first_release_gets_a_whole_report(without_charts):
     html = coherence.report(ROOT / "tests/released/0.1/runs/long").html
     for text in (
         "On the sampled spans, strict coherence",
@@ -122,3 +134,101 @@ def test_a_run_stored_by_the_first_release_gets_a_whole_report():
         'id="threshold"',
     ):
         assert text in html
+
+
+def test_a_verdict_names_a_miss_beside_a_right_answer_without_the_evidence():
+    question = {"task": "qa", "id": "q", "units": ["Ida.", "Ghent.", "So."], "evidence": [[0]]}
+    model = by_span({(0, 2): "Ida", (2, 2): "Ida"}, None)
+    run = coherence.score([question | {"question": "Who?", "answers": ["Ida"]}], model)
+    assert "also given without the evidence, and missed the evidence; 3 wrong" in str(
+        coherence.show(run, "q")
+    )
+
+
+def counts_of(run):
+    """The numbers of examples that the summary gives, and those of the sets that it links to."""
+    explanation = coherence.explain(run)
+    text = re.sub(r"\d+ of \d+ spans|(?<=\d of )\d+|\d+\.\d+", "", " ".join(explanation.sentences))
+    linked = {key: int(one.examples.sum()) for key, one in counted_in(explanation).items()}
+    for name in ("separable", "same_answer", "inconsistent", "strict_upper_bound"):
+        assert linked.get(name, 0) == getattr(explanation.figures.get(name), "count", 0)
+    return set(map(int, re.findall(r"\d+", text))) - {0}, linked
+
+
+def test_each_count_of_the_summary_has_its_examples(bert):
+    said, linked = counts_of(bert)
+    assert {key: linked[key] for key in ("gap", "without-evidence", "misses")} == {
+        "gap": 4,
+        "without-evidence": 3,
+        "misses": 2,
+    }
+    assert said == {4, 3, 2}
+
+
+@pytest.mark.parametrize(("others", "key"), [("entailment", "same-unrelated"), ("invalid", "invalid")])
+def test_so_has_the_count_of_a_cause(others, key):
+    examples = [
+        dialogue(f"e{n}", units=[f"Unit {i} of {n}." for i in range(5 if n < 6 else 2)], evidence=[[0]])
+        for n in range(9)
+    ]
+    said, linked = counts_of(
+        coherence.score(examples, by_span({(0, 4): "entailment", (0, 1): "entailment"}, others))
+    )
+    assert (linked[key], said <= set(linked.values())) == (6 if key != "invalid" else 9, True)
+
+
+def test_the_three_misses_on_hotpotqa_are_in_the_chart_and_have_their_link(shared):
+    data, predictions = (
+        shared / "data/hotpotqa/supporting-50.jsonl",
+        shared / "expected/hotpot-tinyroberta.jsonl",
+    )
+    run = coherence.score(data, predictions=predictions)
+    said, linked = counts_of(run)
+    assert (said, linked["right-without-evidence"], linked["misses"]) == ({15, 14, 3}, 14, 3)
+    assert Counter(outcomes_of(run.evaluation).verdicts) == {
+        "wrong": 35,
+        "unsupported": 11,
+        "unsupported-and-missed": 3,
+        "unfounded": 1,
+    }
+
+
+def test_each_figure_by_length_has_its_own_count():
+    """A span of one unit holds the evidence only in the example whose evidence is one unit."""
+    examples = [
+        dialogue(str(n), units=[f"{n}.", "B.", "C."], evidence=[[0, 1] if n else [0]]) for n in range(3)
+    ]
+    run = coherence.score(examples, by_span({}, "entailment"))
+    found = sections.breakdowns({"X": Entry("X", [run])}, {"X": coherence.explain(run)})
+    (rows,) = (section.rows for section in found if section.key == "span-length")
+    assert [[cell.rpartition(", ")[2] for cell in row[2:]] for row in rows] == [
+        ["1 example", "3 examples"],
+        ["3 examples", "3 examples"],
+        ["3 examples", "-"],
+    ]
+
+
+def test_a_pdf_whose_font_lacks_letters_is_not_offered(bert):
+    entry = Entry("模型", [coherence.load_run(bert)])
+    assert list(sections.overview([entry], {entry.signature: ""}).files()) == ["svg"]
+
+
+def test_the_page_says_what_was_read_served_and_unparsed(without_charts, tmp_path):
+    record = save_unparsed(tmp_path / "chat") / "run.json"
+    record.write_text(record.read_text().replace('"served": null', '"served": "gpt-<4>"'))
+    html = coherence.report(record.parent).html
+    assert "<li>Read 2 entailment examples (2 annotated) from" in html
+    assert "which answered as gpt-&lt;4&gt;" in html
+    assert "6 of the 12 replies of chat could not be parsed" in html
+    assert "Lines are 95% intervals over 2 clusters, by id." in html
+
+
+def test_one_cluster_gives_no_interval_and_its_warning_is_legible(without_charts):
+    html = coherence.report(coherence.score(dialogues(2), by_span({}, "entailment"))).html
+    assert "No interval can be given, as the examples form only 1 cluster, by text." in html
+    assert ("Lines are" in html, "pass <code>cluster=&#34;id&#34;</code>" in html) == (False, True)
+
+
+def test_the_page_lists_the_commonest_answers_without_the_evidence(without_charts, questions):
+    answers = re.findall(r"<q><bdi>(.*)</bdi></q> (.*)</li>", coherence.report(questions).html)
+    assert answers == [("Ida", "on 2 spans"), ("the Ghent.", "on 1 span")]

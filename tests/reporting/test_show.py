@@ -15,7 +15,8 @@ def lines_of(result):
 def test_the_map_has_each_spans_outcome(cli, bert):
     result = cli("show", bert, "e7")
     assert [line.rstrip() for line in result.out.splitlines()[:13]] == [
-        "e7: Right answer, but both faults; 2 wrong spans; lenient 66.7",
+        "e7: Right answer, but a label without the evidence, and missed the evidence; "
+        "2 wrong spans; lenient 66.7",
         "",
         "  0  A: Do you have pets?",
         "* 1  B: Just the one beagle.",

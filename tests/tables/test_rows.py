@@ -52,6 +52,11 @@ def test_an_unknown_or_ambiguous_name_lists_the_candidates(table, bert, roberta)
     assert "both the row" in table("t.csv", SIMPLE, "--row", f"BERT={bert}", "--row", f"bert={roberta}").err
 
 
+def test_names_may_come_after_dates_and_figures(table, bert):
+    text = "Date,Size,Acc,Model\n2021-03-04,82,80.0,BERT\n"
+    assert "80.0,40.0 (-40.0),78.3 (-1.7),BERT" in table("t.csv", text, f"--row=BERT={bert}").out
+
+
 def test_a_section_tells_two_rows_of_one_name_apart(table, bert):
     text = "Model,Acc\nZero-shot,\nBERT,80.0\nFine-tuned,\nBERT,80.0\n"
     assert "#2 'Zero-shot / BERT' (line 3)" in table("t.csv", text, "--row", f"BERT={bert}").err

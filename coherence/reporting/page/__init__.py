@@ -1,5 +1,7 @@
 """The HTML report: one file that needs no network."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import PurePath
@@ -14,6 +16,7 @@ from coherence.reporting.comparison import compare_pairs
 from coherence.reporting.entries import Entry, data_name, model_name
 from coherence.reporting.explanation.result import Explanation
 from coherence.reporting.page import sections
+from coherence.reporting.page.counts import counted_in, link
 from coherence.reporting.page.examples import browser_data
 from coherence.reporting.wording import wording_of
 from coherence.tables import new_table
@@ -36,8 +39,17 @@ def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
     record = usual.record
     annotated = any(entry.run.evaluation for entry in entries)
     pairs = compare_pairs(entries) if annotated and len(entries) > 1 else []
-    named = {entry.name + marks[entry.signature]: entry for entry in entries}
-    explanations = dict(_explanations(named))
+    by_name = {entry.name + marks[entry.signature]: entry for entry in entries}
+    explanations = dict(_explanations(by_name))
+    counts = {name: counted_in(explanation) for name, explanation in explanations.items()}
+    links = {
+        name: {
+            key: link(f"{one.title} ({one.examples.sum():,})", number, key)
+            for key, one in counts[name].items()
+        }
+        for number, name in enumerate(by_name, start=1)
+        if name in counts
+    }
 
     environment = Environment(
         loader=PackageLoader(__name__, "."),
@@ -55,18 +67,31 @@ def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
         task=wording_of(usual.plan.task).task,
         explanations=explanations,
         explanation_notes=dict.fromkeys(note for found in explanations.values() for note in found.notes()),
-        explanation_rows=sections.explanation_rows(explanations),
+        explanation_rows=sections.explanation_rows(explanations, links),
+        counted={
+            name: [links[name][key] for key, one in run.items() if one.in_sentences]
+            for name, run in counts.items()
+        },
         table_rows={"headings": headings, "baselines": baselines, "systems": systems},
         caption=caption(entries, writer, new_table.contents(writer)),
-        warnings=[(entry.name, warning) for entry in entries for warning in _warnings(entry.run.record)],
+        warnings=[
+            (entry.name, warning)
+            for entry in entries
+            for warning in _for_sharing(entry.run.record, entry.run.record.warnings)
+        ],
+        names_options=any(
+            re.search("`[a-z_]+=", one) for entry in entries for one in entry.run.record.warnings
+        ),
+        readings=_readings(entries),
         overview=sections.overview(entries, marks) if annotated else None,
-        sections=sections.breakdowns(named, explanations) if annotated else [],
+        sections=sections.breakdowns(by_name, explanations) if annotated else [],
         pairs=[(pair, comparison_text.rows(pair)) for pair in pairs],
         pair_headings=comparison_text.HEADINGS,
         pair_notes=list(comparison_text.notes(pairs)),
-        browser=browser_data(named) if annotated else None,
+        browser=browser_data(by_name, counts) if annotated else None,
         entries=entries,
         model_name=model_name,
+        count=count,
         style=_joined(_STYLES),
         script=_joined(_SCRIPTS),
     )
@@ -84,11 +109,20 @@ def _explanations(entries: Mapping[str, Entry]) -> Iterator[tuple[str, Explanati
             continue
 
 
-def _warnings(record: RunRecord) -> Iterator[str]:
-    """Without local folders, since the page is for sharing."""
+def _readings(entries: Sequence[Entry]) -> dict[tuple[str, ...], list[str]]:
+    """Each account of how the data was read, with the runs that have it."""
+    names: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for entry in entries:
+        if reading := entry.run.record.reading:
+            names[tuple(_for_sharing(entry.run.record, reading.lines()))].append(entry.name)
+    return names
+
+
+def _for_sharing(record: RunRecord, lines: Sequence[str]) -> Iterator[str]:
+    """Without local folders."""
     short = {record.model.name: model_name(record)}
     short |= {path: PurePath(path).name for path in (record.data, record.full_set) if path}
-    for warning in record.warnings:
+    for line in lines:
         for path in sorted(short, key=len, reverse=True):
-            warning = warning.replace(path, short[path])
-        yield warning
+            line = line.replace(path, short[path])
+        yield line

@@ -5,15 +5,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from coherence.errors import count
 from coherence.metrics.lengths import Bin, by_text_length
 from coherence.reporting import charts
 from coherence.reporting.display import cell_text
 from coherence.reporting.entries import FIGURES, Entry, evaluation_of, qualifier, sampled
 from coherence.reporting.explanation.analysis import Analysis
 from coherence.reporting.explanation.result import TITLES, Explanation, threshold_name
-from coherence.reporting.numbers import interval, percent
-from coherence.reporting.outcomes import kind_names, outcomes_of
+from coherence.reporting.numbers import NONE, interval, percent
+from coherence.reporting.outcomes import outcomes_of, verdict_names
+from coherence.reporting.page.counts import Link, link
 from coherence.reporting.wording import wording_of
+from coherence.stats.intervals import Rate
+from coherence.tables.caption import interval_notes
 
 _TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf"}
 
@@ -24,11 +28,15 @@ class Section(NamedTuple):
     explanation: str
     drawing: charts.Drawing
     headings: list[str]
-    rows: list[list[str]]
+    rows: Sequence[Sequence[str | Link]]
 
     def files(self) -> dict[str, str]:
         """The chart as a `data:` address, by format."""
-        return {name: _address(file, name) for name, file in charts.render(self.drawing).items()}
+        try:
+            files = charts.render(self.drawing)
+        except charts.MissingLetters:
+            files = charts.render(self.drawing, ["svg"])
+        return {name: _address(file, name) for name, file in files.items()}
 
     def narrow(self) -> str:
         """The chart laid out for a phone, where the wide one's text would be too small."""
@@ -45,22 +53,31 @@ def _titles(entries: Iterable[Entry], figures: Sequence[str]) -> dict[str, str]:
     return {figure: figure.capitalize() + (f" ({sign})" if sign else "") for figure, sign in signs.items()}
 
 
-def explanation_rows(explanations: Mapping[str, Explanation]) -> list[list[str]]:
-    """A row for each figure that applies to some run, and a column for each run."""
-    by_run = [explanation.figures for explanation in explanations.values()]
+def explanation_rows(
+    explanations: Mapping[str, Explanation], links: Mapping[str, Mapping[str, Link]]
+) -> list[list[str | Link]]:
+    """A row for each figure that applies to some run, and a column for each run. A count has its link."""
+    by_run = {run: explanation.figures for run, explanation in explanations.items()}
+
+    def cell(run: str, name: str) -> str | Link:
+        text = cell_text(by_run[run].get(name))
+        is_a_count = isinstance(by_run[run].get(name), Rate) and name in links[run]
+        return links[run][name]._replace(text=text) if is_a_count else text
+
     return [
-        [title, *(cell_text(figures.get(name)) for figures in by_run)]
+        [title, *(cell(run, name) for run in by_run)]
         for name, title in TITLES.items()
-        if any(name in figures for figures in by_run)
+        if any(name in figures for figures in by_run.values())
     ]
 
 
 def overview(entries: Sequence[Entry], marks: Mapping[str, str]) -> Section:
+    over, absent = interval_notes(entries)
+    sentences = [f"Lines are 95% intervals over {over}."] * bool(over) + absent
     return Section(
         "coherence",
         "Accuracy against strict and lenient coherence",
-        "Lines are 95% intervals over examples. The cross is how far an answer gets that never reads the "
-        "text.",
+        " ".join([*sentences, "The cross is how far an answer gets that never reads the text."]),
         charts.overview(entries, marks),
         ["95% interval", *_titles(entries, FIGURES).values()],
         [[entry.name, *(interval(entry.interval(figure)) for figure in FIGURES)] for entry in entries],
@@ -81,9 +98,13 @@ def _failures(entries: Mapping[str, Entry]) -> Iterator[Section]:
     evaluations = {name: evaluation_of(entry) for name, entry in entries.items()}
     if not any(evaluation.coherence.per_example for evaluation in evaluations.values()):
         return
-    counts = {name: Counter(outcomes_of(evaluation).kinds) for name, evaluation in evaluations.items()}
+    counts = {name: Counter(outcomes_of(evaluation).verdicts) for name, evaluation in evaluations.items()}
     words = wording_of(next(iter(evaluations.values())).table.task)
-    names = {kind: name for kind, name in kind_names(words).items() if any(t[kind] for t in counts.values())}
+    names = {
+        verdict: name
+        for verdict, name in verdict_names(words).items()
+        if any(run[verdict] for run in counts.values())
+    }
     notes = [
         f"A right answer has the wrong reason if the model gives {words.an_answer} on a span that lacks the "
         "evidence, or misses it on a span that holds it. Each example is counted once."
@@ -98,16 +119,32 @@ def _failures(entries: Mapping[str, Entry]) -> Iterator[Section]:
         " ".join(notes),
         charts.failures(counts, names),
         ["Examples", *counts],
-        [[name, *(f"{tally[kind]:,}" for tally in counts.values())] for kind, name in names.items()],
+        [
+            [
+                name,
+                *(
+                    link(f"{run[verdict]:,}", n, verdict) if run[verdict] else "0"
+                    for n, run in enumerate(counts.values(), 1)
+                ),
+            ]
+            for verdict, name in names.items()
+        ],
     )
 
 
-def _bin_rows(bins: Mapping[str, Sequence[Bin]], figures: Iterable[str]) -> list[list[str]]:
-    return [
-        [name, at.units, f"{at.examples:,}", *(cell_text(at.figures.get(figure)) for figure in figures)]
-        for name, groups in bins.items()
-        for at in groups
+def _bin_table(
+    bins: Mapping[str, Sequence[Bin]], titles: Mapping[str, str]
+) -> tuple[list[str], list[list[str]]]:
+    """The headings and the rows. Each figure has the number of examples that it rests on."""
+
+    def cell(at: Bin, figure: str) -> str:
+        examples = at.counts.get(figure)
+        return f"{cell_text(at.figures[figure])}, {count(examples, 'example')}" if examples else NONE
+
+    rows = [
+        [name, at.units, *(cell(at, figure) for figure in titles)] for name, run in bins.items() for at in run
     ]
+    return ["Run", "Units", *titles.values()], rows
 
 
 def _text_lengths(entries: Mapping[str, Entry]) -> Iterator[Section]:
@@ -122,8 +159,7 @@ def _text_lengths(entries: Mapping[str, Entry]) -> Iterator[Section]:
         "A text of n units has up to n(n+1)/2 spans, and strict coherence needs them all right. The numbers "
         "say how many examples each point rests on.",
         charts.lengths(bins, titles, "Units in the text"),
-        ["Run", "Units", "Examples", *titles.values()],
-        _bin_rows(bins, titles),
+        *_bin_table(bins, titles),
     )
 
 
@@ -140,10 +176,9 @@ def _span_lengths(analyses: Mapping[str, Analysis]) -> Iterator[Section]:
         "span-length",
         "Right answers by span length",
         "Each example's share of right spans of that length, averaged over the examples that have any, by "
-        "the stated definitions.",
+        "the stated definitions. The numbers say how many examples each point rests on.",
         charts.lengths(bins, titles, "Units in the span"),
-        ["Run", "Units", "Examples", *titles.values()],
-        _bin_rows(bins, titles),
+        *_bin_table(bins, titles),
     )
 
 

@@ -4,18 +4,23 @@ const meanSize = data.examples.reduce((sum, { size }) => sum + size, 0) / data.e
 const PAGE_SIZE = meanSize > 30 ? 5 : 20;
 const CONTROLS = ["run", "beside", "show", "label", "search"];
 
-// By key, each filter's name and its test of an example's results. The kinds are those of the chart.
+// By key, each filter's name and its test of an example. The verdicts are those of the chart, and the rest the summary's counts.
+const verdictIs = (...verdicts) => (i, run) => verdicts.includes(run.results[i].verdict);
+const differ = (a, b) => b && (a.verdict !== b.verdict || a.outcomes !== b.outcomes);
+const COUNTED = Object.fromEntries(data.counted.map(([key, name]) => [key, [name, (i, run) => run.counted[key]?.[i] === "1"]]));
 const FILTERS = {
   all: ["All examples", () => true],
-  "wrong-reason": ["Right answer, wrong reason", (a) => data.wrongReasons.includes(a.kind)],
+  "wrong-reason": ["Right answer, wrong reason", verdictIs(...data.wrongReasons)],
   ...Object.fromEntries(
-    data.kinds.map(([kind, name]) => [kind, [data.wrongReasons.includes(kind) ? `– ${name}` : name, (a) => a.kind === kind]]),
+    data.verdicts.map(([key, name]) => [key, [data.wrongReasons.includes(key) ? `– ${name}` : name, verdictIs(key)]]),
   ),
-  differ: ["The two runs differ", (a, b) => b && (a.kind !== b.kind || a.outcomes !== b.outcomes)],
+  differ: ["The two runs differ", (i, run, beside) => differ(run.results[i], beside?.results[i])],
+  ...COUNTED,
 };
 
 let view = DEFAULT_VIEW;
 let isTyping = false;
+let followed = null;
 const reveals = new WeakMap();
 const inView = new IntersectionObserver((entries) => {
   for (const { target, isIntersecting } of entries) {
@@ -28,6 +33,7 @@ const inView = new IntersectionObserver((entries) => {
 // A filter is offered only where its count means something: under emnlp2021, stories have no kind of failure.
 function isOffered(key, [run, beside]) {
   if (key === "differ") return Boolean(beside);
+  if (Object.hasOwn(COUNTED, key)) return Object.hasOwn(run.counted, key);
   return run.hasOutcomes ? key !== "unjudged" : ["all", "wrong", "unjudged"].includes(key);
 }
 
@@ -46,7 +52,7 @@ const runsOf = ({ run, beside }) => [data.runs[run - 1], data.runs[beside - 1]].
 // Sets the controls to the view, and gives the indices of the examples that they select.
 function applyControls(runs) {
   const found = search(view.search).filter((i) => !view.label || data.examples[i].group === view.label);
-  const passing = (key) => found.filter((i) => FILTERS[key][1](...runs.map((run) => run.results[i])));
+  const passing = (key) => found.filter((i) => FILTERS[key][1](i, ...runs));
   for (const option of byId("show").options) {
     option.disabled = option.hidden = !isOffered(option.value, runs);
     option.textContent = `${FILTERS[option.value][0]} (${number(passing(option.value).length)})`;
@@ -91,8 +97,10 @@ function draw(wanted) {
   const { shown, status, hasPrevious, hasNext } = pageOf(applyControls(runs));
   inView.disconnect();
   byId("cards").replaceChildren(...shown.map((index) => cardOf(index, runs)));
-  byId("count").textContent = status;
-  byId("run-notes").textContent = [...new Set(runs.map((run) => run.note))].join(" ");
+  const filter = view.example || view.show === "all" ? "" : `: ${FILTERS[view.show][0].replace("– ", "")}`;
+  byId("count").textContent = shown.length ? status + filter : status;
+  const notes = [...new Set(runs.map((run) => run.note))].join(" ").split("`");
+  byId("run-notes").replaceChildren(...notes.map((part, i) => (i % 2 ? html("code", {}, part) : part)));
   byId("list").hidden = !view.example;
   byId("previous").disabled = !hasPrevious;
   byId("next").disabled = !hasNext;
@@ -106,10 +114,21 @@ function go(changes, { typing = false } = {}) {
   draw(wanted);
 }
 
+// The focus goes where the eye does, so that Tab and a screen reader go on from there.
+function moveTo(id) {
+  byId(id).focus({ preventScroll: true });
+  byId(id).scrollIntoView();
+}
+
 function goToCards(changes) {
   go(changes);
-  byId("count").focus({ preventScroll: true });
-  byId("count").scrollIntoView();
+  moveTo("count");
+}
+
+// An address with a view leads to its examples, and a bare #examples to the controls.
+function followAddress() {
+  if (location.hash.includes("=")) moveTo("count");
+  else if (location.hash === "#examples") moveTo("examples-heading");
 }
 
 function onControl({ target: { id, value } }) {
@@ -120,9 +139,20 @@ function onControl({ target: { id, value } }) {
 
 function onLink(event) {
   const link = event.target.closest("a");
-  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (!link?.hash || link.download || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  goToCards({ example: "", span: "", ...Object.fromEntries(new URLSearchParams(link.hash.slice(1))) });
+  if (link.id === "jump") return moveTo("examples-heading"); // following it would drop the view from the address
+  followed = { link, from: location.href };
+  goToCards({ ...DEFAULT_VIEW, ...Object.fromEntries(new URLSearchParams(link.hash.slice(1))) });
+}
+
+function onHistory({ state }) {
+  const wasInCards = byId("cards").contains(document.activeElement);
+  isTyping = false;
+  draw(viewInAddress());
+  if (followed?.from === location.href && followed.link.isConnected) followed.link.focus();
+  else if (!state && location.hash) followAddress(); // a link pasted into an open page
+  else if (wasInCards) byId("count").focus({ preventScroll: true });
 }
 
 function fillLegend() {
@@ -143,26 +173,19 @@ function fillControls() {
   const groups = [...new Set(data.examples.map((example) => example.group))].sort();
   byId("run").append(...runOptions());
   byId("beside").append(new Option("No other run", "none"), ...runOptions());
-  byId("show").append(...Object.entries(FILTERS).map(([key, [name]]) => new Option(name, key)));
+  const options = (isCounted) => Object.keys(FILTERS).flatMap((key) => (key in COUNTED === isCounted ? new Option("", key) : []));
+  byId("show").append(...options(false), html("optgroup", { label: "Counted in the summary" }, options(true)));
   byId("label").append(new Option("Any", ""), ...groups.map((group) => new Option(group, group)));
 }
 
 fillLegend();
 fillControls();
 on(document.querySelector(".controls"), "input", onControl);
-on(byId("cards"), "click", onLink);
+on(document.body, "click", onLink);
 on(byId("list"), "click", () => goToCards({ example: "", span: "" }));
 on(byId("previous"), "click", () => goToCards({ page: `${view.page - 1}` }));
 on(byId("next"), "click", () => goToCards({ page: `${+view.page + 1}` }));
-on(byId("jump"), "click", (event) => {
-  event.preventDefault(); // following the link would drop the view from the address
-  byId("examples").scrollIntoView();
-});
-on(window, "popstate", ({ state }) => {
-  isTyping = false;
-  draw(viewInAddress());
-  if (!state && location.hash.includes("=")) byId("examples").scrollIntoView(); // a link pasted into an open page
-});
+on(window, "popstate", onHistory);
 on(window, "beforeprint", () => [...byId("cards").children].forEach((node) => reveals.get(node)()));
 draw(viewInAddress());
-if (location.hash.includes("=")) on(window, "load", () => byId("examples").scrollIntoView());
+on(window, "load", followAddress);

@@ -48,13 +48,15 @@ function runPanel(run, index, pin) {
   const result = run.results[index];
   const cells = cellsOf(result);
   const map = spanMap(size, cells, `Span map of ${id} by ${run.name}. Use the arrow keys.`);
+  const close = map.hasAllSymbols ? null : closeUp(size, cells);
   const reading = html("div", { class: "readout" });
   const node = html(
     "div",
     { class: "result" },
     html("h4", { title: run.name }, run.shortName),
-    html("p", { class: "verdict" }, result.verdict),
+    html("p", { class: "verdict" }, result.line),
     map.node,
+    close && [html("p", { class: "note" }, "A wrong span fills its cell, and a right one is a dot. In close-up:"), close.node],
     result.note && html("p", { class: "note" }, result.note),
     reading,
     wrongSpans(cells, pin),
@@ -67,7 +69,7 @@ function runPanel(run, index, pin) {
     reading.replaceChildren(...readout(title + (isPinned ? " (pinned)" : ""), cells.find((cell) => isSameSpan(cell, span))));
   }
 
-  return { node, map, cells, reading, read };
+  return { node, maps: [map, close].filter(Boolean), cells, reading, read };
 }
 
 // `linkTo(span)` is the example's address, and `onPin(span)` hears of each pin. Null is no span.
@@ -81,18 +83,19 @@ function card(index, { runs, words, pinned, linkTo, onPin }) {
   let selected = fullText;
   let isPinned = false;
 
-  function select(span) {
+  function select(span, isChosen = false) {
     selected = span;
-    text.showSpan(span);
+    text.showSpan(span, isChosen);
     for (const panel of panels) {
-      panel.map.moveCursor(span);
+      for (const map of panel.maps) map.moveCursor(span);
       panel.read(span, isPinned);
     }
   }
 
   function setPin(span, pins) {
+    if (isPinned && !pins) text.scrollToEvidence();
     isPinned = pins;
-    select(span);
+    select(span, pins);
     link.href = linkTo(pins ? span : null);
     onPin(pins ? span : null);
   }
@@ -113,15 +116,16 @@ function card(index, { runs, words, pinned, linkTo, onPin }) {
   }
 
   for (const panel of panels) {
-    const { node, cellAt } = panel.map;
-    on(node, "pointermove", (event) => {
-      const cell = !isPinned && cellAt(event);
-      if (cell && !isSameSpan(cell, selected)) select(cell);
-    });
-    on(node, "pointerenter", () => select(selected));
-    on(node, "click", (event) => cellAt(event) && togglePin(cellAt(event)));
-    on(node, "focus", () => select(selected));
-    on(node, "keydown", (event) => press(event, panel));
+    for (const { node, cellAt } of panel.maps) {
+      on(node, "pointermove", (event) => {
+        const cell = !isPinned && cellAt(event);
+        if (cell && !isSameSpan(cell, selected)) select(cell);
+      });
+      on(node, "pointerenter", () => isPinned || select(selected));
+      on(node, "click", (event) => cellAt(event) && togglePin(cellAt(event)));
+      on(node, "focus", () => isPinned || select(selected));
+      on(node, "keydown", (event) => press(event, panel));
+    }
     panel.read(fullText, false);
   }
   if (panels.some(({ cells }) => cells.some((cell) => isSameSpan(cell, pinned)))) setPin(pinned, true);

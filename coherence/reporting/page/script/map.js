@@ -2,14 +2,15 @@
 
 const ABSENT = "-";
 const MAP = { width: 300, margin: 22, padding: 8, largestCell: 30, marker: 12, smallestSymbol: 9, maxMarkers: 250 };
+const CLOSE_UP = { side: 19, rows: 8, columns: 14, left: 28 };
 
 // Each outcome has a symbol as well as a colour. Symbols are relative paths in a cell of size 1.
 // Later outcomes are drawn over earlier ones, so that no wrong span is hidden.
 const LOOKS = {
   [ABSENT]: { name: "absent", symbol: "m.4 .5h.2" },
-  "~": { name: "uncounted", symbol: "m.28 .54q.11-.18 .22-.04t.22-.04" },
-  ".": { name: "withheld", symbol: "m.48 .5h.04" },
-  "+": { name: "found", symbol: "m.3 .53l.15 .15l.27-.34" },
+  "~": { name: "uncounted", symbol: "m.28 .54q.11-.18 .22-.04t.22-.04", dot: 0.25 },
+  ".": { name: "withheld", symbol: "m.48 .5h.04", dot: 0.25 },
+  "+": { name: "found", symbol: "m.3 .53l.15 .15l.27-.34", dot: 0.45 },
   "!": { name: "unfounded", symbol: "m.5 .27v.28m0 .18v.01" },
   "?": { name: "unsupported", symbol: "m.36 .38q.02-.14 .14-.14t.14 .13t-.14 .2m0 .18v.01" },
   x: { name: "missed", symbol: "m.33 .33l.34 .34m0-.34l-.34 .34" },
@@ -17,15 +18,30 @@ const LOOKS = {
 const isWrong = (cell) => data.wrongOutcomes.includes(cell.outcome);
 const meaning = (outcome) => data.outcomes[outcome] ?? data.notScored;
 
+const square = (side) => `m${(1 - side) / 2} ${(1 - side) / 2}h${side}v${side}h${-side}z`;
+
 // Two paths draw all of an outcome's cells, so a text of 500 units costs as few nodes as one of 3.
-function marks(outcome, corners, hasSymbols) {
+// Where cells are too small for every symbol, a wrong span fills its cell and a right one is only a dot.
+function marks(outcome, corners, pixels) {
   const path = (kind, shape) => svg("path", { class: kind, d: corners.map(([x, y]) => `M${x} ${y}${shape}`).join("") });
-  const { name, symbol } = LOOKS[outcome];
-  const shapes = hasSymbols ? [path("cell", "m.03 .03h.94v.94h-.94z"), path("symbol", symbol)] : [path("cell", "h1v1h-1z")];
+  const { name, symbol, dot } = LOOKS[outcome];
+  let shapes = [path("cell", "m.03 .03h.94v.94h-.94z"), path("symbol", symbol)];
+  if (pixels < MAP.smallestSymbol) {
+    shapes = dot ? [path("dot", square(dot))] : [path("cell small", square(1)), pixels >= 5 && path("symbol", symbol)];
+  }
   return svg("g", { class: `look ${name}` }, shapes);
 }
 
-const swatch = (outcome) => svg("svg", { class: "swatch", viewBox: "0 0 1 1", "aria-hidden": true }, marks(outcome, [[0, 0]], true));
+function layers(cells, corner, pixels) {
+  const groups = Object.keys(LOOKS).map((outcome) => {
+    const corners = cells.filter((cell) => cell.outcome === outcome).map(corner);
+    return corners.length && marks(outcome, corners, pixels);
+  });
+  return svg("g", { transform: `scale(${pixels})` }, groups);
+}
+
+const swatch = (outcome) => svg("svg", { class: "swatch", viewBox: "0 0 1 1", "aria-hidden": true }, marks(outcome, [[0, 0]], 20));
+const pointIn = (node, { clientX, clientY }) => new DOMPoint(clientX, clientY).matrixTransform(node.getScreenCTM().inverse());
 
 function unscoredCells(size, cells) {
   const scored = new Set(cells.map(({ first, last }) => first * size + last));
@@ -41,7 +57,8 @@ function unscoredCells(size, cells) {
 // The whole map always fits. Where a long text has few scored spans, each is a marker larger than its cell.
 function spanMap(size, cells, label) {
   const side = Math.min(MAP.largestCell, (MAP.width - MAP.margin - MAP.padding) / size);
-  const marker = cells.length <= MAP.maxMarkers ? Math.max(side, MAP.marker) : side;
+  const room = (size * side) / Math.sqrt(4 * cells.length);
+  const marker = Math.max(side, cells.length <= MAP.maxMarkers ? MAP.marker : room);
   const centre = (unit) => MAP.margin + (unit + 0.5) * side;
   const corner = ({ first, last }) => [last, first].map((unit) => +(centre(unit) / marker - 0.5).toFixed(2));
   const end = MAP.margin + size * side;
@@ -49,10 +66,6 @@ function spanMap(size, cells, label) {
   const isRoomy = side >= MAP.marker;
   const drawn = isRoomy ? [...cells, ...unscoredCells(size, cells)] : cells;
   const triangle = !isRoomy && svg("path", { class: "triangle", d: `M${MAP.margin} ${MAP.margin}H${end}V${end}z` });
-  const layers = Object.keys(LOOKS).map((outcome) => {
-    const corners = drawn.filter((cell) => cell.outcome === outcome).map(corner);
-    return corners.length && marks(outcome, corners, marker >= MAP.smallestSymbol);
-  });
 
   const step = [1, 2, 5, 10, 20, 50, 100, 200, 500].find((units) => units * side >= (size > 100 ? 28 : 17)) ?? 1000;
   const ticks = [];
@@ -69,7 +82,7 @@ function spanMap(size, cells, label) {
     "svg",
     { class: "map", tabindex: 0, role: "application", "aria-label": label, ...frame },
     triangle,
-    svg("g", { transform: `scale(${marker})` }, layers),
+    layers(drawn, corner, marker),
     ticks,
     cursor,
   );
@@ -79,13 +92,50 @@ function spanMap(size, cells, label) {
   }
 
   // The scored cell nearest to the pointer, if one is near.
-  function cellAt({ clientX, clientY }) {
-    const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(node.getScreenCTM().inverse());
+  function cellAt(event) {
+    const { x, y } = pointIn(node, event);
     const distance = ({ first, last }) => Math.max(Math.abs(centre(last) - x), Math.abs(centre(first) - y));
     const nearest = cells.reduce((best, cell) => (distance(cell) < distance(best) ? cell : best));
     return distance(nearest) <= (isRoomy ? side / 2 : 2 * MAP.marker) ? nearest : null;
   }
 
+  return { node, moveCursor, cellAt, hasAllSymbols: marker >= MAP.smallestSymbol };
+}
+
+// The cells around the cursor, each with its symbol, for a map whose own cells are too small for them.
+function closeUp(size, cells) {
+  const { side, rows, columns, left } = CLOSE_UP;
+  const [width, height] = [left + columns * side, MAP.margin + rows * side];
+  const node = svg("svg", { class: "close-up", viewBox: `0 0 ${width} ${height}`, width, height, "aria-hidden": true });
+  const cursor = svg("rect", { class: "cursor", width: side, height: side });
+  let origin = { first: -rows, last: -columns };
+  let shown = [];
+  const xOf = (last) => left + (last - origin.last) * side;
+  const yOf = (first) => MAP.margin + (first - origin.first) * side;
+  const isInside = ({ first, last }) =>
+    first >= origin.first && first < origin.first + rows && last >= origin.last && last < origin.last + columns;
+
+  function centreOn({ first, last }) {
+    const start = (unit, count) => Math.max(0, Math.min(unit - count / 2, size - count));
+    origin = { first: start(first, rows), last: start(last, columns) };
+    shown = cells.filter(isInside);
+    const ticks = [];
+    for (let i = 0; i < columns; i += 2) ticks.push(svg("text", { x: xOf(origin.last + i + 0.5), y: 10 }, `${origin.last + i}`));
+    for (let i = 0; i < rows; i++) ticks.push(svg("text", { x: 12, y: yOf(origin.first + i + 0.5) }, `${origin.first + i}`));
+    node.replaceChildren(layers(shown, (cell) => [xOf(cell.last) / side, yOf(cell.first) / side], side), ...ticks, cursor);
+  }
+
+  function moveCursor(span) {
+    if (!isInside(span)) centreOn(span);
+    build(cursor, { x: xOf(span.last), y: yOf(span.first) });
+  }
+
+  function cellAt(event) {
+    const { x, y } = pointIn(node, event);
+    return shown.find(({ first, last }) => x >= xOf(last) && x < xOf(last + 1) && y >= yOf(first) && y < yOf(first + 1));
+  }
+
+  moveCursor({ first: 0, last: size - 1 });
   return { node, moveCursor, cellAt };
 }
 

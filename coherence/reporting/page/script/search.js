@@ -1,20 +1,29 @@
 // Finding examples by their words, and marking where they matched.
 
-// Both foldings keep a text's length, so a match's position holds in the original.
-const withoutCase = (text) => text.replaceAll("İ", "i").toLowerCase().replaceAll("ς", "σ");
-const withoutLatinAccents = (text) =>
-  text.replace(/[\u00c0-\u024f\u1e00-\u1eff]/g, (letter) => letter.normalize("NFD")[0]);
+// A letter or sign that Unicode does not decompose, with what people type for it.
+const SPELLINGS = { ø: "o", ł: "l", đ: "d", ð: "d", ħ: "h", þ: "th", æ: "ae", œ: "oe", ς: "σ", "⁄": "/" };
+const SPELT = new RegExp(`[${Object.keys(SPELLINGS).join("")}]`, "g");
+// Elsewhere a mark makes another letter, as in й or का, and so it counts.
+const ACCENTS = /([\p{sc=Latin}\p{sc=Greek}\p{sc=Hebrew}\p{sc=Arabic}е])\p{M}+|(\p{sc=Cyrillic})[\u0300\u0301]/gu;
 
+// Without letter case, accents and typography. Going through capitals makes ß ss, and ı i.
 function folded(text) {
-  const exact = withoutCase(text.normalize("NFC"));
-  return { exact, plain: withoutLatinAccents(exact) };
+  if (/^[ -_a-~]*$/.test(text)) return text.toLowerCase();
+  return text
+    .replace(/[‘’‚‛‹›′ʼʻ´`]/g, "'")
+    .replace(/[“”„‟«»″]/g, '"')
+    .normalize("NFKD")
+    .toLowerCase()
+    .toUpperCase()
+    .toLowerCase()
+    .replace(/[\p{Pd}−]/gu, "-")
+    .replace(/[\p{Default_Ignorable_Code_Point}\u0640]/gu, "")
+    .replace(ACCENTS, "$1$2")
+    .replace(SPELT, (letter) => SPELLINGS[letter])
+    .normalize("NFC");
 }
 
-// A word typed with no accents finds "café" too. In other scripts a mark makes another letter, so it counts.
-function wordsOf(query) {
-  const words = folded(query).exact.split(/\s+/).filter(Boolean);
-  return words.map((text) => ({ text, form: /^[ -~]+$/.test(text) ? "plain" : "exact" }));
-}
+const wordsOf = (query) => folded(query).split(/\s+/).filter(Boolean);
 
 const searchable = {
   texts: data.texts.map((texts) => folded(texts.flat(2).join(" "))),
@@ -27,25 +36,34 @@ function search(query) {
   const words = wordsOf(query);
   const found = [...data.examples.keys()].filter((i) => {
     const fields = [searchable.ids[i], searchable.questions[i], searchable.texts[data.examples[i].text]];
-    return words.every(({ text, form }) => fields.some((field) => field[form].includes(text)));
+    return words.every((word) => fields.some((field) => field.includes(word)));
   });
   const wanted = query.trim();
-  const foldedId = folded(wanted).exact;
-  const rank = (i) => (data.examples[i].id === wanted ? 0 : searchable.ids[i].exact === foldedId ? 1 : 2);
+  const foldedId = folded(wanted);
+  const rank = (i) => (data.examples[i].id === wanted ? 0 : searchable.ids[i] === foldedId ? 1 : 2);
   return found.sort((a, b) => rank(a) - rank(b));
+}
+
+// Folding changes lengths. So each place in the folded text has the start and the end of the letter that it came from.
+function foldedWithPlaces(text) {
+  const places = [];
+  let plain = "";
+  for (const { 0: letter, index } of text.matchAll(/\P{M}\p{M}*/gu)) {
+    plain += folded(letter);
+    while (places.length < plain.length) places.push([index, index + letter.length]);
+  }
+  return { plain, places };
 }
 
 // The text as nodes, with each match of the words marked.
 function withMatches(original, words) {
-  if (!words.length) return original;
+  if (!words.some((word) => folded(original).includes(word))) return original;
   const text = original.normalize("NFC");
-  const forms = folded(text);
+  const { plain, places } = foldedWithPlaces(text);
   const ranges = [];
-  for (const { text: word, form } of words) {
-    for (let at = forms[form].indexOf(word); at >= 0; at = forms[form].indexOf(word, at + word.length)) {
-      let end = at + word.length;
-      while (/\p{M}/u.test(text.charAt(end))) end++; // a letter is not parted from its marks
-      ranges.push([at, end]);
+  for (const word of words) {
+    for (let at = plain.indexOf(word); at >= 0; at = plain.indexOf(word, at + word.length)) {
+      ranges.push([places[at][0], places[at + word.length - 1][1]]);
     }
   }
   const nodes = [];

@@ -29,6 +29,8 @@ function matchedUnits(lists, scrollTo) {
 function textPane(example, link, words, isLong) {
   const lists = example.texts.map(() => html("ol", { class: "units" }));
   const matched = html("div", {});
+  const hasEvidence = example.evidence.some((units) => units.length);
+  const back = html("button", { class: "back" }, `Back to the ${hasEvidence ? "evidence" : "start"}`);
   const [questionName, question] = example.question ?? [];
   const node = html(
     "div",
@@ -36,6 +38,7 @@ function textPane(example, link, words, isLong) {
     html("h3", {}, build(link, { title: "A link to this example" }, [withMatches(example.id, words)])),
     question && html("p", {}, html("b", {}, `${questionName}: `), html("bdi", {}, withMatches(question, words))),
     html("p", { class: "note" }, example.answers ? withMatches(example.gold, words) : example.gold),
+    back,
     matched,
     lists.map((list, text) => [example.titles[text] && html("h4", {}, example.titles[text]), list]),
   );
@@ -53,23 +56,34 @@ function textPane(example, link, words, isLong) {
     for (const list of lists) list.scrollTop = list.children[unit].offsetTop;
   }
 
-  function showSpan({ first, last }) {
+  function scrollToFirst(...selectors) {
+    for (const list of lists) {
+      const target = selectors.map((selector) => list.querySelector(selector)).find(Boolean);
+      list.scrollTop = target?.closest("li").offsetTop ?? 0;
+    }
+  }
+
+  const scrollToEvidence = () => scrollToFirst("mark");
+
+  // The text moves only for a span that was chosen, and not for one that the pointer crosses.
+  function showSpan({ first, last }, isChosen) {
     fill();
     for (const list of lists) {
       [...list.children].forEach((item, unit) => item.classList.toggle("inside", first <= unit && unit <= last));
+      list.classList.toggle("chosen", isChosen);
     }
-    scrollTo(first);
+    if (isChosen) scrollTo(first);
   }
 
   // This needs the pane's layout, so it waits until the pane is in view.
   function reveal() {
     fill();
-    for (const list of lists) {
-      const target = list.querySelector(".inside") ?? list.querySelector(".match") ?? list.querySelector("mark");
-      list.scrollTop = target?.closest("li").offsetTop ?? 0;
-    }
+    back.hidden = lists.every((list) => list.scrollHeight <= list.clientHeight);
+    scrollToFirst(".chosen .inside", ".match", "mark");
   }
 
+  back.hidden = !isLong;
+  on(back, "click", scrollToEvidence);
   if (!isLong) fill();
-  return { node, showSpan, reveal };
+  return { node, showSpan, scrollToEvidence, reveal };
 }
