@@ -13,15 +13,19 @@
   function unlockOwn() {
     const answer = shown();
     if (answer?.type !== "annotation") return;
-    if (!isOwn(answer)) return answer.setReadonly(true);
-    answer.names.get("unlocked")?.children[0].setSelected(true);
+    if (isOwn(answer)) return answer.names.get("unlocked")?.children[0].setSelected(true);
+    answer.setReadonly(true);
+    if (window.Htx.hasInterface("skip")) {
+      // The queue can show another person's answer on a second visit, and Skip replaces even a read-only one.
+      const store = window.Htx.annotationStore;
+      store.selectAnnotation((store.annotations.find(isOwn) ?? store.createAnnotation()).id);
+    }
   }
 
   // Label Studio stops saving drafts before it checks a submission, so one that it would refuse must not reach it.
   function check(event) {
     const answer = shown();
     if (!answer || answer.isReadOnly()) return;
-    unlockOwn();
     answer.beforeSend();
     for (const field of textFields(answer)) {
       field.regions.filter((text) => !text._value.trim()).forEach(field.remove);
@@ -45,6 +49,7 @@
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !isInField) check(event);
   }, true);
   addEventListener("click", (event) => {
+    unlockOwn();
     if (event.target.closest("button[name^=submit]")) check(event);
     // Text that still lacks its Enter joins the draft that Label Studio saves on the way out.
     else if (!event.target.closest(".coherence") && shown()?.isReadOnly() === false) shown().beforeSend();

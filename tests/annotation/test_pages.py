@@ -219,6 +219,24 @@ def test_only_its_author_can_change_an_answer(push, pull, data, owner, colleague
     assert (done.json["overwritten"], done.json["invalid"], done.json["drafts"]) == ([], [], 0)
 
 
+def test_the_queue_never_leads_to_another_persons_answer(push, pull, data, owner, colleague, studio):
+    """Left to itself, Label Studio opens it on a second visit, where Skip would replace it."""
+    project = push(data(*(dialogue(name, hypothesis=f"Claim {name}.") for name in "ab"))).json["project"]
+    for task in studio.task_ids(project).values():
+        studio.submit(task, result("entailment", [1]))
+    colleague.label(project)
+    colleague.see("Claim a.")
+    for way in ("next", "prev", "next", "prev", "next"):
+        colleague.page.get_by_test_id(f"{way}-task").click()
+        colleague.see("Claim b." if way == "next" else "Claim a.")
+    colleague.submit(last="Control+Space")
+    done, records = pull(project)
+    assert (list(map(answers, records)), done.json["skips"]) == (
+        [{owner.email: ("entailment", [[1]])}] * 2,
+        1,
+    )
+
+
 def test_on_a_teams_server_every_submitted_answer_is_locked(push, pull, data, owner, colleague, studio):
     project = push(
         data(*(dialogue(name, hypothesis=f"Claim {name}.") for name in "ab")), "--show-label"
@@ -227,6 +245,7 @@ def test_on_a_teams_server_every_submitted_answer_is_locked(push, pull, data, ow
     with owner.as_on_a_teams_server(), colleague.as_on_a_teams_server():
         owner.label(project)
         owner.see("Claim a.")
+        assert not any(owner.page.get_by_test_id(f"{way}-task").is_visible() for way in ("prev", "next"))
         owner.submit("2")
 
         page.goto(f"{studio.url}/projects/{project}/data?task={task['a']}")
