@@ -58,7 +58,7 @@ class Recipe(Options):
     folds: int | None = option(
         None, "Score the data by K models that each saw the rest.", value="K", ge=2, le=MAX_TRIALS
     )
-    group_by: Text | None = option(None, _GROUP_BY, value="COLUMN", unset="the text")
+    group_by: Text | None = option(None, _GROUP_BY, value="COLUMN", unset="the cluster")
     allow_leaks: bool = option(False, "Go on though the model has seen held-out examples.")
     ablate: Annotated[Names, AfterValidator(_distinct)] = option(
         (), "Also train on only-hypothesis, shuffle-1, random-labels...", value="NAME", repeated=True
@@ -102,4 +102,4 @@ class ProbingOptions(Options):
 
     pooling: Literal["mean", "first", "last"] = option("mean", "The tokens whose vectors are probed.")
     folds: int = option(5, "The number of folds.", value="K", ge=2, le=100)
-    group_by: Text | None = option(None, _GROUP_BY, value="COLUMN", unset="the text")
+    group_by: Text | None = option(None, _GROUP_BY, value="COLUMN", unset="the cluster")

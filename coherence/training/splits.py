@@ -7,6 +7,7 @@ from hashlib import sha256
 from coherence.data.dataset import Dataset
 from coherence.data.duplicates import normalised_input, normalised_texts
 from coherence.errors import CoherenceError, count, some
+from coherence.metrics.groups import clusters_of
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.labels import label_key
 from coherence.stats.folds import balanced_folds
@@ -90,7 +91,10 @@ def _names_the_text(dataset: Dataset, column: str) -> bool:
 
 
 def default_group(dataset: Dataset) -> str | None:
-    """The task's word for the text, if different examples share one, as questions share a passage."""
+    """The column that makes the clusters; or the task's word for the text, if several examples share one."""
+    column = clusters_of(dataset.examples, dataset.settings.cluster).by
+    if column == "id" or (column and column in dataset.columns and all(dataset.column(column))):
+        return column
     inputs, texts = set(map(normalised_input, dataset.examples)), set(map(_text_key, dataset.examples))
     return dataset.task.example_type.text_name if len(texts) < len(inputs) else None
 
@@ -100,18 +104,18 @@ def _text_key(example: Example) -> str:
 
 
 def assign_folds(dataset: Dataset, number: int, column: str | None, seed: int) -> list[int]:
-    """Folds of near-equal size, from 0. A group stays together, and by default the examples of one text."""
-    examples, way = dataset.examples, ""
-    if column == "id" or not (column or default_group(dataset)):
-        keys, what = [normalised_input(example) for example in examples], "different example"
-    elif column is None or _names_the_text(dataset, column):
-        keys, what = list(map(_text_key, examples)), f"different {dataset.task.example_type.text_name}"
-        way = '; `group_by="id"` lets folds share one'
+    """Folds of near-equal size, from 0. A group stays together, and so do all copies of an example."""
+    examples, is_default = dataset.examples, column is None
+    if (column := column or default_group(dataset)) is None or column == "id":
+        keys, what, is_default = list(map(normalised_input, examples)), "different example", False
+    elif _names_the_text(dataset, column) or (is_default and column == dataset.task.example_type.text_name):
+        keys, what = list(map(_text_key, examples)), f"different {column}"
     else:
         column = dataset.column_named(column)
         keys, what = dataset.column(column), f"{column} value"
         if lacking := [repr(example.id) for example, key in zip(examples, keys, strict=True) if not key]:
             raise CoherenceError(f"`group_by=`: {column} is empty in {some(lacking, 3)}")
     if (groups := len(set(keys))) < number:
+        way = '; `group_by="id"` lets folds share one' * is_default
         raise CoherenceError(f"{number} folds need {count(number, what)}, and the data has {groups}{way}")
     return balanced_folds(keys, number, seed)

@@ -13,6 +13,12 @@ def base(tmp_path_factory):
     return save_base(tmp_path_factory.mktemp("base"))
 
 
+@pytest.fixture(scope="session")
+def steady_base(tmp_path_factory):
+    """One without dropout, which runs faster and learns a planted rule in fewer steps."""
+    return save_base(tmp_path_factory.mktemp("base"), hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+
+
 @pytest.fixture
 def file(tmp_path):
     numbers = count()

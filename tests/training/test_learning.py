@@ -6,9 +6,14 @@ import coherence
 from tests.training.support import entailments, reviews, save_base, tales
 
 
+@pytest.fixture
+def base(steady_base):
+    return steady_base
+
+
 @pytest.mark.parametrize("make", [entailments, reviews, tales])
 def test_a_planted_rule_is_learnt(train, file, out, make):
-    assert train(file(make(160)), "--epochs", 8).status == 0
+    assert train(file(make(160)), "--epochs", 5).status == 0
     assert coherence.score(file(make(60, seed=1)), out).accuracy_all > 0.95
 
 
@@ -27,6 +32,7 @@ def test_other_bases_learn_too(train, file, out, tmp_path, architecture, head, m
     assert coherence.score(file(make(60, seed=1)), out).accuracy_all > 0.9
 
 
+@pytest.mark.slow("trains for many epochs")
 def test_shuffles_get_flagged(train, cli, file, out):
     dev, new = file(reviews(60, seed=1)), file(reviews(60, seed=2))
     trial = train(file(reviews(240)), "--invalidate", "--epochs", 12, "--dev", dev).json["trials"][0]
@@ -36,6 +42,7 @@ def test_shuffles_get_flagged(train, cli, file, out):
     assert [one["invalid"]["value"] > 0.9 for one in found["perturbations"]] == [True] * 3
 
 
+@pytest.mark.slow("trains for many epochs")
 def test_a_shuffled_story_loses_even_to_an_implausible_one(train, file, tmp_path):
     def against_shuffled(record):
         good, bad = record["stories"][record["label"]], record["stories"][1 - record["label"]]
@@ -55,7 +62,7 @@ def test_a_shuffled_story_loses_even_to_an_implausible_one(train, file, tmp_path
     "make", [lambda *given: entailments(*given, shortcut=True), tales], ids=["entailment", "stories"]
 )
 def test_span_supervision_raises_held_out_strict_coherence(train, file, tmp_path, make):
-    data, options = file(make(160, 0)), ("--epochs", 10, "--test", file(make(60, 1)))
+    data, options = file(make(160, 0)), ("--epochs", 6, "--test", file(make(60, 1)))
     options += ("--threshold", 0.5) * (make is tales)
     plain = train(data, *options, out=tmp_path / "plain").json["run"]
     taught = train(data, *options, "--spans", out=tmp_path / "spans").json["run"]
@@ -67,7 +74,7 @@ def test_span_supervision_raises_held_out_strict_coherence(train, file, tmp_path
 def test_ablations_show_where_the_signal_is(train, file, out):
     names = ["only-hypothesis", "only-premise", "shuffle-1", "random-labels"]
     options = [part for name in names for part in ("--ablate", name)]
-    found = train(file(entailments(160)), "--epochs", 8, "--test", file(entailments(80, 1)), *options).json
+    found = train(file(entailments(160)), "--epochs", 5, "--test", file(entailments(80, 1)), *options).json
     rows = {(one["name"], one["input"]): one for one in found["ablations"]}
     assert found["run"]["accuracy"] == rows["only-premise", "ablated"]["full"] > 0.95
     assert min(rows[name, "ablated"]["accuracy"] for name in ("only-premise", "shuffle-1")) > 0.9

@@ -1,5 +1,7 @@
 """What is held out is held out."""
 
+import pytest
+
 import coherence
 from coherence.training import splits
 from tests.training.support import entailments
@@ -42,3 +44,11 @@ def test_the_examples_of_one_text_share_a_fold_by_default(train, file):
     assert len({(tuple(one["units"]), found["folds"][one["id"]]) for one in records}) == 6
     assert (found["recipe"]["group_by"], found["warnings"]) == ("premise", [])
     assert len(set(splits.assign_folds(coherence.read(records), 12, "id", 0))) == 12
+
+
+def test_so_do_those_of_one_source_document():
+    records = [one | {"dialog_source": one["talk"]} for one in entailments(32)]
+    folds = splits.assign_folds(coherence.read(records), 4, None, 0)
+    assert len({(one["talk"], fold) for one, fold in zip(records, folds, strict=True)}) == 4
+    with pytest.raises(coherence.CoherenceError, match='the data has 4; `group_by="id"`'):
+        splits.assign_folds(coherence.read(records), 5, None, 0)

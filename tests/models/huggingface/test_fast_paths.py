@@ -168,7 +168,7 @@ def test_a_hybrid_model_fails_the_check_of_shared_prefixes(
     architecture, batch_tokens, spread, dialogues, folder
 ):
     network = tiny.network(architecture, "CausalLM", initializer_range=spread, **HYBRIDS[architecture])
-    quick, exact = both(dialogues, tiny.save(folder, network), batch_tokens=batch_tokens)
+    quick, exact = both(dialogues, tiny.save(folder, network), batch_tokens=batch_tokens, limit=3)
     first = model_of(quick)["paths"][0]
     assert (first["name"], "others in its batch" in first["dropped"]) == ("shared prefixes", True)
     assert probs(quick) == pytest.approx(probs(exact), abs=1e-4)
