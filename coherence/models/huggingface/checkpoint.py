@@ -1,7 +1,6 @@
 """A checkpoint at work. Its inputs can be checked and counted before its weights are loaded."""
 
 import math
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -13,7 +12,12 @@ from coherence.errors import CoherenceError
 from coherence.models.base import ErrorBoundError, Limit, Reply, TaskSpec
 from coherence.models.huggingface import loading
 from coherence.models.huggingface.batching import Batcher, TooLargeError
-from coherence.models.huggingface.devices import default_batch_tokens, free_memory, reduced_precision
+from coherence.models.huggingface.devices import (
+    default_batch_tokens,
+    free_memory,
+    reduced_precision,
+    seconds_per_weight,
+)
 from coherence.models.huggingface.eager import Causal
 from coherence.models.huggingface.encoders import Encoded
 from coherence.models.huggingface.fast import selection
@@ -70,31 +74,23 @@ class Checkpoint:
             yield from (sum(item.size for item in span.inputs) for span in self.encoder.encode(block))
 
     def cost(self, requests: Iterable[Request]) -> dict[str, Any]:
-        lengths = list(self.count_tokens(requests))
-        written = len(lengths) * self.settings.answer_tokens * isinstance(self.encoder, GenerationEncoder)
+        """The time is rough: a token meets each weight once, at the rate of a product on this device."""
+        lengths, device = list(self.count_tokens(requests)), loading.device_for(self.settings)
+        steps = self.settings.answer_tokens * isinstance(self.encoder, GenerationEncoder)
+        has_decoder = loading.generates(self._modules.config) and self._modules.config.is_encoder_decoder
+        reading = _weights_in(self._modules.get_encoder() if has_decoder else self._modules.base_model)
+        dtype = None if self.settings.exact or steps else reduced_precision(device)
+        seconds = sum(lengths) * reading * seconds_per_weight(device, dtype, tokens=256)
+        if steps:  # only inputs of one length are written together, so a step has few tokens
+            writing = _weights_in(self._modules) - reading * has_decoder
+            seconds += len(set(lengths)) * steps * writing * seconds_per_weight(device, dtype, tokens=1)
         return {
             "requests": len(lengths),
             "prompt_tokens": sum(lengths),
-            "answer_tokens": written,
+            "answer_tokens": len(lengths) * steps,
             "prompt": self.source.prompt,
-            "seconds": (sum(lengths) + written) * self._seconds_per_token(),
+            "seconds": seconds,
         }
-
-    def _seconds_per_token(self) -> float:
-        """Roughly: a token meets each weight once, at the rate of one matrix product on this device."""
-        body, device = self._modules.base_model, loading.device_for(self.settings)
-        if loading.generates(self._modules.config) and self._modules.config.is_encoder_decoder:
-            body = self._modules.get_encoder()
-        layers = (module for module in body.modules() if not isinstance(module, torch.nn.Embedding))
-        weights = sum(weight.numel() for layer in layers for weight in layer.parameters(recurse=False))
-        size = 512 if device.type == "cpu" else 4096
-        dtype = None if self.settings.exact else reduced_precision(device)
-        matrix, times = torch.ones(size, size, device=device, dtype=dtype), []
-        for _ in range(5):
-            started = time.perf_counter()
-            (matrix @ matrix)[0, 0].item()
-            times.append(time.perf_counter() - started)
-        return float(weights * min(times) / size**3)
 
     def load(self, device: str | None) -> None:
         network = loading.ready_to_run(self.model, self.settings.model_copy(update={"device": device}))
@@ -209,3 +205,9 @@ class Checkpoint:
         reply = self.encoder.read(request, span, logits)
         notes = [*span.notes, *reply.notes]
         return reply._replace(tokens=span.tokens, dtype=dtype, error_bound=error_bound, notes=notes)
+
+
+def _weights_in(network: torch.nn.Module) -> int:
+    """Less the embeddings, which are only looked up."""
+    layers = (module for module in network.modules() if not isinstance(module, torch.nn.Embedding))
+    return sum(weight.numel() for layer in layers for weight in layer.parameters(recurse=False))

@@ -4,6 +4,7 @@ import gc
 import os
 import shutil
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
@@ -62,6 +63,17 @@ def reduced_precision(device: torch.device) -> torch.dtype | None:
         in_vectors = has.get("avx512_bf16") and "intel" not in str(has.get("cpu_name")).lower()
         return torch.bfloat16 if in_vectors or has.get("amx_bf16") else None
     return None
+
+
+def seconds_per_weight(device: torch.device, dtype: torch.dtype | None, *, tokens: int) -> float:
+    """What one token takes in a linear layer, in a batch of so many."""
+    width = 1024 if device.type == "cpu" and tokens > 1 else 4096
+    weights, times = torch.ones(width, width, device=device, dtype=dtype), []
+    for _ in range(5):
+        started = time.perf_counter()
+        (weights[:tokens] @ weights.T)[0, 0].item()
+        times.append(time.perf_counter() - started)
+    return min(times) / (tokens * width**2)
 
 
 @contextmanager

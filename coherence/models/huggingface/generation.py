@@ -15,7 +15,7 @@ from coherence.models.precision import Logits
 from coherence.models.replies import read_answer
 from coherence.schemas.predictions import Request
 
-MOST_TOKENS = 256
+MOST_TOKENS = 64
 """How far a reply goes on past the default limit, while its answer has not ended."""
 _ENDED, _CUT = -1, -2
 """What fills a row of tokens after the reply, by how that stopped."""
