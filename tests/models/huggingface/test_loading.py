@@ -9,6 +9,7 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
+from transformers.integrations import hub_kernels
 
 import coherence
 from coherence import CoherenceError
@@ -32,9 +33,11 @@ def as_if_on_cuda(monkeypatch):
         asked.append(repository)
         raise ConnectionError("there is no network")
 
-    kernels = pytest.importorskip("kernels", reason="this release of transformers comes without it")
+    if not hasattr(hub_kernels, "get_device_type"):
+        pytest.skip("this release of transformers fetches no kernels by default")
+    kernels = pytest.importorskip("kernels")
     monkeypatch.setattr(kernels.LayerRepository, "load", load)
-    monkeypatch.setattr("transformers.integrations.hub_kernels.get_device_type", lambda *_: "cuda")
+    monkeypatch.setattr(hub_kernels, "get_device_type", lambda *_: "cuda")
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device=None: (9, 0))
     return asked
 

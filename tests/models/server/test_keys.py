@@ -1,5 +1,6 @@
 from http.server import BaseHTTPRequestHandler
 
+import openai
 import pytest
 
 from coherence import CoherenceError
@@ -32,7 +33,8 @@ def test_another_server_gets_only_the_key_that_is_named(server, score, secrets, 
 def test_the_host_of_the_base_url_gets_openais_variables(server, score, secrets, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
     score(reply("Yes"), api_key_env="MINE")
-    assert (server.headers["Authorization"], server.headers["X-Team"]) == ("Bearer mine", "secret-team")
+    team = openai.OpenAI().default_headers.get("X-Team")  # older releases read no such variable
+    assert (server.headers["Authorization"], server.headers["X-Team"]) == ("Bearer mine", team)
     monkeypatch.delenv("OPENAI_CUSTOM_HEADERS")
     score()
     assert server.headers["Authorization"] == "Bearer secret-OPENAI_API_KEY"
