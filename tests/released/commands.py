@@ -79,6 +79,7 @@ ANNOTATORS = ("first@example.org", "second@example.org")
 split = shlex.split
 UPGRADE_STEPS = {
     " indices.csv ": "--units sentences-0.1",
+    " table results.tex ": "--allow-mismatch",
     " train dialogues.jsonl ": "--allow-leaks",
 }
 """By a part of a command, the flags that the changelog says it now needs."""

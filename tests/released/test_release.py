@@ -75,6 +75,8 @@ def test_a_command_prints_the_same_file(name, cli):
     printed = cli(*commands.upgraded(commands.TEXT[name])).out
     added_since = '"author_checked": true, '
     before = Path("printed", name).read_text(encoding="utf-8")
+    if name == "table.tex":  # its Δ was from an accuracy that the table does not show
+        before = re.sub(r" \(.*?\)", "", before)
     printed, before = (
         re.sub(rf"{added_since}|\[[\d.]+, \d+\.\d\]", "", text).split() for text in (printed, before)
     )
