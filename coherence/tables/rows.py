@@ -141,11 +141,15 @@ def matches(rows: Sequence[NamedRow], name: str) -> list[NamedRow]:
     )
 
 
+class UnknownRow(CoherenceError):
+    """No row has the name."""
+
+
 def find_row(rows: Sequence[NamedRow], name: str) -> NamedRow:
     found = matches(rows, name)
     if not found:
         listed = some(list(dict.fromkeys(map(str, rows))), 30) or "none"
-        raise CoherenceError(f"no row is named {name!r}; the rows are {listed}")
+        raise UnknownRow(f"no row is named {name!r}; the rows are {listed}")
     if len(found) > 1:
         raise CoherenceError(
             f"{name!r} could be {some([row.in_full() for row in found], 10)}; "

@@ -18,6 +18,7 @@ from coherence.tables.document import Document, read_source
 from coherence.tables.extend import extend
 from coherence.tables.headings import QUESTION_SCORES, TITLES, check_headings
 from coherence.tables.markup import Markup
+from coherence.tables.rows import UnknownRow
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -162,15 +163,15 @@ def _extended(
     overwrite: bool,
 ) -> TableText:
     """An error names the file that it is about."""
-    options, source, at_fault, unread = plain.options, read_source(file), file, ""
+    options, source, found, unread = plain.options, read_source(file), None, ""
     try:
         document = Document(file, source, format_name)
         unread = document.unread()
         found = document.choose(options.label, [entry.name for entry in old])
-        at_fault = found.path
         table = extend(found, old, added, _in_markup(plain, found.grid.markup), overwrite=overwrite)
     except CoherenceError as error:
-        raise CoherenceError(f"{at_fault}: {error}{unread}") from None
+        is_not_found = found is None or isinstance(error, UnknownRow)
+        raise CoherenceError(f"{found.path if found else file}: {error}{unread * is_not_found}") from None
     change = table.change
     if found.path != file:
         change = f"{found.path}: {change}" + f". The output is that file, not {file}" * (not options.in_place)

@@ -190,6 +190,7 @@ def test_an_error_names_the_tables_file_and_those_not_found(paper):
     error = paper({"main.tex": r"\input{macros}\input{t}", "t.tex": one_row(r"\ours")})[0].err
     assert "paper/t.tex: no row is named 'BERT'" in error
     assert r"Found no file for \input{macros}" in error
+    assert "Found no file" not in paper({"t.tex": one_row().replace("80.0", "70.0")})[0].err
 
 
 def test_a_table_whose_rows_are_in_two_files_is_refused(paper):

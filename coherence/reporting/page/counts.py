@@ -54,7 +54,7 @@ def counted_in(explanation: Explanation) -> dict[str, Counted]:
             "that answer on a span without the evidence too", gap.has(unsupported)
         )
     found["misses"] = of_the_gap("a miss on a span with the evidence", gap.has(wrong & table.holds))
-    if not table.is_sampled:
+    if any("part of the evidence" in sentence for sentence in explanation.sentences):
         found["partial"] = of_the_gap(
             "wrong only on spans with a part of the evidence", gap.strict_excusing_partial
         )
