@@ -263,8 +263,8 @@ def _may_be_by_hand(task: Task[Any], example: Example) -> bool:
         return False
     if example.label in _labels_if_disputed(task_for([example]), example, majority=False):
         return False
-    by_f1 = [task_for([example], Settings(match="f1"))] if isinstance(example.label, References) else []
-    rules = product((task, *by_f1), (False, True))
+    laxer = (Settings(match="f1"), Settings(normalize="0.2")) if isinstance(example.label, References) else ()
+    rules = product((task, *(task_for([example], settings) for settings in laxer)), (False, True))
     return any(example.label in _labels_if_disputed(rule, example, majority=lax) for rule, lax in rules)
 
 

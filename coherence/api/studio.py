@@ -69,7 +69,7 @@ def stop() -> bool:
 def push(data: Data, *, suggest: Run | str | Path | None = None, **options: Unpack[PushKeywords]) -> "Pushed":
     """Put examples in a project. It is always safe to call again.
 
-    A project remembers how it was pushed, so a later push needs only the data. Where a text changed after
+    A project remembers how it was pushed, so those options need not be repeated. Where a text changed after
     it was annotated, `keep_annotations=True` takes that for a typo fix, and `reannotate=True` asks again.
     `suggest=` takes a run, whose answers are filled in.
 

@@ -188,8 +188,10 @@ def test_only_what_needs_a_person_is_sent(push, pull, data, studio, cli, tmp_pat
 
 
 def test_a_project_remembers_how_it_was_pushed(push, data, studio):
-    first, more = dialogue("first"), [dialogue("yes"), dialogue("no", label=NO, evidence=None)]
-    project = push(data(first), "--only-needed", "--show-label", "--annotators", 3).json["project"]
+    first, more = dialogue("first"), [dialogue("yes"), dialogue("no", label="contradiction", evidence=None)]
+    project = push(data(first), "--only-needed", "--show-label", "--two-way", "--annotators", 3).json[
+        "project"
+    ]
     assert counts(push(data(first, *more))) == (1, 0, 1)
     assert ["Given label" in task["data"]["coherence_notice"] for task in studio.tasks(project)] == [True] * 2
     assert studio.api("GET", f"projects/{project}")["maximum_annotations"] == 3
@@ -198,7 +200,7 @@ def test_a_project_remembers_how_it_was_pushed(push, data, studio):
 
     for_review = ("--title", f"{push.title} again")
     push(data(first), "--review", *for_review)
-    assert counts(push(data(first, *more), *for_review)) == (1, 0, 1)
+    assert counts(push(data(first, more[0]), *for_review)) == (1, 0, 1)
 
 
 def test_a_namesake_with_the_same_ids_and_other_texts_is_not_guessed_at(studio, cli, tmp_path):

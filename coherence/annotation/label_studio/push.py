@@ -26,6 +26,7 @@ from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.codec import Correction, Payload, Purpose
 from coherence.errors import CoherenceError, count, note, some, warn
 from coherence.options.annotation import PushOptions
+from coherence.options.settings import Settings
 from coherence.reporting.display import Result
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import label_key
@@ -77,6 +78,8 @@ def push_examples(client: Client, dataset: Dataset, options: PushOptions, run: R
     before = projects.remembered(project, on_server)
     given = options.model_dump(include={*_REMEMBERED}, exclude_none=True)
     switches = [name for name in _REMEMBERED if given.get(name, name in before)]
+    if (dataset.settings.ways or (2 if "two_way" in before else None)) == 2:
+        dataset, switches = Dataset.read(dataset, Settings(ways=2)), [*switches, "two_way"]
     page = _page(dataset, project, on_server, options)
 
     chosen = _choose(dataset, purpose, options)
