@@ -17,7 +17,7 @@ import transformers
 
 from coherence.models.huggingface.devices import choose_device, reduced_precision
 from coherence.schemas.predictions import Request
-from tools.benchmarks.contenders import checkpoint, top_classes
+from tools.benchmarks.contenders import checkpoint, replies_of, top_classes
 from tools.random_models import random_requests, save_random
 
 FAMILIES = ("roberta", "deberta-v2", "modernbert", "bart", "albert")
@@ -30,7 +30,7 @@ def check_family(family: str, device: torch.device, spans: int) -> list[str]:
     with TemporaryDirectory() as folder:
         save_random(Path(folder), family, 4, 256, str(device))
         fast, exact = (checkpoint(folder, device=str(device), exact=exact) for exact in (False, True))
-    replies = {index: reply for done in fast.answer(requests) for index, reply in done.items()}
+    replies = replies_of(fast, requests)
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         ours = top_classes(fast, requests)
     differ = sum(a != b for a, b in zip(ours, top_classes(exact, requests), strict=True))

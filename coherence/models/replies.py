@@ -40,6 +40,7 @@ _MARKED = re.compile(r"^[\W_]*(?:(?:the|my) )?(?:final )?answer(?: is\b:?|[*_]*:
 _NEXT_QUESTION = re.compile(r"(?<=\S)\s*\n(?:Question|Q):")
 """A model that is not tuned to chat goes on with questions of its own, and answers them."""
 _PREAMBLE = re.compile(r"(?:[ \t]*(?:```\w*|\$\$|\\\[|.*:[*_]*)?[ \t\r]*\n)*")
+"""Blank lines, lines that open code or a formula, and those that lead up to the answer with a colon."""
 _TAGGED = re.compile(r"<((?:final_)?answer)>(.*?)</\1>", re.I | re.S)
 _BOXED = re.compile(r"\\boxed\s*\{((?:\\.|[^\\{}]|\{(?:\\.|[^\\{}]|\{[^{}]*\})*\})*)\}", re.S)
 _LATEX_TEXT = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:bf|it|rm)|mbox)\s*\{([^{}]*)\}")
@@ -194,7 +195,9 @@ def read_answer(text: str, *, cut_off: bool = False) -> Reply:
     else:
         if marks := list(_MARKED.finditer(reply)):
             reply = reply[marks[-1].end() :]
-        line, line_end, _ = (_PREAMBLE.sub("", reply, count=1) or reply * (not cut_off)).partition("\n")
+        if (rest := _PREAMBLE.sub("", reply, count=1)) or cut_off:
+            reply = rest
+        line, line_end, _ = reply.partition("\n")
         is_open = re.search(r"<answer>|^\s*\{\s*$", line, re.I)
         if cut_off and (is_open or not (line_end or more)):
             return unparsed(Unparsed.ENDLESS)
@@ -209,7 +212,8 @@ def _marked_answers(reply: str) -> list[str]:
     with suppress(ValueError, AttributeError, KeyError):
         fields = json.loads(re.sub(r"```\w*", "", reply))
         answer = {key.casefold(): value for key, value in fields.items()}["answer"]
-        return [ABSTAIN if answer is None else str(answer)]
+        parts = answer if isinstance(answer, list) else [answer]
+        return [", ".join(str(part) for part in parts if part is not None) or ABSTAIN]
     return [_from_latex(box) for box in _BOXED.findall(reply)] or [tag[1] for tag in _TAGGED.findall(reply)]
 
 

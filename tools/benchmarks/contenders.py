@@ -12,7 +12,7 @@ import numpy as np
 import torch
 import transformers
 
-from coherence.models.base import TaskSpec
+from coherence.models.base import ErrorBoundError, Reply, TaskSpec
 from coherence.models.huggingface.checkpoint import Checkpoint
 from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
@@ -30,8 +30,17 @@ def checkpoint(name: str, **options: Any) -> Checkpoint:
     return loaded
 
 
+def replies_of(engine: Checkpoint, requests: Sequence[Request]) -> dict[int, Reply]:
+    """As scoring gets them, without the cache."""
+    try:
+        batches = list(engine.answer(requests))
+    except ErrorBoundError:
+        batches = list(engine.answer(requests, may_reduce=False))
+    return {index: reply for done in batches for index, reply in done.items()}
+
+
 def top_classes(engine: Checkpoint, requests: Sequence[Request]) -> list[int]:
-    replies = {index: reply for done in engine.answer(requests) for index, reply in done.items()}
+    replies = replies_of(engine, requests)
     return [int(np.argmax(replies[index].probs or [])) for index in range(len(requests))]
 
 

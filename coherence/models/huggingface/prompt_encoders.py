@@ -18,9 +18,7 @@ from coherence.tasks.base import Task
 _UNLIKELY = "the prompt may not suit the model: its label words have under 1% of the probability"
 
 
-class PromptEncoder(Encoder):
-    """A causal model continues the prompt, in its chat template if it has one. Any other encodes it."""
-
+class _LanguageModelEncoder(Encoder):
     prompt: Prompt
 
     def __init__(
@@ -34,6 +32,17 @@ class PromptEncoder(Encoder):
     ) -> None:
         super().__init__(task, tokenizer, limit, vocabulary_size)
         self.causal, self.settings = causal, settings
+        self._set_prompt()
+
+    def _set_prompt(self) -> None:
+        raise NotImplementedError
+
+
+class PromptEncoder(_LanguageModelEncoder):
+    """A causal model continues the prompt, in its chat template if it has one. Any other encodes it."""
+
+    def _set_prompt(self) -> None:
+        task, tokenizer, causal, settings = self.task, self.tokenizer, self.causal, self.settings
         self.chat = causal and settings.chat and bool(tokenizer.chat_template)
         self.prompt = label_prompt(task, settings)
         if self.chat:
@@ -146,20 +155,12 @@ class ChoiceWordEncoder(LabelWordEncoder):
         return reply_for(labels, logits.index(max(logits)), reply.probs)._replace(notes=reply.notes)
 
 
-class LikelihoodEncoder(Encoder):
+class LikelihoodEncoder(_LanguageModelEncoder):
     """A story's score is the mean log-probability of its tokens."""
 
-    def __init__(
-        self,
-        task: Task[Any],
-        tokenizer: Any,
-        limit: Limit,
-        vocabulary_size: int,
-        causal: bool,
-        settings: Settings,
-    ) -> None:
-        super().__init__(task, tokenizer, limit, vocabulary_size)
-        self.causal, usual = causal, "" if causal else "Write a short story."
+    def _set_prompt(self) -> None:
+        task, tokenizer, causal, settings = self.task, self.tokenizer, self.causal, self.settings
+        usual = "" if causal else "Write a short story."
         self.prefix = usual if settings.prompt is None else checked(settings.prompt, ()).format()
         self.prompt = Prompt(task, self.prefix, label_words(task, settings))
         if causal:

@@ -31,7 +31,8 @@ _FILTERED = re.compile(
 _TEXT_PARTS = ("text", "output_text")
 _UNFINISHED = "could not finish the message"
 _ERROR_AS_TEXT = re.compile(
-    r'\W*(?:(?:\w+ ){0,2}\w*(?:error|exception)(?: \d+)?"?[:\]]|an? (?:\w+ )?error (?:has )?occurred'
+    r"\W*(?:(?:(?:api|http|server|proxy|upstream|internal|connection|network|request|provider) )*"
+    r'\w*(?:error|exception)(?: \d+)?"?[:\]]|an? (?:\w+ )?error (?:has )?occurred'
     r"|(?:[45]\d\d )?(?:internal server error|bad gateway|service unavailable|gateway time-?out"
     r"|too many requests|rate limit (?:exceeded|reached)|request timed out"
     r"|upstream (?:\w+ )?(?:error|time)))",

@@ -104,6 +104,22 @@ def test_a_gated_model_says_to_log_in(dialogues):
         )
 
 
+@pytest.mark.parametrize(
+    ("device", "device_map"), [("cuda:1", {"": torch.device("cuda:1")}), ("cuda:all", "balanced")]
+)
+def test_weights_go_straight_to_the_gpus(device, device_map, dialogues, folder, monkeypatch):
+    load, given = transformers.AutoModelForSequenceClassification.from_pretrained, {}
+
+    def on_the_cpu(place, **options):
+        given.update(options)
+        return load(place, **options | {"device_map": None})
+
+    monkeypatch.setattr(loading, "choose_device", torch.device)
+    monkeypatch.setattr(transformers.AutoModelForSequenceClassification, "from_pretrained", on_the_cpu)
+    coherence.score(dialogues, tiny.save(folder, tiny.network()), device=device)
+    assert (given["device_map"], given["use_kernels"], given["dtype"]) == (device_map, False, torch.float32)
+
+
 def edit_config(folder, **changes):
     path = folder / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))

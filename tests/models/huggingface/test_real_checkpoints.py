@@ -38,7 +38,7 @@ def test_entailment_is_found_wherever_the_head_has_it(name, position, tmp_path):
     ]
     result = coherence.score(write_lines(tmp_path / "data.jsonl", data), name).to_dict()
     assert result["model"]["classes"].index("entailment") == position
-    assert (result["strict"], result["warnings"]) == (1, [])
+    assert (result["strict"], result["model"]["warnings"]) == (1, [])
     assert len(result["model"]["revision"]) == 40
 
 
@@ -130,7 +130,7 @@ def test_the_default_prompts_draw_out_the_label_words(name, tmp_path):
     run = coherence.score(write_lines(tmp_path / "facts.jsonl", facts), name)
     true, false = run.to_pandas().p_entailment
     assert true > false
-    assert run.to_dict()["warnings"] == []
+    assert run.record.model.warnings == []
     assert ("<|im_start|>assistant" in json.dumps(run.to_dict())) == (name == SMOLLM)
 
     reviews = [

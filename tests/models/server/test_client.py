@@ -165,3 +165,7 @@ def test_a_limit_that_cuts_the_replies_stops_the_run_at_once(server, options, pa
 def test_one_cut_reply_is_unparsed(score):
     run = score(reply("Yes", [{"Yes": 0.9, "No": 0.1}], finish="length"), answer_tokens=1)
     assert (top(run), "`answer_tokens=`" in warnings(run)) == ("invalid", True)
+
+
+def test_a_reply_that_speaks_of_an_error_is_none(score, waits):
+    assert (top(score(reply("No logical error: the answer is yes."))), waits) == ("entailment", [])
