@@ -107,4 +107,4 @@ def is_derived(example: Example) -> bool:
 
 
 def text_digest(task: Task[Any], example: Example) -> str:
-    return digest(task.content(example))
+    return digest(example.content())

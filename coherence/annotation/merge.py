@@ -129,7 +129,7 @@ def merge_annotations(
             decision = decide(task, example, majority=options.majority, needed=needed)
         if decision == Decision("disputed"):
             old = earlier.get(example.id, example)
-            same_text = (one for one in (example, old) if task.content(one) == task.content(example))
+            same_text = (one for one in (example, old) if one.content() == example.content())
             decision = Decision(
                 "disputed", next((one.label for one in same_text if _may_be_by_hand(task, one)), None)
             )
@@ -294,7 +294,7 @@ def _corrections(
     lost, unclear = [], []
     for old in replaced:
         new = inputs.get(old.id)
-        if new is None or new.task != old.task or task.content(new) != task.content(old):
+        if new is None or new.task != old.task or new.content() != old.content():
             rule = task if old.task == task.kind else task_for([old])
             lost += [repr(old.id)] * is_corrected(rule, old)
         elif answer_of(old) == answer_of(new) and old.id in found:

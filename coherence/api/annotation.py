@@ -9,7 +9,7 @@ from coherence.annotation.agreement import Agreement, measure_agreement
 from coherence.annotation.merge import OUTCOME, Merge, merge_annotations
 from coherence.api.keywords import public
 from coherence.api.records import Records, records_file
-from coherence.data.dataset import Data, Dataset
+from coherence.data.dataset import Data, read
 from coherence.data.reader import read_examples
 from coherence.errors import CoherenceError, collecting_warnings
 from coherence.options.annotation import MergeOptions
@@ -27,8 +27,8 @@ def agreement(data: Data, **options: Unpack[AgreementKeywords]) -> Agreement:
     >>> coherence.agreement("pulled.jsonl").to_dict()["examples"]
     5
     """
-    dataset = Dataset.read(data, Settings.among(options))
-    return measure_agreement(dataset.examples, dataset.task, dataset.settings.cluster)
+    dataset = read(data, Settings.among(options))
+    return measure_agreement(dataset.examples, dataset.task, options.get("cluster"))
 
 
 @public
@@ -47,7 +47,7 @@ def merge(
     ['dialogue-03']
     """
     destination = records_file(output, overwrite)
-    dataset = Dataset.read(data, Settings.among(options))
+    dataset = read(data, Settings.among(options))
     replaced = _earlier_merge(destination.path) if destination else []
     merged = merge_annotations(dataset.examples, dataset.task, MergeOptions.among(options), replaced)
     Records(lambda: merged.records, "example").saved_to(destination)

@@ -10,7 +10,8 @@ from coherence.api.records import Records, records_file
 from coherence.auditing.pipeline import ON_DATA, ON_MODEL, Part, corpus_of, run_audit
 from coherence.auditing.result import AuditResult
 from coherence.data.claims import read_claims
-from coherence.data.dataset import Data, Dataset
+from coherence.data.dataset import Data, Dataset, read
+from coherence.data.selection import select
 from coherence.errors import CoherenceError, collecting_warnings, count
 from coherence.options.auditing import AuditOptions, EditOptions
 from coherence.options.keywords import AuditKeywords, MirrorKeywords, PerturbKeywords
@@ -19,8 +20,7 @@ from coherence.options.settings import Settings
 from coherence.perturbations.catalogue import PerturbationOptions, perturbed_records
 from coherence.perturbations.mirror import with_mirror_images
 from coherence.schemas.examples import as_record
-from coherence.scoring.models import AnyModel
-from coherence.scoring.pipeline import Scorer
+from coherence.scoring.predict import AnyModel, Predictor
 
 _NEED_A_MODEL = {
     *("paraphrases", "tokenizer", "field", "sentence", "only", "by", "sample"),
@@ -61,15 +61,15 @@ def audit(
     own = AuditOptions.among({"top": 3 if parts is None else 10} | options)
     if own.train_where and train is None:
         raise CoherenceError("`train_where=` needs `train=`, which may name the same file as the data")
-    settings = Settings.among(options)
     with collecting_warnings() as warnings:
-        corpus = corpus_of(_labelled(data, options), own.figure)
-        training = None if train is None else corpus_of(Dataset.read(train, settings, own.train_where))
+        corpus = corpus_of(*_labelled(data, options), own.figure)
+        settings, rows = Settings.among(options), SelectionOptions(where=own.train_where)
+        training = None if train is None else corpus_of(select(read(train, settings), rows), settings)
         if parts is not None and "answers" in chosen and not corpus.are_questions:
             raise CoherenceError(f"the part answers is for questions, and this is {corpus.task.kind} data")
-        scorer = None if model is None else Scorer(model, corpus.settings, tokenizer=tokenizer)
-        perturbing = _perturbing(corpus.dataset, own.only, own, paraphrases)
-        result = run_audit(corpus, chosen, own, training, scorer, perturbing)
+        predictor = None if model is None else Predictor(model, corpus.settings, tokenizer=tokenizer)
+        perturbing = _perturbing(corpus.settings, own.only, own, paraphrases)
+        result = run_audit(corpus, chosen, own, training, predictor, perturbing)
     return AuditResult(
         **vars(result),
         warnings=warnings,
@@ -81,15 +81,18 @@ def _listed(names: str | Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-def _labelled(data: Data, options: Mapping[str, Any]) -> Dataset:
-    return Dataset.read(data, Settings.among(options), SelectionOptions.among(options).where).labelled()
+def _labelled(data: Data, options: Mapping[str, Any]) -> tuple[Dataset, Settings]:
+    """An audit's `sample=` is of what the model is asked, so only `where=` chooses rows."""
+    given = Settings.among(options)
+    dataset = select(read(data, given), SelectionOptions.of(where=options.get("where", ()))).labelled()
+    return dataset, dataset.completing(given)
 
 
 def _perturbing(
-    dataset: Dataset, names: Sequence[str], edits: EditOptions, paraphrases: "Data | None"
+    settings: Settings, names: Sequence[str], edits: EditOptions, paraphrases: "Data | None"
 ) -> PerturbationOptions:
-    reworded = None if paraphrases is None else Dataset.read(paraphrases, dataset.settings)
-    return PerturbationOptions(names, edits.field, edits.sentence, reworded)
+    reworded = None if paraphrases is None else read(paraphrases, settings)
+    return PerturbationOptions(names, edits.field, edits.sentence, reworded, settings.seed)
 
 
 @public
@@ -108,7 +111,7 @@ def mirror(
     [0, 1]
     """
     negations = read_claims(Path(claims))
-    destination, dataset = records_file(output, overwrite), _labelled(data, options)
+    destination, (dataset, _) = records_file(output, overwrite), _labelled(data, options)
     examples, about = with_mirror_images(dataset, negations, field), ", half of them mirrored"
     if left_out := len(dataset) - len(examples) // 2:
         about += f"; left out {count(left_out, 'example')} whose mirror image would give one text both labels"
@@ -131,11 +134,11 @@ def perturb(
     >>> next(iter(coherence.perturb("starter-dialogues", "shuffle-1")))["id"]
     'dialogue-01:shuffle-1'
     """
-    destination, dataset = records_file(output, overwrite), _labelled(data, options)
+    destination, (dataset, settings) = records_file(output, overwrite), _labelled(data, options)
     make = partial(
         perturbed_records,
         dataset,
-        _perturbing(dataset, _listed(names), EditOptions.among(options), paraphrases),
+        _perturbing(settings, _listed(names), EditOptions.among(options), paraphrases),
         share,
     )
     return Records(make, "example", f", made from {len(dataset):,}").saved_to(destination)

@@ -10,19 +10,24 @@ from rich.text import Text
 from coherence.api.keywords import public
 from coherence.api.records import Records, records_file
 from coherence.data.dataset import Data, Dataset, counts_of, describe
+from coherence.data.dataset import read as read_data
 from coherence.data.reader import Inspection, annotation_counts, inspect
+from coherence.data.selection import select
 from coherence.errors import count
 from coherence.io.records import Problem
+from coherence.metrics.consistency import has_default
 from coherence.options.keywords import ReadKeywords, SpanKeywords, ValidateKeywords
 from coherence.options.reading import ReadingOptions, SelectionOptions
 from coherence.options.settings import Settings
 from coherence.reporting.display import Block, Result, Table, frame, printable
 from coherence.schemas.examples import Example, as_record, speaker_and_text
-from coherence.schemas.predictions import Span
-from coherence.scoring.plan import SpanPlan
+from coherence.schemas.labels import Label
+from coherence.schemas.predictions import UnitSet
+from coherence.scoring.pipeline import planned
 from coherence.tasks import task_for
-from coherence.tasks.base import Classes, FreeText, Task
-from coherence.tasks.spans import MAX_UNITS, full_span, too_many_spans
+from coherence.tasks.base import Task
+from coherence.tasks.qa import as_json
+from coherence.tasks.spans import MAX_UNITS, full_span, requests_for, too_many_spans
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,7 +120,8 @@ def read(data: Data, **options: Unpack[ReadKeywords]) -> Dataset:
     >>> coherence.read(rows, columns="text=review,label=stars,evidence=why").examples[0].evidence
     [[1]]
     """
-    return Dataset.read(data, Settings.among(options), **dict(SelectionOptions.among(options)))
+    settings = Settings.among(options)
+    return select(read_data(data, settings), SelectionOptions.among(options), settings.seed)
 
 
 @public
@@ -127,7 +133,7 @@ def validate(data: Data, **options: Unpack[ValidateKeywords]) -> Validation:
     """
     settings = Settings.among(options)
     if isinstance(data, Dataset):
-        examples = list(Dataset.read(data, settings).as_read)
+        examples = list(read_data(data, settings).original)
         found = inspect(examples, ReadingOptions())._replace(name=data.name, reading=data.reading)
     else:
         found = inspect(data, settings).announced()
@@ -178,28 +184,24 @@ def spans(
     'not_entailment'
     """
     destination = records_file(output, overwrite)
-    plan = SpanPlan.read(data, full_set, Settings.among(options), **dict(SelectionOptions.among(options)))
+    plan, settings = planned(data, full_set, options)
 
     def lines() -> Iterator[dict[str, Any]]:
-        for example, wanted in plan.wanted.values():
-            requests = plan.task.requests([(example, wanted)], plan.settings.template)
-            answers = _gold(plan.task, example, wanted) if gold else {}
-            for request in requests:
-                known = {"gold": answers[request.span]} if request.span in answers else {}
-                yield plan.task.line(request) | known
+        for name, asked in plan.asked.items():
+            example = plan.probes[name].example
+            answers = _gold(plan.task, example, asked) if gold else {}
+            for request in requests_for([(example, asked)], settings.template, listed=plan.lists_units):
+                yield request.line | (
+                    {"gold": as_json(answers[request.units])} if request.units in answers else {}
+                )
 
     return Records(lines, "span", f" of {describe(plan.examples)}").saved_to(destination)
 
 
-def _gold(task: Task[Any], example: Example, spans: Sequence[Span]) -> dict[Span, Any]:
-    """The right answers that are known, as JSON. With a label and no evidence, that is the full text's."""
-    if example.annotated:
-        answers: dict[Span, Any] = dict(zip(spans, task.gold(example, spans), strict=True))
-    else:
-        answers = {} if example.label is None else {full_span(example): example.label}
-    match task.output:
-        case FreeText():
-            return {span: list(answer.texts) for span, answer in answers.items()}
-        case Classes():  # with no default class, a window that lacks the evidence has no right answer
-            return {span: answer for span, answer in answers.items() if answer is not None}
-    return answers
+def _gold(task: Task[Any], example: Example, asked: Sequence[UnitSet]) -> dict[UnitSet, Label]:
+    """The right answers that are known. With a label and no evidence, that is the full text's."""
+    if not example.annotated:
+        return {} if example.label is None else {full_span(example): example.label}
+    # With no default class, a window that lacks the evidence has no right answer.
+    pairs = zip(asked, task.gold(example, asked), strict=True)
+    return {units: answer for units, answer in pairs if answer is not None or has_default(task, example)}

@@ -12,12 +12,9 @@ from coherence.api.keywords import public
 from coherence.data.dataset import Data
 from coherence.errors import CoherenceError, count
 from coherence.options.keywords import RescoreKeywords, ScoreKeywords
-from coherence.options.reading import SelectionOptions
-from coherence.options.settings import Settings
 from coherence.reporting.display import Result
-from coherence.scoring.models import AnyModel
-from coherence.scoring.pipeline import Scorer, score_again, score_predictions
-from coherence.scoring.plan import SpanPlan
+from coherence.scoring.pipeline import evaluate, planned, score_again, scored
+from coherence.scoring.predict import AnyModel, Predictor, check, from_file
 from coherence.scoring.run import Run, load_run
 
 __all__ = ["Run", "dry_run", "load_run", "rescore", "score"]
@@ -44,15 +41,17 @@ def score(
     >>> run.accuracy, run.strict
     (0.5, 0.5)
     """
-    settings = Settings.among(options)
     if (model is None) == (predictions is None):
         raise CoherenceError("give either `model=` or `predictions=`, and not both")
-    plan = SpanPlan.read(data, full_set, settings, **dict(SelectionOptions.among(options)))
-    if model is not None:
-        return Scorer(model, plan.settings, tokenizer=tokenizer).score(plan)
-    if not isinstance(predictions, str | PathLike):
-        raise CoherenceError("predictions= takes a file; for answers in memory, pass a function as the model")
-    return score_predictions(plan, Path(predictions))
+    if not isinstance(predictions, str | PathLike | None):
+        raise CoherenceError(
+            "`predictions=` takes a file; for answers in memory, pass a function as the model"
+        )
+    plan, settings = planned(data, full_set, options)
+    if predictions is None:
+        return scored(plan, Predictor(model, settings, tokenizer=tokenizer))
+    check(plan, settings, "predictions")
+    return evaluate(plan, from_file(Path(predictions), plan, settings.template), settings)
 
 
 @public
@@ -65,7 +64,7 @@ def rescore(run: Run | str | Path, **options: Unpack[RescoreKeywords]) -> Run:
     >>> coherence.rescore("runs/never", protocol="emnlp2021").lenient
     0.5
     """
-    return score_again(run if isinstance(run, Run) else load_run(run), dict(options))
+    return score_again(run if isinstance(run, Run) else load_run(run), options)
 
 
 @dataclass(repr=False)
@@ -90,9 +89,9 @@ class Cost(Result):
         else:
             yield f"{count(self.spans, 'span')}, of which {self.requests:,} are neither cached nor repeats"
             yield count(self.prompt_tokens, "token")
-            yield f"About {timedelta(seconds=math.ceil(self.seconds))}, estimated by timing a sample"
+            yield f"About {timedelta(seconds=math.ceil(self.seconds))}, roughly, from the model's size"
         if self.answer_tokens or self.seconds is None:
-            yield f"At most {self.answer_tokens:,} answer tokens"
+            yield f"{self.answer_tokens:,} answer tokens, or more if replies are cut off"
         if self.prompt:
             yield f"\nPrompt:\n{self.prompt}"
 
@@ -106,13 +105,12 @@ def dry_run(
     full_set: "Data | None" = None,
     **options: Unpack[ScoreKeywords],
 ) -> Cost:
-    """Count the spans and tokens that `score` would take. A local model is timed; a server is sent nothing.
+    """Count the spans and tokens that `score` would take. No model is loaded, and nothing is sent.
 
     >>> coherence.dry_run("starter-stories", "my-model", server="http://localhost:8000/v1").requests > 100
     True
     """
-    settings = Settings.among(options)
     if model is None:
         raise CoherenceError("a dry run counts what a model would be asked; give `model=`")
-    plan = SpanPlan.read(data, full_set, settings, **dict(SelectionOptions.among(options)))
-    return Cost(**Scorer(model, plan.settings, tokenizer=tokenizer).cost(plan))
+    plan, settings = planned(data, full_set, options)
+    return Cost(**Predictor(model, settings, tokenizer=tokenizer).cost(plan))

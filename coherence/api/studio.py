@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from coherence.annotation.label_studio import server
 from coherence.api.keywords import public
-from coherence.data.dataset import Data, Dataset
+from coherence.data.dataset import Data, read
 from coherence.errors import CoherenceError, warn
 from coherence.io.output import RECORDS, Output
 from coherence.options.annotation import PushOptions
@@ -89,7 +89,7 @@ def push(data: Data, *, suggest: Run | str | Path | None = None, **options: Unpa
     from coherence.annotation.label_studio.push import push_examples
 
     # Here `labels=` names the classes to offer, and not a model's.
-    dataset = Dataset.read(data, Settings.among({k: v for k, v in options.items() if k != "labels"}))
+    dataset = read(data, Settings.among({k: v for k, v in options.items() if k != "labels"}))
     run = suggest if isinstance(suggest, Run | None) else load_run(suggest)
     return push_examples(Client.find(), dataset, given, run)
 

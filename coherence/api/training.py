@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from coherence.api.keywords import public
-from coherence.data.dataset import Data, Dataset
+from coherence.data.dataset import Data, read
+from coherence.data.selection import select
 from coherence.errors import CoherenceError
 from coherence.options.keywords import ProbeKeywords, TrainKeywords
 from coherence.options.reading import SelectionOptions
@@ -14,7 +15,7 @@ from coherence.options.settings import Settings
 from coherence.options.training import HeldOutOptions, ProbingOptions, Recipe
 from coherence.reporting.display import Block, Result, frame
 from coherence.reporting.summary import summary
-from coherence.scoring.models import with_stored_template
+from coherence.scoring.predict import with_stored_template
 from coherence.scoring.run import Run
 from coherence.training.folder import Folder
 from coherence.training.record import TrainingRecord
@@ -78,16 +79,18 @@ def train(
     where, held = SelectionOptions.among(options).where, HeldOutOptions.among(options)
     if not settings.distributed:
         Folder(Path(out)).check()  # before torch is imported
-    splits = {"train": Dataset.read(data, with_stored_template(str(model), settings), where).labelled()}
+    settings = with_stored_template(str(model), settings)
+    splits = {"train": select(read(data, settings), SelectionOptions(where=where)).labelled()}
+    settings = splits["train"].completing(settings).updated(ways=splits["train"].task.output.ways)
     for role, held_out, rows in (("dev", dev, held.dev_where), ("test", test, held.test_where)):
         if held_out is not None:
-            splits[role] = Dataset.read(held_out, splits["train"].fixed_settings, rows).labelled()
+            splits[role] = select(read(held_out, settings), SelectionOptions(where=rows)).labelled()
         elif rows:
             raise CoherenceError(f"`{role}_where=` needs `{role}=`, which may name the same file as the data")
 
     from coherence.training.experiment import run_experiment
 
-    return Training(*run_experiment(str(model), splits, recipe, Path(out)))
+    return Training(*run_experiment(str(model), splits, settings, recipe, Path(out)))
 
 
 @public
@@ -103,11 +106,12 @@ def probe(
     [0, 1, 2]
     """
     probing = ProbingOptions.among(options)
-    dataset = Dataset.read(data, Settings.among(options), SelectionOptions.among(options).where)
+    settings = Settings.among(options)
+    dataset = select(read(data, settings), SelectionOptions.among(options))
 
     from coherence.training.probe import Design, probe_layers
     from coherence.training.probe_chart import Probes
 
     design = Design([features] if isinstance(features, str) else features, **dict(probing))
-    about = {"data": dataset.name, "model": str(model), "seed": dataset.settings.seed, **asdict(design)}
-    return Probes(probe_layers(dataset, str(model), design), about)
+    about = {"data": dataset.name, "model": str(model), "seed": settings.seed, **asdict(design)}
+    return Probes(probe_layers(dataset, str(model), design, settings), about)

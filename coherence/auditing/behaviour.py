@@ -15,8 +15,9 @@ from coherence.schemas.arrays import Bools, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID, Label
 from coherence.schemas.predictions import Answer
-from coherence.scoring.pipeline import Scorer
-from coherence.scoring.plan import SpanPlan
+from coherence.scoring.pipeline import scored
+from coherence.scoring.plan import plan
+from coherence.scoring.predict import Predictor
 from coherence.scoring.run import Run
 from coherence.stats.confusion import ClassScores
 from coherence.stats.folds import hashed_folds
@@ -69,8 +70,8 @@ class Subgroup:
 class AuditedModel:
     """A model, with its answers on the unchanged examples."""
 
-    def __init__(self, scorer: Scorer, corpus: Corpus, sample: int | None = None) -> None:
-        self.corpus, self._scorer, self._output = corpus, scorer, output_of(corpus)
+    def __init__(self, predictor: Predictor, corpus: Corpus, sample: int | None = None) -> None:
+        self.corpus, self._predictor, self._output = corpus, predictor, output_of(corpus)
         self._warned = {"no example has its evidence annotated, so coherence cannot be computed"}
         self._has_invalid = self._has_run = False
         ranks = hashed_folds([example.id for example in corpus.examples], len(corpus), corpus.settings.seed)
@@ -84,9 +85,9 @@ class AuditedModel:
         self._labels[indices] = labels
 
     def _run(self, examples: Sequence[Example]) -> Run:
-        plan = SpanPlan(self.corpus.dataset.with_examples(examples))
+        probes = plan(self.corpus.dataset.with_examples(examples), self.corpus.settings)
         with collecting_warnings(silently=True):  # most would be repeated for every perturbation
-            run = self._scorer.score(plan, check_leaks=not self._has_run)
+            run = scored(probes, self._predictor, check_leaks=not self._has_run)
         self._has_run = True
         for message in run.record.warnings:
             if message not in self._warned:

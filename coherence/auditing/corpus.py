@@ -17,6 +17,7 @@ from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError, count, some, warn
 from coherence.metrics import official
 from coherence.metrics.groups import clusters_of, too_few
+from coherence.options.settings import Settings
 from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label, label_key
@@ -59,9 +60,9 @@ class Corpus(ABC):
     has_class_scores: ClassVar[bool] = True
     are_questions: ClassVar[bool] = False
 
-    def __init__(self, dataset: Dataset, figures: Sequence[str] = ()) -> None:
+    def __init__(self, dataset: Dataset, settings: Settings, figures: Sequence[str] = ()) -> None:
         """Every example must have a label. `figures` are the official ones; mining aims at the first."""
-        self.dataset, self.name, self.settings = dataset, dataset.name, dataset.settings
+        self.dataset, self.name, self.settings = dataset, dataset.name, dataset.completing(settings)
         self.task, self.examples, self.columns = dataset.task, dataset.examples, dataset.columns
         self.figures = tuple(figures)
         self.sizes = np.array([self._size(example) for example in self.examples])

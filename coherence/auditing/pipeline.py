@@ -24,8 +24,9 @@ from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError, note
 from coherence.metrics.official import BY_QUESTION, POSITIVE, official_figures
 from coherence.options.auditing import AuditOptions
+from coherence.options.settings import Settings
 from coherence.perturbations.catalogue import NEEDS_EVIDENCE, Perturbation, PerturbationOptions, choose
-from coherence.scoring.pipeline import Scorer
+from coherence.scoring.predict import Predictor
 from coherence.stats.folds import hashed_folds
 from coherence.tasks.base import Classes, Options
 
@@ -57,17 +58,19 @@ class Audit:
     """A sentence for each check that means nothing on this data."""
 
 
-def corpus_of(dataset: Dataset, figure: str | None = None, official: Sequence[str] = ()) -> Corpus:
+def corpus_of(
+    dataset: Dataset, settings: Settings, figure: str | None = None, official: Sequence[str] = ()
+) -> Corpus:
     """`figure` goes before the task's official figures, so that mining aims at it. `official` names those."""
     dataset = dataset.labelled()
     figures, output = official or official_figures(dataset.examples), dataset.task.output
     if figure is not None:
         figures = tuple(dict.fromkeys([_figure_for(dataset, figure), *figures]))
     if kind := {Classes: ClassCorpus, Options: OptionCorpus}.get(type(output)):
-        return kind(dataset, figures)
+        return kind(dataset, settings, figures)
     if all(map(candidates_of, dataset.examples)):
-        return CandidateCorpus(dataset, figures)
-    return AnswerabilityCorpus(dataset)
+        return CandidateCorpus(dataset, settings, figures)
+    return AnswerabilityCorpus(dataset, settings)
 
 
 def _figure_for(dataset: Dataset, name: str) -> str:
@@ -107,7 +110,7 @@ def run_audit(
     parts: Collection[str],
     options: AuditOptions,
     train: Corpus | None,
-    scorer: Scorer | None,
+    predictor: Predictor | None,
     perturbing: PerturbationOptions,
 ) -> Audit:
     """The model is loaded last, after any mistake in the options has been found."""
@@ -123,10 +126,10 @@ def run_audit(
         audit.not_applicable.append(reason)
     if "answers" in parts and corpus.are_questions:
         audit.answers = answer_shortcuts(corpus, train)
-    if scorer is None:
+    if predictor is None:
         return audit
     groups = list(members(corpus, audit.cascade, corpus.settings.by)) if "groups" in parts else []
-    model = AuditedModel(scorer, corpus, options.sample)
+    model = AuditedModel(predictor, corpus, options.sample)
     audit.model = model.overall()
     if "groups" in parts:
         audit.groups = model.groups([*groups, *(members_by_answer(corpus) if corpus.are_questions else ())])

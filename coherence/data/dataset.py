@@ -2,15 +2,14 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from hashlib import sha256
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
 from coherence.data.reader import annotation_counts, inspect
-from coherence.errors import CoherenceError, count, find_name, some, warn
+from coherence.errors import CoherenceError, count, find_name, warn
+from coherence.options.reading import ReadingOptions
 from coherence.options.settings import Settings
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.reading import Reading, describe_counts
@@ -49,83 +48,48 @@ def describe(examples: Sequence[Example]) -> str:
     return f"{count(len(examples), f'{examples[0].task} example')} ({counts_of(examples)})"
 
 
-def _check_size(option: str, n: object) -> None:
-    if isinstance(n, bool) or not isinstance(n, Integral) or int(n) < 1:
-        raise CoherenceError(f"{option} takes a number of examples, 1 or more, not {n!r:.40}")
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """The result of `read`. It can be iterated, and any function that takes data takes it."""
 
     name: str
-    as_read: Sequence[Example]
+    original: Sequence[Example]
     """The examples before `ways=2` changes any label. This is what a run stores."""
-    settings: Settings
     task: Task[Any]
+    options: ReadingOptions = field(default_factory=ReadingOptions)
     reading: Reading | None = None
+    is_subset: bool = False
+    """Whether these are some chosen rows of the data."""
 
     @classmethod
     def of(
         cls, name: str, examples: Sequence[Example], settings: Settings, reading: Reading | None = None
     ) -> Self:
-        return cls(name, examples, settings, task_for(examples, settings), reading)
+        options = ReadingOptions.among(settings.model_dump(exclude_unset=True))
+        return cls(name, examples, task_for(examples, settings), options, reading, settings.subset)
 
-    @classmethod
-    def read(
-        cls,
-        data: Data,
-        settings: Settings,
-        where: Sequence[str] = (),
-        sample: int | None = None,
-        limit: int | None = None,
-    ) -> "Dataset":
-        """`where` holds conditions such as `split=test`. Those on one column are alternatives.
+    def completing(self, settings: Settings) -> Settings:
+        """The settings, with how this dataset was read wherever they leave that open."""
+        return settings.updated(
+            **self.options.model_dump(exclude_unset=True)
+            | settings.model_dump(exclude_unset=True, exclude_none=True)
+        )
 
-        Of the rows that meet them, `sample` draws some by the settings' seed, or `limit` takes the first.
-        """
-        if sample is not None and limit is not None:
-            raise CoherenceError("`sample=` draws examples at random and `limit=` takes the first; give one")
-        if isinstance(data, Dataset):
-            data._refuse_rereading(settings)
-            merged = data.settings.updated(**settings.model_dump(exclude_unset=True))
-            dataset = cls.of(data.name, data.as_read, merged, data.reading)
-            dataset = replace(dataset, task=dataset.task.with_classes_of(data.task))
-        else:
-            found = inspect(data, settings).checked().announced()
-            dataset = cls.of(found.name, found.examples, settings, found.reading)
-        if where:
-            dataset = dataset._where([where] if isinstance(where, str) else where)
-        if sample is not None:
-            return dataset.sample(sample, dataset.settings.seed)
-        return dataset if limit is None else dataset.limit(limit)
-
-    def _refuse_rereading(self, settings: Settings) -> None:
-        for option in (
-            "context",
-            "units",
-            "offsets",
-            "header",
-            "quoting",
-            *["data_labels"] * self.task.has_open_classes,
-        ):
-            if getattr(settings, option) not in (None, getattr(self.settings, option)):
-                raise CoherenceError(
-                    f"{self.name} has been read already; give `{option}=` to `coherence.read`"
-                )
+    def with_classes_of(self, other: "Dataset") -> Self:
+        return replace(self, task=self.task.with_classes_in([], self.task, other.task))
 
     @cached_property
     def examples(self) -> list[Example]:
-        return [self.task.adapt(example) for example in self.as_read]
+        return [self.task.adapt(example) for example in self.original]
 
     def __len__(self) -> int:
-        return len(self.as_read)
+        return len(self.original)
 
     def __iter__(self) -> Iterator[Example]:
         return iter(self.examples)
 
     def __repr__(self) -> str:
-        return f"Dataset({self.name!r}, {describe(self.as_read)})"
+        return f"Dataset({self.name!r}, {describe(self.original)})"
 
     def to_dict(self) -> dict[str, Any]:
         return {"data": self.name, "task": self.task.name, "examples": list(map(as_record, self.examples))}
@@ -141,40 +105,7 @@ class Dataset:
 
     def with_examples(self, examples: Sequence[Example]) -> Self:
         """Other examples under the same task, though they may lack some of its classes."""
-        return replace(self, as_read=examples)
-
-    @property
-    def fixed_settings(self) -> Settings:
-        """The settings with `ways` fixed, so that a subset or other data gets the same label set."""
-        return self.settings.model_copy(update={"ways": self.task.ways})
-
-    @property
-    def _subset_settings(self) -> Settings:
-        return self.fixed_settings.model_copy(update={"subset": True})
-
-    def sample(self, n: int, seed: int = 0) -> Self:
-        """`n` examples drawn at random, in the file's order. A larger sample holds every smaller one."""
-        _check_size("`sample=`", n)
-
-        def rank(example: Example) -> tuple[bytes, str]:
-            # An id that is a number may be the row's, and change with the file's order.
-            key = (self.task.content(example), example.label) if example.id.isdecimal() else example.id
-            return sha256(json.dumps([seed, key]).encode()).digest(), example.id
-
-        drawn = {example.id for example in sorted(self.as_read, key=rank)[:n]}
-        examples = [example for example in self.as_read if example.id in drawn]
-        return self._subset(examples, f"sample of {n}, seed {seed}")
-
-    def limit(self, n: int) -> Self:
-        """The first `n` examples."""
-        _check_size("`limit=`", n)
-        return self._subset(self.as_read[:n], f"first {n}")
-
-    def _subset(self, examples: Sequence[Example], description: str) -> Self:
-        if len(examples) == len(self):
-            return self
-        name = f"{self.name} ({description})"
-        return replace(self, name=name, as_read=examples, settings=self._subset_settings)
+        return replace(self, original=examples)
 
     def labelled(self) -> Self:
         """The examples that have a label, with a warning of any others."""
@@ -188,7 +119,7 @@ class Dataset:
     @cached_property
     def columns(self) -> list[str]:
         """The keys of the examples that our format does not define."""
-        return list({key: None for example in self.as_read for key in example.model_extra or ()})
+        return list({key: None for example in self.original for key in example.model_extra or ()})
 
     def column_named(self, name: str) -> str:
         return find_name(name, self.columns, "column", self.name)
@@ -196,24 +127,23 @@ class Dataset:
     def column(self, name: str) -> list[str]:
         """Each example's cell, as `value_key` gives it."""
         name = self.column_named(name)
-        return [value_key((example.model_extra or {}).get(name)) for example in self.as_read]
+        return [value_key((example.model_extra or {}).get(name)) for example in self.original]
 
-    def _where(self, conditions: Sequence[str]) -> "Dataset":
-        wanted: dict[str, set[str]] = {}
-        for condition in conditions:
-            name, equals, value = condition.partition("=")
-            if not equals:
-                raise CoherenceError(f"rows are chosen by COLUMN=VALUE, not by {condition!r}")
-            wanted.setdefault(self.column_named(name), set()).add(value_key(value))
-        chosen: Sequence[int] = range(len(self))
-        for column, values in wanted.items():
-            cells = self.column(column)
-            present = {cells[index] for index in chosen}
-            if absent := values - present:
-                have = some([repr(cell) for cell in sorted(present)], 10)
-                raise CoherenceError(f"no chosen row of {self.name} has {column}={min(absent)}; it is {have}")
-            chosen = [index for index in chosen if cells[index] in values]
-        name = f"{self.name} ({', '.join(conditions)})"
-        return Dataset.of(
-            name, [self.as_read[index] for index in chosen], self._subset_settings, self.reading
-        )
+
+def read(data: Data, settings: Settings) -> Dataset:
+    """The first stage. Besides the options of reading, it takes those that set up the task."""
+    if not isinstance(data, Dataset):
+        found = inspect(data, settings).checked().announced()
+        return Dataset.of(found.name, found.examples, settings, found.reading)
+    for name in (
+        "context",
+        "units",
+        "offsets",
+        "header",
+        "quoting",
+        *["data_labels"] * data.task.output.is_open,
+    ):
+        if getattr(settings, name) not in (None, getattr(data.options, name)):
+            raise CoherenceError(f"{data.name} has been read already; give `{name}=` to `coherence.read`")
+    again = Dataset.of(data.name, data.original, data.completing(settings), data.reading)
+    return replace(again, is_subset=data.is_subset).with_classes_of(data)

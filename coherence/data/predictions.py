@@ -8,7 +8,7 @@ from typing import Any
 from coherence.data.cells import respell
 from coherence.io.files import read_lines
 from coherence.io.records import Problem, Record, Rows, json_lines, json_rows, problems_of
-from coherence.schemas.predictions import Answers, Prediction
+from coherence.schemas.predictions import Answers, Prediction, in_order, place_of
 
 _KEYS = frozenset(field.alias or name for name, field in Prediction.model_fields.items())
 
@@ -35,8 +35,9 @@ def _rows(path: Path) -> Rows:
     return json_rows(path, "".join(every))[1] if first.lstrip().startswith("[") else json_lines(every)
 
 
-def prediction_lines(answers: Answers) -> Iterator[dict[str, Any]]:
-    for name, by_span in answers.items():
-        for (first, last), (label, probs, is_free_text) in sorted(by_span.items()):
+def prediction_lines(answers: Answers, *, listed: bool) -> Iterator[dict[str, Any]]:
+    for name, by_units in answers.items():
+        for units in sorted(by_units, key=in_order):
+            label, probs, is_free_text = by_units[units]
             answer = {"answer" if is_free_text else "label": label} if probs is None else {"probs": probs}
-            yield {"id": name, "first": first, "last": last, **answer}
+            yield {"id": name, **place_of(units, listed=listed), **answer}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from coherence.schemas.examples import Example
-from coherence.schemas.predictions import TOLERANCE, Answer, Span
+from coherence.schemas.predictions import TOLERANCE, Answer, UnitSet
 from coherence.tasks.base import Task
 
 
@@ -16,10 +16,10 @@ def has_default(task: Task[Any], example: Example) -> bool:
     return task.output.takes_threshold or task.default_of(example) is not None
 
 
-def is_inconsistent(task: Task[Any], example: Example, answers: Mapping[Span, Answer], rho: float) -> bool:
+def is_inconsistent(task: Task[Any], example: Example, answers: Mapping[UnitSet, Answer], rho: float) -> bool:
     """Whether some span gets an answer other than the default, and a span around it gets the default."""
     default = task.default_of(example)
-    given = [task.top_class(a) if task.margin(a) >= rho - TOLERANCE else default for a in answers.values()]
+    given = [task.top_class(a) if a.margin >= rho - TOLERANCE else default for a in answers.values()]
     is_default = task.is_correct(
         np.array(given, dtype=object), np.array([default] * len(given), dtype=object)
     )

@@ -3,23 +3,50 @@
 It departs from the paper's definitions, and is kept quirk for quirk so that a figure can stand beside theirs.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
-from coherence.metrics import definitions
-from coherence.metrics.coherence import Coherence, ExampleScores
+from coherence.errors import CoherenceError
+from coherence.metrics import definitions, stated
 from coherence.metrics.span_table import SpanTable
-from coherence.metrics.stated import GRID
+from coherence.metrics.stated import GRID, Coherence, ExampleScores
+from coherence.options.scoring import MetricOptions
+from coherence.options.settings import Settings
+from coherence.schemas.examples import Example
 from coherence.schemas.figures import Threshold
 from coherence.schemas.labels import ENTAILMENT
 from coherence.stats.intervals import mean
-from coherence.tasks.base import Options
+from coherence.tasks.base import Task
 from coherence.tasks.choice import EMNLP2021_SPANS
 
-MAX_TOKENS = 128
+TOKEN_LIMIT: int | None = 128
+LISTS_UNITS = False
+FOLLOWS_DEFINITIONS = False
+probes = stated.probes
 
 
-def evaluate(table: SpanTable) -> Coherence:
-    return _evaluate_choice(table) if isinstance(table.task.output, Options) else _evaluate_entailment(table)
+def check(task: Task[Any], annotated: Sequence[Example], settings: Settings, *, gives_probs: bool) -> None:
+    if settings.threshold is not None:
+        raise CoherenceError("emnlp2021 has its own rule for the threshold; drop `threshold=`, or use stated")
+    if settings.max_spans or settings.window:
+        raise CoherenceError('emnlp2021 has neither `max_spans=` nor `window=`; use `protocol="stated"`')
+    if task.output.ways == 3:
+        raise CoherenceError("emnlp2021 is defined for two-way entailment; pass `ways=2`, or use stated")
+    if task.kind not in _ARITHMETIC:
+        raise CoherenceError('emnlp2021 is defined for entailment and stories; use `protocol="stated"`')
+    for example in annotated if task.kind == "choice" else ():
+        spans = task.spans(example)
+        if (len(example.texts), example.size) != (2, 3) or any(span not in spans for span in EMNLP2021_SPANS):
+            raise CoherenceError(
+                "emnlp2021 is defined for two stories of three sentences that differ within both [0, 1] and "
+                f'[1, 2], and example {example.id!r} is not such a pair; use `protocol="stated"`'
+            )
+
+
+def evaluate(table: SpanTable, options: MetricOptions) -> Coherence:
+    return _ARITHMETIC[table.task.kind](table)
 
 
 def _evaluate_entailment(table: SpanTable) -> Coherence:
@@ -70,3 +97,6 @@ def _evaluate_choice(table: SpanTable) -> Coherence:
             strict, strict_rho = mean(np.where(stops, right[:, 0], right[:, 2])), rho
     threshold = Threshold(method="emnlp2021", values=[strict_rho, lenient_rho])
     return Coherence(strict, lenient, None, threshold if table.takes_threshold else None)
+
+
+_ARITHMETIC = {"entailment": _evaluate_entailment, "choice": _evaluate_choice}

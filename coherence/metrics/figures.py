@@ -1,24 +1,25 @@
 """Put a run's figures together."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from coherence.metrics import definitions, official, protocols, stated
-from coherence.metrics.baseline import text_blind
-from coherence.metrics.coherence import Coherence, ExampleScores
+from coherence.metrics import definitions, official, stated
 from coherence.metrics.groups import Clusters, clusters_of, group_by
+from coherence.metrics.protocols import protocol_of
 from coherence.metrics.shares import KINDS, share_right
-from coherence.metrics.span_table import Samples, SpanTable
+from coherence.metrics.span_table import SpanTable
+from coherence.metrics.stated import Coherence, ExampleScores
 from coherence.options.settings import Settings
 from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.figures import (
     AnswerCount,
+    Baseline,
     Failures,
     Figures,
     GroupScores,
@@ -29,7 +30,7 @@ from coherence.schemas.figures import (
 from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answers
 from coherence.stats.intervals import Statistic, mean, mean_of
-from coherence.tasks.base import FreeText, Task
+from coherence.tasks.base import Probes, Task
 from coherence.tasks.spans import full_span
 
 
@@ -43,19 +44,17 @@ class Evaluation:
 
     @classmethod
     def of(
-        cls,
-        task: Task[Any],
-        examples: Sequence[Example],
-        answers: Answers,
-        settings: Settings,
-        samples: Samples,
+        cls, task: Task[Any], probes: Iterable[Probes], answers: Answers, settings: Settings
     ) -> Self | None:
         """None where nothing is annotated."""
-        annotated = [example for example in examples if example.annotated]
-        if not annotated:
+        if not (annotated := [one for one in probes if one.gold is not None]):
             return None
-        table = SpanTable.build(task, annotated, answers, samples)
-        return cls(table, protocols.evaluate(table, settings), clusters_of(annotated, settings.cluster))
+        table = SpanTable.build(task, annotated, answers)
+        return cls(
+            table,
+            protocol_of(settings).evaluate(table, settings),
+            clusters_of(table.examples, settings.cluster),
+        )
 
     @cached_property
     def by_example(self) -> dict[str, Bools | Floats]:
@@ -114,18 +113,18 @@ def compute_figures(
             "sampled": int(np.count_nonzero(table.count(table.weight != 1))),
             "majority": _majority(table.examples),
             "threshold": coherence.threshold,
-            "baseline": text_blind(table, settings),
+            "baseline": _text_blind(table, settings),
             "failures": coherence.per_example and _failures(table, coherence.per_example),
         }
-        if settings.protocol == "stated" and coherence.per_example:
+        if protocol_of(settings).FOLLOWS_DEFINITIONS and coherence.per_example:
             right = table.is_correct(coherence.per_example.answers)
             figures |= {name: share.value for name, share in evaluation.by_kind_of_span(right).items()}
-            if isinstance(task.output, FreeText):
+            if "exact_match" in figures:
                 figures["answers_without_evidence"] = _commonest(table.top[~right & ~table.holds])
             if table.takes_threshold:
                 figures["undecided"] = int(stated.undecided(table, coherence.per_example).sum())
-    if task.cutoff and any(answer.probs for spans in answers.values() for answer in spans.values()):
-        figures["threshold"] = Threshold(method="fixed", values=[task.cutoff[1]])
+    if task.output.cutoff and any(answer.probs for spans in answers.values() for answer in spans.values()):
+        figures["threshold"] = Threshold(method="fixed", values=[task.output.cutoff[1]])
     return Figures(**figures, by=_breakdowns(task, labelled, answers, evaluation, settings))
 
 
@@ -144,7 +143,7 @@ def _official(
     skipped = {"accuracy", "exact_match", "f1"}  # a run has these anyway
     if settings.subset:  # it may lack some of the answers to a question
         skipped.add("question_em")
-    if task.ways == 2:  # the benchmark's is over three classes
+    if task.output.ways == 2:  # the benchmark's is over three classes
         skipped.add("macro_f1")
     names = [name for name in official.official_figures(labelled) if name not in skipped]
     scores = (
@@ -155,6 +154,21 @@ def _official(
         else {}
     )
     return {name: OfficialFigure(value=x.value, interval=x.interval) for name, x in scores.items()} or None
+
+
+def _text_blind(table: SpanTable, settings: Settings) -> Baseline:
+    """The best value of each figure that needs no reading of the text."""
+    best: dict[str, tuple[float, str]] = {}
+    for description, answers in table.task.blind_answers(table.positions, table.gold, settings.protocol):
+        blind = replace(table, top=answers, margin=np.full(len(answers), np.inf))
+        coherence = protocol_of(settings).evaluate(blind, settings)
+        accuracy = mean(definitions.accuracy(blind))
+        figures = {"accuracy": accuracy, "strict": coherence.strict, "lenient": coherence.lenient}
+        for name, value in figures.items():
+            if name not in best or value > best[name][0]:
+                best[name] = value, description
+    values = {name: value for name, (value, _) in best.items()}
+    return Baseline(**values, rules={name: rule for name, (_, rule) in best.items()})
 
 
 def _commonest(answers: Labels, most: int = 5) -> list[AnswerCount]:

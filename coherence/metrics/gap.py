@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from coherence.metrics import definitions
-from coherence.metrics.coherence import ExampleScores
 from coherence.metrics.span_table import SpanTable
+from coherence.metrics.stated import ExampleScores
 from coherence.schemas.arrays import Bools, Floats, Ints
 from coherence.schemas.labels import Label, label_key
 from coherence.schemas.predictions import Answer

@@ -26,5 +26,5 @@ def _sorted_by_content(table: SpanTable) -> list[tuple[str, str, int]]:
     keys = []
     for index, example in enumerate(table.examples):
         evidence = canonical_evidence(example.evidence)
-        keys.append((json.dumps([table.task.content(example), example.label, evidence]), example.id, index))
+        keys.append((json.dumps([example.content(), example.label, evidence]), example.id, index))
     return sorted(keys)

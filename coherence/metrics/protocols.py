@@ -1,41 +1,38 @@
-"""Choose between the two protocols."""
+"""The protocols. Each is a module that says which probes an example gets, and how they make coherence."""
 
+import typing
 from collections.abc import Sequence
 from typing import Any
 
-from coherence.errors import CoherenceError
 from coherence.metrics import emnlp2021, stated
-from coherence.metrics.coherence import Coherence
 from coherence.metrics.span_table import SpanTable
+from coherence.metrics.stated import Coherence
+from coherence.options.scoring import MetricOptions, ProtocolOptions
 from coherence.options.settings import Settings
 from coherence.schemas.examples import Example
-from coherence.tasks.base import Task
+from coherence.tasks.base import Probes, Task
 
 
-def evaluate(table: SpanTable, settings: Settings) -> Coherence:
-    if settings.protocol == "emnlp2021":
-        return emnlp2021.evaluate(table)
-    return stated.evaluate(table, settings.threshold)
+class Protocol(typing.Protocol):
+    TOKEN_LIMIT: int | None
+    """The length at which it cuts inputs."""
+    LISTS_UNITS: bool
+    """Whether its lines have `units`, in place of `first` and `last`."""
+    FOLLOWS_DEFINITIONS: bool
+    """Whether strict and lenient coherence are those of `definitions.py`, over every probe."""
+
+    def probes(self, task: Task[Any], example: Example, options: ProtocolOptions) -> Probes: ...
+
+    def check(
+        self, task: Task[Any], annotated: Sequence[Example], settings: Settings, *, gives_probs: bool
+    ) -> None:
+        """Refuse what it cannot score, before any time is spent on a model."""
+
+    def evaluate(self, table: SpanTable, options: MetricOptions) -> Coherence: ...
 
 
-def token_limit(settings: Settings) -> int | None:
-    """The length at which the protocol itself cuts inputs."""
-    return emnlp2021.MAX_TOKENS if settings.protocol == "emnlp2021" else None
+_PROTOCOLS: dict[str, Protocol] = {"stated": stated, "emnlp2021": emnlp2021}
 
 
-def check(task: Task[Any], annotated: Sequence[Example], settings: Settings, *, gives_probs: bool) -> None:
-    """Refuse what the protocol cannot score, before any time is spent on a model."""
-    if settings.threshold is not None and not (task.output.takes_threshold or task.cutoff):
-        hint = "; pass `ways=2` to read this data so" if task.ways else ""
-        raise CoherenceError(f"`threshold=` applies to choice data and to two-way entailment{hint}")
-    if settings.protocol == "emnlp2021":
-        if settings.threshold is not None:
-            raise CoherenceError(
-                "emnlp2021 has its own rule for the threshold; drop `threshold=`, or use stated"
-            )
-        if settings.max_spans or settings.window:
-            raise CoherenceError('emnlp2021 has neither `max_spans=` nor `window=`; use `protocol="stated"`')
-        if fault := task.emnlp2021_fault(annotated):
-            raise CoherenceError(f"emnlp2021 {fault}")
-    elif gives_probs and task.output.takes_threshold and settings.threshold is None:
-        stated.check_can_cross_validate(len(annotated))
+def protocol_of(options: ProtocolOptions) -> Protocol:
+    return _PROTOCOLS[options.protocol]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any
 
-from coherence.metrics import protocols
+from coherence.metrics.protocols import protocol_of
 from coherence.options.scoring import DEFAULT_TEMPLATE
 from coherence.options.settings import Settings
 from coherence.schemas.examples import Example, text_of
@@ -36,7 +36,7 @@ def signature(
         "protocol": settings.protocol,
         "task": task.name,
         "data": data_hash(task, examples, settings),
-        **({} if full_set is None else {"full-set": full_set_hash(task, full_set)}),
+        **({} if full_set is None else {"full-set": full_set_hash(full_set)}),
         "template": template_part([*examples, *(full_set or ())], settings.template),
         "rho": _rho(figures.threshold),
         **task.signature_parts,
@@ -78,26 +78,26 @@ def data_hash(task: Task[Any], examples: Sequence[Example], settings: Settings) 
     """
     has_folds = task.output.takes_threshold
     annotated = [
-        _digest([_text(task, e), e.label, canonical_evidence(e.evidence), e.id if has_folds else None])
+        _digest([_text(e), e.label, canonical_evidence(e.evidence), e.id if has_folds else None])
         for e in examples
         if e.annotated
     ]
     if not (has_folds and settings.protocol == "emnlp2021"):
         annotated.sort()
     others = [example for example in examples if not example.annotated]
-    return _digest([annotated, sorted(_labelled_digests(task, others))])[:12]
+    return _digest([annotated, sorted(_labelled_digests(others))])[:12]
 
 
-def full_set_hash(task: Task[Any], full_set: Sequence[Example]) -> str:
-    return _digest(sorted(_labelled_digests(task, full_set)))[:12]
+def full_set_hash(full_set: Sequence[Example]) -> str:
+    return _digest(sorted(_labelled_digests(full_set)))[:12]
 
 
-def _text(task: Task[Any], example: Example) -> Any:
-    return task.content(example) if example.separator else [task.content(example), example.separator]
+def _text(example: Example) -> Any:
+    return example.content() if example.separator else [example.content(), example.separator]
 
 
-def _labelled_digests(task: Task[Any], examples: Sequence[Example]) -> list[str]:
-    return [_digest([_text(task, e), e.label]) for e in examples if e.label is not None]
+def _labelled_digests(examples: Sequence[Example]) -> list[str]:
+    return [_digest([_text(e), e.label]) for e in examples if e.label is not None]
 
 
 def canonical_evidence(evidence: list[list[int]] | None) -> list[tuple[int, ...]]:
@@ -114,7 +114,7 @@ def applied_truncation(truncation: Truncation | None, settings: Settings) -> str
         return str(settings.truncation or "unknown")
     if truncation.cut:
         return str(truncation.limit)
-    limit = protocols.token_limit(settings)
+    limit = protocol_of(settings).TOKEN_LIMIT
     return str(limit) if limit is not None and truncation.longest <= limit else "none"
 
 

@@ -1,29 +1,17 @@
 """Gold labels and predictions side by side, one row for each scored span of the annotated examples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
-from coherence.schemas.predictions import TOLERANCE, Answer, Answers, Span
-from coherence.tasks.base import Task
+from coherence.schemas.predictions import TOLERANCE, Answer, Answers, UnitSet
+from coherence.tasks.base import Probes, Task
 from coherence.tasks.spans import Positions, holds_evidence
-
-
-class SpanSample(NamedTuple):
-    """The sampled spans of a long example, sorted by `first` and then by `last`."""
-
-    spans: Sequence[Span]
-    weights: Sequence[float]
-    """The inverse of each span's probability of inclusion."""
-
-
-Samples: TypeAlias = Mapping[str, SpanSample]
-"""By id, for the examples of which only a sample is scored."""
 
 
 class Census(NamedTuple):
@@ -43,8 +31,11 @@ class SpanTable:
     examples: Sequence[Example]
     example: Ints
     """The index in `examples` of each row's example."""
+    units: Sequence[UnitSet]
     first: Ints
     last: Ints
+    lengths: Ints
+    """The number of units."""
     full: Bools
     """Whether the span is the full text."""
     holds: Bools
@@ -58,30 +49,26 @@ class SpanTable:
     """How many spans the row stands for: 1, unless spans were sampled."""
 
     @classmethod
-    def build(cls, task: Task[Any], annotated: Sequence[Example], answers: Answers, samples: Samples) -> Self:
-        scored = [
-            (example, sample.spans if (sample := samples.get(example.id)) else task.spans(example).listed)
-            for example in annotated
-        ]
-        predicted = [answers[example.id][span] for example, spans in scored for span in spans]
-        weights = (samples[e.id].weights if e.id in samples else [1.0] * len(spans) for e, spans in scored)
-        index = np.repeat(np.arange(len(annotated)), [len(spans) for _, spans in scored])
-        first = np.array([span.first for _, spans in scored for span in spans])
-        last = np.array([span.last for _, spans in scored for span in spans])
-        holds = [x for example, spans in scored for x in holds_evidence(spans, example.evidence or [])]
-        gold = [label for example, spans in scored for label in task.gold(example, spans)]
+    def build(cls, task: Task[Any], annotated: Sequence[Probes], answers: Answers) -> Self:
+        examples, units = [one.example for one in annotated], [u for one in annotated for u in one.units]
+        predicted = [answers[one.example.id][u] for one in annotated for u in one.units]
+        index = np.repeat(np.arange(len(annotated)), [len(one.units) for one in annotated])
+        lengths = np.array([len(u.indices) for u in units])
+        holds = [x for one in annotated for x in holds_evidence(one.units, one.example.evidence or [])]
         return cls(
             task=task,
-            examples=annotated,
+            examples=examples,
             example=index,
-            first=first,
-            last=last,
-            full=last - first + 1 == np.array([example.size for example in annotated])[index],
+            units=units,
+            first=np.array([u.first for u in units]),
+            last=np.array([u.last for u in units]),
+            lengths=lengths,
+            full=lengths == np.array([example.size for example in examples])[index],
             holds=np.array(holds),
-            gold=np.array(gold, dtype=object),
+            gold=np.array([label for one in annotated for label in one.gold or ()], dtype=object),
             top=np.array([task.top_class(answer) for answer in predicted], dtype=object),
-            margin=np.array([task.margin(answer) for answer in predicted]),
-            weight=np.concatenate(list(weights)),
+            margin=np.array([answer.margin for answer in predicted]),
+            weight=np.concatenate([one.weights or np.ones(len(one.units)) for one in annotated]),
         )
 
     @property
@@ -94,18 +81,14 @@ class SpanTable:
         return Positions(self.example, sizes[self.example], self.first, self.last)
 
     @property
-    def lengths(self) -> Ints:
-        return self.last - self.first + 1
-
-    @property
     def labels(self) -> Labels:
         """By row, its example's label."""
         return self.gold[self.full][self.example]
 
     def as_given(self, answers: Answers) -> list[Answer]:
         """By row, the answer as the model gave it."""
-        rows = zip(self.example.tolist(), self.first.tolist(), self.last.tolist(), strict=True)
-        return [answers[self.examples[index].id][Span(first, last)] for index, first, last in rows]
+        rows = zip(self.example.tolist(), self.units, strict=True)
+        return [answers[self.examples[index].id][units] for index, units in rows]
 
     def is_correct(self, answers: Labels) -> Bools:
         return self.task.is_correct(answers, self.gold)

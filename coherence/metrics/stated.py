@@ -1,25 +1,78 @@
 """The `stated` protocol: the definitions as they stand, with ρ fixed or cross-validated."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from coherence.errors import CoherenceError
 from coherence.metrics import definitions
-from coherence.metrics.coherence import Coherence, ExampleScores
+from coherence.metrics.sampling import sample
 from coherence.metrics.span_table import SpanTable
-from coherence.schemas.arrays import Bools, Floats
+from coherence.options.scoring import MetricOptions, ProtocolOptions
+from coherence.options.settings import Settings
+from coherence.schemas.arrays import Bools, Floats, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.figures import Threshold
 from coherence.stats.folds import hashed_folds
 from coherence.stats.intervals import mean
+from coherence.tasks.base import Probes, Task
+from coherence.tasks.spans import too_many_spans
 
 GRID = tuple(step / 20 for step in range(1, 21))
 FOLDS = 5
 MIN_EXAMPLES = 10
+TOKEN_LIMIT: int | None = None
+LISTS_UNITS = False
+FOLLOWS_DEFINITIONS = True
 
 
-def evaluate(table: SpanTable, threshold: float | None) -> Coherence:
+@dataclass(frozen=True)
+class ExampleScores:
+    """Each example's coherence, with the span answers behind it."""
+
+    strict: Bools
+    """By example."""
+    lenient: Floats
+    """By example."""
+    answers: Labels
+    """By span, after the threshold."""
+    counted: Bools
+    """By span, whether the protocol looked at it."""
+
+
+@dataclass(frozen=True)
+class Coherence:
+    strict: float
+    lenient: float
+    per_example: ExampleScores | None
+    """None where the figures are not averages of independent examples."""
+    threshold: Threshold | None = None
+
+    @classmethod
+    def of(cls, per_example: ExampleScores, threshold: Threshold | None = None) -> "Coherence":
+        return cls(mean(per_example.strict), mean(per_example.lenient), per_example, threshold)
+
+
+def probes(task: Task[Any], example: Example, options: ProtocolOptions) -> Probes:
+    """Every span that the task scores, or a sample of them."""
+    spans, number = task.spans(example), options.max_spans
+    if fault := too_many_spans(example, len(spans), number):
+        raise CoherenceError(f"example {example.id!r} {fault}")
+    key = [options.seed, example.content()] if number else []
+    if number and (weights := sample(example, spans, number, key, options.plan_version)):
+        return Probes.of(task, example, list(weights), list(weights.values()))
+    return Probes.of(task, example, spans.listed)
+
+
+def check(task: Task[Any], annotated: Sequence[Example], settings: Settings, *, gives_probs: bool) -> None:
+    if gives_probs and task.output.takes_threshold and settings.threshold is None:
+        check_can_cross_validate(len(annotated))
+
+
+def evaluate(table: SpanTable, options: MetricOptions) -> Coherence:
+    threshold = options.threshold
     if not table.takes_threshold:
         return Coherence.of(at_threshold(table, 0.0))
     if threshold is not None:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from coherence.metrics import definitions, stated
-from coherence.metrics.coherence import ExampleScores
 from coherence.metrics.span_table import SpanTable
+from coherence.metrics.stated import ExampleScores
 from coherence.options.settings import Settings
 from coherence.schemas.arrays import Bools, Floats
 from coherence.schemas.labels import INVALID
@@ -30,7 +30,7 @@ class Sweep:
             return cls(table, None)
         cutoff = table.task.for_examples(
             table.examples, settings.model_copy(update={"threshold": 0.5})
-        ).cutoff
+        ).output.cutoff
         if cutoff is None:
             return None
         name = cutoff[0]

@@ -30,7 +30,9 @@ class TaskSpec:
 
     def is_stable(self, probs: Sequence[float], error_bound: float) -> bool:
         """Whether no error within the bound can change what an answer counts as."""
-        if self.task.cutoff and any(may_cross(p, error_bound, self.task.cutoff[1]) for p in probs):
+        if self.task.output.cutoff and any(
+            may_cross(p, error_bound, self.task.output.cutoff[1]) for p in probs
+        ):
             return False
         return is_stable(probs, error_bound, self.thresholds)
 
@@ -75,7 +77,7 @@ class Model(Protocol):
     def predict(self, requests: Iterable[Request], total: int) -> tuple[list[Answer], Source]:
         """An answer to each request, in order, and what the run records about the model.
 
-        A checkpoint or a server goes through the requests several times, so an iterator is read whole.
+        A checkpoint or a server goes through the requests several times, so they are no iterator.
         """
 
 

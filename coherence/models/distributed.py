@@ -57,7 +57,7 @@ def share_out(requests: dict[str, Request], processes: int) -> list[dict[str, Re
     """Split the requests into shards of near-equal cost. Spans with the same start stay together."""
     groups: dict[tuple[str, int], dict[str, Request]] = {}
     for key, request in requests.items():
-        groups.setdefault((request.id, request.span.first), {})[key] = request
+        groups.setdefault((request.id, request.units.first), {})[key] = request
     costed = [(sum(request.characters for request in group.values()), group) for group in groups.values()]
     shares: list[dict[str, Request]] = [{} for _ in range(processes)]
     loads = [(0, rank) for rank in range(processes)]

@@ -7,6 +7,8 @@ from typing import TypeAlias
 from coherence.schemas.predictions import TOLERANCE
 
 Logits: TypeAlias = list[float]
+MAX_ERROR_BOUND = 2.0
+"""In logits. A network whose 16-bit pass may err by more is run in fp32."""
 
 
 def probabilities(logits: Logits) -> list[float]:

@@ -1,4 +1,4 @@
-"""What a language model is asked, and which word stands for each class. The task has the defaults."""
+"""What a language model is asked, and which word stands for each class. The adapter has the defaults."""
 
 import re
 from collections.abc import Collection
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from jinja2 import TemplateError
 
 from coherence.errors import CoherenceError, some
+from coherence.models.outputs import adapter_for
 from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
 from coherence.tasks.base import Task
@@ -29,7 +30,7 @@ class Prompt(NamedTuple):
     """By class."""
 
     def fill(self, request: Request) -> str:
-        return self.text.format_map(self.task.prompt_values(request))
+        return self.text.format_map(adapter_for(self.task).prompt_values(request))
 
 
 def checked(
@@ -50,12 +51,16 @@ def checked(
 
 def users_prompt(task: Task[Any], text: str) -> str:
     fields = (task.example_type.text_name, *task.example_type.question_names)
-    return checked(text, [name for name in fields if name not in task.prompt_defaults], task.prompt_defaults)
+    return checked(
+        text,
+        [name for name in fields if name not in adapter_for(task).prompt_defaults],
+        adapter_for(task).prompt_defaults,
+    )
 
 
 def label_words(task: Task[Any], settings: Settings) -> dict[str, str]:
     try:
-        words = task.label_words(settings.label_words or {}, settings.labels)
+        words = adapter_for(task).label_words(settings.label_words or {}, settings.labels)
     except ValueError as error:
         raise CoherenceError(f"`label_words=`: {error}") from None
     if len({word.casefold() for word in words.values()}) < len(words):
@@ -72,12 +77,12 @@ def label_prompt(task: Task[Any], settings: Settings) -> Prompt:
         return Prompt(task, users_prompt(task, settings.prompt), words)
     escaped = [word.replace("{", "{{").replace("}", "}}") for word in words.values()]
     listed = " or ".join([", ".join(escaped[:-1]), *escaped[-1:]])
-    return Prompt(task, task.default_prompt(words).replace("<words>", listed), words)
+    return Prompt(task, adapter_for(task).default_prompt(words).replace("<words>", listed), words)
 
 
 def hypothesis_prompt(task: Task[Any], settings: Settings) -> Prompt:
     """The hypothesis that stands for each class in zero-shot classification."""
-    if not task.has_open_classes:
+    if not task.output.is_open:
         raise CoherenceError(f"`hypothesis_template=` is for classification, and this is {task.kind} data")
     text = str(settings.hypothesis_template).replace("{}", "{label}")
     checked(text, ["label"], task.example_type.question_names, "hypothesis_template")

@@ -204,7 +204,7 @@ def read_answer(text: str, *, cut_off: bool = False) -> Reply:
         answer = _unwrapped(line)
     if not answer:
         return unparsed(Unparsed.EMPTY)
-    return Reply(None, None if _refuses(answer) else Answer.from_text(answer).label, is_free_text=True)
+    return Reply(None, None if refuses(answer) else Answer.from_text(answer).label, is_free_text=True)
 
 
 def _marked_answers(reply: str) -> list[str]:
@@ -229,7 +229,7 @@ def _unwrapped(answer: str) -> str:
     return _unwrapped(wrapped[wrapped.lastindex or 0]) if wrapped else answer
 
 
-def _refuses(answer: str) -> bool:
+def refuses(answer: str) -> bool:
     """Whether it says that the text has no answer, and does not go on to offer one."""
     plain = answer.casefold().replace("\u2019", "'")
     is_plain_refusal = _REFUSAL.match(plain) and not _HEDGE.search(plain)

@@ -29,8 +29,9 @@ _reading, _selection, _answers = (
 _loading = LoadingOptions.keywords()
 _model = CheckpointOptions.keywords() | _loading | PromptOptions.keywords() | ServerOptions.keywords()
 _figures = MetricOptions.keywords() | _answers | OutsideOptions.keywords()
+_protocol = {name: one for name, one in ProtocolOptions.keywords().items() if name != "plan_version"}
 
-ScoreKeywords = _figures | _reading | _selection | ProtocolOptions.keywords() | _model
+ScoreKeywords = _figures | _reading | _selection | _protocol | _model
 
 
 def _some(*names: str) -> dict[str, Keyword]:

@@ -1,9 +1,9 @@
 """How data is read, and which of its examples are taken."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from coherence.options.base import Affects, Names, Options, Texts, option
 from coherence.schemas.fields import Count
@@ -120,3 +120,9 @@ class SelectionOptions(Options):
     where: Texts = option((), "Take only these rows.", value="COLUMN=VALUE", repeated=True)
     sample: Count | None = option(None, "Take N examples, drawn by the seed.", value="N")
     limit: Count | None = option(None, "Take the first N examples.", value="N")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.sample and self.limit:
+            raise ValueError("`sample=` draws examples at random and `limit=` takes the first; give one")
+        return self

@@ -42,6 +42,9 @@ class ProtocolOptions(Options):
         None, "Read longer spans in overlapping windows.", _SIGNATURE, value="WORDS", ge=1
     )
     seed: int = option(0, "Seeds whatever is random.", _SIGNATURE | _FIGURES, value="N", ge=0)
+    plan_version: Literal[1, 2] = option(
+        2, "How spans are sampled and windows measured. Releases 0.1 and 0.2 had version 1.", internal=True
+    )
 
 
 class MetricOptions(Options):

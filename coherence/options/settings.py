@@ -1,6 +1,6 @@
 """All the options of a run. It records them, so that it can be repeated."""
 
-from typing import Any, Literal
+from typing import Any
 
 from coherence.options.answers import AnswerOptions
 from coherence.options.base import About, Affects, Names, option
@@ -30,9 +30,6 @@ class Settings(
 
     classes: Names = option((), "The classes of the whole data, if the chosen rows lack some.", internal=True)
     subset: bool = option(False, "Whether the examples are some chosen rows of the data.", internal=True)
-    plan_version: Literal[1, 2] = option(
-        2, "How spans are sampled and windows measured. Releases 0.1 and 0.2 had version 1.", internal=True
-    )
 
     @classmethod
     def affecting(cls, what: Affects) -> list[str]:

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any, Literal, Protocol, TypeAlias
 
 from coherence.errors import CoherenceError, count, find_name, some, warn
-from coherence.options.settings import Settings
+from coherence.options.reading import ReadingOptions
 from coherence.perturbations import edits, languages
 from coherence.schemas.examples import Example, as_record, text_of
 from coherence.schemas.labels import label_key
@@ -33,7 +33,7 @@ class LabelledData(Protocol):
     @property
     def task(self) -> Task[Any]: ...
     @property
-    def settings(self) -> Settings: ...
+    def options(self) -> ReadingOptions: ...
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class PerturbationOptions:
     """The unrelated sentence to add."""
     paraphrases: LabelledData | None = None
     """The examples in other words, under the same ids."""
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -99,8 +100,8 @@ def _evidence(data: LabelledData) -> Iterator[Perturbation]:
         yield Perturbation(f"{prefix}-evidence", "evidence", f"{about} the evidence", edit, usual)
 
 
-def _order(data: LabelledData, field: str | None) -> Iterator[Perturbation]:
-    seed, where = data.settings.seed, f" of the {field}" if field else ""
+def _order(field: str | None, seed: int) -> Iterator[Perturbation]:
+    where = f" of the {field}" if field else ""
     for n, chunks in enumerate(("the words", "pairs of words", "triples of words"), start=1):
         edit = partial(edits.reword, edit=partial(edits.shuffle_words, n=n, seed=seed), field=field)
         yield Perturbation(f"shuffle-{n}", "order", f"with {chunks}{where} shuffled", edit)
@@ -109,7 +110,7 @@ def _order(data: LabelledData, field: str | None) -> Iterator[Perturbation]:
 
 
 def _language_fault(data: LabelledData, known: object) -> str | None:
-    language = data.settings.language
+    language = data.options.language
     if not known:
         return f"it needs English or Russian, not {language!r}"
     return languages.mismatch(language, list(_words(data.examples[:100])))
@@ -123,8 +124,8 @@ def _unavailable(name: str, family: Family, fault: str) -> Perturbation:
     return Perturbation(name, family, "", lambda example: say_once())
 
 
-def _content(data: LabelledData, field: str | None) -> Perturbation:
-    function_words = languages.function_words(data.settings.language)
+def _content(data: LabelledData, field: str | None, seed: int) -> Perturbation:
+    function_words = languages.function_words(data.options.language)
     if fault := _language_fault(data, function_words):
         return _unavailable("content-words", "content", fault)
 
@@ -139,18 +140,18 @@ def _content(data: LabelledData, field: str | None) -> Perturbation:
         return sorted(words, key=lambda word: (-words[word], word))[:_POOL]
 
     def reworded(text: str) -> str | None:
-        return edits.replace_content(text, function_words, pool(), data.settings.seed) if pool()[1:] else None
+        return edits.replace_content(text, function_words, pool(), seed) if pool()[1:] else None
 
     about = f"with the content words{f' of the {field}' if field else ''} replaced at random"
     return Perturbation("content-words", "content", about, partial(edits.reword, edit=reworded, field=field))
 
 
 def _agreement(data: LabelledData, options: PerturbationOptions) -> Iterator[Perturbation]:
-    seed, custom = data.settings.seed, (options.sentence or "").strip()
-    sentences = (custom,) if custom else languages.unrelated_sentences(data.settings.language)
+    seed, custom = options.seed, (options.sentence or "").strip()
+    sentences = (custom,) if custom else languages.unrelated_sentences(data.options.language)
 
     def add(example: Example) -> Example:
-        return example.with_last_unit(seeded(seed, data.task.content(example)).choice(sentences))
+        return example.with_last_unit(seeded(seed, example.content()).choice(sentences))
 
     if not custom and (fault := _language_fault(data, sentences)):
         yield _unavailable("unrelated-sentence", "agreement", f"{fault}; or give your own with `sentence=`")
@@ -181,7 +182,7 @@ def _paraphrases(other: LabelledData, data: LabelledData) -> dict[str, Example]:
                 f"{path}, id {paraphrase.id!r}: is {paraphrase.label}, but in the data it is "
                 f"{original.label}; a paraphrase has the id and the label of its original"
             )
-        if data.task.content(paraphrase) != data.task.content(original):
+        if paraphrase.content() != original.content():
             by_id[paraphrase.id] = paraphrase.model_copy(update={"label": original.label})
     if not by_id:
         raise CoherenceError(f"{path} has no example with an id of {data.name} and another text")
@@ -194,8 +195,8 @@ def catalogue(data: LabelledData, options: PerturbationOptions) -> list[Perturba
     field = None
     if options.field:
         field = find_name(options.field, field_names(data.examples), "field", data.name)
-    changes = [*_partial(data), *_order(data, field), _content(data, field), *_agreement(data, options)]
-    return [*changes, *_evidence(data)]
+    reworded = [*_order(field, options.seed), _content(data, field, options.seed)]
+    return [*_partial(data), *reworded, *_agreement(data, options), *_evidence(data)]
 
 
 def choose(data: LabelledData, options: PerturbationOptions) -> list[Perturbation]:
@@ -217,13 +218,12 @@ def choose(data: LabelledData, options: PerturbationOptions) -> list[Perturbatio
     return list(chosen.values())
 
 
-def random_labels(data: LabelledData, share: float) -> list[Example]:
+def random_labels(data: LabelledData, share: float, seed: int) -> list[Example]:
     """Give this share of the examples a uniformly random label, maybe the same (Zhang et al. 2017)."""
     if not data.task.output.labels_for(data.examples[0]):
         raise CoherenceError(
             f"{RANDOM_LABELS} draws from classes or options, and {data.name} has free answers"
         )
-    seed = data.settings.seed
     ids = sorted(example.id for example in data.examples)
     chosen = set(seeded(seed).sample(ids, round(share * len(ids))))
 
@@ -245,7 +245,7 @@ def perturbed_records(
     for perturbation in choose(data, replace(options, only=others)) if others else ():
         sets[perturbation.name] = map(perturbation.apply, data.examples)
     if RANDOM_LABELS in options.only:
-        sets[RANDOM_LABELS] = random_labels(data, 1 if share is None else share)
+        sets[RANDOM_LABELS] = random_labels(data, 1 if share is None else share, options.seed)
     elif share is not None:
         raise CoherenceError(f"`share=` applies only to {RANDOM_LABELS}")
     made = set()

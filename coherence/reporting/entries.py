@@ -153,7 +153,7 @@ def unparsed_note(entry: Entry) -> str | None:
         return None
     unparsed, asked = (
         sum(run.record.figures.invalid for run in runs),
-        sum(run.plan.spans_wanted for run in entry.runs),
+        sum(run.plan.number_asked for run in entry.runs),
     )
     return f"{unparsed:,} of the {asked:,} replies of {entry.name} could not be parsed, and count as wrong."
 

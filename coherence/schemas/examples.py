@@ -81,6 +81,8 @@ class Example(_KeepsUnknownKeys):
     """The keys whose texts go with every span, such as a hypothesis."""
     label_name: ClassVar[str] = "label"
     """The key that holds the label in a file."""
+    question_comes_first: ClassVar[bool] = True
+    """Which of a pair a classifier reads first."""
     fields_are_units: ClassVar[bool] = False
 
     @property
@@ -120,6 +122,11 @@ class Example(_KeepsUnknownKeys):
     def size(self) -> int:
         """The number of units."""
         return len(self.texts[0])
+
+    def content(self) -> Any:
+        """What the example says, as plain data. Signatures and Label Studio tasks store a hash of it."""
+        asked = (getattr(self, name) for name in self.question_names)
+        return tuple(map(speaker_and_text, self.texts[0])), *asked
 
     def label_sets(self) -> set[str]:
         """Which label sets (two-way, three-way) this example uses. A file may use only one."""

@@ -1,7 +1,7 @@
 """A span, the request for it, and a model's answer: predictions, format version 1."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import BaseModel, Field, Strict, Tag, field_validator, model_validator
@@ -34,19 +34,75 @@ class Span(NamedTuple):
     first: int
     last: int
 
+    @property
+    def indices(self) -> Sequence[int]:
+        return range(self.first, self.last + 1)
+
     def __str__(self) -> str:
         return f"[{self.first}, {self.last}]"
 
 
+class Scattered(NamedTuple):
+    """Units with a gap between them, in the text's order."""
+
+    indices: tuple[int, ...]
+
+    @property
+    def first(self) -> int:
+        return self.indices[0]
+
+    @property
+    def last(self) -> int:
+        return self.indices[-1]
+
+    def __str__(self) -> str:
+        return f"{{{', '.join(map(str, self.indices))}}}"
+
+
+UnitSet: TypeAlias = Span | Scattered
+"""Some of an example's units. A set with no gap is always a `Span`, so equal sets are equal values."""
+
+
+def unit_set(indices: Iterable[int]) -> UnitSet:
+    ordered = tuple(sorted(set(indices)))
+    return Span(ordered[0], ordered[-1]) if ordered[-1] - ordered[0] < len(ordered) else Scattered(ordered)
+
+
+def in_order(units: UnitSet) -> tuple[int, int, Sequence[int]]:
+    """A key that sorts by the first unit, and then by the last."""
+    return units.first, units.last, units.indices if isinstance(units, Scattered) else ()
+
+
+def place_of(units: UnitSet, *, listed: bool) -> dict[str, Any]:
+    """As the lines of a file give it."""
+    return {"units": list(units.indices)} if listed else {"first": units.first, "last": units.last}
+
+
 class Request(NamedTuple):
-    """One span, as a model is asked about it."""
+    """Some units of an example, as a model is asked about them."""
 
     id: str
-    span: Span
+    units: UnitSet
     texts: tuple[str, ...]
-    """The span in each of the example's texts."""
+    """Those units in each of the example's texts."""
     questions: Mapping[str, str]
     """The inputs that accompany every span, such as the hypothesis, by name."""
+    text_name: str = "text"
+    listed: bool = False
+    """Whether its line lists the units, in place of the first and the last."""
+
+    @property
+    def place(self) -> dict[str, Any]:
+        return {"id": self.id, **place_of(self.units, listed=self.listed)}
+
+    @property
+    def named_texts(self) -> dict[str, Any]:
+        return {self.text_name: list(self.texts) if self.texts[1:] else self.texts[0], **self.questions}
+
+    @property
+    def line(self) -> dict[str, Any]:
+        """As `coherence spans` writes it, and as a Python function receives it."""
+        return self.place | self.named_texts
 
     @property
     def strings(self) -> list[str]:
@@ -57,7 +113,7 @@ class Request(NamedTuple):
         return sum(map(len, self.strings))
 
     def __str__(self) -> str:
-        return f"example {self.id!r}, span {self.span}"
+        return f"example {self.id!r}, span {self.units}"
 
 
 class Answer(NamedTuple):
@@ -81,9 +137,17 @@ class Answer(NamedTuple):
             return cls(max(probs, key=probs.__getitem__), probs)
         return cls(probs.index(max(probs)), probs)
 
+    @property
+    def margin(self) -> float:
+        """The best option's lead over the next. Infinite where no threshold ρ applies, as to a class."""
+        if not isinstance(self.probs, list):
+            return math.inf
+        second, highest = sorted(self.probs)[-2:]
+        return highest - second
 
-Answers: TypeAlias = dict[str, dict[Span, Answer]]
-"""By example id, then by span."""
+
+Answers: TypeAlias = dict[str, dict[UnitSet, Answer]]
+"""By example id, then by the units."""
 
 # Strict, or pydantic would ask Python whether a list is a mapping, and swallow a Ctrl-C meanwhile.
 _ByClass = Annotated[dict[str, Probability], Strict(), Tag("<object>")]

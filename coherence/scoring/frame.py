@@ -5,11 +5,10 @@ from typing import Any
 import pandas as pd
 
 from coherence.metrics.figures import Evaluation, full_text_right
-from coherence.schemas.predictions import Answers, Span
-from coherence.scoring.plan import SpanPlan
-from coherence.tasks.base import FreeText
-from coherence.tasks.qa import References
-from coherence.tasks.spans import full_span
+from coherence.schemas.predictions import Answers, UnitSet
+from coherence.scoring.plan import Plan
+from coherence.tasks.qa import References, as_json
+from coherence.tasks.spans import full_span, requests_for
 
 _TYPES: dict[str, Any] = {
     "first": int,
@@ -20,11 +19,11 @@ _TYPES: dict[str, Any] = {
 }
 
 
-def span_frame(plan: SpanPlan, answers: Answers, evaluation: Evaluation | None) -> pd.DataFrame:
+def span_frame(plan: Plan, answers: Answers, evaluation: Evaluation | None, template: str) -> pd.DataFrame:
     outcomes = _outcomes(evaluation) if evaluation else {}
     rows = []
-    for request in plan.task.requests(plan.scored.values(), plan.settings.template):
-        example, span = plan.scored[request.id][0], request.span
+    for request in requests_for((one[:2] for one in plan.probes.values()), template, listed=plan.lists_units):
+        example, span = plan.probes[request.id].example, request.units
         answer = answers[example.id][span]
         top = plan.task.top_class(answer)
         known = not example.annotated and example.label is not None and span == full_span(example)
@@ -37,13 +36,9 @@ def span_frame(plan: SpanPlan, answers: Answers, evaluation: Evaluation | None) 
         }
         probs = answer.probs.items() if isinstance(answer.probs, dict) else enumerate(answer.probs or ())
         outcome = outcomes.get((example.id, span), unannotated)
-        rows.append(
-            {**plan.task.line(request), **outcome, "top": top, **{f"p_{name}": p for name, p in probs}}
-        )
-    if isinstance(plan.task.output, FreeText):
-        rows = list(map(_as_in_files, rows))
+        rows.append({**request.line, **outcome, "top": top, **{f"p_{name}": p for name, p in probs}})
     # Built as objects, or pandas would turn story 1 into 1.0 and undecided into NaN.
-    frame = pd.DataFrame(rows, dtype=object)
+    frame = pd.DataFrame(map(_as_in_files, rows), dtype=object)
 
     return frame.astype(_TYPES | {name: float for name in frame.columns if name.startswith("p_")})
 
@@ -51,15 +46,15 @@ def span_frame(plan: SpanPlan, answers: Answers, evaluation: Evaluation | None) 
 def _as_in_files(row: dict[str, Any]) -> dict[str, Any]:
     """A question's gold answers are a list, and an abstention is None."""
     given = {key: None if isinstance(row[key], References) else row[key] for key in ("top", "prediction")}
-    return row | given | {"gold": None if row["gold"] is None else list(row["gold"].texts)}
+    return row | given | {"gold": as_json(row["gold"])}
 
 
-def _outcomes(evaluation: Evaluation) -> dict[tuple[str, Span], dict[str, Any]]:
+def _outcomes(evaluation: Evaluation) -> dict[tuple[str, UnitSet], dict[str, Any]]:
     table, per_example = evaluation.table, evaluation.coherence.per_example
     predicted = table.top if per_example is None else per_example.answers
     right = table.is_correct(predicted)
     return {
-        (table.examples[table.example[row]].id, Span(int(table.first[row]), int(table.last[row]))): {
+        (table.examples[table.example[row]].id, table.units[row]): {
             "holds_evidence": bool(table.holds[row]),
             "weight": table.weight[row],
             "gold": table.gold[row],

@@ -1,146 +1,109 @@
-"""From data and a model to a run."""
+"""The stages, joined: read → select → plan → predict → evaluate."""
 
-from copy import copy
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from coherence import __version__
-from coherence.errors import CoherenceError, warn
+from coherence.data.dataset import Data, read
+from coherence.data.selection import select
+from coherence.errors import CoherenceError, count, warn
 from coherence.io.runs import RunRecord
-from coherence.metrics import protocols
 from coherence.metrics.figures import Evaluation, compute_figures
-from coherence.metrics.groups import clusters_of, group_by
 from coherence.metrics.signature import signature
-from coherence.models.base import Model
-from coherence.models.huggingface.in_memory import InMemory
-from coherence.options.base import Affects
+from coherence.models.precision import MAX_ERROR_BOUND
+from coherence.options.reading import SelectionOptions
 from coherence.options.settings import Settings
-from coherence.schemas.predictions import Answers
-from coherence.schemas.source import Source
-from coherence.scoring.answers import ask, check_answers, from_file, select
-from coherence.scoring.models import (
-    AnyModel,
-    check_options,
-    cost_of,
-    kind_of,
-    model_for,
-    resolve,
-    spec_of,
-    with_stored_template,
-)
-from coherence.scoring.plan import SpanPlan
+from coherence.scoring.plan import Plan, plan
+from coherence.scoring.predict import Predictions, Predictor, check, checked, only_asked, spec_of
 from coherence.scoring.run import Run
-from coherence.scoring.trained_on import leak_warnings
 from coherence.scoring.warnings import run_warnings
+from coherence.tasks import task_for
 
 
-def score_predictions(plan: SpanPlan, path: Path) -> Run:
-    check_options("predictions", plan)
-    _check(plan, gives_probs=False)
-    return build_run(plan, *from_file(path, plan))
+def planned(data: Data, full_set: "Data | None", options: Mapping[str, Any]) -> tuple[Plan, Settings]:
+    """The first three stages, from a function's keywords. The settings also say how the data was read."""
+    given = Settings.among(options)
+    whole = read(data, given)
+    dataset = select(whole, SelectionOptions.among(options), given.seed).with_classes_of(whole)
+    settings = dataset.completing(given)
+    return plan(dataset, settings, None if full_set is None else read(full_set, settings)), settings
 
 
-class Scorer:
-    """Scores any number of datasets with one model, which is loaded once for each set of classes."""
-
-    def __init__(
-        self, model: AnyModel, settings: Settings, *, tokenizer: Any = None, quiet: bool = False
-    ) -> None:
-        self.model, self.settings, self.quiet = resolve(model, tokenizer, settings), settings, quiet
-        self.kind = kind_of(self.model, settings)
-        self._loaded: dict[object, Model] = {}
-
-    @cached_property
-    def _template(self) -> str:
-        if callable(self.model) or self.kind == "server":
-            return self.settings.template
-        return with_stored_template(self.model, self.settings).template
-
-    def _prepared(self, plan: SpanPlan) -> SpanPlan:
-        check_options(self.kind, plan)
-        _check(plan, gives_probs=self.kind == "checkpoint")
-        if self.kind == "checkpoint":
-            plan = copy(plan)  # the template changes the spans' text, and nothing else
-            plan.settings = plan.settings.model_copy(update={"template": self._template})
-        return plan
-
-    def cost(self, plan: SpanPlan) -> dict[str, Any]:
-        if callable(self.model):
-            raise CoherenceError(
-                "a dry run cannot tell what a function costs; coherence.spans lists its input"
-            )
-        return cost_of(self.model, self._prepared(plan))
-
-    def ask(self, plan: SpanPlan) -> tuple[Answers, Source]:
-        if (output := plan.task.output) not in self._loaded:
-            self._loaded[output] = model_for(self.model, spec_of(plan), self.settings, quiet=self.quiet)
-        return ask(self._loaded[output], plan)
-
-    def score(self, plan: SpanPlan, *, check_leaks: bool = True) -> Run:
-        """`check_leaks` warns of examples that the model was trained on."""
-        plan = self._prepared(plan)
-        leaks: list[str] = []
-        folder = self.model.origin if isinstance(self.model, InMemory) else str(self.model)
-        if check_leaks and self.kind == "checkpoint" and folder:
-            leaks += leak_warnings(
-                folder, (example for example, _ in plan.scored.values()), "the scored data"
-            )
-        answers, source = self.ask(plan)
-        return build_run(plan, answers, source.with_warnings(leaks))
+def scored(plan: Plan, predictor: Predictor, *, check_leaks: bool = True) -> Run:
+    """The last two stages. `check_leaks` warns of examples that the model was trained on."""
+    predictor.check(plan)
+    leaks = predictor.leaks(plan) if check_leaks else []
+    answers, source = predictor.predict(plan)
+    return evaluate(plan, Predictions(answers, source.with_warnings(leaks)), predictor.settings)
 
 
-def score_again(run: Run, options: dict[str, Any]) -> Run:
-    allowed, before = Settings.affecting(Affects.FIGURES), run.record.settings
-    if others := [name for name in options if name not in allowed]:
-        raise CoherenceError(f"rescore takes {', '.join(allowed)}; {others[0]} needs the model again")
-    if options.get("protocol", before.protocol) != before.protocol:
-        options.setdefault("threshold", None)
-    if options.get("truncation") and run.record.model.truncation:
-        raise CoherenceError("`truncation=` declares what an outside model cut, and this run records its own")
-    plan = SpanPlan.read(run.plan.dataset, run.plan.larger, Settings.of(**before.model_dump() | options))
-    _check(plan, gives_probs=False)
-    if before.max_spans and plan.settings.seed != before.seed:
-        raise CoherenceError(
-            "`seed=` also chose this run's sample of spans, so another needs the model again"
-        )
-    answers = select(run.answers, plan, "the run")
-    check_answers(plan, answers)
-    return build_run(plan, answers, run.record.model)
-
-
-def _check(plan: SpanPlan, *, gives_probs: bool) -> None:
-    """Find the mistakes that need no prediction, before a model is loaded."""
-    labelled = [example for example in plan.examples if example.label is not None]
-    protocols.check(plan.task, plan.annotated, plan.settings, gives_probs=gives_probs)
-    for field in plan.settings.by if labelled else ():
-        group_by(labelled, field)
-    if plan.settings.cluster and labelled:
-        clusters_of(plan.annotated or labelled, plan.settings.cluster)
-
-
-def build_run(plan: SpanPlan, answers: Answers, source: Source) -> Run:
-    """Compute the figures, the signature and the warnings from a model's answers."""
-    task, examples, settings = plan.task, plan.examples, plan.settings
-    answers = plan.complete(answers)
-    evaluation = Evaluation.of(task, examples, answers, settings, plan.samples)
+def evaluate(plan: Plan, predictions: Predictions, settings: Settings) -> Run:
+    """The last stage: the figures, the signature and the warnings."""
+    task, examples, source = plan.task, plan.examples, predictions.source
+    answers, settings = plan.complete(predictions.answers), _to_record(plan, settings)
+    evaluation = Evaluation.of(task, plan.probes.values(), answers, settings)
     figures = compute_figures(task, examples, plan.full_set, answers, settings, evaluation)
-    windowed = sum(len(spans) for _, spans in plan.windowed.values())
+    windowed = sum(map(len, plan.windowed.values()))
     figures = figures.model_copy(update={"windowed": windowed, "left_out": len(plan.left_out)})
     record = RunRecord(
         created=datetime.now(UTC),
         coherence_version=__version__,
         data=plan.dataset.name,
-        full_set=plan.larger.name if plan.larger else None,
+        full_set=plan.full_dataset.name if plan.full_dataset else None,
         reading=plan.dataset.reading,
         task=task.name,
         settings=settings,
         model=source,
         figures=figures,
         signature=signature(task, examples, plan.full_set, settings, figures, source.truncation),
-        warnings=run_warnings(plan, answers, source, figures),
+        warnings=run_warnings(plan, settings, source, figures),
     )
     for message in record.warnings:
         warn(message)
     return Run(record, plan, answers)
+
+
+def _to_record(plan: Plan, settings: Settings) -> Settings:
+    """A run stores only the chosen examples, so its settings say what those alone would not show."""
+    dataset = plan.dataset
+    lacks_classes = (
+        dataset.task.output.is_open and task_for(dataset.original, settings).output != dataset.task.output
+    )
+    return settings.updated(
+        subset=dataset.is_subset, **{"classes": dataset.task.output.names} if lacks_classes else {}
+    )
+
+
+def score_again(run: Run, options: Mapping[str, Any]) -> Run:
+    """Evaluate a run's answers under other options, with no model."""
+    before, source = run.record.settings, run.record.model
+    is_other_protocol = options.get("protocol", before.protocol) != before.protocol
+    settings = before.updated(**({"threshold": None} if is_other_protocol else {}) | dict(options))
+    if options.get("truncation") and source.truncation:
+        raise CoherenceError("`truncation=` declares what an outside model cut, and this run records its own")
+    if before.max_spans and settings.seed != before.seed:
+        raise CoherenceError("`seed=` also chose this run's sample of spans, so another needs the model")
+    full_dataset = run.plan.full_dataset and read(run.plan.full_dataset, settings)
+    again = plan(read(run.plan.dataset, settings), settings, full_dataset)
+    check(again, settings, None)
+    answers = checked(again, only_asked(run.answers, again, "the run"))
+    _check_precision(run, again, settings)
+    return evaluate(again, Predictions(answers, source), settings)
+
+
+def _check_precision(run: Run, again: Plan, settings: Settings) -> None:
+    """An answer from 16 bits was checked in fp32 only if it lay near a threshold that the run had."""
+    source = run.record.model
+    if "+" not in (source.dtype or ""):
+        return
+    first = run.record.settings.updated(threshold=source.settled_at)
+    old, new = spec_of(task_for(again.dataset.original, first), first), spec_of(again.task, settings)
+    bound = source.error_bound or MAX_ERROR_BOUND
+    rows = (answer.probs for own in run.answers.values() for answer in own.values() if answer.probs)
+    probs = (list(row.values()) if isinstance(row, dict) else row for row in rows)
+    if near := sum(old.is_stable(row, bound) and not new.is_stable(row, bound) for row in probs):
+        raise CoherenceError(
+            f"{count(near, 'answer')} came from 16 bits, too near this threshold to be sure of; score the "
+            "checkpoint with it, which computes only those again"
+        )

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from coherence.data.dataset import Dataset
-from coherence.data.examples import read_examples
 from coherence.data.predictions import prediction_lines
+from coherence.data.reader import read_examples
 from coherence.errors import CoherenceError, warn
 from coherence.io import runs
 from coherence.io.runs import RunRecord
@@ -26,8 +26,9 @@ from coherence.metrics.signature import (
 from coherence.schemas.examples import as_record
 from coherence.schemas.figures import Figures
 from coherence.schemas.predictions import Answers
-from coherence.scoring.answers import from_file, select
-from coherence.scoring.plan import SpanPlan
+from coherence.scoring.plan import Plan
+from coherence.scoring.plan import plan as make_plan
+from coherence.scoring.predict import from_file, only_asked
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +46,7 @@ class Run:
     """
 
     record: RunRecord
-    plan: SpanPlan
+    plan: Plan
     answers: Answers
 
     @property
@@ -102,21 +103,23 @@ class Run:
         """One row for each predicted span: its text, gold label, prediction and probabilities."""
         from coherence.scoring.frame import span_frame
 
-        return span_frame(self.plan, self.answers, self.evaluation)
+        return span_frame(self.plan, self.answers, self.evaluation, self.record.settings.template)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """Write the folder that `load_run` and the other commands read."""
-        data, larger = self.plan.dataset, self.plan.larger
-        asked = select(self.answers, self.plan, "the run")
-        lines = {runs.EXAMPLES: map(as_record, data.as_read), runs.PREDICTIONS: prediction_lines(asked)}
-        if larger:
-            lines[runs.FULL_SET] = map(as_record, larger.as_read)
+        data, full_set = self.plan.dataset, self.plan.full_dataset
+        asked = only_asked(self.answers, self.plan, "the run")
+        lines = {
+            runs.EXAMPLES: map(as_record, data.original),
+            runs.PREDICTIONS: prediction_lines(asked, listed=self.plan.lists_units),
+        }
+        if full_set:
+            lines[runs.FULL_SET] = map(as_record, full_set.original)
         runs.write_run(Path(folder), self.record, lines, overwrite=overwrite)
 
     @cached_property
     def evaluation(self) -> Evaluation | None:
-        plan = self.plan
-        return Evaluation.of(plan.task, plan.examples, self.answers, plan.settings, plan.samples)
+        return Evaluation.of(self.plan.task, self.plan.probes.values(), self.answers, self.record.settings)
 
 
 def load_run(folder: str | Path) -> Run:
@@ -131,13 +134,16 @@ def load_run(folder: str | Path) -> Run:
         return Dataset.of(name, read_examples(folder / file), record.settings)
 
     with runs.opened(folder) as record:
-        larger = stored(record.full_set, runs.FULL_SET) if record.full_set else None
-        plan = SpanPlan(replace(stored(record.data, runs.EXAMPLES), reading=record.reading), larger)
-        run = Run(record, plan, plan.complete(from_file(folder / runs.PREDICTIONS, plan)[0]))
+        full_set = stored(record.full_set, runs.FULL_SET) if record.full_set else None
+        plan = make_plan(
+            replace(stored(record.data, runs.EXAMPLES), reading=record.reading), record.settings, full_set
+        )
+        predictions = from_file(folder / runs.PREDICTIONS, plan, record.settings.template, outside=False)
+    run = Run(record, plan, plan.complete(predictions.answers))
     if parse(record.signature).get("metric") != str(METRIC_VERSION):
         return run
     figures = compute_figures(
-        plan.task, plan.examples, plan.full_set, run.answers, plan.settings, run.evaluation
+        plan.task, plan.examples, plan.full_set, run.answers, record.settings, run.evaluation
     )
     if record.coherence_version.startswith("0.1.") and record.figures.left_out:
         run = _with_left_out_corrected(run, figures, folder)
@@ -165,15 +171,14 @@ def _with_left_out_corrected(run: Run, figures: Figures, folder: Path) -> Run:
     if plan.full_set is None or figures.examples_all == record.figures.examples_all:
         return run
     message = (
-        f"{folder} is from release 0.1, whose accuracy on the full set counted examples that "
-        "`window=` left "
-        "out; that figure and the signature are corrected"
+        f"{folder} is from release 0.1, whose accuracy on the full set counted examples that `window=` "
+        "left out; that figure and the signature are corrected"
     )
     warn(message)
     corrected = figures.model_dump(include={"examples_all", "accuracy_all", "majority_all", "invalid"})
     changes = {
         "figures": record.figures.model_copy(update=corrected),
-        "signature": with_parts(record.signature, {"full-set": full_set_hash(plan.task, plan.full_set)}),
+        "signature": with_parts(record.signature, {"full-set": full_set_hash(plan.full_set)}),
         "warnings": [*record.warnings, message],
     }
     return replace(run, record=record.model_copy(update=changes))
@@ -181,9 +186,9 @@ def _with_left_out_corrected(run: Run, figures: Figures, folder: Path) -> Run:
 
 def _is_intact(run: Run, figures: Figures) -> bool:
     plan, parts = run.plan, parse(run.signature)
-    if parts.get("data") != data_hash(plan.task, plan.examples, plan.settings):
+    if parts.get("data") != data_hash(plan.task, plan.examples, run.record.settings):
         return False
-    if plan.full_set is not None and parts.get("full-set") != full_set_hash(plan.task, plan.full_set):
+    if plan.full_set is not None and parts.get("full-set") != full_set_hash(plan.full_set):
         return False
     return _agree(run.record.figures.model_dump(exclude_unset=True), figures.model_dump())
 

@@ -4,66 +4,62 @@ from collections import Counter
 from collections.abc import Iterator
 
 from coherence.errors import count, some
-from coherence.metrics import protocols
 from coherence.metrics.groups import too_few
+from coherence.metrics.protocols import protocol_of
 from coherence.metrics.signature import applied_truncation
-from coherence.metrics.stated import GRID, is_nearly_all
+from coherence.metrics.stated import is_nearly_all
+from coherence.options.settings import Settings
 from coherence.schemas.figures import Figures
 from coherence.schemas.labels import CONTRADICTION
-from coherence.schemas.predictions import Answers
 from coherence.schemas.source import Source
-from coherence.scoring.plan import SpanPlan
+from coherence.scoring.plan import Plan
 from coherence.stats.significance import MIN_CLUSTERS
-from coherence.tasks.base import FreeText
-from coherence.tasks.qa import abstains
 
 _SKEWED = 0.2
 """The total variation distance between the labels of the annotated examples and those of all."""
 _FEW = 10
 """On fewer annotated examples, the best constant answer is too lucky to be a baseline."""
 _RARE = 0.05
-_PLACEHOLDERS = {"none", "null", "nan", "n/a", "unknown", "cannotanswer"}
 
 
-def run_warnings(plan: SpanPlan, answers: Answers, source: Source, figures: Figures) -> list[str]:
+def run_warnings(plan: Plan, settings: Settings, source: Source, figures: Figures) -> list[str]:
     return [
         *source.warnings,
-        *_on_data(plan, figures),
+        *_on_data(plan, settings, figures),
         *_on_annotated(plan),
         *_on_two_way(plan),
         *_on_figures(figures),
-        *_on_abstaining(plan, answers, source, figures),
-        *_on_truncation(plan, source),
-        *_on_reuse(plan, source),
+        *_on_abstaining(figures),
+        *_on_truncation(settings, source),
     ]
 
 
-def _on_data(plan: SpanPlan, figures: Figures) -> Iterator[str]:
+def _on_data(plan: Plan, settings: Settings, figures: Figures) -> Iterator[str]:
     if figures.unlabelled:
         names = [repr(example.id) for example in plan.examples if example.label is None]
         yield f"{count(figures.unlabelled, 'unlabelled example')} left out of every figure: {some(names, 3)}"
     if plan.left_out:
         yield (
             f"{count(figures.left_out, 'example')} left out of every figure, as the evidence fits in no "
-            f"window of {plan.settings.window} words: {some(list(map(repr, plan.left_out)), 3)}"
+            f"window of {settings.window} words: {some(list(map(repr, plan.left_out)), 3)}"
         )
     if figures.examples == 0:
         yield "no example has its evidence annotated, so coherence cannot be computed"
-    elif plan.settings.threshold is not None and figures.threshold is None:
+    elif settings.threshold is not None and figures.threshold is None:
         yield "`threshold=` has no effect: the predictions are labels, not probabilities"
-    if plan.larger and plan.full_set:
-        if unlabelled := sum(example.label is None for example in plan.larger.as_read):
-            yield f"{count(unlabelled, 'unlabelled example')} of {plan.larger.name} left out"
-        present = {(plan.task.content(example), example.label) for example in plan.full_set}
-        absent = [repr(e.id) for e in plan.annotated if (plan.task.content(e), e.label) not in present]
+    if plan.full_dataset and plan.full_set:
+        if unlabelled := sum(example.label is None for example in plan.full_dataset.original):
+            yield f"{count(unlabelled, 'unlabelled example')} of {plan.full_dataset.name} left out"
+        present = {(example.content(), example.label) for example in plan.full_set}
+        absent = [repr(e.id) for e in plan.annotated if (e.content(), e.label) not in present]
         if absent:
             yield (
-                f"{plan.larger.name} lacks {count(len(absent), 'annotated example')}, or has another "
+                f"{plan.full_dataset.name} lacks {count(len(absent), 'annotated example')}, or has another "
                 f"text or label there: {some(absent, 3)}. Check that it is the set they were drawn from"
             )
 
 
-def _on_annotated(plan: SpanPlan) -> Iterator[str]:
+def _on_annotated(plan: Plan) -> Iterator[str]:
     """Warn if the annotated examples' labels are distributed unlike those of the whole data."""
     if not (annotated := plan.annotated):
         return
@@ -80,10 +76,10 @@ def _on_annotated(plan: SpanPlan) -> Iterator[str]:
         )
 
 
-def _on_two_way(plan: SpanPlan) -> Iterator[str]:
-    as_read = {example.id: example for example in plan.dataset.as_read}
+def _on_two_way(plan: Plan) -> Iterator[str]:
+    original = {example.id: example for example in plan.dataset.original}
     if dropped := sum(
-        bool(as_read[example.id].evidence) and not example.evidence for example in plan.examples
+        bool(original[example.id].evidence) and not example.evidence for example in plan.examples
     ):
         yield (
             f"`ways=2` drops the evidence of {count(dropped, CONTRADICTION)}, which now need "
@@ -111,20 +107,10 @@ def _on_figures(figures: Figures) -> Iterator[str]:
         yield f"the model is below the text-blind baseline, which never reads the text: {', '.join(below)}"
 
 
-def _on_abstaining(plan: SpanPlan, answers: Answers, source: Source, figures: Figures) -> Iterator[str]:
+def _on_abstaining(figures: Figures) -> Iterator[str]:
     """On a span without the evidence, only an abstention is right."""
-    if not isinstance(plan.task.output, FreeText):
-        return
-    outside = answers.values() if source.kind in ("callable", "predictions") else ()
-    texts = Counter(str(answer.label) for spans in outside for answer in spans.values() if answer.label)
-    in_words = {text: n for text, n in texts.items() if abstains(text) or text.casefold() in _PLACEHOLDERS}
     share = figures.without_evidence
-    if in_words:
-        yield (
-            f"{count(sum(in_words.values()), 'answer')} such as {max(in_words, key=texts.__getitem__)!r:.60} "
-            "scored as text, not as abstaining; to abstain, give null, or None from a function"
-        )
-    elif figures.examples >= _FEW and share is not None and share < _RARE:
+    if figures.answers_without_evidence and figures.examples >= _FEW and share is not None and share < _RARE:
         yield (
             f"the model abstains on only {share:.1%} of the spans without the evidence; one trained on "
             "SQuAD 1.1 never learns to. So it fails strict coherence on nearly every text of several units, "
@@ -132,19 +118,9 @@ def _on_abstaining(plan: SpanPlan, answers: Answers, source: Source, figures: Fi
         )
 
 
-def _on_reuse(plan: SpanPlan, source: Source) -> Iterator[str]:
-    rho, checked = plan.settings.threshold, GRID if plan.task.output.takes_threshold else ()
-    is_reduced = source.dtype not in (None, "float32", plan.settings.dtype)
-    if is_reduced and rho is not None and rho not in (*checked, source.settled_at):
-        yield (
-            f"some predictions were made in reduced precision, and not checked in fp32 near ρ = {rho:g}; "
-            "score the checkpoint with this threshold"
-        )
-
-
-def _on_truncation(plan: SpanPlan, source: Source) -> Iterator[str]:
-    settings, truncation = plan.settings, source.truncation
-    applied, limit = applied_truncation(truncation, settings), protocols.token_limit(settings)
+def _on_truncation(settings: Settings, source: Source) -> Iterator[str]:
+    truncation = source.truncation
+    applied, limit = applied_truncation(truncation, settings), protocol_of(settings).TOKEN_LIMIT
     if limit is not None and applied != str(limit):
         yield (
             f"{settings.protocol} cuts inputs at {limit} tokens, but the truncation of these predictions is "

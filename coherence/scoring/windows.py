@@ -11,7 +11,7 @@ from itertools import accumulate
 from typing import Any
 
 from coherence.schemas.examples import Example, text_of
-from coherence.schemas.predictions import Answer, Span
+from coherence.schemas.predictions import Answer, Span, UnitSet, in_order
 from coherence.tasks.base import Task
 from coherence.tasks.scripts import count_words
 from coherence.tasks.spans import holds_evidence
@@ -51,11 +51,11 @@ class Windows:
         """Whether some alternative lies within one window, if the example needs evidence."""
         return not self.example.evidence or any(holds_evidence(self.spans, self.example.evidence))
 
-    def fits(self, span: Span) -> bool:
+    def fits(self, span: UnitSet) -> bool:
         """A unit that is longer than a window is a window by itself."""
-        return span.first == span.last or self._length(*span) <= self.words
+        return span.first == span.last or self._length(span.first, span.last) <= self.words
 
-    def _cover(self, span: Span) -> tuple[Span, range, Span]:
+    def _cover(self, span: UnitSet) -> tuple[Span, range, Span]:
         """A long span's first piece, the indices of the whole windows that follow, and its last piece.
 
         The first piece is the span's part of the latest window that holds its first unit, and the last
@@ -65,33 +65,33 @@ class Windows:
         start, end = Span(span.first, self._lasts[left]), Span(self._firsts[right], span.last)
         return start, range(left + 1, right), end
 
-    def pieces(self, span: Span) -> list[Span]:
+    def pieces(self, span: UnitSet) -> list[UnitSet]:
         """What a model is asked in place of the span."""
         if self.fits(span):
             return [span]
         start, within, end = self._cover(span)
         return [start, *(self.spans[index] for index in within), end]
 
-    def pieces_of_all(self, spans: Iterable[Span]) -> list[Span]:
+    def pieces_of_all(self, spans: Iterable[UnitSet]) -> list[UnitSet]:
         """The pieces of these spans, which include the full text, and so every window."""
-        pieces = set(self.spans)
+        pieces: set[UnitSet] = set(self.spans)
         for span in spans:
             if self.fits(span):
                 pieces.add(span)
             else:
                 start, _, end = self._cover(span)
                 pieces |= {start, end}
-        return sorted(pieces)
+        return sorted(pieces, key=in_order)
 
     def combine(
-        self, task: Task[Any], spans: Iterable[Span], answers: Mapping[Span, Answer]
-    ) -> dict[Span, Answer]:
+        self, task: Task[Any], spans: Iterable[UnitSet], answers: Mapping[UnitSet, Answer]
+    ) -> dict[UnitSet, Answer]:
         """A long span gets its pieces' most confident answer; a default label only if all give one."""
 
         @cache
         def rank(piece: Span) -> tuple[bool, float]:
             answer = answers[piece]
-            confidence = max(answer.probs.values()) if isinstance(answer.probs, dict) else task.margin(answer)
+            confidence = max(answer.probs.values()) if isinstance(answer.probs, dict) else answer.margin
             return task.top_class(answer) != task.default_of(self.example), confidence
 
         @cache

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from coherence.errors import CoherenceError
+from coherence.models.outputs import adapter_for
 from coherence.reporting.entries import FIGURES, Entry, Estimate, data_name, has_larger_set, qualifier
 from coherence.tables.caption import Contents
 from coherence.tables.cells import CellWriter
@@ -84,7 +85,7 @@ def model_index(entries: Sequence[Entry]) -> str:
         raise CoherenceError(f"{entry.name!r} has no example with annotated evidence, so it has no coherence")
     name = PurePath(data_name(record)).stem
     result = {
-        "task": {"type": entry.run.plan.task.hub_tag},
+        "task": {"type": adapter_for(entry.run.plan.task).hub_tag},
         "dataset": {"type": name, "name": name},
         "metrics": metrics,
     }

@@ -4,21 +4,24 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from coherence.errors import CoherenceError
+from coherence.options.answers import AnswerOptions
 from coherence.options.settings import Settings
 from coherence.schemas.examples import Example
 from coherence.tasks import choice, classification, entailment, qa  # noqa: F401 (importing registers a task)
-from coherence.tasks.base import TASKS, FreeText, Task
+from coherence.tasks.base import TASKS, Task
 
 
 def task_for(examples: Sequence[Example], settings: Settings | None = None) -> Task[Any]:
-    """The task of a dataset, as options such as `--two-way` and `--match` set it up."""
+    """The task of a dataset, as options such as `ways` and `match` set it up."""
     task_type, settings = TASKS[examples[0].task], settings or Settings()
     if settings.classes:
         settings = settings.model_copy(update={"labels": (*(settings.labels or ()), *settings.classes)})
     task = task_type.for_examples(examples, settings)
-    if (settings.match or settings.normalize) and not isinstance(task.output, FreeText):
-        name = "match" if settings.match else "normalize"
-        raise CoherenceError(f"`{name}=` applies to questions, and this is {task.kind} data")
+    if settings.ways and not task.output.ways:
+        raise CoherenceError(f"`ways=` applies to entailment data, and this is {task.kind} data")
+    for name in AnswerOptions.model_fields:
+        if getattr(settings, name) and "match" not in task.signature_parts:
+            raise CoherenceError(f"`{name}=` applies to questions, and this is {task.kind} data")
     return task
 
 

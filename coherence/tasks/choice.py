@@ -1,22 +1,19 @@
 """Choice between stories: on a span without the conflict, the right answer is to be undecided."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from random import Random
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
-from coherence.errors import CoherenceError, some
 from coherence.schemas.arrays import Labels
 from coherence.schemas.examples import Annotation, Example, Units, speaker_and_text
 from coherence.schemas.fields import Index
-from coherence.schemas.labels import INVALID, SCORE, Label, is_unlabelled
-from coherence.schemas.predictions import Answer, Request, Span
+from coherence.schemas.labels import INVALID, is_unlabelled
+from coherence.schemas.predictions import Answer, Span
 from coherence.tasks import position_rules
 from coherence.tasks.base import Options, Task
 from coherence.tasks.spans import Positions, SpanRanges, spans_around
 
-UNDECIDED = "Neither"
 EMNLP2021_SPANS = (Span(0, 1), Span(0, 2), Span(1, 2))
 """The only spans that the `emnlp2021` protocol visits."""
 GoldChoice = Annotated[
@@ -80,6 +77,9 @@ class ChoiceExample(Example):
         has_names = "unit_names" in (self.model_extra or {})
         return self.model_copy(update={"unit_names": names}) if has_names else self
 
+    def content(self) -> Any:
+        return tuple(tuple(map(speaker_and_text, story)) for story in self.stories)
+
     def normalised_stories(self) -> list[list[tuple[str | None, list[str]]]]:
         """The stories with their spacing normalised, for comparing them."""
         pairs = [map(speaker_and_text, story) for story in self.stories]
@@ -119,8 +119,6 @@ class Choice(Task[ChoiceExample]):
     kind = "choice"
     example_type = ChoiceExample
     output = Options()
-    hub_tag = "multiple-choice"
-    labelling_page = "choice"
 
     def spans(self, example: ChoiceExample) -> SpanRanges:
         """A span in which the stories read the same asks nothing, so it does not count."""
@@ -129,12 +127,6 @@ class Choice(Task[ChoiceExample]):
         )
         return spans_around(((i, i) for i, differ in enumerate(differs) if differ), example.size)
 
-    def content(self, example: ChoiceExample) -> Any:
-        return tuple(tuple(map(speaker_and_text, story)) for story in example.stories)
-
-    def named_texts(self, request: Request) -> dict[str, Any]:
-        return {"stories": list(request.texts)}
-
     def check(self, example: ChoiceExample, answer: Answer) -> None:
         n = len(example.stories)
         if answer.probs is not None and not (isinstance(answer.probs, list) and len(answer.probs) == n):
@@ -142,76 +134,8 @@ class Choice(Task[ChoiceExample]):
         if answer.label not in (None, INVALID, *range(n)):
             raise ValueError(f"label {answer.label!r} is not a story's index (0 to {n - 1}), null or invalid")
 
-    def margin(self, answer: Answer) -> float:
-        if not isinstance(answer.probs, list):
-            return super().margin(answer)  # labels take no threshold
-        second, highest = sorted(answer.probs)[-2:]
-        return highest - second
-
     def blind_answers(
         self, positions: Positions, gold: Labels, protocol: str
     ) -> Iterator[tuple[str, Labels]]:
         visited = EMNLP2021_SPANS if protocol == "emnlp2021" else None
         return position_rules.blind_answers(positions, gold, visited)
-
-    def emnlp2021_fault(self, annotated: Sequence[ChoiceExample]) -> str | None:
-        for example in annotated:
-            spans = self.spans(example)
-            if (len(example.stories), example.size) != (2, 3) or any(s not in spans for s in EMNLP2021_SPANS):
-                return (
-                    "is defined for two stories of three sentences that differ within both [0, 1] and "
-                    f"[1, 2], and example {example.id!r} is not such a pair; use --protocol stated"
-                )
-        return None
-
-    def head_inputs(self, request: Request) -> list[tuple[str, ...]]:
-        return [(story,) for story in request.texts]
-
-    def head_classes(
-        self, model: str, outputs: Sequence[str], overrides: Sequence[str] | None
-    ) -> tuple[str, ...]:
-        """No classes, since the head gives each story one score."""
-        if overrides is not None:
-            raise CoherenceError(
-                "`labels=` names the classes of an entailment model, and this is choice data"
-            )
-        if len(outputs) > 1:
-            raise CoherenceError(
-                f"{model} has {len(outputs)} outputs ({some(outputs)}), so it cannot choose between stories; "
-                "use a multiple-choice head, or a head that gives one plausibility score"
-            )
-        return ()
-
-    def default_prompt(self, words: Mapping[str, str]) -> str:
-        """For a chat server, which cannot give a story's probability."""
-        return (
-            "{stories}\n\nWhich story is more plausible? Answer with its number alone, "
-            f"or with {UNDECIDED} if they are equally plausible."
-        )
-
-    def prompt_values(self, request: Request) -> dict[str, str]:
-        return {"stories": "\n".join(f"Story {n}: {story}" for n, story in enumerate(request.texts, start=1))}
-
-    def label_words(self, overrides: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
-        if overrides or labels:
-            raise CoherenceError("`labels=` and `label_words=` name classes, and stories have none")
-        return {}
-
-    def reply_words(self, request: Request, words: Mapping[str, str]) -> dict[Label, str]:
-        return {**{index: str(index + 1) for index in range(len(request.texts))}, None: UNDECIDED}
-
-    def outputs_to_train(self, known: Sequence[str], *, invalidate: bool) -> tuple[str, ...]:
-        return (SCORE,)
-
-    def logits_of(self, request: Request, outputs: Sequence[str]) -> dict[Label, tuple[int, int]]:
-        return {index: (index, index) for index in range(len(request.texts))}
-
-    def invalidated(
-        self, example: ChoiceExample, shuffled: ChoiceExample, rng: Random
-    ) -> ChoiceExample | None:
-        """This head has no class `invalid`. So the plausible story, once shuffled, must lose to another."""
-        others = list(example.stories)
-        plausible, garbled = others.pop(example.label or 0), shuffled.stories[example.label or 0]
-        if garbled == plausible or garbled == (other := rng.choice(others)):
-            return None
-        return example.model_copy(update={"stories": [garbled, other], "label": 1})

@@ -1,7 +1,7 @@
 """Any other labelling of a text, such as sentiment. A span without evidence counts if there is a default."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field
@@ -11,7 +11,7 @@ from coherence.options.settings import Settings
 from coherence.schemas.examples import Annotation, TextExample, speaker_and_text
 from coherence.schemas.fields import Text
 from coherence.schemas.labels import INVALID, Label, as_digits, is_unlabelled, label_key
-from coherence.schemas.predictions import Answer, Request, Span
+from coherence.schemas.predictions import Answer, UnitSet
 from coherence.tasks.base import Classes, Task
 from coherence.tasks.spans import SpanRanges, every_span, extents_of, full_span, spans_around
 
@@ -48,6 +48,13 @@ class ClassificationExample(TextExample):
 
     question_names: ClassVar[tuple[str, ...]] = ("query",)
 
+    def content(self) -> Any:
+        return (
+            tuple(map(speaker_and_text, self.units)),
+            self.query,
+            self.default_label and label_key(self.default_label),
+        )
+
     def is_default(self, label: str) -> bool | None:
         return None if self.default_label is None else label_key(label) == label_key(self.default_label)
 
@@ -55,9 +62,6 @@ class ClassificationExample(TextExample):
 class Classification(Task[ClassificationExample]):
     kind = "classification"
     example_type = ClassificationExample
-    has_open_classes = True
-    labelling_page = "classification"
-    prompt_defaults: ClassVar[Mapping[str, str]] = {"query": "Which label fits the text above?"}
 
     def __init__(self, labels: set[str], more: Sequence[str]) -> None:
         """`more` are classes that a model may answer though no example has them."""
@@ -65,16 +69,14 @@ class Classification(Task[ClassificationExample]):
         self._in_data = {label_key(label) for label in labels}
         self._spelling = {label_key(name): name for name in [*more, *sorted(labels, reverse=True)]}
         self._spelling.pop(INVALID, None)
-        self.output = Classes(tuple(sorted(self._spelling.values())))
+        self.output = Classes(tuple(sorted(self._spelling.values())), is_open=True)
 
     @classmethod
     def for_examples(cls, examples: Sequence[ClassificationExample], settings: Settings) -> Self:
-        cls._refuse_ways(settings.ways)
-        names = {name for example in examples for name in (example.label, example.default_label) if name}
-        return cls(names, settings.labels or ())
+        return cls(_classes_in(examples), settings.labels or ())
 
-    def with_classes_of(self, other: Self) -> Self:
-        return type(self)(self._labels | other._labels, self._more)
+    def with_classes_in(self, examples: Sequence[ClassificationExample], *others: Self) -> Self:
+        return type(self)(_classes_in(examples).union(*(other._labels for other in others)), self._more)
 
     def default_of(self, example: ClassificationExample) -> Label:
         return example.default_label
@@ -84,12 +86,8 @@ class Classification(Task[ClassificationExample]):
             return every_span(example.size)
         return spans_around(extents_of(example.evidence or ()) or [full_span(example)], example.size)
 
-    def gold(self, example: ClassificationExample, spans: Iterable[Span]) -> list[Label]:
+    def gold(self, example: ClassificationExample, spans: Iterable[UnitSet]) -> list[Label]:
         return super().gold(example, spans) if example.evidence else [example.label for _ in spans]
-
-    def content(self, example: ClassificationExample) -> Any:
-        default = example.default_label and label_key(example.default_label)
-        return tuple(map(speaker_and_text, example.units)), example.query, default
 
     def check(self, example: ClassificationExample, answer: Answer) -> None:
         if isinstance(answer.probs, list):
@@ -104,7 +102,7 @@ class Classification(Task[ClassificationExample]):
         elif answer.label != INVALID and label_key(answer.label) not in self._spelling:
             raise ValueError(
                 f"label {answer.label!r} is not one of the data's ({some(self.output.names)}); "
-                "if it is a class that no example has, name it with --labels"
+                "if it is a class that no example has, name it with `labels=`"
             )
 
     def adapt(self, example: ClassificationExample) -> ClassificationExample:
@@ -116,5 +114,6 @@ class Classification(Task[ClassificationExample]):
     def top_class(self, answer: Answer) -> Label:
         return self._spelling.get(label_key(answer.label), answer.label)
 
-    def head_inputs(self, request: Request) -> list[tuple[str, ...]]:
-        return [(*request.questions.values(), *request.texts)]
+
+def _classes_in(examples: Sequence[ClassificationExample]) -> set[str]:
+    return {name for example in examples for name in (example.label, example.default_label) if name}

@@ -1,7 +1,7 @@
 """Question answering: a span with the evidence needs a matching answer, and any other an abstention."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from coherence.schemas.arrays import Bools, Floats, Labels
 from coherence.schemas.examples import Annotation, TextExample
 from coherence.schemas.fields import Name, Text
 from coherence.schemas.labels import INVALID, Label
-from coherence.schemas.predictions import Answer, Request
+from coherence.schemas.predictions import Answer
 from coherence.tasks.base import FreeText, Task
 from coherence.tasks.matching import RULES, Match, squad_tokens
 from coherence.tasks.spans import Positions
@@ -58,6 +58,11 @@ class References(str):
 
 
 NO_ANSWER = References(())
+
+
+def as_json(label: Label) -> Any:
+    """Any task's gold answer as files have it. A question's is a list of texts."""
+    return list(label.texts) if isinstance(label, References) else label
 
 
 def _as_list(value: Any) -> Any:
@@ -127,18 +132,14 @@ class QuestionExample(TextExample):
 class QuestionAnswering(Task[QuestionExample]):
     kind = "qa"
     example_type = QuestionExample
-    output = FreeText()
     default = NO_ANSWER
-    hub_tag = "question-answering"
-    labelling_page = "qa"
 
-    def __init__(self, match: str, normalize: Normalization, *, answers_have_parts: bool) -> None:
-        self.match, self.normalize, self.answers_have_parts = match, normalize, answers_have_parts
+    def __init__(self, match: str, normalize: Normalization, *, has_parts: bool) -> None:
+        self.match, self.normalize, self.output = match, normalize, FreeText(has_parts=has_parts)
         self.rule = RULES[normalize]
 
     @classmethod
     def for_examples(cls, examples: Sequence[QuestionExample], settings: Settings) -> Self:
-        cls._refuse_ways(settings.ways)
         by_rule = {example.matching: example.id for example in examples}
         if len(by_rule) > 1 and not settings.normalize:
             first, second, *_ = (f"{id!r} ({rule})" for rule, id in by_rule.items())
@@ -147,7 +148,7 @@ class QuestionAnswering(Task[QuestionExample]):
                 "score them apart, or name one with `normalize=`"
             )
         normalize = settings.normalize or examples[0].matching
-        return cls(settings.match or "exact", normalize, answers_have_parts="drop" in (normalize, *by_rule))
+        return cls(settings.match or "exact", normalize, has_parts="drop" in (normalize, *by_rule))
 
     @property
     def signature_parts(self) -> dict[str, str]:
@@ -188,20 +189,6 @@ class QuestionAnswering(Task[QuestionExample]):
         texts = Counter(text for references in gold[full] for text in sorted(set(references.texts)))
         for text, _ in texts.most_common(1):
             yield f"always {text}", _repeated(Answer.from_text(text).label, len(gold))
-
-    def head_inputs(self, request: Request) -> list[tuple[str, ...]]:
-        return [(*request.questions.values(), *request.texts)]
-
-    def default_prompt(self, words: Mapping[str, str]) -> str:
-        return (
-            "{context}\n\nAnswer the question from the text above, in as few words as possible. "
-            f'If the text does not give the answer, say "{ABSTAIN}".\n{{question}}'
-        )
-
-    def label_words(self, overrides: Mapping[str, str], labels: Sequence[str] | None) -> dict[str, str]:
-        if overrides or labels:
-            raise CoherenceError("`labels=` and `label_words=` name classes, and questions have none")
-        return {}
 
 
 def _texts_of(label: Label) -> tuple[str, ...] | None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from coherence.schemas.arrays import Ints
 from coherence.schemas.examples import Example, Turn, speaker_and_text
-from coherence.schemas.predictions import Span
+from coherence.schemas.predictions import Request, Span, UnitSet
 
 MAX_UNITS = 500
 MAX_SPANS = MAX_UNITS * (MAX_UNITS + 1) // 2
@@ -119,10 +119,15 @@ def minimal(evidence: list[list[int]]) -> list[list[int]]:
     ]
 
 
-def holds_evidence(spans: Iterable[Span], evidence: Sequence[Sequence[int]]) -> list[bool]:
-    """For each span, whether it holds every unit of some alternative."""
+def holds_evidence(unit_sets: Iterable[UnitSet], evidence: Sequence[Sequence[int]]) -> list[bool]:
+    """For each set of units, whether it holds every unit of some alternative."""
     extents = extents_of(evidence)
-    return [any(first <= low and high <= last for low, high in extents) for first, last in spans]
+    return [
+        any(units.first <= low and high <= units.last for low, high in extents)
+        if isinstance(units, Span)
+        else any(map(set(units.indices).issuperset, evidence))
+        for units in unit_sets
+    ]
 
 
 def render_unit(unit: str | Turn, template: str) -> str:
@@ -132,7 +137,17 @@ def render_unit(unit: str | Turn, template: str) -> str:
     return text if is_bare else template.format(speaker=speaker, text=text)
 
 
-def render(units: Sequence[str | Turn], span: Span, template: str, separator: str) -> str:
-    """A span's text."""
-    parts = [render_unit(unit, template) for unit in units[span.first : span.last + 1]]
+def render(units: Sequence[str | Turn], chosen: UnitSet, template: str, separator: str) -> str:
+    """The text of some of the units."""
+    parts = [render_unit(units[index], template) for index in chosen.indices]
     return separator.join(parts) if separator else "".join(parts).rstrip()
+
+
+def requests_for(
+    wanted: Iterable[tuple[Example, Iterable[UnitSet]]], template: str, *, listed: bool = False
+) -> Iterator[Request]:
+    for example, unit_sets in wanted:
+        texts, questions, separator = example.texts, example.questions, example.separator
+        for units in unit_sets:
+            rendered = tuple([render(text, units, template, separator) for text in texts])
+            yield Request(example.id, units, rendered, questions, example.text_name, listed)

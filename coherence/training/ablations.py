@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError
 from coherence.metrics.groups import clusters_of
+from coherence.models.outputs import adapter_for
+from coherence.options.settings import Settings
 from coherence.options.training import Recipe
 from coherence.perturbations.catalogue import (
     RANDOM_LABELS,
@@ -18,7 +20,6 @@ from coherence.schemas.arrays import Bools
 from coherence.schemas.examples import Example
 from coherence.stats.intervals import DIFFERENCE, mean_of
 from coherence.stats.significance import sign_flip
-from coherence.training.answers import learnable
 from coherence.training.evaluation import Evaluator
 from coherence.training.record import AblationResult
 from coherence.training.trial import Variant
@@ -54,7 +55,7 @@ class Ablation:
 
 
 def plan(
-    train: Dataset, dev: Sequence[Example], held_out: Sequence[Example], recipe: Recipe
+    train: Dataset, dev: Sequence[Example], held_out: Sequence[Example], recipe: Recipe, settings: Settings
 ) -> list[Ablation]:
     names = [name.strip().casefold() for name in recipe.ablate]
     if recipe.share is not None and RANDOM_LABELS not in names:
@@ -65,19 +66,19 @@ def plan(
         raise CoherenceError('ablated text has no evidence, so `ablate=` needs `select="accuracy"`')
     ablations = []
     others = [name for name in names if name != RANDOM_LABELS]
-    for perturbation in choose(train, PerturbationOptions(only=others)) if others else ():
+    for perturbation in choose(train, PerturbationOptions(only=others, seed=settings.seed)) if others else ():
         changed = [_apply(perturbation, examples) for examples in (train.examples, dev, held_out)]
         if not any(map(perturbation.apply, train.examples)) or not changed[2] or (dev and not changed[1]):
             raise CoherenceError(
                 f"`ablate=` {perturbation.name} applies to no example of the training or held-out data"
             )
         about = f"{train.name} under `ablate=` {perturbation.name}"
-        examples = learnable(train.task, changed[0], train.settings.template, about)
+        examples = adapter_for(train.task).learnable(changed[0], settings.template, about)
         ablations.append(Ablation(Variant(perturbation.name, examples, changed[1]), changed[2]))
     if RANDOM_LABELS in names:
         if not train.task.output.labels_for(train.examples[0]):
             raise CoherenceError(f"`ablate=` {RANDOM_LABELS} draws from classes, and questions have none")
-        examples = list(random_labels(train, 1 if recipe.share is None else recipe.share))
+        examples = list(random_labels(train, 1 if recipe.share is None else recipe.share, settings.seed))
         ablations.append(Ablation(Variant(RANDOM_LABELS, examples, dev), ()))
     return ablations
 

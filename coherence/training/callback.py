@@ -1,9 +1,9 @@
 """Log accuracy and coherence at each evaluation of the user's own `Trainer`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import torch
 from torch.distributed.tensor import DTensor
@@ -12,9 +12,11 @@ from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState,
 from coherence.data.dataset import Data
 from coherence.errors import CoherenceError, collecting_warnings, warn
 from coherence.models.huggingface.devices import restoring_random_state
+from coherence.options.keywords import ScoreKeywords
+from coherence.options.reading import SelectionOptions
 from coherence.options.settings import Settings
-from coherence.scoring.pipeline import Scorer
-from coherence.scoring.plan import SpanPlan
+from coherence.scoring.pipeline import planned, scored
+from coherence.scoring.predict import Predictor
 from coherence.scoring.run import Run
 
 METRICS = {"accuracy": "annotated_accuracy", "strict": "strict_coherence", "lenient": "lenient_coherence"}
@@ -39,12 +41,11 @@ class CoherenceCallback(TrainerCallback):
         *,
         tokenizer: Any = None,
         name: str = "",
-        where: str | Sequence[str] = (),
-        sample: int | None = None,
-        limit: int | None = None,
-        **options: Any,
+        **options: Unpack[ScoreKeywords],
     ) -> None:
-        self.plan = SpanPlan.read(data, None, Settings.of(**options), where=where, sample=sample, limit=limit)
+        if unknown := options.keys() - {*Settings.keywords(), *SelectionOptions.keywords()}:
+            raise CoherenceError(f"bad option {min(unknown)}: the callback takes those of `coherence.score`")
+        self.plan, self.settings = planned(data, None, options)
         if not self.plan.annotated:
             raise CoherenceError(f"{self.plan.dataset.name} has no annotated evidence, which coherence needs")
         self.tokenizer = tokenizer
@@ -68,8 +69,8 @@ class CoherenceCallback(TrainerCallback):
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
         """Make a dry run, so that unnamed labels or a text that is too long do not cost an epoch."""
-        with self._scorer(args, state, **kwargs) as scorer:
-            scorer.cost(self.plan)
+        with self._predictor(args, state, **kwargs) as predictor:
+            predictor.cost(self.plan)
             if args.report_to and not self._is_first:
                 warn(
                     f"{', '.join(args.report_to)} will not get the coherence, since the Trainer calls its "
@@ -86,8 +87,8 @@ class CoherenceCallback(TrainerCallback):
             return
         if taken := logs.keys() & self.metrics.values():
             raise CoherenceError(f"the evaluation already has {min(taken)}; give the callback a `name=`")
-        with self._scorer(args, state, **kwargs) as scorer:
-            self.run = scorer.score(self.plan)
+        with self._predictor(args, state, **kwargs) as predictor:
+            self.run = scored(self.plan, predictor)
         figures = {key: getattr(self.run, figure) for figure, key in self.metrics.items()}
         logs.update(figures)
         state.log_history[-1].update(figures)  # the Trainer stored a copy before it called us
@@ -100,23 +101,23 @@ class CoherenceCallback(TrainerCallback):
         return prefix in ("eval", self._first_eval_set)
 
     @contextmanager
-    def _scorer(
+    def _predictor(
         self, args: TrainingArguments, state: TrainerState, model: Any, processing_class: Any, **_: Any
-    ) -> Iterator[Scorer]:
-        """A scorer of the model as it is now. It draws none of training's random numbers, and warns once."""
+    ) -> Iterator[Predictor]:
+        """The model as it is now. It draws none of training's random numbers, and warns once."""
         if any(map(_is_sharded, model.parameters())):
             raise CoherenceError(
                 "the model's weights are spread over processes (FSDP, ZeRO-3 or tensor parallelism), so none "
                 "can score it; leave the callback out, and run `coherence score` on the saved checkpoints"
             )
-        settings = self.plan.settings
+        settings = self.settings
         # The processes share the spans, and all get the same figures, so all stop at the same step.
         if args.world_size > 1:
             device = settings.device or ("cpu" if args.device.type == "cpu" else None)
             settings = settings.model_copy(update={"distributed": True, "device": device})
         tokenizer = processing_class if self.tokenizer is None else self.tokenizer
         with collecting_warnings(silently=True) as warnings, restoring_random_state(args.device):
-            yield Scorer(model, settings, tokenizer=tokenizer, quiet=True)
+            yield Predictor(model, settings, tokenizer=tokenizer, quiet=True)
         for message in warnings:
             kind = re.sub(r"[\d.,]+", "", message)  # its figures change as the model learns
             if state.is_world_process_zero and kind not in self._warned:

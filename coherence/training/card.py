@@ -7,11 +7,12 @@ from typing import Any
 
 import yaml
 
+from coherence.models.outputs import adapter_for
 from coherence.reporting.display import Table, cell_text
 from coherence.reporting.numbers import interval, percent
 from coherence.schemas.labels import NEUTRAL
 from coherence.scoring.run import Run
-from coherence.tasks.base import FreeText, Task
+from coherence.tasks.base import Task
 from coherence.training.record import TrainingRecord
 from coherence.training.tables import tables
 
@@ -36,7 +37,7 @@ def card(record: TrainingRecord, task: Task[Any], run: Run | None) -> str:
     on_hub = not Path(record.base).exists()
     front = {
         "library_name": "transformers",
-        "tags": ["coherence", task.hub_tag],
+        "tags": ["coherence", adapter_for(task).hub_tag],
         **({"base_model": record.base} if on_hub else {}),
     }
     parts = _paragraphs(record, task, record.base if on_hub else _short(record.base), run)
@@ -74,11 +75,7 @@ def _paragraphs(record: TrainingRecord, task: Task[Any], base: str, run: Run | N
         facts.append(
             "It was trained on two-way data, so read neutral and contradiction both as not entailed."
         )
-    if isinstance(task.output, FreeText):
-        flag = " The last token means that the input is shuffled; other tools do not read that flag."
-        facts.append(
-            "The input's first token means that there is no answer." + flag * record.recipe.invalidate
-        )
+    facts += adapter_for(task).head_facts(invalidate=record.recipe.invalidate)
     if record.settings.truncate:
         limit = f"{record.settings.max_length} tokens" if record.settings.max_length else "the model's limit"
         facts.append(f"Longer inputs were cut at {limit}; `coherence score` cuts only with `--truncate`.")

@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from coherence.models.base import Limit
 from coherence.models.huggingface.encoders import Encoded, Encoder, HeadEncoder
 from coherence.models.huggingface.loading import token_limit
+from coherence.models.outputs import adapter_for
 from coherence.schemas.examples import Example
 from coherence.tasks.base import Task
 from coherence.training.instances import Instance, InstanceBuilder
@@ -103,7 +104,7 @@ class Collator:
         """`total` is the weight of the whole step."""
         slots, targets, start = [], [], 0
         for instance, encoded in pairs:
-            options = self.builder.task.logits_of(instance.request, self.trainable.outputs)
+            options = adapter_for(self.builder.task).logits_of(instance.request, self.trainable.outputs)
             slots.append([[start + low, start + high] for low, high in options.values()])
             right = [option == instance.answer or instance.answer is None for option in options]
             targets.append([instance.weight / total * is_right / sum(right) for is_right in right])

@@ -11,10 +11,8 @@ from coherence.options.settings import Settings
 from coherence.options.training import Recipe
 from coherence.schemas.arrays import Bools
 from coherence.schemas.examples import Example
-from coherence.schemas.predictions import Answers
-from coherence.schemas.source import Source
-from coherence.scoring.pipeline import Scorer
-from coherence.scoring.plan import SpanPlan
+from coherence.scoring.plan import Plan, plan
+from coherence.scoring.predict import Predictions, Predictor
 from coherence.tasks.base import Task
 from coherence.training.instances import shuffled_copy
 
@@ -27,14 +25,17 @@ def for_trained(settings: Settings) -> Settings:
 class Evaluator:
     def __init__(self, folder: Path, task: Task[Any], settings: Settings) -> None:
         self.task, self.settings = task, for_trained(settings)
-        self._scorer = Scorer(folder, self.settings, quiet=True)
+        self._predictor = Predictor(folder, self.settings, quiet=True)
 
-    def ask(self, examples: Sequence[Example]) -> tuple[Answers, Source]:
+    def _plan(self, examples: Sequence[Example]) -> Plan:
+        return plan(Dataset("held out", examples, self.task), self.settings)
+
+    def ask(self, examples: Sequence[Example]) -> Predictions:
         with explaining_out_of_memory(
             "while scoring the held-out data, for which `dev=` loads a second copy of the model. Run the "
             "same command with a lower `batch_tokens=` or another `device=`: it resumes"
         ):
-            return self._scorer.ask(SpanPlan(Dataset("held out", examples, self.settings, self.task)))
+            return self._predictor.predict(self._plan(examples))
 
     def right(self, examples: Sequence[Example]) -> Bools:
         """For each example, whether the answer on its full text is correct."""
@@ -53,6 +54,7 @@ class Evaluator:
         if recipe.select == "accuracy":
             figure = float(self.right(examples).mean())
         else:
-            evaluation = Evaluation.of(self.task, examples, self.ask(examples)[0], self.settings, {})
+            probes = self._plan(examples).probes.values()
+            evaluation = Evaluation.of(self.task, probes, self.ask(examples).answers, self.settings)
             figure = getattr(evaluation and evaluation.coherence, recipe.select)
         return {"dev": figure, "flagged": self.flagged(examples) if recipe.invalidate else None}

@@ -12,24 +12,25 @@ from typing import Any
 from coherence import __version__
 from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError, count, warn
-from coherence.metrics import protocols
+from coherence.metrics.protocols import protocol_of
 from coherence.models.cache.store import Cache
 from coherence.models.distributed import MainProcess
 from coherence.models.huggingface.backend import package_versions
 from coherence.models.huggingface.files import identity, reason
+from coherence.models.outputs import adapter_for
+from coherence.options.settings import Settings
 from coherence.options.training import Recipe
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
 from coherence.schemas.predictions import Answers
 from coherence.schemas.source import Source, Truncation
-from coherence.scoring.pipeline import build_run
-from coherence.scoring.plan import SpanPlan
+from coherence.scoring.pipeline import evaluate
+from coherence.scoring.plan import plan as plan_probes
+from coherence.scoring.predict import Predictions, check_threshold
 from coherence.scoring.run import Run
 from coherence.scoring.trained_on import leak_warnings
-from coherence.tasks.base import Classes
 from coherence.tasks.spans import size_fault
 from coherence.training import ablations, splits
-from coherence.training.answers import answer_warnings, learnable
 from coherence.training.card import card
 from coherence.training.evaluation import Evaluator, for_trained
 from coherence.training.folder import Folder
@@ -46,10 +47,10 @@ from coherence.training.trial import Trials, Variant
 
 
 def run_experiment(
-    base: str, data: dict[str, Dataset], recipe: Recipe, out: Path
+    base: str, data: dict[str, Dataset], settings: Settings, recipe: Recipe, out: Path
 ) -> tuple[TrainingRecord, Run | None]:
     """`data` has `train`, and any of `dev` and `test`. The run is that of the folds, or of `test`."""
-    experiment = _Experiment(base, data, recipe, Folder(out))
+    experiment = _Experiment(base, data, settings, recipe, Folder(out))
     try:
         with closing(experiment.folder):
             return experiment.run()
@@ -60,8 +61,10 @@ def run_experiment(
 
 
 class _Experiment:
-    def __init__(self, base: str, data: dict[str, Dataset], recipe: Recipe, folder: Folder) -> None:
-        self.settings = data["train"].fixed_settings
+    def __init__(
+        self, base: str, data: dict[str, Dataset], settings: Settings, recipe: Recipe, folder: Folder
+    ) -> None:
+        self.settings = settings
         self.warnings: list[str] = []
         if "test" in data and not recipe.allow_leaks:
             data = data | {role: self._less(data[role], data["test"]) for role in data if role != "test"}
@@ -98,12 +101,14 @@ class _Experiment:
         if fault := next(self._faults(), None):
             raise CoherenceError(fault)
         folds = self._folds() if self.recipe.folds else []
-        planned = ablations.plan(self.train, self.dev, self.test or self.dev, self.recipe)
+        planned = ablations.plan(self.train, self.dev, self.test or self.dev, self.recipe, self.settings)
         self.leaks = [*self._on_leaks("test", self.test), *self._on_leaks_across(folds)]
         self._warn(*self._on_leaks("dev", self.dev), *self.leaks)
         task, template = self.train.task, self.settings.template
         self._warn(
-            *answer_warnings(task, self.train.examples, template, self.train.name, by_span=self.recipe.spans)
+            *adapter_for(task).training_warnings(
+                self.train.examples, template, self.train.name, by_span=self.recipe.spans
+            )
         )
         plan = self._plan()
         # Every trial loads the base again, and the hub's branch may move in between.
@@ -140,7 +145,7 @@ class _Experiment:
 
     def _faults(self) -> Iterator[str]:
         recipe, train = self.recipe, self.train
-        if isinstance(train.task.output, Classes) and len(self._training_labels()) < 2:
+        if train.task.output.names and len(self._training_labels()) < 2:
             yield f"every example of {train.name} is {train.examples[0].label}, so there is nothing to learn"
         if not self.dev and recipe.is_grid:
             yield "a grid needs `dev=`, on which to choose"
@@ -155,6 +160,7 @@ class _Experiment:
         if (held_out := train if recipe.folds else self.data.get("test")) and not recipe.allow_leaks:
             for leak in leak_warnings(self.base, held_out.examples, held_out.name):
                 yield f"{leak}. Start from another base, or pass `allow_leaks=True`"
+        check_threshold(train.task, self.settings)
         by_span = (
             train.examples if recipe.spans or recipe.folds else (),
             self.dev if recipe.select != "accuracy" else (),
@@ -165,7 +171,7 @@ class _Experiment:
                 yield f"example {example.id!r} {fault}"
         for examples in (train.examples if recipe.folds else (), *by_span[1:]):
             annotated = [example for example in examples if example.annotated]
-            protocols.check(train.task, annotated, self.settings, gives_probs=True)
+            protocol_of(self.settings).check(train.task, annotated, self.settings, gives_probs=True)
 
     def _training_labels(self) -> set[Label]:
         by_span = (example for example in self.train if example.annotated and self.recipe.spans)
@@ -178,7 +184,9 @@ class _Experiment:
             revision = identity(self.base, self.settings.revision, cache)
         recipe = self.recipe
         if recipe.folds and not recipe.group_by:  # it is recorded, so that no training resumes in other folds
-            recipe = recipe.model_copy(update={"group_by": splits.default_group(self.train)})
+            recipe = recipe.model_copy(
+                update={"group_by": splits.default_group(self.train, self.settings.cluster)}
+            )
         return TrainingPlan(
             base=self.base,
             base_revision=revision,
@@ -190,7 +198,9 @@ class _Experiment:
 
     def _variant(self, name: str, examples: Sequence[Example]) -> Variant:
         about = f"{self.train.name} ({name})"
-        return Variant(name, learnable(self.train.task, examples, self.settings.template, about), self.dev)
+        return Variant(
+            name, adapter_for(self.train.task).learnable(examples, self.settings.template, about), self.dev
+        )
 
     def _search(self, variant: Variant, name: str) -> list[Trial]:
         """Keep the models of the grid's best point, by the mean over the seeds. The best seed comes first."""
@@ -220,8 +230,15 @@ class _Experiment:
         return self.trials.model_of(trial.variant, trial.choices)
 
     def _save(self, dataset: Dataset, answers: Answers, source: Source, name: str) -> Run:
-        plan = SpanPlan(Dataset.of(dataset.name, dataset.examples, for_trained(self.settings)))
-        run = build_run(plan, answers, source.with_warnings(self.leaks))
+        settings = for_trained(self.settings)
+        scored = replace(
+            Dataset.of(dataset.name, dataset.examples, settings),
+            reading=dataset.reading,
+            is_subset=dataset.is_subset,
+        )
+        run = evaluate(
+            plan_probes(scored, settings), Predictions(answers, source.with_warnings(self.leaks)), settings
+        )
         self.main_process.run(lambda: run.save(self.folder.results / name))
         return run
 
@@ -249,9 +266,8 @@ class _Experiment:
         return {"run": runs[0] if runs else None, "tests": tests, "ablations": compared}
 
     def _folds(self) -> list[int]:
-        return splits.assign_folds(
-            self.train, self.recipe.folds or 0, self.recipe.group_by, self.recipe.seeds[0]
-        )
+        settings = self.settings.updated(seed=self.recipe.seeds[0])
+        return splits.assign_folds(self.train, self.recipe.folds or 0, self.recipe.group_by, settings)
 
     def _cross_validate(self, folds: Sequence[int]) -> dict[str, Any]:
         answers: Answers = {}

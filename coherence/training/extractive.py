@@ -14,11 +14,12 @@ from coherence.models.huggingface import loading
 from coherence.models.huggingface.encoders import Encoded
 from coherence.models.huggingface.extractive import ExtractiveEncoder
 from coherence.models.huggingface.files import stored_fields
+from coherence.models.outputs import adapter_for
+from coherence.models.outputs.free_text import answer_ranges
 from coherence.options.settings import Settings
 from coherence.options.training import Recipe
 from coherence.schemas.labels import INVALID
 from coherence.tasks.base import Task
-from coherence.training.answers import answer_ranges
 from coherence.training.collator import Collator, MicroBatch, padded
 from coherence.training.instances import Instance
 from coherence.training.network import Trainable, new_last_layer, padding_tokenizer
@@ -27,7 +28,7 @@ _LOGITS = ("start", "end")
 
 
 def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> Trainable:
-    task.label_words({}, settings.labels)  # refuses `labels=`
+    adapter_for(task).label_words({}, settings.labels)  # refuses `labels=`
     config = loading.load_config(base, settings)
     keeps_head = loading.has_head(config, "ForQuestionAnswering") and not recipe.new_head
     config.id2label, config.label2id = dict(enumerate(_LOGITS)), {name: i for i, name in enumerate(_LOGITS)}
@@ -54,7 +55,7 @@ class ExtractiveCollator(Collator):
                 yield instance
 
     def _ranges(self, instance: Instance) -> list[range]:
-        return answer_ranges(instance.example, instance.request.span, self.builder.template)
+        return answer_ranges(instance.example, instance.request.units, self.builder.template)
 
     def _runs(self, instance: Instance, encoded: Encoded) -> list[tuple[int, int]]:
         """The first and last token of each right answer."""

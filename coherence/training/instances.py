@@ -7,14 +7,15 @@ from itertools import pairwise
 from random import Random
 from typing import Any, NamedTuple
 
+from coherence.models.outputs import adapter_for
 from coherence.options.training import Recipe, Sampling
 from coherence.perturbations.edits import reword, shuffle_words
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
-from coherence.schemas.predictions import Request, Span
+from coherence.schemas.predictions import Request, Span, UnitSet
 from coherence.stats.folds import seeded
 from coherence.tasks.base import Task
-from coherence.tasks.spans import SpanRanges, extents_of, full_span, minimal
+from coherence.tasks.spans import SpanRanges, extents_of, full_span, minimal, requests_for
 
 EVEN_SPANS = 16
 EACH_KIND = 2
@@ -40,7 +41,9 @@ def shuffled_copy(task: Task[Any], example: Example, seed: int) -> Example | Non
     edit = partial(shuffle_words, n=rng.choice((1, 2, 3)), seed=seed)
     fields = list(example.fields())
     for field in rng.sample(fields, len(fields)):
-        if (shuffled := reword(example, edit, field)) and (copy := task.invalidated(example, shuffled, rng)):
+        if (shuffled := reword(example, edit, field)) and (
+            copy := adapter_for(task).invalidated(example, shuffled, rng)
+        ):
             invalid: Example = copy.unannotated()
             return invalid
     return None
@@ -109,5 +112,5 @@ class InstanceBuilder:
         if self.recipe.invalidate and (copy := shuffled_copy(self.task, example, rng.getrandbits(32))):
             yield Instance(copy, self.request(copy, full_span(copy)), copy.label, 1)
 
-    def request(self, example: Example, span: Span) -> Request:
-        return next(self.task.requests([(example, [span])], self.template))
+    def request(self, example: Example, span: UnitSet) -> Request:
+        return next(requests_for([(example, [span])], self.template))

@@ -16,8 +16,9 @@ from coherence.models.huggingface.devices import choose_device, default_batch_to
 from coherence.models.huggingface.eager import Classifier
 from coherence.models.huggingface.encoders import Input
 from coherence.models.progress import ProgressBar
-from coherence.scoring.models import with_stored_template
-from coherence.tasks.spans import full_span
+from coherence.options.settings import Settings
+from coherence.scoring.predict import with_stored_template
+from coherence.tasks.spans import full_span, requests_for
 from coherence.training.collator import Collator
 
 Pooling: TypeAlias = Literal["mean", "first", "last"]
@@ -36,15 +37,15 @@ class _Layers(Classifier):
         return pooled.flatten(1)
 
 
-def layer_vectors(name: str, dataset: Dataset, pooling: Pooling) -> NDArray[np.float32]:
+def layer_vectors(name: str, dataset: Dataset, settings: Settings, pooling: Pooling) -> NDArray[np.float32]:
     """An array of (layer, example, dimension) for the full texts. An example's stories are averaged."""
-    examples, settings = dataset.examples, dataset.settings
+    examples = dataset.examples
     device, template = choose_device(settings.device), with_stored_template(name, settings).template
     modules, tokenizer = loading.without_weights(name, settings, transformers.AutoModel)
     encoder = Collator.encoder_of(
         dataset.task, modules, tokenizer, settings.max_length, may_cut=settings.truncate
     )
-    requests = dataset.task.requests([(example, [full_span(example)]) for example in examples], template)
+    requests = requests_for([(example, [full_span(example)]) for example in examples], template)
     encoded = encoder.encode(list(requests))
     if cut := sum(encoder.limit.exceeded_by(span.tokens) for span in encoded):
         warn(f"`truncate=True` cuts {count(cut, 'example')} at {encoder.limit.tokens} tokens")

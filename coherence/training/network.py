@@ -14,6 +14,7 @@ from coherence.models.huggingface import loading
 from coherence.models.huggingface.eager import as_only_choice
 from coherence.models.huggingface.files import stored_fields
 from coherence.models.huggingface.heads import output_names
+from coherence.models.outputs import adapter_for
 from coherence.options.settings import Settings
 from coherence.options.training import Recipe
 from coherence.schemas.labels import (
@@ -47,7 +48,7 @@ def forward(model: Any, network: Any, inputs: dict[str, torch.Tensor], **more: A
 def prepare(base: str, task: Task[Any], recipe: Recipe, settings: Settings) -> Trainable:
     config, classes = loading.load_config(base, settings), task.output.names
     known = () if recipe.new_head else _known_outputs(base, config, classes, settings)
-    outputs = task.outputs_to_train(known, invalidate=recipe.invalidate)
+    outputs = adapter_for(task).outputs_to_train(known, invalidate=recipe.invalidate)
     network, missing = _load(base, copy.deepcopy(config), outputs, settings)
 
     last, mixes = new_last_layer(network, len(outputs)), [_mix(output, known) for output in outputs]

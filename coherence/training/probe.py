@@ -18,6 +18,7 @@ from coherence.data.dataset import Dataset, value_key
 from coherence.errors import CoherenceError, count, find_name, warn
 from coherence.metrics.groups import clusters_of
 from coherence.models.huggingface.devices import explaining_out_of_memory
+from coherence.options.settings import Settings
 from coherence.schemas.arrays import Ints
 from coherence.stats.intervals import Rate
 from coherence.training import splits
@@ -61,22 +62,22 @@ class _Target:
     clusters: Ints
 
 
-def probe_layers(dataset: Dataset, model: str, design: Design) -> list[Probe]:
+def probe_layers(dataset: Dataset, model: str, design: Design, settings: Settings) -> list[Probe]:
     if len(dataset) > MAX_EXAMPLES:
         raise CoherenceError(
             f"{dataset.name} has {len(dataset):,} examples, and the limit of a probe is {MAX_EXAMPLES:,}; "
             "choose some with `where=`"
         )
     dataset = dataset.with_examples(sorted(dataset, key=lambda example: example.id))
-    targets = [_target(dataset, name, design) for name in dict.fromkeys(design.features)]
+    targets = [_target(dataset, name, design, settings) for name in dict.fromkeys(design.features)]
     with explaining_out_of_memory(
         f"while probing {model}; use a smaller model, another `device=`, or fewer examples with `where=`"
     ):
-        vectors = layer_vectors(model, dataset, design.pooling)
-        return [_probe(target, vectors, dataset.settings.seed) for target in targets]
+        vectors = layer_vectors(model, dataset, settings, design.pooling)
+        return [_probe(target, vectors, settings.seed) for target in targets]
 
 
-def _target(dataset: Dataset, name: str, design: Design) -> _Target:
+def _target(dataset: Dataset, name: str, design: Design, settings: Settings) -> _Target:
     feature = find_name(name, ["label", *dataset.columns], "column", dataset.name)
     cells = (
         [value_key(example.label_group) for example in dataset]
@@ -90,12 +91,10 @@ def _target(dataset: Dataset, name: str, design: Design) -> _Target:
     if not 2 <= (distinct := len(set(values))) <= MAX_VALUES:
         raise CoherenceError(f"{feature} has {count(distinct, 'value')}, and a probe needs 2 to {MAX_VALUES}")
     chosen = [dataset.examples[row] for row in rows]
-    folds = splits.assign_folds(
-        dataset.with_examples(chosen), design.folds, design.group_by, dataset.settings.seed
-    )
+    folds = splits.assign_folds(dataset.with_examples(chosen), design.folds, design.group_by, settings)
     for message in splits.on_leaks_across(chosen, folds, design.group_by, f"the probe of {feature}"):
         warn(message)
-    return _Target(feature, rows, values, folds, clusters_of(chosen, dataset.settings.cluster).numbers)
+    return _Target(feature, rows, values, folds, clusters_of(chosen, settings.cluster).numbers)
 
 
 def _probe(target: _Target, vectors: NDArray[np.float32], seed: int) -> Probe:

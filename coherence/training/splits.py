@@ -8,6 +8,7 @@ from coherence.data.dataset import Dataset
 from coherence.data.duplicates import normalised_input, normalised_texts
 from coherence.errors import CoherenceError, count, some
 from coherence.metrics.groups import clusters_of
+from coherence.options.settings import Settings
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.labels import label_key
 from coherence.stats.folds import balanced_folds
@@ -33,7 +34,7 @@ def check_held_out(train: Dataset, other: Dataset) -> None:
 def without_copies(dataset: Dataset, test: Dataset) -> Dataset:
     """The training or dev set, less the examples that the test set has too."""
     held_out = set(map(normalised_input, test.examples))
-    if not (kept := [example for example in dataset.as_read if normalised_input(example) not in held_out]):
+    if not (kept := [example for example in dataset.original if normalised_input(example) not in held_out]):
         raise CoherenceError(
             f"every example of {dataset.name} is in the test set too, so nothing would be held out. Test on "
             "other examples, or pass `allow_leaks=True`"
@@ -90,9 +91,9 @@ def _names_the_text(dataset: Dataset, column: str) -> bool:
     return key == dataset.task.example_type.text_name and key not in map(str.casefold, dataset.columns)
 
 
-def default_group(dataset: Dataset) -> str | None:
+def default_group(dataset: Dataset, cluster: str | None) -> str | None:
     """The column that makes the clusters; or the task's word for the text, if several examples share one."""
-    column = clusters_of(dataset.examples, dataset.settings.cluster).by
+    column = clusters_of(dataset.examples, cluster).by
     if column == "id" or (column and column in dataset.columns and all(dataset.column(column))):
         return column
     inputs, texts = set(map(normalised_input, dataset.examples)), set(map(_text_key, dataset.examples))
@@ -103,10 +104,10 @@ def _text_key(example: Example) -> str:
     return "\n".join(normalised_texts(example))
 
 
-def assign_folds(dataset: Dataset, number: int, column: str | None, seed: int) -> list[int]:
+def assign_folds(dataset: Dataset, number: int, column: str | None, settings: Settings) -> list[int]:
     """Folds of near-equal size, from 0. A group stays together, and so do all copies of an example."""
     examples, is_default = dataset.examples, column is None
-    if (column := column or default_group(dataset)) is None or column == "id":
+    if (column := column or default_group(dataset, settings.cluster)) is None or column == "id":
         keys, what, is_default = list(map(normalised_input, examples)), "different example", False
     elif _names_the_text(dataset, column) or (is_default and column == dataset.task.example_type.text_name):
         keys, what = list(map(_text_key, examples)), f"different {column}"
@@ -118,4 +119,4 @@ def assign_folds(dataset: Dataset, number: int, column: str | None, seed: int) -
     if (groups := len(set(keys))) < number:
         way = '; `group_by="id"` lets folds share one' * is_default
         raise CoherenceError(f"{number} folds need {count(number, what)}, and the data has {groups}{way}")
-    return balanced_folds(keys, number, seed)
+    return balanced_folds(keys, number, settings.seed)

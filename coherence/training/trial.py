@@ -22,7 +22,7 @@ from coherence.options.training import Recipe
 from coherence.schemas.examples import Example
 from coherence.scoring.trained_on import hashes_in, record_trained_on
 from coherence.tasks.base import FreeText, Task
-from coherence.tasks.spans import full_span
+from coherence.tasks.spans import full_span, requests_for
 from coherence.training import extractive, network
 from coherence.training.arguments import choose_precision, training_arguments, training_device
 from coherence.training.collator import Collator
@@ -72,7 +72,7 @@ class Trials:
         encoder, cut = self._encoder(modules, tokenizer, may_cut=self.settings.truncate), 0
         for start in range(0, len(examples), _BLOCK):
             wanted = [(example, [full_span(example)]) for example in examples[start : start + _BLOCK]]
-            encoded = encoder.encode(list(self.task.requests(wanted, self.settings.template)))
+            encoded = encoder.encode(list(requests_for(wanted, self.settings.template)))
             cut += sum(encoder.limit.exceeded_by(span.tokens) for span in encoded)
         self._trainable()
         return cut

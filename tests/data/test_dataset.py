@@ -28,7 +28,7 @@ def test_every_example_is_drawn_about_as_often():
 
 def test_a_subset_keeps_the_label_set_and_says_what_it_is():
     first = coherence.read([*ROWS, ROWS[0] | {"label": "neutral"}], limit=2)
-    assert (first.name, coherence.read(first).task.ways) == ("list (first 2)", 3)
+    assert (first.name, coherence.read(first).task.output.ways) == ("list (first 2)", 3)
     reviews = coherence.read([{"sentence": "Hm.", "label": label} for label in "abc"], sample=1, seed=4)
     assert reviews.name == "list (sample of 1, seed 4)"
     assert coherence.read(reviews).task.output.names == ("a", "b", "c")

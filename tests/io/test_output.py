@@ -62,7 +62,9 @@ def test_a_read_only_file_is_kept(cli, data):
 def test_tables_changed_at_once_keep_every_row():
     save_run(Path("run"), BERT)
     Path("t.csv").write_text("Model,Acc\n" + "".join(f"M{i},80.0\n" for i in range(2000)))
-    commands = [[*COMMAND, "table", "t.csv", "--row", f"M{i}=run", "--in-place", "--allow-mixed"] for i in range(3)]
+    commands = [
+        [*COMMAND, "table", "t.csv", "--row", f"M{i}=run", "--in-place", "--allow-mixed"] for i in range(3)
+    ]
     assert [process.wait() for process in list(map(subprocess.Popen, commands))] == [0, 0, 0]
     assert Path("t.csv").read_text().count("40.0 (-40.0)") == 3
 

@@ -1,7 +1,7 @@
 import pytest
 
 from coherence import CoherenceError
-from coherence.data.examples import read_examples
+from coherence.data.reader import read_examples
 from tests.support import dialogue, stories, write_lines
 
 

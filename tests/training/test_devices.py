@@ -10,7 +10,7 @@ import transformers
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from coherence.models.huggingface.devices import restoring_random_state
-from coherence.scoring.pipeline import Scorer
+from coherence.scoring.predict import Predictor
 from tests.support import write_lines
 from tests.training.support import entailments, reviews, save_base
 
@@ -82,7 +82,7 @@ def out_of_memory(*arguments, **options):
 def test_running_out_of_memory_in_evaluation_is_explained(train, file, monkeypatch, split):
     arguments = (file(reviews(6)), split, file(reviews(3, 1)), "--epochs", 1)
     with monkeypatch.context() as patch:
-        patch.setattr(Scorer, "ask", out_of_memory)
+        patch.setattr(Predictor, "predict", out_of_memory)
         assert "out of memory while scoring the held-out data" in train(*arguments).err
     assert train(*arguments).status == 0
 

@@ -122,7 +122,7 @@ def test_an_example_weighs_one_however_long(file, size):
     assert sum(instance.weight for instance in instances) == pytest.approx(1)
     assert len(instances) == min(size * (size + 1) // 2, EVEN_SPANS + 1)
     assert all(
-        (instance.answer == "entailment") == (instance.request.span.first == 0) for instance in instances
+        (instance.answer == "entailment") == (instance.request.units.first == 0) for instance in instances
     )
 
 

@@ -43,7 +43,7 @@ def test_the_edges_are_where_one_unit_changes_the_answer(record):
 @given(annotated())
 def test_an_example_weighs_one_in_at_most_seven_distinct_spans(record):
     instances = drawn(record)
-    spans = [instance.request.span for instance in instances]
+    spans = [instance.request.units for instance in instances]
     assert sum(instance.weight for instance in instances) == pytest.approx(1)
     assert len(set(spans)) == len(spans) <= 7
     assert [item.answer == "entailment" for item in instances] == holds_evidence(spans, record["evidence"])
@@ -51,7 +51,7 @@ def test_an_example_weighs_one_in_at_most_seven_distinct_spans(record):
 
 def test_every_epoch_has_the_edges_and_any_span_comes_in_time():
     record = dialogue(units=["Hi."] * 7, evidence=[[2, 4]])
-    epochs = [{item.request.span for item in drawn(record, epoch=epoch)} for epoch in range(200)]
+    epochs = [{item.request.units for item in drawn(record, epoch=epoch)} for epoch in range(200)]
     assert set.intersection(*epochs) == {(0, 6), (2, 4), (0, 3), (3, 6)}
     assert all(spans & {(2, 3), (3, 4)} for spans in epochs)
     assert set.union(*epochs) == set(every_span(7))
@@ -59,20 +59,20 @@ def test_every_epoch_has_the_edges_and_any_span_comes_in_time():
 
 def test_an_example_without_evidence_gets_two_spans_that_change_with_the_epoch():
     record = dialogue(units=["Hi."] * 7, label="not_entailment", evidence=[])
-    epochs = [tuple(item.request.span for item in drawn(record, epoch=epoch)) for epoch in range(5)]
+    epochs = [tuple(item.request.units for item in drawn(record, epoch=epoch)) for epoch in range(5)]
     assert {len(spans) for spans in epochs} == {3}
     assert len(set(epochs)) > 1
 
 
 def test_no_span_is_drawn_on_which_the_stories_agree():
     record = stories(stories=[["A.", "B.", "C.", "D."], ["A.", "B.", "X.", "D."]], evidence=[[2]])
-    spans = {item.request.span for epoch in range(40) for item in drawn(record, epoch=epoch)}
+    spans = {item.request.units for epoch in range(40) for item in drawn(record, epoch=epoch)}
     assert spans == {(first, last) for first in (0, 1, 2) for last in (2, 3)}
 
 
 def test_even_sampling_draws_the_spans_that_release_0_1_drew():
     instances = drawn(dialogue("a", units=["Hi."] * 9, evidence=[[2]]), "even")
-    spans = " ".join("{}{}".format(*instance.request.span) for instance in instances)
+    spans = " ".join("{}{}".format(*instance.request.units) for instance in instances)
     assert spans == "08 13 17 05 24 66 25 48 56 06 23 26 18 58 03 12 14"
 
 
@@ -105,5 +105,5 @@ def test_a_question_is_answered_only_on_the_spans_with_its_evidence():
     units = ["The mill is old.", "It rained.", "Ida built it.", "She left."]
     record = {"task": "qa", "id": "mill", "units": units, "question": "Who built it?"}
     instances = drawn(record | {"answers": ["Ida"], "evidence": [[2]]})
-    answered = {item.request.span: bool(getattr(item.answer, "texts", ())) for item in instances}
+    answered = {item.request.units: bool(getattr(item.answer, "texts", ())) for item in instances}
     assert answered.items() > {(0, 3): True, (2, 2): True, (0, 1): False, (3, 3): False}.items()

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 import transformers
 
 from coherence.data.dataset import Dataset
-from coherence.data.examples import read_examples
+from coherence.data.reader import read_examples
 from coherence.options.settings import Settings
 from coherence.schemas.examples import as_record
-from coherence.scoring.plan import SpanPlan
+from coherence.scoring.plan import Requests, plan
 from tools.benchmarks.contenders import checkpoint, in_fp32, top_classes
 from tools.benchmarks.scoring import write_dialogues
 from tools.measure import machine, measure
@@ -35,7 +35,7 @@ def cache(data: str, folder: Path) -> None:
 
 def prefixes(data: str, folder: Path) -> None:
     examples = [example for example in read_examples(data) if example.size >= 4]
-    lines = list(SpanPlan(Dataset.of(data, examples, Settings())).requests())
+    lines = list(Requests(plan(Dataset.of(data, examples, Settings()), Settings()), Settings().template))
     results = []
     for exact in (True, False):
         engine = checkpoint(SMOLLM, exact=exact)

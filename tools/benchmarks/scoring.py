@@ -7,7 +7,7 @@ from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from coherence.data.named import bundled
+from coherence.data.catalog import bundled
 from tools.measure import Cost, machine, measure
 
 SIZES = (10_000, 100_000)

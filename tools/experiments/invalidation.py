@@ -15,6 +15,7 @@ import coherence
 from coherence.data.duplicates import normalised_texts
 from coherence.io.output import write_records, writing
 from coherence.metrics.groups import clusters_of
+from coherence.models.outputs import adapter_for
 from coherence.options.settings import Settings
 from coherence.perturbations.edits import reword, shuffle_words
 from coherence.reporting.numbers import interval, percent, signed
@@ -23,7 +24,6 @@ from coherence.schemas.labels import INVALID
 from coherence.stats.folds import hashed_folds, seeded
 from coherence.stats.intervals import DIFFERENCE, Rate, mean_of
 from coherence.stats.significance import sign_flip
-from coherence.training.answers import learnable
 from coherence.training.evaluation import Evaluator
 from tools.measure import machine
 
@@ -40,7 +40,7 @@ def read_questions(data: Path, name: str) -> list[Example]:
     datasets = [coherence.read(path) for path in sorted(data.glob("drop/*.json"))]
     by_id = {example.id: example for dataset in datasets for example in dataset}
     spans = [example for example in by_id.values() if as_record(example).get("answer_type") == "span"]
-    return learnable(datasets[0].task, spans, Settings().template, "DROP")
+    return adapter_for(datasets[0].task).learnable(spans, Settings().template, "DROP")
 
 
 def split(examples: Sequence[Example], name: str) -> dict[str, list[Example]]:
@@ -71,9 +71,7 @@ def flagged(evaluator: Evaluator, examples: Sequence[Example]) -> Rate:
 
 def figures(models: dict[str, str | Path], test: Path) -> Iterator[str]:
     dataset = coherence.read(test)
-    evaluators = {
-        name: Evaluator(Path(model), dataset.task, dataset.settings) for name, model in models.items()
-    }
+    evaluators = {name: Evaluator(Path(model), dataset.task, Settings()) for name, model in models.items()}
     right = {name: evaluator.right(dataset.examples) for name, evaluator in evaluators.items()}
     clusters = clusters_of(dataset.examples, None).numbers
     yield f"Clusters: {clusters.max() + 1}"

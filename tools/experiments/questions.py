@@ -19,7 +19,7 @@ QUESTIONS, MOST_SENTENCES = 200, 6
 def short_questions(data: coherence.Dataset) -> coherence.Dataset:
     short = [example for example in data if example.annotated and example.size <= MOST_SENTENCES]
     print(f"{data.name}: {len(short):,} of {len(data):,} questions have at most {MOST_SENTENCES} sentences")
-    return data.with_examples(short).sample(QUESTIONS)
+    return coherence.read(data.with_examples(short), sample=QUESTIONS)
 
 
 def row(name: str, run: coherence.Run) -> str:

@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from coherence.data.examples import read_examples
+from coherence.data.reader import read_examples
 from coherence.io.output import write_records, writing
 from coherence.schemas.examples import as_record
 from tools.measure import machine

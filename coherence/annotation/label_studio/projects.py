@@ -24,11 +24,11 @@ from coherence.annotation.label_studio.plan import (
     surplus,
 )
 from coherence.annotation.label_studio.server import wait_until
+from coherence.data.catalog import bundled
 from coherence.data.dataset import Dataset
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.codec import KEY, Purpose, digest
 from coherence.data.formats.label_studio.export import origin
-from coherence.data.named import bundled
 from coherence.errors import CoherenceError, count, note, warn
 from coherence.options.annotation import PushOptions
 from coherence.schemas.examples import as_record

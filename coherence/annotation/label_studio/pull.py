@@ -22,9 +22,9 @@ from coherence.data.formats.label_studio.export import (
     origin,
 )
 from coherence.data.reader import inspect
-from coherence.data.records import refuse
 from coherence.errors import CoherenceError, count, warn
 from coherence.io.output import Output, locked, write_records, writing
+from coherence.io.records import refuse
 from coherence.options.reading import ReadingOptions
 from coherence.reporting.display import Block, Result, Table, frame
 from coherence.schemas.examples import Example

@@ -21,7 +21,7 @@ from coherence.annotation.label_studio.plan import (
 from coherence.annotation.label_studio.rows import typo_fixes, with_project_ids
 from coherence.annotation.label_studio.tasks import Presentation, new_task, suggest, with_derived_evidence
 from coherence.annotation.merge import disputed
-from coherence.data.dataset import Dataset
+from coherence.data.dataset import Dataset, read
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.codec import Correction, Payload, Purpose
 from coherence.errors import CoherenceError, count, note, some, warn
@@ -78,8 +78,8 @@ def push_examples(client: Client, dataset: Dataset, options: PushOptions, run: R
     before = projects.remembered(project, on_server)
     given = options.model_dump(include={*_REMEMBERED}, exclude_none=True)
     switches = [name for name in _REMEMBERED if given.get(name, name in before)]
-    if (dataset.settings.ways or (2 if "two_way" in before else None)) == 2:
-        dataset, switches = Dataset.read(dataset, Settings(ways=2)), [*switches, "two_way"]
+    if (dataset.options.ways or (2 if "two_way" in before else None)) == 2:
+        dataset, switches = read(dataset, Settings(ways=2)), [*switches, "two_way"]
     page = _page(dataset, project, on_server, options)
 
     chosen = _choose(dataset, purpose, options)
@@ -156,17 +156,17 @@ def _page(dataset: Dataset, project: Project | None, on_server: Listing, options
     task, examples = dataset.task, dataset.examples
     newest = max((versions[-1] for versions in on_server.values()), key=lambda task: task.id, default=None)
     offered = [str(label) for label in newest.payload.labels.values()] if newest else []
-    if options.labels and not task.has_open_classes:
+    if options.labels and not task.output.is_open:
         raise CoherenceError(f"`labels=` names the classes of classification data, and this is {task.kind}")
-    follows = task.ways and offered and not any(example.label_sets() for example in examples)
-    ways = dataset.settings.ways or (len(offered) if follows else None)
+    follows = task.output.ways and offered and not any(example.label_sets() for example in examples)
+    ways = dataset.options.ways or (len(offered) if follows else None)
     given = [a.label for example in examples for a in example.annotations or () if a.label is not None]
     classes = {label_key(name): name for name in (*given, *offered, *(options.labels or ()))}.values()
-    labels = [*classes] or None if task.has_open_classes else None
-    task = task_for(examples, dataset.settings.updated(ways=ways, labels=labels))
-    if task.has_open_classes and len(task.output.names) < 2:
+    labels = [*classes] or None if task.output.is_open else None
+    task = task_for(examples, dataset.completing(Settings()).updated(ways=ways, labels=labels))
+    if task.output.is_open and len(task.output.names) < 2:
         raise CoherenceError("the data has fewer than two classes; name them with `labels=`")
-    if project and task.ways and offered and task.ways != len(offered):
+    if project and task.output.ways and offered and task.output.ways != len(offered):
         _check_replaceable(project, on_server, examples, offered, task.output.names)
     return page_for(task)
 

@@ -21,7 +21,7 @@ from pydantic import BaseModel, Field, ValidationError
 from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_fixed
 
 from coherence.annotation.label_studio.pages import layout
-from coherence.data.named import cache_folder
+from coherence.data.catalog import cache_folder
 from coherence.errors import CoherenceError, note
 from coherence.io.files import reading
 from coherence.io.output import writing

@@ -19,7 +19,7 @@ from coherence.data.formats.label_studio.codec import COLUMNS, KEY, Payload, Pur
 from coherence.errors import CoherenceError, count, some, warn
 from coherence.schemas.examples import Example, as_record
 from coherence.schemas.labels import INVALID, Label
-from coherence.schemas.predictions import TOLERANCE, Answer, Span
+from coherence.schemas.predictions import TOLERANCE, Answer, Span, UnitSet
 from coherence.scoring.run import Run
 from coherence.tasks.spans import full_span, minimal
 
@@ -129,13 +129,13 @@ def suggest(run: Run, examples: Sequence[Example], page: Page[Any], for_gold: bo
     task = page.task
     if run.plan.task.kind != task.kind:
         raise CoherenceError(f"the run to suggest from is of {run.plan.task.kind} data, and this is not")
-    texts = {example.id: task.content(example) for example in run.plan.examples}
+    texts = {example.id: example.content() for example in run.plan.examples}
     threshold = run.record.figures.threshold
     rho = median(threshold.values) if threshold else DEFAULT_THRESHOLD
     found, missing = {}, []
     for example in examples:
         answers = run.answers.get(example.id, {})
-        if texts.get(example.id) != task.content(example) or not answers.keys() >= set(
+        if texts.get(example.id) != example.content() or not answers.keys() >= set(
             task.spans(example.unannotated())
         ):
             missing.append(repr(example.id))
@@ -156,14 +156,14 @@ def suggest(run: Run, examples: Sequence[Example], page: Page[Any], for_gold: bo
 
 
 def _suggestion(
-    page: Page[Any], example: Example, answers: dict[Span, Answer], rho: float, gold: Label
+    page: Page[Any], example: Example, answers: dict[UnitSet, Answer], rho: float, gold: Label
 ) -> Fields | None:
     task = page.task
     default = task.default_of(example)
 
     def answer(span: Span) -> Label:
         given = answers[span]
-        label = task.top_class(given) if task.margin(given) >= rho - TOLERANCE else default
+        label = task.top_class(given) if given.margin >= rho - TOLERANCE else default
         return label if label == INVALID else page.label_of(label)
 
     label = answer(full_span(example)) if gold is None else gold

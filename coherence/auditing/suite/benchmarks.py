@@ -11,7 +11,7 @@ from coherence.auditing.leaks import Leak, find_leaks
 from coherence.auditing.pipeline import cascade_for, corpus_of
 from coherence.auditing.rule_file import published_rules
 from coherence.auditing.rules import RuleResults
-from coherence.data.dataset import Dataset
+from coherence.data.dataset import read
 from coherence.errors import CoherenceError, some
 from coherence.metrics.official import BY_TASK
 from coherence.options.auditing import AuditOptions
@@ -142,10 +142,10 @@ def audit_task(files: TaskFiles, settings: Settings) -> TaskAudit:
 
 
 def _read(path: Path, files: TaskFiles, settings: Settings) -> Corpus:
-    dataset = Dataset.read(path, settings)
+    dataset = read(path, settings)
     layout = (dataset.examples[0].model_extra or {}).get("superglue_task")
-    if layout != files.layout and (files.layout not in _WAYS or dataset.task.ways is None):
+    if layout != files.layout and (files.layout not in _WAYS or dataset.task.output.ways is None):
         raise CoherenceError(f"{path} is not laid out as {files.name} is released")
     if files.layout in _WAYS:  # a small split may lack a class
-        dataset = Dataset.read(dataset, settings.updated(ways=_WAYS[files.layout]))
-    return corpus_of(dataset, official=BY_TASK[files.layout])
+        dataset = read(dataset, settings.updated(ways=_WAYS[files.layout]))
+    return corpus_of(dataset, settings, official=BY_TASK[files.layout])

@@ -77,7 +77,6 @@ class CachedModel:
 
     def _open(self, requests: Iterable[Request], cache: Cache) -> Iterable[Request]:
         """Find what the cache knows of the model, and refuse a text that is too long for it."""
-        requests = list(requests) if isinstance(requests, Iterator) else requests
         if not self._identity:
             task = self.spec.task
             self._identity = key_of(KEY_VERSION, self.backend.identify(cache), task.kind, task.output.names)
@@ -220,7 +219,9 @@ class _Checks:
                 f"the server answered part of this run as {min(self.served)}, and part as "
                 f"{max(self.served)}; name one of them as the model"
             )
-        if self.spec.task.cutoff and any(reply.probs is None and not reply.unparsed for reply in replies):
+        if self.spec.task.output.cutoff and any(
+            reply.probs is None and not reply.unparsed for reply in replies
+        ):
             raise CoherenceError(
                 f"`threshold=` needs probabilities, and {self.name} gave an answer without; leave it out"
             )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from coherence.errors import CoherenceError
 from coherence.models.base import Limit, Reply
+from coherence.models.outputs import adapter_for
 from coherence.models.precision import Logits, probabilities
 from coherence.models.prompts import Prompt
 from coherence.schemas.predictions import Request
@@ -112,7 +113,10 @@ class HeadEncoder(Encoder):
     def _sides(self, request: Request) -> list[tuple[str, ...]]:
         if self.prompt:
             return [(self.prompt.fill(request),)]
-        return [sides[::-1] if self.swaps_sides else sides for sides in self.task.head_inputs(request)]
+        return [
+            sides[::-1] if self.swaps_sides else sides
+            for sides in adapter_for(self.task).head_inputs(request)
+        ]
 
     def _inputs(self, texts: Sequence[tuple[str, ...]], **options: Any) -> list[Input]:
         found: dict[tuple[str, ...], Input] = {}
@@ -152,7 +156,7 @@ class ZeroShotEncoder(HeadEncoder):
     """The index of that output."""
 
     def _sides(self, request: Request) -> list[tuple[str, ...]]:
-        values = self.task.prompt_values(request)
+        values = adapter_for(self.task).prompt_values(request)
         hypotheses = (self.prompt.text.format(label=word, **values) for word in self.prompt.words.values())
         return [(request.texts[0], hypothesis) for hypothesis in hypotheses]
 

@@ -14,6 +14,7 @@ from coherence.errors import CoherenceError
 from coherence.models.base import Reply
 from coherence.models.huggingface.devices import to_device
 from coherence.models.huggingface.encoders import Encoded, Encoder, Input
+from coherence.models.outputs import adapter_for
 from coherence.models.precision import Logits, probabilities
 from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answer, Request
@@ -47,7 +48,7 @@ class ExtractiveEncoder(Encoder):
     def _pairs(self, requests: Sequence[Request], **options: Any) -> list[Encoded]:
         if not self.tokenizer.is_fast:
             raise CoherenceError("an extractive model needs a fast tokenizer, which gives tokens' offsets")
-        pairs = [self.task.head_inputs(request)[0] for request in requests]
+        pairs = [adapter_for(self.task).head_inputs(request)[0] for request in requests]
         batch = self._tokenise(*zip(*pairs, strict=True), return_offsets_mapping=True, **options)
         types = batch.get("token_type_ids") or [()] * len(pairs)
         encoded = []

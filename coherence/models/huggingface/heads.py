@@ -20,9 +20,10 @@ from coherence.models.huggingface.prompt_encoders import (
     LabelWordEncoder,
     LikelihoodEncoder,
 )
+from coherence.models.outputs import adapter_for
 from coherence.options.settings import Settings
 from coherence.schemas.labels import CLASSES, ENTAILMENT, SCORE, label_key, spell
-from coherence.tasks.base import FreeText, Options, Task
+from coherence.tasks.base import Classes, FreeText, Options, Task
 from coherence.tasks.entailment import TwoWay
 
 _Encoding = tuple[Task[Any], Any, Limit, int]
@@ -42,24 +43,27 @@ def head_of(
     name: str, config: Any, tokenizer: Any, task: Task[Any], limit: Limit, settings: Settings
 ) -> Head:
     encoding = task, tokenizer, limit, config.get_text_config().vocab_size
-    if settings.ask and not (isinstance(task.output, Options) and generates(config)):
+    by_head, by_language_model = _HEADS[type(task.output)]
+    if settings.ask and not (by_language_model is _choosing and generates(config)):
         raise CoherenceError("`ask=True` has a language model choose between stories; leave it out here")
     if generates(config):
-        return _language_model(name, config, encoding, settings)
+        if settings.hypothesis_template or settings.hypothesis_first:
+            raise CoherenceError(f"{name} is a language model; word its question with `prompt=`")
+        return by_language_model(encoding, not config.is_encoder_decoder, settings)
     if settings.hypothesis_template:
         return _zero_shot(name, config, encoding, settings)
-    if settings.label_words or (settings.prompt is not None and not task.prompt_defaults):
+    if settings.label_words or (settings.prompt is not None and not adapter_for(task).prompt_defaults):
         raise CoherenceError(
             f"`prompt=` and `label_words=` are for language models, and {name} is a classifier"
         )
-    if isinstance(task.output, FreeText) or has_head(config, "ForQuestionAnswering"):
-        return _extractive(name, config, encoding, settings)
-    return _classifier(name, config, encoding, settings)
+    return by_head(name, config, encoding, settings)
 
 
 def _classifier(name: str, config: Any, encoding: _Encoding, settings: Settings) -> Head:
     task, labels = encoding[0], settings.labels
-    if settings.hypothesis_first and task.ways and _configured(config) == ["LABEL_0"]:
+    if has_head(config, "ForQuestionAnswering"):
+        raise CoherenceError(f"{name} extracts answers to questions, and this is {task.kind} data")
+    if settings.hypothesis_first and task.output.ways and _configured(config) == ["LABEL_0"]:
         labels = labels or (ENTAILMENT,)  # a reranker's score is high where the text bears its query out
     classes, warnings = _classes(name, config, task, labels)
     encoder = (SigmoidEncoder if classes and config.num_labels == 1 else HeadEncoder)(*encoding)
@@ -80,29 +84,33 @@ def _zero_shot(name: str, config: Any, encoding: _Encoding, settings: Settings) 
 
 
 def _extractive(name: str, config: Any, encoding: _Encoding, settings: Settings) -> Head:
-    task = encoding[0]
-    if not isinstance(task.output, FreeText):
-        raise CoherenceError(f"{name} extracts answers to questions, and this is {task.kind} data")
     if not has_head(config, "ForQuestionAnswering"):
         raise CoherenceError(f"{name} is a classifier; questions need an extractive or a language model")
-    prompts.label_words(task, settings)  # refuses `labels=`
+    prompts.label_words(encoding[0], settings)  # refuses `labels=`
     return Head(ExtractiveEncoder(*encoding))
 
 
-def _language_model(name: str, config: Any, encoding: _Encoding, settings: Settings) -> Head:
-    task, causal = encoding[0], not config.is_encoder_decoder
-    if settings.hypothesis_template or settings.hypothesis_first:
-        raise CoherenceError(f"{name} is a language model; word its question with `prompt=`")
-    if isinstance(task.output, FreeText):
-        writing = GenerationEncoder(*encoding, causal, settings)
-        return Head(writing, partial(Generator, encoder=writing))
-    runner = eager.Causal if causal else eager.SequenceToSequence
-    if isinstance(task.output, Options):
-        return Head(
-            (ChoiceWordEncoder if settings.ask else LikelihoodEncoder)(*encoding, causal, settings), runner
-        )
+def _writing(encoding: _Encoding, causal: bool, settings: Settings) -> Head:
+    encoder = GenerationEncoder(*encoding, causal, settings)
+    return Head(encoder, partial(Generator, encoder=encoder))
+
+
+def _choosing(encoding: _Encoding, causal: bool, settings: Settings) -> Head:
+    encoder = (ChoiceWordEncoder if settings.ask else LikelihoodEncoder)(*encoding, causal, settings)
+    return Head(encoder, eager.Causal if causal else eager.SequenceToSequence)
+
+
+def _by_label_words(encoding: _Encoding, causal: bool, settings: Settings) -> Head:
     encoder = LabelWordEncoder(*encoding, causal, settings)
-    return Head(encoder, runner, tuple(encoder.prompt.words))
+    return Head(encoder, eager.Causal if causal else eager.SequenceToSequence, tuple(encoder.prompt.words))
+
+
+_HEADS = {
+    Classes: (_classifier, _by_label_words),
+    Options: (_classifier, _choosing),
+    FreeText: (_extractive, _writing),
+}
+"""By the kind of output, how a checkpoint with a head is run, and how a language model is."""
 
 
 @running()
@@ -123,7 +131,7 @@ def _classes(
     if task.output.names and has_head(config, "ForMultipleChoice"):
         raise CoherenceError(f"{name} has a multiple-choice head, which gives one score and no classes")
     outputs = [SCORE] if has_head(config, "ForMultipleChoice") else _configured(config)
-    classes = task.head_classes(name, outputs, labels)
+    classes = adapter_for(task).head_classes(name, outputs, labels)
     if classes:
         output_names(name, config, labels)
     keys, label_keys = ([label_key(label) for label in names] for names in (outputs, labels or ()))

@@ -8,6 +8,7 @@ from typing import Any
 from coherence.errors import CoherenceError, some
 from coherence.models.base import Limit, Reply
 from coherence.models.huggingface.encoders import Encoded, Encoder, Input, Tokens, shared_length
+from coherence.models.outputs import adapter_for
 from coherence.models.precision import Logits
 from coherence.models.prompts import Prompt, checked, in_chat_template, label_prompt, label_words
 from coherence.models.replies import MIN_MASS, reply_for
@@ -136,7 +137,7 @@ class ChoiceWordEncoder(LabelWordEncoder):
     allows_reduced_precision = False
 
     def _inputs(self, requests: Sequence[Request]) -> list[Input]:
-        words = ([*self.task.reply_words(request, {}).values()] for request in requests)
+        words = ([*adapter_for(self.task).reply_words(request, {}).values()] for request in requests)
         prompts = map(self.prompt.fill, requests)
         return [
             self._with_words([prompt], choices)[0] for prompt, choices in zip(prompts, words, strict=True)
@@ -151,7 +152,10 @@ class ChoiceWordEncoder(LabelWordEncoder):
         ]
 
     def read(self, request: Request, span: Encoded, logits: Logits) -> Reply:
-        labels, reply = list(self.task.reply_words(request, {})), super().read(request, span, logits)
+        labels, reply = (
+            list(adapter_for(self.task).reply_words(request, {})),
+            super().read(request, span, logits),
+        )
         return reply_for(labels, logits.index(max(logits)), reply.probs)._replace(notes=reply.notes)
 
 

@@ -12,14 +12,14 @@ from typing import Any
 from coherence.errors import CoherenceError
 from coherence.models.base import FIRST_FEW, Reply, TaskSpec, Unparsed, answer_limit
 from coherence.models.cache.store import Cache
+from coherence.models.outputs import adapter_for
 from coherence.models.prompts import label_prompt
-from coherence.models.replies import read_answer, read_label, unparsed
+from coherence.models.replies import unparsed
 from coherence.models.server.client import MOST_TOKENS, ChatClient, ServerError
 from coherence.options.base import Affects
 from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
 from coherence.schemas.source import Source
-from coherence.tasks.base import FreeText
 
 _BYTES_PER_TOKEN = 4
 _DATE = r"20\d\d-\d\d-\d\d|20\d{6}|\d\d-20\d\d|(?:0[1-9]|1[0-2])-?[0-3]\d|2\d(?:0[1-9]|1[0-2])|00\d"
@@ -118,12 +118,8 @@ class ServerBackend:
                 f"{self.settings.server} was asked for {self.name}, and answered as {served}. If that is the "
                 f'model that you mean, pass `served_as="{served}"`'
             )
-        if why:
-            reply = unparsed(why)
-        elif isinstance(self.prompt.task.output, FreeText):
-            reply = read_answer(text)
-        else:
-            reply = read_label(text, positions, self.prompt.task.reply_words(request, self.prompt.words))
+        read = adapter_for(self.prompt.task).read_reply
+        reply = unparsed(why) if why else read(request, self.prompt.words, text, positions)
         if reply.unparsed == Unparsed.UNCLEAR:
             self._unclear = text
         return reply._replace(served=served or None)

@@ -13,6 +13,7 @@ from coherence.metrics import consistency, lengths, patterns, stated
 from coherence.metrics.figures import Evaluation, full_text_right
 from coherence.metrics.gap import Gap
 from coherence.metrics.groups import clusters_of
+from coherence.metrics.protocols import protocol_of
 from coherence.metrics.thresholds import Sweep
 from coherence.schemas.arrays import Bools, Ints
 from coherence.scoring.pipeline import score_again
@@ -23,7 +24,7 @@ from coherence.stats.significance import sign_flip
 
 def as_stated(run: Run) -> Run:
     """The figures are defined under `stated`, so a run under another protocol is scored again."""
-    if run.record.settings.protocol == "stated":
+    if protocol_of(run.record.settings).FOLLOWS_DEFINITIONS:
         return run
     with collecting_warnings(silently=True):
         return score_again(run, {"protocol": "stated"})
@@ -39,12 +40,12 @@ class Consistency(NamedTuple):
 def consistency_of(run: Run) -> Consistency | None:
     """Over the examples whose spans were predicted. None if they have no default answer, or no ρ."""
     plan, task, threshold = run.plan, run.plan.task, run.record.figures.threshold
-    examples = [e for e in plan.examples if e.annotated or plan.settings.all_spans]
+    examples = [e for e in plan.examples if e.annotated or run.record.settings.all_spans]
     examples = [example for example in examples if consistency.has_default(task, example)]
-    answers = [{span: run.answers[e.id][span] for span in plan.scored[e.id][1]} for e in examples]
+    answers = [{span: run.answers[e.id][span] for span in plan.probes[e.id].units} for e in examples]
     # An example with no annotation is in no fold, so it takes the median of the folds' ρ.
-    usual = median(threshold.values) if threshold else plan.settings.threshold
-    takes_rho = any(np.isfinite(task.margin(answer)) for spans in answers for answer in spans.values())
+    usual = median(threshold.values) if threshold else run.record.settings.threshold
+    takes_rho = any(np.isfinite(answer.margin) for spans in answers for answer in spans.values())
     if not examples or (takes_rho and usual is None):
         return None
     rhos = stated.rho_by_id(plan.annotated, threshold)
@@ -56,7 +57,7 @@ def consistency_of(run: Run) -> Consistency | None:
     )
     possible, labelled = ~inconsistent, [i for i, e in enumerate(examples) if e.label is not None]
     possible[labelled] &= full_text_right(task, [examples[i] for i in labelled], run.answers)
-    clusters = clusters_of(examples, plan.settings.cluster).numbers
+    clusters = clusters_of(examples, run.record.settings.cluster).numbers
     ids = frozenset(example.id for example in compress(examples, inconsistent))
     return Consistency(Rate.among(inconsistent, clusters), Rate.among(possible, clusters), ids)
 

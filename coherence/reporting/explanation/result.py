@@ -113,7 +113,7 @@ class Explanation(Result):
                 "These figures follow the stated definitions, so they differ from the run's under "
                 f"{self.protocol}."
             )
-        if sampled(self.run.signature) or self.run.plan.samples:
+        if sampled(self.run.signature) or any(one.weights for one in self.run.plan.probes.values()):
             yield (
                 "Spans were sampled. Shares of spans, and strict coherence under independent errors, are "
                 "estimates. The other strict figures, and the separable and same-answer counts, are upper "

@@ -5,8 +5,8 @@ from pathlib import Path
 from coherence.data.formats.base import Format
 from coherence.data.formats.label_studio.codec import ANSWER, COLUMNS, KEY, LABEL, NOTE
 from coherence.data.formats.label_studio.export import ExportedTask, collect, from_row, from_task
-from coherence.data.records import Record
 from coherence.errors import CoherenceError, count, warn
+from coherence.io.records import Record
 from coherence.options.reading import ReadingOptions
 
 

@@ -18,7 +18,7 @@ from coherence.models.huggingface.fast.packed import Packed, PackedBart, PackedB
 from coherence.models.huggingface.fast.padded import PaddedClassifier, PaddedSequenceToSequence
 from coherence.models.huggingface.fast.prefixes import SharedPrefixes
 from coherence.models.huggingface.files import reason
-from coherence.models.precision import Logits, gap, probabilities
+from coherence.models.precision import MAX_ERROR_BOUND, Logits, gap, probabilities
 from coherence.schemas.source import PathTried
 
 FAMILIES: dict[str, type[Packed]] = {
@@ -37,7 +37,7 @@ NARROW_TOLERANCE = 0.5
 """The same for a network that `dtype=` has put in 16 bits, whose eager pass is itself that inexact."""
 LEAK_TOLERANCE = 1e-5
 """Two batches of one shape do their sums in one order, so an input's neighbours should change nothing."""
-MIN_ERROR_BOUND, MAX_ERROR_BOUND, SAFETY = 0.25, 2.0, 4
+MIN_ERROR_BOUND, SAFETY = 0.25, 4
 _CHECKED, _CALIBRATED = 3, 32
 _MOST_UNSTABLE = 0.4
 

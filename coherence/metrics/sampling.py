@@ -7,7 +7,6 @@ from hashlib import sha256
 from itertools import count
 from typing import Any
 
-from coherence.metrics.span_table import SpanSample
 from coherence.schemas.examples import Example
 from coherence.schemas.predictions import Span
 from coherence.tasks.spans import SpanRanges
@@ -15,8 +14,8 @@ from coherence.tasks.spans import SpanRanges
 
 def sample(
     example: Example, spans: SpanRanges, number: int, key: list[Any], version: int
-) -> SpanSample | None:
-    """The full text, the spans at the edge of the evidence, and `number` more, drawn by `key`.
+) -> dict[Span, float] | None:
+    """The full text, the spans at the edge of the evidence, and `number` more drawn by `key`, with weights.
 
     Those with the evidence and those without are drawn apart, so that an example's share of right spans has
     an unbiased estimate in each. None where that would be every span. Version 1 of the plan drew from both
@@ -34,8 +33,7 @@ def sample(
         others_before = [index - rank for rank, index in enumerate(taken[kind])]
         for drawn in _draw(size, draws, json.dumps(key) + "+" * kind):
             weights[stratum[drawn + bisect_right(others_before, drawn)]] = size / draws
-    chosen = sorted(weights)
-    return SpanSample(chosen, [weights[span] for span in chosen])
+    return dict(sorted(weights.items()))
 
 
 def _allotted(number: int, sizes: list[int]) -> list[int]:
