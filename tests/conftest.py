@@ -2,8 +2,10 @@ import json
 import os
 import shutil
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
+import typer.main
 from hypothesis import settings
 
 from coherence.cli import main
@@ -11,6 +13,7 @@ from tests.support import ROOT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+_get_command = cache(typer.main.get_command)
 
 
 def pytest_addoption(parser):
@@ -31,6 +34,12 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path / "coherence-cache"))
+
+
+@pytest.fixture(autouse=True)
+def one_parser(monkeypatch):
+    """Building every command's flags anew would be most of a quick test's time."""
+    monkeypatch.setattr(typer.main, "get_command", _get_command)
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Write the files that follow from the code: `python -m tools.generate`.
 
-They are the JSON Schemas in `schemas/`, and the typed keywords that editors complete.
+They are the JSON Schemas in `schemas/`, the typed keywords that editors complete, and `docs/reference/`.
 """
 
 import json
@@ -19,6 +19,7 @@ from coherence.tasks.classification import ClassificationAnnotation, Classificat
 from coherence.tasks.entailment import EntailmentAnnotation, EntailmentExample
 from coherence.tasks.qa import QuestionAnnotation, QuestionExample
 from coherence.training.record import TrainingRecord
+from tools import reference
 
 ROOT = Path(__file__).parents[1]
 MODELS: dict[str, Any] = {
@@ -68,6 +69,7 @@ def _typed_keywords() -> str:
 
 def generate() -> dict[Path, str]:
     files = {ROOT / "coherence/options/keywords.pyi": _typed_keywords()}
+    files |= {ROOT / f"docs/reference/{name}.md": text for name, text in reference.pages().items()}
     for name, model in MODELS.items():
         schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": name.capitalize()}
         text = json.dumps(schema | TypeAdapter(model).json_schema(), indent=2, ensure_ascii=False)

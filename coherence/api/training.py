@@ -19,7 +19,7 @@ from coherence.scoring.predict import with_stored_template
 from coherence.scoring.run import Run
 from coherence.training.folder import Folder
 from coherence.training.record import TrainingRecord
-from coherence.training.tables import tables
+from coherence.training.summary import tables
 
 if TYPE_CHECKING:
     import pandas as pd

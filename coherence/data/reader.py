@@ -85,7 +85,7 @@ def inspect(data: Any, options: ReadingOptions, *, as_stored: bool = False) -> I
         raise CoherenceError(f"{name} holds no examples")
     conventions = Conventions(options)
     if records:
-        records = _gathered(file_format, path, records, options)
+        records = file_format.gather(path, records, options)
         conventions = file_format.conventions(path, records, options)
         _check_options(path, file_format, conventions)
 
@@ -145,14 +145,6 @@ def _expanded(contents: Contents, file_format: Format) -> tuple[list[Record], li
     if len(contents.records) == 1 and len(records) > 1:  # the file is one object, so its line says nothing
         return [Record(Place(n, "item"), fields) for n, (_, fields) in enumerate(records, start=1)], problems
     return records, problems
-
-
-def _gathered(
-    file_format: Format, path: Path, records: list[Record], options: ReadingOptions
-) -> list[Record]:
-    given = list(records)
-    gathered = file_format.gather(path, given, options)
-    return given if gathered is None else gathered
 
 
 def _check_options(path: Path, file_format: Format, conventions: Conventions) -> None:

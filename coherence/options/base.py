@@ -1,6 +1,6 @@
 """How an option is declared."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Flag, auto
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
@@ -133,3 +133,11 @@ Names = Annotated[tuple[str, ...], BeforeValidator(split_commas, json_schema_inp
 """A list, which may be written as one text with commas."""
 Texts = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | Sequence[str])]
 """A list whose items may hold commas. One text stands for a list of one."""
+
+
+FLOAT_TYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
+
+
+def also_spelt(spellings: Mapping[str, str]) -> BeforeValidator:
+    """Accept other names for the values of a `Literal`."""
+    return BeforeValidator(lambda value: spellings.get(value, value) if isinstance(value, str) else value)

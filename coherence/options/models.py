@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue
 
-from coherence.options.base import Affects, Names, Options, option
+from coherence.options.base import FLOAT_TYPES, Affects, Names, Options, also_spelt, option
 from coherence.schemas.fields import Text
 from coherence.schemas.labels import read_names
 
@@ -58,7 +58,7 @@ class CheckpointOptions(Options):
     hypothesis_template: Text | None = option(
         None, "Classify with an NLI model, as in 'This is about {}.'", _CHECKPOINT, only_for=_LOCAL
     )
-    dtype: Literal["float32", "bfloat16", "float16"] | None = option(
+    dtype: Annotated[Literal["float32", "bfloat16", "float16"], also_spelt(FLOAT_TYPES)] | None = option(
         None,
         "Load and run it in this type alone.",
         _CHECKPOINT,

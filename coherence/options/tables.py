@@ -53,7 +53,7 @@ Headings = Annotated[
 
 
 class MixingOptions(Options):
-    topic = "Options"
+    topic = "Signatures"
 
     allow_mixed: bool = option(False, "Take figures whose signatures differ or are unknown, and say so.")
 

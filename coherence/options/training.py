@@ -5,12 +5,14 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from coherence.options.base import Names, Options, Texts, option, split_commas
+from coherence.options.base import FLOAT_TYPES, Names, Options, Texts, also_spelt, option, split_commas
 from coherence.schemas.fields import Probability, Text
 
 MAX_TRIALS = 100
 Sampling: TypeAlias = Literal["edges", "even"]
 _GROUP_BY = "Keep each value of this column in one fold; id groups nothing."
+
+_SHORT_NAMES = {long: short for short, long in FLOAT_TYPES.items()}
 
 
 def _several(value: Any) -> Any:
@@ -45,8 +47,8 @@ class Recipe(Options):
         (0,), "Train once with each: 0,1,2.", value="LIST", unset="the seed"
     )
     select: Literal["accuracy", "strict", "lenient"] = option("accuracy", "The figure that chooses, on dev.")
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = option(
-        "auto", "auto takes 16 bits where they are faster."
+    precision: Annotated[Literal["auto", "fp32", "bf16", "fp16"], also_spelt(_SHORT_NAMES)] = option(
+        "auto", "Mixed precision. auto takes 16 bits where they are faster."
     )
     packed: bool = option(False, "Skip padding. For BERT and its kin.")
     new_head: bool = option(False, "Discard the base's last layer.")

@@ -10,12 +10,13 @@ from coherence.reporting.display import Block, Table, printable
 from coherence.reporting.entries import FIGURES, SAMPLED_NOTE, has_larger_set, qualifier
 from coherence.reporting.numbers import HEADINGS, interval, percent, with_all, with_delta
 from coherence.schemas.figures import Failures, Figures, GroupScores, Scores, Threshold
+from coherence.schemas.source import Source
 from coherence.tasks.entailment import TwoWay
 
 
 def summary(record: RunRecord) -> Iterator[Block]:
     figures = record.figures
-    yield f"Model: {record.model.name}"
+    yield f"Model: {_model(record.model)}"
     yield f"Data: {record.data}"
     yield f"{_counts(figures)}; protocol {record.settings.protocol}"
     yield ""
@@ -31,6 +32,12 @@ def summary(record: RunRecord) -> Iterator[Block]:
         yield ""
     yield from _notes(record)
     yield f"Signature: {record.signature}"
+
+
+def _model(source: Source) -> str:
+    if source.served not in (None, source.name):
+        return f"{source.name}, which answered as {source.served}"
+    return f"{source.name}, an adapter on {source.base}" if source.base else source.name
 
 
 def _counts(figures: Figures) -> str:

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 
 from coherence.options.tables import TableOptions
 from coherence.reporting.entries import Entry, Estimate, has_larger_set, qualifier
-from coherence.tables.grid import Cell, Grid
 from coherence.tables.headings import COHERENCE, QUESTION_SCORES, heading_for, names_accuracy
+from coherence.tables.layout import Cell, Layout
 from coherence.tables.markup import Markup
 
 _SCORE = re.compile(r"\b(?:f-?1|em|auc|precision|recall)\b", re.IGNORECASE)
@@ -27,13 +27,13 @@ class NumberFormat:
     """$78.5$, in LaTeX."""
 
     @classmethod
-    def of(cls, grid: Grid, column: int) -> Self:
-        cells = _numbers(grid, column)
+    def of(cls, layout: Layout, column: int) -> Self:
+        cells = _numbers(layout, column)
         numbers = [cell.number for cell in cells if cell.number]
         if not numbers:
             return cls()
         signed = any(number.percent for number in numbers)
-        in_percent = signed or "%" in grid.heading(column)
+        in_percent = signed or "%" in layout.heading(column)
         number_format = cls(
             # A spreadsheet drops the zeros at the end, so the longest shows what was meant.
             decimals=min(max(number.decimals for number in numbers), 6),
@@ -41,7 +41,7 @@ class NumberFormat:
             comma=any(number.comma for number in numbers),
             percent_sign=signed,
             bare=any(number.bare for number in numbers),
-            math=mode(grid.raw(cell).startswith("$") for cell in cells),
+            math=mode(layout.raw(cell).startswith("$") for cell in cells),
         )
         # One decimal of a fraction would hide every difference.
         return (
@@ -51,18 +51,18 @@ class NumberFormat:
         )
 
     @classmethod
-    def for_coherence(cls, grid: Grid, accuracy: int | None, agreeing: Sequence[int]) -> Self:
+    def for_coherence(cls, layout: Layout, accuracy: int | None, agreeing: Sequence[int]) -> Self:
         """The format of accuracy or another score. An unknown column sets no scale: it may be a loss."""
-        scores = [column for column in range(1, grid.columns) if could_be_scores(grid, column)]
-        known = [column for column in scores if _SCORE.search(grid.heading(column))]
+        scores = [column for column in range(1, layout.columns) if could_be_scores(layout, column)]
+        known = [column for column in scores if _SCORE.search(layout.heading(column))]
         known += [column for column in scores if column in agreeing]
-        if accuracy is not None and (accuracy in agreeing or names_accuracy(grid.heading(accuracy))):
-            known += [accuracy] if _numbers(grid, accuracy) else []
+        if accuracy is not None and (accuracy in agreeing or names_accuracy(layout.heading(accuracy))):
+            known += [accuracy] if _numbers(layout, accuracy) else []
         if not known:
-            return cls.of(grid, scores[-1]).as_percent() if scores else cls()
-        number_format = cls.of(grid, known[-1])
+            return cls.of(layout, scores[-1]).as_percent() if scores else cls()
+        number_format = cls.of(layout, known[-1])
         if number_format.decimals == 0:
-            return replace(number_format, comma=any(cls.of(grid, column).comma for column in scores))
+            return replace(number_format, comma=any(cls.of(layout, column).comma for column in scores))
         return number_format
 
     def as_percent(self) -> Self:
@@ -89,13 +89,13 @@ class NumberFormat:
         return sign + (text.replace(".", ",") if self.comma else text)
 
 
-def _numbers(grid: Grid, column: int) -> list[Cell]:
-    return [cell for cell in grid.column(column).values() if cell.number]
+def _numbers(layout: Layout, column: int) -> list[Cell]:
+    return [cell for cell in layout.column(column).values() if cell.number]
 
 
-def could_be_scores(grid: Grid, column: int) -> bool:
+def could_be_scores(layout: Layout, column: int) -> bool:
     """Whether the numbers look like scores, and not like counts such as 355 or 1,119."""
-    numbers = [cell.number for cell in grid.column(column).values() if cell.number]
+    numbers = [cell.number for cell in layout.column(column).values() if cell.number]
     odd = any(n.value > 100 or (n.comma and n.decimals == 3 and n.value > 1) for n in numbers)
     return not odd and any(number.decimals or number.percent for number in numbers)
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from coherence.errors import CoherenceError, some
 from coherence.options.tables import TableOptions
-from coherence.tables.grid import Addition, Grid, Row, read_number
 from coherence.tables.headings import (
     COHERENCE,
     QUESTION_SCORES,
@@ -21,6 +20,7 @@ from coherence.tables.headings import (
     score_qualifiers,
     words,
 )
+from coherence.tables.layout import Addition, Layout, Row, read_number
 
 END = "end"
 _DELTA = re.compile(r"\(([-+\u2212]?)([\d.,]+)\)")
@@ -47,13 +47,13 @@ def main_score(figures: Mapping[int, str]) -> str:
 
 
 def locate(
-    grid: Grid, figures: Mapping[int, str], options: TableOptions, agreeing: Sequence[int]
+    layout: Layout, figures: Mapping[int, str], options: TableOptions, agreeing: Sequence[int]
 ) -> Placement:
     """`figures` is what each column's heading names; the `agreeing` columns hold the runs' accuracies."""
     coherence = {column: figure for column, figure in figures.items() if figure in COHERENCE}
-    others = [column for column in range(grid.columns) if column not in coherence]
+    others = [column for column in range(layout.columns) if column not in coherence]
     custom = [
-        c for c, f in figures.items() if f in options.headings and has_heading(grid, c, options.headings[f])
+        c for c, f in figures.items() if f in options.headings and has_heading(layout, c, options.headings[f])
     ]
     accuracies = [column for column, figure in figures.items() if figure == main_score(figures)]
     candidates = [column for column in accuracies if column in custom] or accuracies
@@ -61,41 +61,43 @@ def locate(
     accuracy: int | None
     after = options.after
     if after is not None and after.casefold() != END:
-        anchor = _named(grid, after, others)
+        anchor = _named(layout, after, others)
         accuracy = _accuracy_for(anchor, candidates, agreeing, coherence)
-        if added := _scores_added_after(grid, anchor, figures, options):
+        if added := _scores_added_after(layout, anchor, figures, options):
             accuracy = next((column for column in added if column in candidates), accuracy)
-        ours = _following(grid, max([anchor, *added]), accuracies, coherence)
+        ours = _following(layout, max([anchor, *added]), accuracies, coherence)
         likely = [
-            c for c in candidates if c in custom or score_qualifiers(grid, c) <= words(grid.heading(anchor))
+            c
+            for c in candidates
+            if c in custom or score_qualifiers(layout, c) <= words(layout.heading(anchor))
         ]
         is_certain = accuracy in (anchor, *agreeing) or likely == [accuracy]
-        scores = _scores(grid, figures, accuracy, agreeing, custom)
+        scores = _scores(layout, figures, accuracy, agreeing, custom)
         agreeing = [*agreeing, accuracy]
     else:
-        accuracy = _choose(grid, candidates, agreeing, must=after is None)
-        is_plain = all(column in custom or not score_qualifiers(grid, column) for column in candidates)
+        accuracy = _choose(layout, candidates, agreeing, must=after is None)
+        is_plain = all(column in custom or not score_qualifiers(layout, column) for column in candidates)
         is_certain = (len(candidates) < 2 and is_plain) or accuracy in agreeing
-        scores = _scores(grid, figures, accuracy, agreeing, custom)
+        scores = _scores(layout, figures, accuracy, agreeing, custom)
         anchor = others[-1] if after or accuracy is None else accuracy
         # Under a heading such as Accuracy over Dev and Test, the new columns would read as accuracies.
-        anchor = max([anchor, *(c.last for c in grid.above(anchor).values() if names_accuracy(c.text))])
+        anchor = max([anchor, *(c.last for c in layout.above(anchor).values() if names_accuracy(c.text))])
         ours = list(coherence)
         if len(accuracies) > 1:  # the table may have a pair for each dataset
             ours = _up_to_the_next(anchor, accuracies, coherence)
         while anchor + 1 in scores.values():  # EM and F1 stay together
             anchor += 1
-    dataset = words(grid.heading(anchor if accuracy is None else accuracy)) | words(grid.heading(anchor))
-    ours = [column for column in ours if column in custom or coherence_qualifiers(grid, column) <= dataset]
+    dataset = words(layout.heading(anchor if accuracy is None else accuracy)) | words(layout.heading(anchor))
+    ours = [column for column in ours if column in custom or coherence_qualifiers(layout, column) <= dataset]
     existing = {coherence[column]: column for column in ours}
     if len(existing) < len(ours):
         raise CoherenceError(
             f"the table has several sets of coherence columns; say with `after=` which column the right set "
-            f"follows: {listed(grid, others)}"
+            f"follows: {listed(layout, others)}"
         )
-    if after is None and not accuracies and agreeing and lack_delta(grid, ours) and ours[0] < min(agreeing):
+    if after is None and not accuracies and agreeing and lack_delta(layout, ours) and ours[0] < min(agreeing):
         accuracies = [ours[0] - 1, *agreeing]  # headed by their datasets alone
-    _check_dataset(grid, ours, accuracies, agreeing)
+    _check_dataset(layout, ours, accuracies, agreeing)
     if existing:
         adds_lenient = "lenient" not in existing and "lenient" in (options.figures or COHERENCE)
         anchor = existing["strict"] if adds_lenient else min(ours) - 1
@@ -104,31 +106,37 @@ def locate(
 
 
 def _check_dataset(
-    grid: Grid, ours: Sequence[int], accuracies: Sequence[int], agreeing: Sequence[int]
+    layout: Layout, ours: Sequence[int], accuracies: Sequence[int], agreeing: Sequence[int]
 ) -> None:
     """Refuse to update coherence columns whose figures belong with another accuracy than the runs'."""
-    sources, reason = computed_from(grid, ours), "the Δ in the coherence columns is from"
-    if lack_delta(grid, ours) and len(accuracies) > 1 and not set(agreeing).isdisjoint(accuracies):
+    sources, reason = computed_from(layout, ours), "the Δ in the coherence columns is from"
+    if lack_delta(layout, ours) and len(accuracies) > 1 and not set(agreeing).isdisjoint(accuracies):
         sources, reason = [c for c in accuracies if c < ours[0]][-1:], "the coherence columns follow"
     if sources and agreeing and set(sources).isdisjoint(agreeing):
         raise CoherenceError(
-            f"{reason} the accuracy in {listed(grid, sources)}, and these runs belong to "
-            f"{listed(grid, sorted(set(agreeing)))}. Give each dataset its own columns, "
+            f"{reason} the accuracy in {listed(layout, sources)}, and these runs belong to "
+            f"{listed(layout, sorted(set(agreeing)))}. Give each dataset its own columns, "
             "directly after its accuracy, with `after=`; or clear these columns"
         )
 
 
 def _scores(
-    grid: Grid, figures: Mapping[int, str], main: int | None, agreeing: Sequence[int], custom: Sequence[int]
+    layout: Layout,
+    figures: Mapping[int, str],
+    main: int | None,
+    agreeing: Sequence[int],
+    custom: Sequence[int],
 ) -> dict[str, int]:
     """The column `main`, and the EM and F1 of the same dataset."""
     if main is None or not (main in figures or main in agreeing):
         return {}
     scores = {figures.get(main, "accuracy"): main}
-    stop = next((c for c in figures if c > main and figures[c] == figures.get(main)), grid.columns)
+    stop = next((c for c in figures if c > main and figures[c] == figures.get(main)), layout.columns)
     for figure in QUESTION_SCORES:
         columns = [column for column in figures if figures[column] == figure]
-        alike = [column for column in columns if score_qualifiers(grid, column) <= words(grid.heading(main))]
+        alike = [
+            column for column in columns if score_qualifiers(layout, column) <= words(layout.heading(main))
+        ]
         found = [column for column in columns if column in custom] or alike
         found = found if len(found) == 1 else [column for column in found if main < column < stop]
         if len(found) == 1:
@@ -137,14 +145,14 @@ def _scores(
 
 
 def _scores_added_after(
-    grid: Grid, anchor: int, figures: Mapping[int, str], options: TableOptions
+    layout: Layout, anchor: int, figures: Mapping[int, str], options: TableOptions
 ) -> list[int]:
     """The columns of accuracy, EM and F1 that the same command, run before, put after `--after`."""
     asked = set(options.figures).intersection(SCORES).difference(map(figures.get, range(anchor + 1)))
-    dataset = words(" ".join([grid.heading(anchor), *options.headings.values()]))
+    dataset = words(" ".join([layout.heading(anchor), *options.headings.values()]))
     added = []
-    for column in range(anchor + 1, grid.columns):
-        if figures.get(column) not in asked or not score_qualifiers(grid, column) <= dataset:
+    for column in range(anchor + 1, layout.columns):
+        if figures.get(column) not in asked or not score_qualifiers(layout, column) <= dataset:
             break
         asked.remove(figures[column])
         added.append(column)
@@ -169,78 +177,80 @@ def _up_to_the_next(anchor: int, accuracies: Sequence[int], coherence: Collectio
     return [column for column in coherence if anchor < column < stop]
 
 
-def _following(grid: Grid, anchor: int, accuracies: Sequence[int], coherence: Collection[int]) -> list[int]:
+def _following(
+    layout: Layout, anchor: int, accuracies: Sequence[int], coherence: Collection[int]
+) -> list[int]:
     """The coherence columns next to `--after`; or further on, if a shared heading or their Δ says so."""
-    if adjacent := list(takewhile(coherence.__contains__, range(anchor + 1, grid.columns))):
+    if adjacent := list(takewhile(coherence.__contains__, range(anchor + 1, layout.columns))):
         return adjacent
     further = _up_to_the_next(anchor, accuracies, coherence)
-    if sources := computed_from(grid, further):
+    if sources := computed_from(layout, further):
         return further if anchor in sources else []
-    groups = {cell for cell in grid.above(anchor).values() if not names_accuracy(cell.text)}
-    return [column for column in further if groups & set(grid.above(column).values())]
+    groups = {cell for cell in layout.above(anchor).values() if not names_accuracy(cell.text)}
+    return [column for column in further if groups & set(layout.above(column).values())]
 
 
-def computed_from(grid: Grid, coherence: Sequence[int]) -> list[int]:
+def computed_from(layout: Layout, coherence: Sequence[int]) -> list[int]:
     """The columns whose figures are the coherence minus its Δ, in every row that has both."""
     implied = []
     for column in coherence:
-        for index, cell in grid.column(column).items():
+        for index, cell in layout.column(column).items():
             if cell.number and (found := _DELTA.search(cell.text)) and (size := read_number(found[2])):
                 delta = size.value if found[1] in ("", "+") else -size.value
                 implied.append((index, cell.number.value - delta, 10**-cell.number.decimals))
 
     def holds(column: int) -> bool:
-        cells = grid.column(column)
+        cells = layout.column(column)
         both = [(n, value, error) for i, value, error in implied if i in cells and (n := cells[i].number)]
         return bool(both) and all(
             abs(n.value - value) <= error + 0.5 / 10**n.decimals for n, value, error in both
         )
 
-    return [column for column in range(1, grid.columns) if column not in coherence and holds(column)]
+    return [column for column in range(1, layout.columns) if column not in coherence and holds(column)]
 
 
-def _choose(grid: Grid, accuracies: list[int], agreeing: Sequence[int], *, must: bool) -> int | None:
+def _choose(layout: Layout, accuracies: list[int], agreeing: Sequence[int], *, must: bool) -> int | None:
     if len(accuracies) < 2:
         return next(iter(accuracies), None)
     if len(agreeing := [column for column in accuracies if column in agreeing]) == 1:
         return agreeing[0]
     if must:
         raise CoherenceError(
-            f"the table has several accuracy columns: {listed(grid, agreeing or accuracies)}. "
+            f"the table has several accuracy columns: {listed(layout, agreeing or accuracies)}. "
             "Choose one with `after=`, by heading or number"
         )
     return (agreeing or accuracies)[-1]
 
 
-def _named(grid: Grid, name: str, columns: Sequence[int]) -> int:
+def _named(layout: Layout, name: str, columns: Sequence[int]) -> int:
     key = heading_key(name)
-    found = [column for column in columns if key == heading_key(grid.heading(column))]
+    found = [column for column in columns if key == heading_key(layout.heading(column))]
     found = found or [
-        c for c in columns if key in (heading_key(cell.text) for cell in grid.above(c).values())
+        c for c in columns if key in (heading_key(cell.text) for cell in layout.above(c).values())
     ]
     if name.isdecimal():
         found = [column for column in columns if column == int(name) - 1] or found
     if len(found) != 1:
         problem = "fits several columns:" if found else "is no column; there are"
-        raise CoherenceError(f"`after=`: {name!r} {problem} {listed(grid, found or columns)}")
+        raise CoherenceError(f"`after=`: {name!r} {problem} {listed(layout, found or columns)}")
     return found[0]
 
 
-def listed(grid: Grid, columns: Sequence[int]) -> str:
-    return some([f"{column + 1} {grid.heading(column)!r}" for column in columns], 30)
+def listed(layout: Layout, columns: Sequence[int]) -> str:
+    return some([f"{column + 1} {layout.heading(column)!r}" for column in columns], 30)
 
 
 def plan(
-    grid: Grid, place: Placement, headings: Sequence[str], cells: Mapping[int, list[str]], dash: str
+    layout: Layout, place: Placement, headings: Sequence[str], cells: Mapping[int, list[str]], dash: str
 ) -> Addition:
     """What each row gets: headings, figures, dashes, empty cells, or a wider spanning cell."""
     after, count = place.after, len(headings)
-    single = {index: cell for index, cell in grid.above(after).items() if cell.width == 1}
+    single = {index: cell for index, cell in layout.above(after).items() if cell.width == 1}
     named = [index for index, cell in single.items() if names_accuracy(cell.text)]
-    level = max(named or single, default=grid.header - 1)
-    levels = grid.heading_rows
+    level = max(named or single, default=layout.header - 1)
+    levels = layout.heading_rows
     addition = Addition(after, count, {}, set())
-    for index, row in enumerate(grid.rows):
+    for index, row in enumerate(layout.rows):
         cell = row.at(after)
         if cell and cell.last > after:
             if index in cells or levels.get(index) == level:
@@ -249,18 +259,18 @@ def plan(
         elif index in cells:
             addition.cells[index] = cells[index]
         elif levels.get(index) == level:
-            addition.cells[index] = [grid.heading_like(cell or row.cells[-1], text) for text in headings]
+            addition.cells[index] = [layout.heading_like(cell or row.cells[-1], text) for text in headings]
         elif cell is None:
             continue
         elif cell.width > 1 and (
-            cell.width == grid.columns
+            cell.width == layout.columns
             or (
                 index in levels and cell.text and not names_accuracy(cell.text) and _heads(cell.column, place)
             )
         ):
             addition.grown.add(index)
         elif index in levels and levels[index] < level and cell.width == 1 and _repeats_groups(row):
-            addition.cells[index] = [grid.raw(cell).removeprefix('"').removesuffix('"')] * count
+            addition.cells[index] = [layout.raw(cell).removeprefix('"').removesuffix('"')] * count
         else:
             addition.cells[index] = ["" if index in levels or row.is_caption else dash] * count
     return addition
@@ -277,12 +287,12 @@ def _heads(first: int, place: Placement) -> bool:
     return place.accuracy is not None and first <= place.accuracy <= place.after
 
 
-def check_cell(grid: Grid, row: Row, column: int) -> None:
+def check_cell(layout: Layout, row: Row, column: int) -> None:
     """Refuse a row whose cell in a coherence column may belong to another column as well, or instead."""
     cell = row.at(column)
     if cell and cell.width > 1:
         raise _spanned(row)
-    if cell and cell.number and "(" not in cell.text and not row.at(grid.columns - 1):
+    if cell and cell.number and "(" not in cell.text and not row.at(layout.columns - 1):
         raise CoherenceError(
             f"the row on line {row.line} is short of cells, so {cell.text!r} may belong to "
             "another column; give it an empty cell under each coherence heading"

@@ -8,8 +8,8 @@ from itertools import pairwise
 from statistics import mode
 
 from coherence.errors import CoherenceError
-from coherence.tables.grid import LINE_END, Cell, Edit, Grid, Row
 from coherence.tables.headings import names_accuracy
+from coherence.tables.layout import LINE_END, Cell, Edit, Layout, Row
 from coherence.tables.markup import Delimited
 
 SEPARATORS = "\t;|,"
@@ -17,7 +17,7 @@ SEPARATORS = "\t;|,"
 
 
 @dataclass
-class DelimitedGrid(Grid):
+class DelimitedLayout(Layout):
     markup = Delimited(",")
 
     separator: str
@@ -39,7 +39,7 @@ class DelimitedGrid(Grid):
         return Edit(cell.after, cell.after, "".join(self.separator + self._like(cell, t) for t in texts))
 
 
-def find(source: str) -> list[Grid]:
+def find(source: str) -> list[Layout]:
     """The file's table, as a list of one. Lines above its header are taken for a title."""
     rows_by_separator = {
         separator: _rows(source, separator) for separator in SEPARATORS if separator in source
@@ -59,7 +59,7 @@ def find(source: str) -> list[Grid]:
                 f"line {row.line} has {len(row.cells)} cells, and the header on line {rows[last].line} has "
                 f"{columns}; put quotes around a cell that holds {separator!r}"
             )
-    return [DelimitedGrid(source, rows[first:], last - first + 1, columns, separator)]
+    return [DelimitedLayout(source, rows[first:], last - first + 1, columns, separator)]
 
 
 def _rows(source: str, separator: str) -> list[Row]:

@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 from coherence.errors import CoherenceError, some
 from coherence.io.files import read_content, reading
 from coherence.tables import formats, latex, tex
-from coherence.tables.grid import Grid
+from coherence.tables.layout import Layout
 from coherence.tables.rows import matches, named_rows, normalised
 from coherence.tables.tex import Environment, find_environments, float_labels
 
@@ -85,13 +85,13 @@ class Paper:
 @dataclass(frozen=True)
 class FoundTable:
     path: Path
-    grid: Grid
-    find: Callable[[str], list[Grid]]
+    layout: Layout
+    find: Callable[[str], list[Layout]]
     """Reads that file's tables."""
     index: int
     """Its place among them."""
 
-    def reread(self, source: str) -> Grid | None:
+    def reread(self, source: str) -> Layout | None:
         return next(iter(self.find(source)[self.index :]), None)
 
 
@@ -123,8 +123,8 @@ class Document:
             parts.append(f". Found no file for {some(self._missing)}, looking from the folder of {self.path}")
         return "".join(parts)
 
-    def _add(self, path: Path, source: str, find: Callable[[str], list[Grid]]) -> None:
-        self.tables += [FoundTable(path, grid, find, index) for index, grid in enumerate(find(source))]
+    def _add(self, path: Path, source: str, find: Callable[[str], list[Layout]]) -> None:
+        self.tables += [FoundTable(path, layout, find, index) for index, layout in enumerate(find(source))]
 
     def choose(self, wanted: str | None, names: Sequence[str]) -> FoundTable:
         """The table with that label or number; or the only one that has rows of all those names."""
@@ -138,7 +138,7 @@ class Document:
         found = self.tables if wanted is None else self._labelled(wanted)
         if len(found) == 1:
             return found[0]
-        fitting = [table for table in found if all(matches(named_rows(table.grid), name) for name in names)]
+        fitting = [table for table in found if all(matches(named_rows(table.layout), name) for name in names)]
         if len(fitting) == 1:
             return fitting[0]
         problem = f"{f'{len(fitting)} tables have' if fitting else 'no table has'} all those rows"
@@ -149,8 +149,8 @@ class Document:
 
     def _labelled(self, wanted: str) -> list[FoundTable]:
         found = [table for number, table in enumerate(self.tables, start=1) if wanted == str(number)]
-        found = found or [table for table in self.tables if wanted in table.grid.labels]
-        found = found or [t for t in self.tables if normalised(wanted) in map(normalised, t.grid.labels)]
+        found = found or [table for table in self.tables if wanted in table.layout.labels]
+        found = found or [t for t in self.tables if normalised(wanted) in map(normalised, t.layout.labels)]
         if not found:
             raise CoherenceError(f"no table has the label or number {wanted!r}: {self._listed(self.tables)}")
         return found
@@ -159,8 +159,10 @@ class Document:
         numbers = {id(table): str(number) for number, table in enumerate(self.tables, start=1)}
 
         def described(table: FoundTable) -> str:
-            place = f"({'' if table.path == self.path else f'{table.path}, '}line {table.grid.rows[0].line})"
-            return " ".join([numbers[id(table)], *map(repr, table.grid.labels), place])
+            place = (
+                f"({'' if table.path == self.path else f'{table.path}, '}line {table.layout.rows[0].line})"
+            )
+            return " ".join([numbers[id(table)], *map(repr, table.layout.labels), place])
 
         return some(list(map(described, shown)), 30)
 

@@ -11,7 +11,6 @@ from coherence.tables import columns, scores, updates
 from coherence.tables.caption import Contents, caption
 from coherence.tables.cells import CellWriter, NumberFormat
 from coherence.tables.document import FoundTable
-from coherence.tables.grid import Addition, Cell, Grid, apply
 from coherence.tables.headings import (
     COHERENCE,
     COMPACT_TITLES,
@@ -23,6 +22,7 @@ from coherence.tables.headings import (
     lack_delta,
     new_headings,
 )
+from coherence.tables.layout import Addition, Cell, Layout, apply
 from coherence.tables.new_table import BASELINES, TEXT_BLIND
 from coherence.tables.rows import NamedRow, add_rows, find_row, matches, named_rows
 
@@ -37,14 +37,14 @@ def extend(
     table: FoundTable, old: Sequence[Entry], added: Sequence[Entry], writer: CellWriter, *, overwrite: bool
 ) -> Extended:
     """The `old` entries have their rows in the table, and the `added` ones get new rows."""
-    grid = table.grid
-    grid.check()
-    by_row, new = _assign(named_rows(grid), old), dict[int, Entry]()
+    layout = table.layout
+    layout.check()
+    by_row, new = _assign(named_rows(layout), old), dict[int, Entry]()
     if added:
-        grid, first = add_rows(grid, [entry.name for entry in added], writer.options.below, table.reread)
+        layout, first = add_rows(layout, [entry.name for entry in added], writer.options.below, table.reread)
         by_row = {index + len(added) * (index >= first): entry for index, entry in by_row.items()}
         new = dict(enumerate(added, start=first))
-    return _Extension(grid, by_row, new, writer, overwrite=overwrite).write()
+    return _Extension(layout, by_row, new, writer, overwrite=overwrite).write()
 
 
 def _assign(rows: Sequence[NamedRow], entries: Sequence[Entry]) -> dict[int, Entry]:
@@ -73,41 +73,41 @@ class _Extension:
 
     def __init__(
         self,
-        grid: Grid,
+        layout: Layout,
         old: Mapping[int, Entry],
         new: Mapping[int, Entry],
         writer: CellWriter,
         *,
         overwrite: bool,
     ) -> None:
-        self.grid, self.old, self.new, self.by_row = grid, old, new, {**old, **new}
-        self.rows, self.overwrite = named_rows(grid), overwrite
+        self.layout, self.old, self.new, self.by_row = layout, old, new, {**old, **new}
+        self.rows, self.overwrite = named_rows(layout), overwrite
         self.options = options = writer.options
         questions = all(entry.estimate("f1") for entry in self.by_row.values())
-        self.figures = figure_columns(grid, options.headings, questions=questions)
+        self.figures = figure_columns(layout, options.headings, questions=questions)
         self.wanted = options.figures or COHERENCE
         self._check_headings()
 
-        agreeing = scores.agreeing_columns(grid, old, columns.main_score(self.figures))
-        self.place = place = columns.locate(grid, self.figures, options, agreeing)
+        agreeing = scores.agreeing_columns(layout, old, columns.main_score(self.figures))
+        self.place = place = columns.locate(layout, self.figures, options, agreeing)
         self.updated = {figure: column for figure, column in place.existing.items() if figure in self.wanted}
         self.missing = [figure for figure in self.wanted if figure not in place.existing | place.scores]
         self.baselines = {row.index: name for name in BASELINES for row in matches(self.rows, name)}
-        self.writer = replace(writer, number_format=self._number_format(agreeing), own_dash=grid.dash)
+        self.writer = replace(writer, number_format=self._number_format(agreeing), own_dash=layout.dash)
         if options.compact is None and self._is_compact():
             self.writer = replace(self.writer, options=options.updated(compact=True))
 
         self.vacant = {
-            figure: scores.vacant_rows(grid, place, figure, self.by_row if figure in self.wanted else new)
+            figure: scores.vacant_rows(layout, place, figure, self.by_row if figure in self.wanted else new)
             for figure in place.scores
         }
         checked = dict(place.scores)
         if "accuracy" not in (*self.missing, *checked):
-            checked |= scores.unheaded_accuracy(grid, place, self.figures, old, agreeing)
-        self.mismatches = scores.mismatches(grid, checked, old, allowed=options.allow_mismatch)
+            checked |= scores.unheaded_accuracy(layout, place, self.figures, old, agreeing)
+        self.mismatches = scores.mismatches(layout, checked, old, allowed=options.allow_mismatch)
         self.showing_accuracy = {
             *(self.by_row if "accuracy" in self.missing else self.vacant.get("accuracy", ())),
-            *(scores.showing(grid, checked["accuracy"], old, "accuracy") if "accuracy" in checked else ()),
+            *(scores.showing(layout, checked["accuracy"], old, "accuracy") if "accuracy" in checked else ()),
         }
         self.has_delta = bool(self.showing_accuracy) and not self.writer.options.compact
 
@@ -115,10 +115,10 @@ class _Extension:
         """A heading that no column has is for a new column, or renames one of coherence."""
         for figure, text in self.options.headings.items():
             same = [column for column in self.figures if self.figures[column] == figure]
-            if any(has_heading(self.grid, column, text) for column in same):
+            if any(has_heading(self.layout, column, text) for column in same):
                 continue
             if figure not in self.wanted or (figure in SCORES and same):
-                listed = columns.listed(self.grid, range(self.grid.columns))
+                listed = columns.listed(self.layout, range(self.layout.columns))
                 raise CoherenceError(
                     f"no column is headed {text!r}; there are {listed}. "
                     f"`figures=` adds a column of {TITLES[figure]} only to a table that has none"
@@ -126,29 +126,33 @@ class _Extension:
 
     def _is_compact(self) -> bool:
         existing, titles = self.place.existing, {**COMPACT_TITLES, **self.options.headings}
-        are_short = all(has_heading(self.grid, column, titles[figure]) for figure, column in existing.items())
-        return are_short and lack_delta(self.grid, existing.values())
+        are_short = all(
+            has_heading(self.layout, column, titles[figure]) for figure, column in existing.items()
+        )
+        return are_short and lack_delta(self.layout, existing.values())
 
     def _number_format(self, agreeing: Sequence[int]) -> NumberFormat:
         """The accuracy column's format, unless an existing coherence column is on another scale."""
-        grid, place = self.grid, self.place
-        number_format = NumberFormat.for_coherence(grid, place.accuracy, [*agreeing, *place.scores.values()])
+        layout, place = self.layout, self.place
+        number_format = NumberFormat.for_coherence(
+            layout, place.accuracy, [*agreeing, *place.scores.values()]
+        )
         for column in place.existing.values():
             if self._without_a_run(column):
-                existing = NumberFormat.of(grid, column)
+                existing = NumberFormat.of(layout, column)
                 return number_format if existing.fraction == number_format.fraction else existing
-            if "%" in grid.heading(column) and number_format.fraction:
+            if "%" in layout.heading(column) and number_format.fraction:
                 return number_format.as_percent()
         return number_format
 
     def _without_a_run(self, column: int) -> dict[int, Cell]:
-        cells = self.grid.column(column).items()
+        cells = self.layout.column(column).items()
         return {
             index: cell for index, cell in cells if index not in self.by_row and updates.first_number(cell)
         }
 
     def write(self) -> Extended:
-        grid, place, unknown = self.grid, self.place, self._of_unknown_signature()
+        layout, place, unknown = self.layout, self.place, self._of_unknown_signature()
         written = {figure: self._coherence(figure, column) for figure, column in self.updated.items()}
         written |= {
             figure: self._score(figure, column)
@@ -159,7 +163,7 @@ class _Extension:
         for figure, column in (place.existing | place.scores).items():
             for index, text in written[figure].texts.items() if figure in written else ():
                 texts[index][column] = text
-        source = apply(grid.source, grid.edits(texts, self._addition()))
+        source = apply(layout.source, layout.edits(texts, self._addition()))
 
         notes = [f"The {figure} shown for {name} is not its run's." for figure, name in self.mismatches]
         if unknown:
@@ -179,7 +183,7 @@ class _Extension:
         baseline = self.writer.unmarked(list(self.by_row.values()))[0].run.record.figures.baseline
         unknown = set[int]()
         for figure, column in self.updated.items():
-            number_format = NumberFormat.of(self.grid, column)
+            number_format = NumberFormat.of(self.layout, column)
             for index, cell in self._without_a_run(column).items():
                 is_baseline = baseline and self.baselines.get(index) == TEXT_BLIND
                 if not (is_baseline and number_format.shows(cell, getattr(baseline, figure))):
@@ -192,36 +196,36 @@ class _Extension:
         return unknown
 
     def _coherence(self, figure: str, column: int) -> _Column:
-        grid, writer, cells = self.grid, self.writer, self.grid.column(column)
+        layout, writer, cells = self.layout, self.writer, self.layout.column(column)
         apart = {
-            i for i, cell in self._without_a_run(column).items() if updates.has_signature_mark(grid, cell)
+            i for i, cell in self._without_a_run(column).items() if updates.has_signature_mark(layout, cell)
         }
         before, after = self._competing(column, figure, self.by_row, writer, apart)
         bold_is_a_mark = not (self.options.bold or self._bold_marks_the_best(column, before))
         texts, changes = dict[int, str](), dict[int, updates.Update]()
-        for index, row in grid.body.items():
+        for index, row in layout.body.items():
             cell = cells.get(index)
             if index in self.by_row:
-                columns.check_cell(grid, row, column)
+                columns.check_cell(layout, row, column)
                 new = writer.parts(self.by_row[index], figure, delta=index in self.showing_accuracy)
-                if cell and not updates.is_vacant(grid, cell):
+                if cell and not updates.is_vacant(layout, cell):
                     self._check_is_coherence(cell, row.line, figure, new.value)
-                    changes[index] = updates.updated(grid, cell, new, writer, bold_is_a_mark=bold_is_a_mark)
+                    changes[index] = updates.updated(layout, cell, new, writer, bold_is_a_mark=bold_is_a_mark)
                 texts[index] = (changes[index].text if index in changes else str(new)) or writer.dash
-            elif cell and not grid.raw(cell) and not row.is_caption:
+            elif cell and not layout.raw(cell) and not row.is_caption:
                 texts[index] = writer.dash
         has_delta = self.has_delta or any("(" in cell.text for cell in self._without_a_run(column).values())
         texts |= self._bolded(column, texts, before, after)
-        texts |= new_headings(grid, column, figure, self.options, delta=has_delta, percent=self._in_percent)
+        texts |= new_headings(layout, column, figure, self.options, delta=has_delta, percent=self._in_percent)
         return _Column(texts, max(after.values(), default=0) / writer.number_format.scale, changes)
 
     def _check_is_coherence(self, cell: Cell, line: int, figure: str, value: str) -> None:
         """A column that only `headings=` calls coherence may be another, unless its Δ shows what it is."""
-        grid, heading = self.grid, self.grid.heading(cell.column)
+        layout, heading = self.layout, self.layout.heading(cell.column)
         if coherence_in(heading) or (self.overwrite and cell.number):
             return
         is_ours = cell.number and (
-            updates.has_value(cell, value) or columns.computed_from(grid, [cell.column])
+            updates.has_value(cell, value) or columns.computed_from(layout, [cell.column])
         )
         if not is_ours:
             replacing = ", or pass `overwrite=True` to replace its figures" * bool(cell.number)
@@ -232,10 +236,10 @@ class _Extension:
 
     def _score(self, figure: str, column: int) -> _Column:
         """Accuracy, EM and F1 go only into vacant cells."""
-        grid, writer = self.grid, self.writer
-        if any(cell.number for cell in grid.column(column).values()):
-            writer = replace(writer, number_format=NumberFormat.of(grid, column))
-        elif "%" in grid.heading(column) and writer.number_format.fraction:
+        layout, writer = self.layout, self.writer
+        if any(cell.number for cell in layout.column(column).values()):
+            writer = replace(writer, number_format=NumberFormat.of(layout, column))
+        elif "%" in layout.heading(column) and writer.number_format.fraction:
             writer = replace(writer, number_format=writer.number_format.as_percent())
         texts = {index: writer.cell(self.by_row[index], figure) for index in self.vacant[figure]}
         before, after = self._competing(column, figure, texts, writer)
@@ -253,7 +257,7 @@ class _Extension:
         """By row, the figures that may be the column's best, before and after these rows are written."""
         marked = {index for index, entry in self.by_row.items() if writer.mark(entry)}
         left_out = {*apart, *marked, *(self.baselines.keys() - self.by_row.keys())}
-        cells = self.grid.column(column).items()
+        cells = self.layout.column(column).items()
         before = {
             i: number.value
             for i, cell in cells
@@ -266,24 +270,24 @@ class _Extension:
         return before, after
 
     def _bold_marks_the_best(self, column: int, before: Mapping[int, float]) -> bool:
-        return updates.bold_rows(self.grid, column, before) <= updates.best_rows(before)
+        return updates.bold_rows(self.layout, column, before) <= updates.best_rows(before)
 
     def _bolded(
         self, column: int, texts: Mapping[int, str], before: Mapping[int, float], after: Mapping[int, float]
     ) -> dict[int, str]:
         """The cells with the best in bold, if that is asked for. Bold is never left on a former best."""
-        grid, best = self.grid, updates.best_rows(after)
+        layout, best = self.layout, updates.best_rows(after)
         if not self.options.bold:
             if self._bold_marks_the_best(column, before) and (
-                beaten := updates.bold_rows(grid, column, before) - best
+                beaten := updates.bold_rows(layout, column, before) - best
             ):
                 raise CoherenceError(
-                    f"{self._names(beaten)} is bold under {grid.heading(column)!r}, and would no longer "
+                    f"{self._names(beaten)} is bold under {layout.heading(column)!r}, and would no longer "
                     "be the best there; pass `bold=True` to move the bold, or take it out"
                 )
             return {}
-        cells, markup = grid.column(column), grid.markup
-        contents = {index: grid.content(cells[index]) for index in after if index in cells} | dict(texts)
+        cells, markup = layout.column(column), layout.markup
+        contents = {index: layout.content(cells[index]) for index in after if index in cells} | dict(texts)
         return {
             index: updates.with_bold(text, markup) if index in best else markup.without_bold(text)
             for index, text in contents.items()
@@ -295,7 +299,7 @@ class _Extension:
         accuracy = self.place.accuracy
         return (
             accuracy is not None
-            and "%" in self.grid.heading(accuracy)
+            and "%" in self.layout.heading(accuracy)
             and not self.writer.number_format.fraction
         )
 
@@ -311,22 +315,24 @@ class _Extension:
         headings = [
             writer.heading(figure, delta=self.has_delta, percent=self._in_percent) for figure in self.missing
         ]
-        return columns.plan(self.grid, self.place, headings, cells, writer.dash)
+        return columns.plan(self.layout, self.place, headings, cells, writer.dash)
 
     def _names(self, indices: Collection[int]) -> str:
         return some([str(row) for row in self.rows if row.index in indices])
 
     def _changes(self, written: Mapping[str, _Column]) -> Iterator[str]:
-        grid, place = self.grid, self.place
-        done = f"Added columns after {grid.heading(place.after)!r}" if self.missing else "Updated the columns"
-        yield f"{done} in the table on line {grid.rows[0].line}: {self._names(self.by_row)}"
+        layout, place = self.layout, self.place
+        done = (
+            f"Added columns after {layout.heading(place.after)!r}" if self.missing else "Updated the columns"
+        )
+        yield f"{done} in the table on line {layout.rows[0].line}: {self._names(self.by_row)}"
         if self.new:
             yield f"Added {self._names(self.new)} below {self._names([min(self.new) - 1])}"
         replaced, marked = [], set[int]()
         for figure, column in self.updated.items():
-            cells, changes = grid.column(column), written[figure].changes.items()
+            cells, changes = layout.column(column), written[figure].changes.items()
             replaced += [
-                f"{cells[i].text!r} on line {grid.rows[i].line}" for i, one in changes if one.loses_figures
+                f"{cells[i].text!r} on line {layout.rows[i].line}" for i, one in changes if one.loses_figures
             ]
             marked |= {index for index, one in changes if one.keeps_marks}
         if replaced:
@@ -334,7 +340,7 @@ class _Extension:
         if marked:
             yield f"Kept what was added by hand to {self._names(marked)}"
         if self.missing and place.unrelated and self.options.after is None:
-            headings = some([repr(grid.heading(column)) for column in place.unrelated])
+            headings = some([repr(layout.heading(column)) for column in place.unrelated])
             yield f"Left {headings} alone, as being of other data or another metric"
         lacking = self.by_row.keys() - self.showing_accuracy
         if lacking and set(self.wanted).intersection(COHERENCE) and not self.writer.options.compact:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from coherence.errors import CoherenceError
 from coherence.io.output import Output
 from coherence.tables import delimited, latex, markdown, markup
-from coherence.tables.grid import Grid
+from coherence.tables.layout import Layout
 
 MAX_CHARACTERS = 2_000_000
 
@@ -15,7 +15,7 @@ MAX_CHARACTERS = 2_000_000
 class TableFormat(NamedTuple):
     suffixes: tuple[str, ...]
     markup: markup.Markup
-    find: Callable[[str], list[Grid]]
+    find: Callable[[str], list[Layout]]
     looked_for: str
 
 
@@ -51,12 +51,12 @@ def check_length(source: str) -> None:
         )
 
 
-def find_tables(source: str, name: str | None) -> list[Grid]:
+def find_tables(source: str, name: str | None) -> list[Layout]:
     """The tables of a text in that format, or else in the first format that finds any."""
     check_length(source)
     for table_format in [FORMATS[name]] if name else FORMATS.values():
-        if grids := table_format.find(source):
-            return grids
+        if layouts := table_format.find(source):
+            return layouts
     raise none_found(name)
 
 

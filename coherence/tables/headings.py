@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from coherence.errors import CoherenceError
 from coherence.options.tables import TableOptions
-from coherence.tables.grid import Grid
+from coherence.tables.layout import Layout
 from coherence.tables.markup import Markup
 from coherence.tables.rows import normalised
 
@@ -58,39 +58,39 @@ def heading_for(figure: str, markup: Markup, options: TableOptions, *, delta: bo
 
 
 def new_headings(
-    grid: Grid, column: int, figure: str, options: TableOptions, *, delta: bool, percent: bool
+    layout: Layout, column: int, figure: str, options: TableOptions, *, delta: bool, percent: bool
 ) -> dict[int, str]:
     """By row, a coherence column's new heading, where it needs one.
 
     That is the user's; or ours, if its length changes or its cells gain or lose their Δ.
     """
-    above = grid.above(column)
+    above = layout.above(column)
     if figure not in options.headings:
         outdated = {f"{TITLES[figure]} Δ"} if options.compact or not delta else set()
-        if options.compact or (delta and lack_delta(grid, [column])):
+        if options.compact or (delta and lack_delta(layout, [column])):
             outdated.add(TITLES[figure])
         if options.compact is False:
             outdated.add(COMPACT_TITLES[figure])
         levels = [i for i, cell in above.items() if heading_key(cell.text) in map(heading_key, outdated)]
-    elif has_heading(grid, column, options.headings[figure]):
+    elif has_heading(layout, column, options.headings[figure]):
         return {}
     else:
         levels = [i for i, cell in above.items() if cell.width == 1 and figure in words(cell.text)]
-    heading, texts = heading_for(figure, grid.markup, options, delta=delta, percent=percent), {}
-    for index, level in grid.heading_rows.items():
-        if level in levels and (cell := grid.rows[index].at(column)):
-            old = grid.content(cell)
+    heading, texts = heading_for(figure, layout.markup, options, delta=delta, percent=percent), {}
+    for index, level in layout.heading_rows.items():
+        if level in levels and (cell := layout.rows[index].at(column)):
+            old = layout.content(cell)
             ours = _OUR_HEADING.search(old)
-            if ours and not _OUR_HEADING.fullmatch(grid.markup.without_bold(old)) and cell.height == 1:
+            if ours and not _OUR_HEADING.fullmatch(layout.markup.without_bold(old)) and cell.height == 1:
                 texts[index] = old[: ours.start()] + heading + old[ours.end() :]  # an arrow or a mark stays
             else:
-                texts[index] = grid.heading_like(cell, heading)
+                texts[index] = layout.heading_like(cell, heading)
     return texts
 
 
-def lack_delta(grid: Grid, coherence: Collection[int]) -> bool:
+def lack_delta(layout: Layout, coherence: Collection[int]) -> bool:
     """Whether these columns have figures, and none has a Δ."""
-    cells = [cell for column in coherence for cell in grid.column(column).values() if cell.number]
+    cells = [cell for column in coherence for cell in layout.column(column).values() if cell.number]
     return bool(cells) and not any("(" in cell.text for cell in cells)
 
 
@@ -99,10 +99,10 @@ def heading_key(heading: str) -> str:
     return normalised(re.sub("[%↑↓$|'`\\u2018-\\u201d]", "", heading))
 
 
-def has_heading(grid: Grid, column: int, text: str) -> bool:
+def has_heading(layout: Layout, column: int, text: str) -> bool:
     """Whether that is the column's whole heading, or one level of it that spans no other column."""
-    levels = (cell.text for cell in grid.above(column).values() if cell.width == 1)
-    return heading_key(text) in map(heading_key, (grid.heading(column), *levels))
+    levels = (cell.text for cell in layout.above(column).values() if cell.width == 1)
+    return heading_key(text) in map(heading_key, (layout.heading(column), *levels))
 
 
 def words(text: str) -> set[str]:
@@ -119,13 +119,13 @@ def coherence_in(heading: str) -> str | None:
     return named.pop() if len(named) == 1 and words(heading) & _COHERENCE_WORDS else None
 
 
-def figure_columns(grid: Grid, custom: Mapping[str, str], *, questions: bool = False) -> dict[int, str]:
+def figure_columns(layout: Layout, custom: Mapping[str, str], *, questions: bool = False) -> dict[int, str]:
     """The figure that each column's heading names. EM and F1 count only for runs of `questions`."""
 
     def figure_in(column: int) -> str | None:
-        heading = grid.heading(column)
+        heading = layout.heading(column)
         for figure, text in custom.items():
-            if has_heading(grid, column, text):
+            if has_heading(layout, column, text):
                 return figure
         if coherence := coherence_in(heading):
             return coherence
@@ -134,16 +134,16 @@ def figure_columns(grid: Grid, custom: Mapping[str, str], *, questions: bool = F
         named = [figure for figure, pattern in _QUESTION_SCORE.items() if pattern.search(heading)]
         return named[0] if questions and len(named) == 1 else None
 
-    return {column: figure for column in range(1, grid.columns) if (figure := figure_in(column))}
+    return {column: figure for column in range(1, layout.columns) if (figure := figure_in(column))}
 
 
-def coherence_qualifiers(grid: Grid, column: int) -> set[str]:
+def coherence_qualifiers(layout: Layout, column: int) -> set[str]:
     """The other words of a coherence heading, such as a dataset's name, `human` or `topic`."""
     ours = {*COHERENCE, *_COHERENCE_WORDS}
-    levels = (words(cell.text) for cell in grid.above(column).values())
+    levels = (words(cell.text) for cell in layout.above(column).values())
     return set().union(*(level for level in levels if level & ours)) - ours - _FILLER_WORDS - _DELTA_WORDS
 
 
-def score_qualifiers(grid: Grid, column: int) -> set[str]:
+def score_qualifiers(layout: Layout, column: int) -> set[str]:
     """The other words of a score's heading, such as a dataset's name, `balanced` or Δ."""
-    return words(grid.heading(column)) - _SCORE_WORDS - _FILLER_WORDS
+    return words(layout.heading(column)) - _SCORE_WORDS - _FILLER_WORDS

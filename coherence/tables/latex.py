@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from coherence.errors import CoherenceError
 from coherence.tables import tex
-from coherence.tables.grid import Addition, Cell, Edit, Grid, Row, line_end, line_start
+from coherence.tables.layout import Addition, Cell, Edit, Layout, Row, line_end, line_start
 from coherence.tables.markup import Latex
 from coherence.tables.tex import Extent
 
@@ -209,7 +209,7 @@ _RANGE = re.compile(r"\s*(\d+)\s*-\s*(\d+)\s*")
 
 
 @dataclass
-class LatexGrid(Grid):
+class LatexLayout(Layout):
     markup = Latex()
 
     code: str
@@ -299,7 +299,7 @@ class LatexGrid(Grid):
 
 def find(
     source: str, outer_macros: Mapping[str, tex.Macro] = {}, outer_labels: list[str] | None = None
-) -> list[Grid]:
+) -> list[Layout]:
     """Every table of two or more columns. A one-column tabular is only a way to stack lines in a cell.
 
     The macros and labels from outside are those of the paper that this file is a part of.
@@ -307,7 +307,7 @@ def find(
     code = tex.without_comments(source)
     (environments, unclosed), macros = tex.find_environments(code), {**outer_macros, **tex.definitions(code)}
     labels = tex.float_labels(code, environments, outer_labels)
-    grids: list[Grid] = []
+    layouts: list[Layout] = []
     for table in environments:
         if table.name not in _TABULARS:
             continue
@@ -318,13 +318,13 @@ def find(
         if any(len(row.cells) > 1 for row in rows):
             columns = max(row.cells[-1].last for row in rows) + 1  # those in use; people often declare more
             shape = source, rows, _header(rows, rules), columns, code, arguments[-1], rules
-            grids.append(
-                LatexGrid(*shape, parser.counts, parser.ends, parser.faults, labels=labels.get(table, []))
+            layouts.append(
+                LatexLayout(*shape, parser.counts, parser.ends, parser.faults, labels=labels.get(table, []))
             )
     for name in _TABULARS:
-        if not grids and (starts := unclosed.get(name)):
+        if not layouts and (starts := unclosed.get(name)):
             raise CoherenceError(f"the {name} on line {tex.line_of(code, starts[0])} has no \\end{{{name}}}")
-    return grids
+    return layouts
 
 
 def _header(rows: Sequence[Row], rules: Sequence[Rule]) -> int:

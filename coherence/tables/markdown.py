@@ -11,7 +11,7 @@ from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 from rich.cells import cell_len
 
-from coherence.tables.grid import LINE_END, Addition, Cell, Edit, Grid, Row
+from coherence.tables.layout import LINE_END, Addition, Cell, Edit, Layout, Row
 from coherence.tables.markup import Markdown, pad
 
 _MARGIN = re.compile(r"[\ufeff \t>]*")
@@ -19,7 +19,7 @@ _PIPE = re.compile(r"(?<!\\)\|")
 
 
 @dataclass
-class MarkdownGrid(Grid):
+class MarkdownLayout(Layout):
     markup = Markdown()
 
     rule: Row
@@ -81,7 +81,7 @@ class MarkdownGrid(Grid):
             yield self.append(model, rules)
 
 
-def find(source: str) -> list[Grid]:
+def find(source: str) -> list[Layout]:
     """Every table. Its label is the heading above it. One in a code block or a comment is no table."""
     starts = [0, *(found.end() for found in LINE_END.finditer(source)), len(source)]
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(source.removeprefix("\ufeff"))
@@ -93,7 +93,7 @@ def find(source: str) -> list[Grid]:
         padded = [*texts, *[""] * len(bounds)]
         return Row([Cell(a, b, b, padded[i], i) for i, (a, b) in enumerate(bounds)], line + 1)
 
-    grids: list[Grid] = []
+    layouts: list[Layout] = []
     labels: list[str] = []
     for node in SyntaxTreeNode(tokens).walk():
         if node.type == "heading":
@@ -102,8 +102,8 @@ def find(source: str) -> list[Grid]:
             lines = ((tr.map[0], tr.children) for part in node.children for tr in part.children if tr.map)
             rows = [row(line, [_plain(cell) for cell in cells], line == node.map[0]) for line, cells in lines]
             rule = row(node.map[0] + 1, [])
-            grids.append(MarkdownGrid(source, rows, 1, len(rule.cells), rule, labels=labels))
-    return grids
+            layouts.append(MarkdownLayout(source, rows, 1, len(rule.cells), rule, labels=labels))
+    return layouts
 
 
 def _bounds(source: str, start: int, end: int) -> list[tuple[int, int]]:

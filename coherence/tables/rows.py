@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 
 from coherence.errors import CoherenceError, some
-from coherence.tables.grid import DASH, Grid, apply
+from coherence.tables.layout import DASH, Layout, apply
 
 _YEAR = r"(?:19|20)\d\d[a-z]?"
 _AUTHOR = r"[A-Z][\w'-]+(?: et al\.?,?| (?:and|&) [A-Z][\w'-]+,?|,)"
@@ -73,47 +73,47 @@ class NamedRow:
         return f"#{self.number} {name!r} (line {self.line})"
 
 
-def named_rows(grid: Grid) -> list[NamedRow]:
-    columns = sorted({0, *word_columns(grid)})
-    names = [_names_in(grid, column, is_group=column != columns[-1]) for column in columns]
+def named_rows(layout: Layout) -> list[NamedRow]:
+    columns = sorted({0, *word_columns(layout)})
+    names = [_names_in(layout, column, is_group=column != columns[-1]) for column in columns]
     named: list[NamedRow] = []
     section = ""
-    for index, row in grid.body.items():
+    for index, row in layout.body.items():
         first = row.cells[0]
         path = [by_row[index] for by_row in names if by_row.get(index)]
         if row.is_caption and first.text:
             section = first.text
         # A row with a name and empty cells may be a section's title, or a system with no figures yet.
-        if path and first.width < grid.columns:
-            written = [grid.raw(cell).strip('"{}') for cell in row.cells if cell.column in columns]
+        if path and first.width < layout.columns:
+            written = [layout.raw(cell).strip('"{}') for cell in row.cells if cell.column in columns]
             named.append(
                 NamedRow(index, len(named) + 1, row.line, path, "" if row.is_caption else section, written)
             )
     return named
 
 
-def word_columns(grid: Grid) -> list[int]:
+def word_columns(layout: Layout) -> list[int]:
     """The first run of columns that hold words, and not figures or dates."""
 
     def holds_words(column: int) -> bool:
-        cells = [cell for cell in grid.column(column).values() if cell.text]
+        cells = [cell for cell in layout.column(column).values() if cell.text]
         words = [cell for cell in cells if not cell.is_figure and any(map(str.isalpha, cell.text))]
         return 2 * len(words) > len(cells)
 
-    rest = dropwhile(lambda column: not holds_words(column), range(grid.columns))
+    rest = dropwhile(lambda column: not holds_words(column), range(layout.columns))
     return list(takewhile(holds_words, rest))
 
 
-def _names_in(grid: Grid, column: int, *, is_group: bool) -> dict[int, str]:
+def _names_in(layout: Layout, column: int, *, is_group: bool) -> dict[int, str]:
     """Each row's name in this column. A `\\multirow`, or a group's name above empty cells, names several."""
     names: dict[int, str] = {}
     above = ""
-    for index, row in grid.body.items():
+    for index, row in layout.body.items():
         cell = row.at(column)
         if cell is None or cell.column != column or DASH.fullmatch(cell.text):
             continue
         # A name that is a command whose definition was not found can only be given as it is written.
-        if name := cell.text or ("" if _BLANK.fullmatch(raw := grid.raw(cell)) else raw.strip('"{}')):
+        if name := cell.text or ("" if _BLANK.fullmatch(raw := layout.raw(cell)) else raw.strip('"{}')):
             spanned = range(index, index + cell.height, 1 if cell.height > 0 else -1)
             names |= dict.fromkeys((index, *spanned), name)
             above = name if cell.height == 1 and not row.is_caption else ""
@@ -162,19 +162,19 @@ _NAMES_SYSTEMS = re.compile(r"model|system|method|approach|name", re.IGNORECASE)
 
 
 def add_rows(
-    grid: Grid, names: Sequence[str], below: str | None, reread: Callable[[str], Grid | None]
-) -> tuple[Grid, int]:
+    layout: Layout, names: Sequence[str], below: str | None, reread: Callable[[str], Layout | None]
+) -> tuple[Layout, int]:
     """The table with those rows, under the row named `below` or else the last, and the first one's index.
 
     `reread` finds the table again in a changed source.
     """
-    rows = named_rows(grid)
+    rows = named_rows(layout)
     _check_names(rows, names)
-    above = _last_row(grid, rows) if below is None else find_row(rows, below).index
-    _check_no_cell_spans(grid, above)
-    edits = [grid.insert_row(above, _cells(grid, name)) for name in names]
-    longer = reread(apply(grid.source, edits))
-    if not longer or (len(longer.rows), longer.header) != (len(grid.rows) + len(names), grid.header):
+    above = _last_row(layout, rows) if below is None else find_row(rows, below).index
+    _check_no_cell_spans(layout, above)
+    edits = [layout.insert_row(above, _cells(layout, name)) for name in names]
+    longer = reread(apply(layout.source, edits))
+    if not longer or (len(longer.rows), longer.header) != (len(layout.rows) + len(names), layout.header):
         raise CoherenceError(
             "with a new row there the table would be read differently; "
             "write the row by hand, then give its run in `rows=`"
@@ -196,18 +196,18 @@ def _check_names(rows: Sequence[NamedRow], names: Sequence[str]) -> None:
             raise CoherenceError(f"two new rows read as {name!r}; for seeds, spell the name alike")
 
 
-def _last_row(grid: Grid, rows: Sequence[NamedRow]) -> int:
+def _last_row(layout: Layout, rows: Sequence[NamedRow]) -> int:
     """The last row with figures, so that notes under a table stay under it."""
     if not rows:
         raise CoherenceError(
             "the table has no row for a new one to follow; leave the file out to make a new one"
         )
-    with_figures = [row for row in rows if any(cell.is_figure for cell in grid.rows[row.index].cells[1:])]
+    with_figures = [row for row in rows if any(cell.is_figure for cell in layout.rows[row.index].cells[1:])]
     return (with_figures or rows)[-1].index
 
 
-def _check_no_cell_spans(grid: Grid, above: int) -> None:
-    for index, row in grid.body.items():
+def _check_no_cell_spans(layout: Layout, above: int) -> None:
+    for index, row in layout.body.items():
         for cell in row.cells:
             first, last = sorted((index, index + cell.height - (1 if cell.height > 0 else -1)))
             if first <= above < last:
@@ -217,13 +217,13 @@ def _check_no_cell_spans(grid: Grid, above: int) -> None:
                 )
 
 
-def _cells(grid: Grid, name: str) -> list[str]:
+def _cells(layout: Layout, name: str) -> list[str]:
     """A name such as `Ours / large` is spread over as many columns of names, if the table has them."""
-    columns, parts = word_columns(grid) or [0], name.split(" / ")
+    columns, parts = word_columns(layout) or [0], name.split(" / ")
     if not 1 < len(parts) <= len(columns):
-        columns = [column for column in columns if _NAMES_SYSTEMS.search(grid.heading(column))] or columns
+        columns = [column for column in columns if _NAMES_SYSTEMS.search(layout.heading(column))] or columns
         parts = [name]
-    names = dict(zip(columns, map(grid.markup.escape, parts), strict=False))
+    names = dict(zip(columns, map(layout.markup.escape, parts), strict=False))
     # A column with nothing in it, from a trailing comma or for spacing, stays empty.
-    used = {cell.column for row in grid.rows for cell in row.cells if cell.text}
-    return [names.get(column, grid.dash if column in used else "") for column in range(grid.columns)]
+    used = {cell.column for row in layout.rows for cell in row.cells if cell.text}
+    return [names.get(column, layout.dash if column in used else "") for column in range(layout.columns)]

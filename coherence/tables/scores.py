@@ -7,8 +7,8 @@ from coherence.errors import CoherenceError
 from coherence.reporting.entries import Entry
 from coherence.tables.cells import NumberFormat, could_be_scores
 from coherence.tables.columns import Placement, computed_from, listed
-from coherence.tables.grid import Grid
 from coherence.tables.headings import TITLES
+from coherence.tables.layout import Layout
 from coherence.tables.updates import is_vacant
 
 _ANOTHER_MEASURE = re.compile(
@@ -18,9 +18,9 @@ _ANOTHER_MEASURE = re.compile(
 )
 
 
-def showing(grid: Grid, column: int, by_row: Mapping[int, Entry], *figures: str) -> set[int]:
+def showing(layout: Layout, column: int, by_row: Mapping[int, Entry], *figures: str) -> set[int]:
     """The rows that have one of these figures of their run in this column."""
-    number_format, cells = NumberFormat.of(grid, column), grid.column(column)
+    number_format, cells = NumberFormat.of(layout, column), layout.column(column)
     return {
         index
         for index, entry in by_row.items()
@@ -34,54 +34,56 @@ def _either(figure: str) -> tuple[str, ...]:
     return (figure, "accuracy_all") if figure == "accuracy" else (figure,)
 
 
-def agreeing_columns(grid: Grid, by_row: Mapping[int, Entry], figure: str) -> list[int]:
+def agreeing_columns(layout: Layout, by_row: Mapping[int, Entry], figure: str) -> list[int]:
     """The columns in which each of these rows has its run's accuracy, or its `figure`."""
     return [
         column
-        for column in range(1, grid.columns if by_row else 0)
-        if any(showing(grid, column, by_row, *_either(one)) == by_row.keys() for one in {"accuracy", figure})
+        for column in range(1, layout.columns if by_row else 0)
+        if any(
+            showing(layout, column, by_row, *_either(one)) == by_row.keys() for one in {"accuracy", figure}
+        )
     ]
 
 
 def unheaded_accuracy(
-    grid: Grid,
+    layout: Layout,
     place: Placement,
     figures: Collection[int],
     by_row: Mapping[int, Entry],
     agreeing: Sequence[int],
 ) -> dict[str, int]:
     """The column of accuracy, if there is one, where headings name only a dataset or a split."""
-    unheaded = [column for column in range(1, grid.columns) if column not in figures]
+    unheaded = [column for column in range(1, layout.columns) if column not in figures]
     possible = [
         column
         for column in unheaded
-        if could_be_scores(grid, column) and not _ANOTHER_MEASURE.search(grid.heading(column))
+        if could_be_scores(layout, column) and not _ANOTHER_MEASURE.search(layout.heading(column))
     ]
-    sources = computed_from(grid, list(place.existing.values()))
+    sources = computed_from(layout, list(place.existing.values()))
     found = (
         [column for column in unheaded if column in agreeing]
         or [column for column in unheaded if column in sources]
         or [column for column in possible if column == place.accuracy]
-        or [column for column in possible if showing(grid, column, by_row, *_either("accuracy"))]
+        or [column for column in possible if showing(layout, column, by_row, *_either("accuracy"))]
     )
     return {"accuracy": found[0]} if found else {}
 
 
 def mismatches(
-    grid: Grid, columns: Mapping[str, int], by_row: Mapping[int, Entry], *, allowed: bool
+    layout: Layout, columns: Mapping[str, int], by_row: Mapping[int, Entry], *, allowed: bool
 ) -> list[tuple[str, str]]:
     """Each figure and row's name where the table has another value than the run."""
     found = []
     for figure, column in columns.items():
-        cells, agreeing = grid.column(column), showing(grid, column, by_row, *_either(figure))
+        cells, agreeing = layout.column(column), showing(layout, column, by_row, *_either(figure))
         for index, entry in by_row.items():
             estimate = entry.estimate(figure) or entry.estimate(_either(figure)[-1])
             if index in agreeing or not (estimate and index in cells and re.search(r"\d", cells[index].text)):
                 continue
             if not allowed:
                 raise CoherenceError(
-                    f"{entry.name!r} has {cells[index].text!r} under {grid.heading(column)!r}, and its run's "
-                    f"{_name_of(figure)} is {NumberFormat.of(grid, column).digits(estimate.value)}. "
+                    f"{entry.name!r} has {cells[index].text!r} under {layout.heading(column)!r}, and its run's "
+                    f"{_name_of(figure)} is {NumberFormat.of(layout, column).digits(estimate.value)}. "
                     "If that is the right run, correct the cell, or pass `allow_mismatch=True`"
                 )
             found.append((_name_of(figure), entry.name))
@@ -92,15 +94,15 @@ def _name_of(figure: str) -> str:
     return figure if figure == "accuracy" else TITLES[figure]
 
 
-def vacant_rows(grid: Grid, place: Placement, figure: str, rows: Collection[int]) -> list[int]:
+def vacant_rows(layout: Layout, place: Placement, figure: str, rows: Collection[int]) -> list[int]:
     """Those of these rows whose cell in a score's column is empty or has a dash."""
-    cells = {index: grid.rows[index].at(place.scores[figure]) for index in rows}
+    cells = {index: layout.rows[index].at(place.scores[figure]) for index in rows}
     vacant = [
-        index for index, cell in cells.items() if is_vacant(grid, cell) and not (cell and cell.width > 1)
+        index for index, cell in cells.items() if is_vacant(layout, cell) and not (cell and cell.width > 1)
     ]
     if vacant and place.candidates:
         raise CoherenceError(
-            f"the runs' {_name_of(figure)} may or may not belong under {listed(grid, place.candidates)}; "
+            f"the runs' {_name_of(figure)} may or may not belong under {listed(layout, place.candidates)}; "
             'name its column with `after=`, or with `headings="accuracy=HEADING"`'
         )
     return vacant

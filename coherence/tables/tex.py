@@ -14,7 +14,7 @@ from typing import NamedTuple
 from pylatexenc.latex2text import LatexNodes2Text
 
 from coherence.errors import CoherenceError
-from coherence.tables.grid import LINE_END
+from coherence.tables.layout import LINE_END
 
 _HIDDEN = re.compile(
     r"""(?P<address>\\(?:url|href)\{)[^{}]*

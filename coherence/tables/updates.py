@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from coherence.errors import CoherenceError
 from coherence.tables.cells import CellParts, CellWriter
-from coherence.tables.grid import Cell, Edit, Grid, Number, apply, is_placeholder, read_number
+from coherence.tables.layout import Cell, Edit, Layout, Number, apply, is_placeholder, read_number
 from coherence.tables.markup import Markup
 
 _DIGITS = r"(?:\d*(?:[.,]|\{,\}))?\d+"
@@ -48,9 +48,9 @@ class Update(NamedTuple):
     keeps_marks: bool = False
 
 
-def is_vacant(grid: Grid, cell: Cell | None) -> bool:
+def is_vacant(layout: Layout, cell: Cell | None) -> bool:
     """Whether a figure can be written there with no loss."""
-    content = grid.markup.without_bold(grid.content(cell)).strip("{}$~ ") if cell else ""
+    content = layout.markup.without_bold(layout.content(cell)).strip("{}$~ ") if cell else ""
     return not content or is_placeholder(content)
 
 
@@ -68,25 +68,29 @@ class _Change(NamedTuple):
         return self.differs and self.edit is None
 
 
-def updated(grid: Grid, cell: Cell, new: CellParts, writer: CellWriter, *, bold_is_a_mark: bool) -> Update:
+def updated(
+    layout: Layout, cell: Cell, new: CellParts, writer: CellWriter, *, bold_is_a_mark: bool
+) -> Update:
     """The cell with the figures of `new`. It stays bold if it is."""
-    old, markup = grid.content(cell), grid.markup
+    old, markup = layout.content(cell), layout.markup
     if first_number(cell) is None:
-        raise _cannot(grid, cell, "which is no figure", "clear the cell")
+        raise _cannot(layout, cell, "which is no figure", "clear the cell")
     changes = [_of_value(old, cell, new, markup), *_of_other_parts(old, cell, new)]
     edits = [change.edit for change in changes if change.edit]
     if new.mark not in old:
         edits.append(Edit(len(old), len(old), new.mark))
     rest = apply(old, (Edit(*change.ours, "") for change in changes if change.ours)).replace(new.mark, "")
     if any(mark and markup.symbols(mark) in rest for mark in writer.marks.values()):
-        raise _cannot(grid, cell, "whose mark would now say that it is not comparable", "choose another mark")
+        raise _cannot(
+            layout, cell, "whose mark would now say that it is not comparable", "choose another mark"
+        )
 
     has_marks = bool((rest if bold_is_a_mark else _without_bold(rest, markup)).strip("{}$~ "))
     is_stuck, differs = any(change.is_stuck for change in changes), any(change.differs for change in changes)
     if has_marks and differs and (is_stuck or not writer.options.keep_marks):
         reason = f"and its run gives '{str(new) or writer.dash}', so what was added by hand may be untrue"
         fix = "clear the cell" if is_stuck else "take that out, or pass `keep_marks=True`"
-        raise _cannot(grid, cell, reason, fix)
+        raise _cannot(layout, cell, reason, fix)
     if has_marks or not (edits or is_stuck):
         text = apply(old, edits)
     else:
@@ -128,10 +132,10 @@ def _of_other_parts(old: str, cell: Cell, new: CellParts) -> list[_Change]:
     return changes
 
 
-def _cannot(grid: Grid, cell: Cell, reason: str, fix: str) -> CoherenceError:
-    line = next(row.line for row in grid.rows if row.at(cell.column) is cell)
+def _cannot(layout: Layout, cell: Cell, reason: str, fix: str) -> CoherenceError:
+    line = next(row.line for row in layout.rows if row.at(cell.column) is cell)
     return CoherenceError(
-        f"line {line} has '{grid.content(cell)}' under {grid.heading(cell.column)!r}, {reason}; {fix}"
+        f"line {line} has '{layout.content(cell)}' under {layout.heading(cell.column)!r}, {reason}; {fix}"
     )
 
 
@@ -174,8 +178,8 @@ def with_bold(source: str, markup: Markup) -> str:
     return source[:start] + markup.bold(source[start:end]) + source[end:]
 
 
-def has_signature_mark(grid: Grid, cell: Cell) -> bool:
-    return bool(_SIGNATURE_MARK.search(grid.raw(cell)))
+def has_signature_mark(layout: Layout, cell: Cell) -> bool:
+    return bool(_SIGNATURE_MARK.search(layout.raw(cell)))
 
 
 def best_rows(values: Mapping[int, float]) -> set[int]:
@@ -183,6 +187,6 @@ def best_rows(values: Mapping[int, float]) -> set[int]:
     return {index for index, value in values.items() if value == best}
 
 
-def bold_rows(grid: Grid, column: int, among: Collection[int]) -> set[int]:
-    cells = grid.column(column)
-    return {index for index in among if index in cells and grid.markup.is_bold(grid.raw(cells[index]))}
+def bold_rows(layout: Layout, column: int, among: Collection[int]) -> set[int]:
+    cells = layout.column(column)
+    return {index for index in among if index in cells and layout.markup.is_bold(layout.raw(cells[index]))}

@@ -168,7 +168,7 @@ def _extended(
         document = Document(file, source, format_name)
         unread = document.unread()
         found = document.choose(options.label, [entry.name for entry in old])
-        table = extend(found, old, added, _in_markup(plain, found.grid.markup), overwrite=overwrite)
+        table = extend(found, old, added, _in_markup(plain, found.layout.markup), overwrite=overwrite)
     except CoherenceError as error:
         is_not_found = found is None or isinstance(error, UnknownRow)
         raise CoherenceError(f"{found.path if found else file}: {error}{unread * is_not_found}") from None
@@ -177,7 +177,7 @@ def _extended(
         change = f"{found.path}: {change}" + f". The output is that file, not {file}" * (not options.in_place)
     if options.in_place:
         with locked(found.path):
-            if read_source(found.path) != found.grid.source:
+            if read_source(found.path) != found.layout.source:
                 raise CoherenceError(f"{found.path} changed while it was being read; run the command again")
             with writing(found.path) as written:
                 written.write(table.source)

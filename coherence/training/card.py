@@ -14,7 +14,7 @@ from coherence.schemas.labels import NEUTRAL
 from coherence.scoring.run import Run
 from coherence.tasks.base import Task
 from coherence.training.record import TrainingRecord
-from coherence.training.tables import tables
+from coherence.training.summary import tables
 
 _METHODS = {
     "invalidate": "Forced Invalidation (Al-Negheimish et al. 2023): it also saw shuffled copies.",

@@ -167,7 +167,7 @@ def test_exports_that_cannot_be_read_say_why(cli, tmp_path):
         ("a@example.org", ["a@example.org"], ""),
         ("", [], "an unknown annotator on 'dog'"),
         ("1.7E+01", None, "line 2: annotator is '1.7E+01'"),
-        ("#DIV/0!", None, "line 2: annotator: holds the error #DIV/0!"),
+        ("#DIV/0!", None, "line 2: annotator is '#DIV/0!', a formula's error"),
     ],
 )
 def test_a_csv_that_a_spreadsheet_has_saved(annotator, expected, message, cli, tmp_path):

@@ -5,6 +5,7 @@ from random import Random
 
 import coherence
 from coherence.auditing import pipeline
+from coherence.options.settings import Settings
 from tests.support import write_lines
 
 WORDS = ["".join(letters) for letters in product("bdfgklm", "aeiou", "nrs")]
@@ -39,7 +40,9 @@ def choices(number, cue=None, seed=0):
 
 
 def corpus_of(folder, records, **options):
-    return pipeline.corpus_of(coherence.read(write_lines(folder / "corpus.jsonl", records), **options))
+    return pipeline.corpus_of(
+        coherence.read(write_lines(folder / "corpus.jsonl", records), **options), Settings(**options)
+    )
 
 
 def counts(rate):

@@ -22,7 +22,7 @@ def test_a_sample_does_not_depend_on_the_order_and_lies_within_a_larger_one(shuf
 
 def test_every_example_is_drawn_about_as_often():
     dataset = coherence.read(ROWS)
-    ids = [example.id for seed in range(400) for example in dataset.sample(3, seed)]
+    ids = [example.id for seed in range(400) for example in coherence.read(dataset, sample=3, seed=seed)]
     assert all(70 < ids.count(example.id) < 130 for example in dataset)
 
 

@@ -58,7 +58,7 @@ def test_three_way_data(score):
     data = [dialogue(label="contradiction")]
     assert figures(score(data, by_span({}, "contradiction"))) == (1, 0, 4 / 6)
     assert figures(score(data, by_span({}, "contradiction"), ways=2)) == (1, 1, 1)
-    with pytest.raises(CoherenceError, match="--two-way"):
+    with pytest.raises(CoherenceError, match="ways=2"):
         score(data, by_span({}, NO))
 
 

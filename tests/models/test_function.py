@@ -61,25 +61,3 @@ def test_a_function_is_called_in_batches(tmp_path):
     data = write_lines(tmp_path / "d", [dialogue()])
     coherence.score(data, lambda spans: sizes.append(len(spans)) or [True] * len(spans), batch_size=4)
     assert sizes == [4, 2]
-
-
-@pytest.mark.parametrize("rows", [["--limit", "1"], ["--sample", "1"], ["--where", "topic=a"]])
-def test_a_run_on_some_rows_opens_again(rows, tmp_path, cli):
-    records = [
-        {
-            "task": "classification",
-            "id": name,
-            "units": [name],
-            "label": name,
-            "evidence": [[0]],
-            "topic": name,
-        }
-        for name in "abc"
-    ]
-    data = write_lines(tmp_path / "data.jsonl", records)
-    lines = [{"id": name, "first": 0, "last": 0, "label": other} for name, other in ("ab", "bc", "ca")]
-    result = cli(
-        "score", data, "--predictions", write_lines(tmp_path / "p", lines), *rows, "-o", tmp_path / "run"
-    )
-    assert result.status == 0, result.err
-    assert coherence.load_run(tmp_path / "run").to_dict()["examples"] == 1

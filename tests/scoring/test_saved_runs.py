@@ -49,7 +49,10 @@ def test_such_a_run_of_release_0_1_opens_corrected(caplog):
 )
 def test_an_edit_that_changes_any_figure_is_refused(file, old, new):
     plain, more = (dialogue(name, hypothesis=f"{name.title()}.", evidence=None) for name in ("plain", "more"))
-    data, larger = write_lines(Path("d.jsonl"), [dialogue(), plain]), write_lines(Path("all.jsonl"), [more])
+    data, larger = (
+        write_lines(Path("d.jsonl"), [dialogue(), plain]),
+        write_lines(Path("all.jsonl"), [dialogue(), more]),
+    )
     coherence.score(data, by_span({}, "entailment"), full_set=larger).save("run")
     text = Path("run", file).read_text()
     assert old in text
@@ -87,3 +90,25 @@ def test_annotated_examples_with_other_labels_than_the_rest_are_a_warning():
     ]
     warnings = coherence.score(rows, by_span({}, "entailment")).to_dict()["warnings"]
     assert "not_entailment has 0% of the annotated examples and 40% of all" in " ".join(warnings)
+
+
+@pytest.mark.parametrize("rows", [["--limit", "1"], ["--sample", "1"], ["--where", "topic=a"]])
+def test_a_run_on_some_rows_opens_again(rows, tmp_path, cli):
+    records = [
+        {
+            "task": "classification",
+            "id": name,
+            "units": [name],
+            "label": name,
+            "evidence": [[0]],
+            "topic": name,
+        }
+        for name in "abc"
+    ]
+    data = write_lines(tmp_path / "data.jsonl", records)
+    lines = [{"id": name, "first": 0, "last": 0, "label": other} for name, other in ("ab", "bc", "ca")]
+    result = cli(
+        "score", data, "--predictions", write_lines(tmp_path / "p", lines), *rows, "-o", tmp_path / "run"
+    )
+    assert result.status == 0, result.err
+    assert coherence.load_run(tmp_path / "run").to_dict()["examples"] == 1

@@ -1,21 +1,11 @@
-from functools import cache
 from pathlib import Path
 
 import pytest
-import typer.main
 
 import coherence
 from tests.reporting.conftest import *  # noqa: F403 (the saved runs)
 from tests.reporting.support import save_run
 from tests.support import write_lines
-
-_get_command = cache(typer.main.get_command)
-
-
-@pytest.fixture(autouse=True)
-def one_parser(monkeypatch):
-    """Building every command's flags anew would be most of each test's time."""
-    monkeypatch.setattr(typer.main, "get_command", _get_command)
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from coherence.tables.grid import apply
 from coherence.tables.latex import ColumnSpec
+from coherence.tables.layout import apply
 from coherence.tables.tex import Extent
 from tests.reporting.support import after, as_sampled, before
 from tests.tables.styles import EVERY, LATEX, PREAMBLE

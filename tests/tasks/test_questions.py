@@ -127,9 +127,15 @@ def test_a_model_that_never_abstains_is_told_what_that_does():
 
 
 @pytest.mark.parametrize("text", ["unanswerable", "None", "I don't know."])
-def test_abstaining_in_words_is_warned_of(text):
-    run = coherence.score([MILL], lambda spans: [text] * len(spans))
-    assert any(f"6 answers such as {text!r} scored as text" in warning for warning in run.record.warnings)
+def test_a_refusal_in_words_abstains(text):
+    in_words = coherence.score([MILL], lambda spans: [text] * len(spans))
+    as_null = coherence.score([MILL], lambda spans: [None] * len(spans))
+    assert in_words.lenient == as_null.lenient > 0
+
+
+def test_such_words_are_an_answer_where_the_text_has_them():
+    question = MILL | {"units": ["None were hurt."], "answers": ["none"], "evidence": [[0]]}
+    assert coherence.score([question], lambda spans: ["None"] * len(spans)).accuracy == 1
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import torch
 import transformers
 
 import coherence
+from coherence.options.settings import Settings
 from coherence.training.layers import layer_vectors
 from tests.training.support import entailments, reviews, save_base, tales
 
@@ -28,7 +29,7 @@ def test_a_probe_reads_what_is_in_the_text_and_nothing_else(cli, file, base, tmp
 def test_the_vectors_are_those_of_plain_transformers(file, base, pooling, pool):
     records = entailments(5)
     records[2]["units"] *= 2
-    found = layer_vectors(str(base), coherence.read(file(records)), pooling)
+    found = layer_vectors(str(base), coherence.read(file(records)), Settings(), pooling)
     model, words = (
         auto.from_pretrained(base) for auto in (transformers.AutoModel, transformers.AutoTokenizer)
     )

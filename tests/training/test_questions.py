@@ -10,12 +10,12 @@ from safetensors.torch import load_file
 from tokenizers.processors import TemplateProcessing
 
 import coherence
+from coherence.models.outputs.free_text import answer_ranges
 from coherence.options.settings import Settings
 from coherence.options.training import Recipe
 from coherence.schemas.predictions import Span
 from coherence.tasks.qa import QuestionExample
 from coherence.training import extractive
-from coherence.training.answers import answer_ranges
 from coherence.training.instances import InstanceBuilder
 from tests import tiny
 from tests.training.support import interrupted_after, questions, save_base
@@ -186,7 +186,7 @@ def test_a_killed_training_resumes_to_the_same_weights(train, file, tmp_path, ou
     [
         (["--ablate", "only-question"], "under --ablate only-question has an answer that stands in its text"),
         (["--ablate", "random-labels"], "questions have none"),
-        (["--labels", "a,b"], "questions have none"),
+        (["--labels", "a,b"], "--labels "),
         (["--max-length", 12], "--truncate"),
     ],
 )

@@ -3,6 +3,7 @@
 import pytest
 
 import coherence
+from coherence.options.settings import Settings
 from coherence.training import splits
 from tests.training.support import entailments
 
@@ -43,12 +44,12 @@ def test_the_examples_of_one_text_share_a_fold_by_default(train, file):
     found = train(file(records), "--folds", 2, "--epochs", 1).json
     assert len({(tuple(one["units"]), found["folds"][one["id"]]) for one in records}) == 6
     assert (found["recipe"]["group_by"], found["warnings"]) == ("premise", [])
-    assert len(set(splits.assign_folds(coherence.read(records), 12, "id", 0))) == 12
+    assert len(set(splits.assign_folds(coherence.read(records), 12, "id", Settings()))) == 12
 
 
 def test_so_do_those_of_one_source_document():
     records = [one | {"dialog_source": one["talk"]} for one in entailments(32)]
-    folds = splits.assign_folds(coherence.read(records), 4, None, 0)
+    folds = splits.assign_folds(coherence.read(records), 4, None, Settings())
     assert len({(one["talk"], fold) for one, fold in zip(records, folds, strict=True)}) == 4
     with pytest.raises(coherence.CoherenceError, match='the data has 4; `group_by="id"`'):
-        splits.assign_folds(coherence.read(records), 5, None, 0)
+        splits.assign_folds(coherence.read(records), 5, None, Settings())

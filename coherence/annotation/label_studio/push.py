@@ -163,7 +163,8 @@ def _page(dataset: Dataset, project: Project | None, on_server: Listing, options
     given = [a.label for example in examples for a in example.annotations or () if a.label is not None]
     classes = {label_key(name): name for name in (*given, *offered, *(options.labels or ()))}.values()
     labels = [*classes] or None if task.output.is_open else None
-    task = task_for(examples, dataset.completing(Settings()).updated(ways=ways, labels=labels))
+    if ways or labels:
+        task = task_for(examples, Settings(ways=ways).updated(labels=labels))
     if task.output.is_open and len(task.output.names) < 2:
         raise CoherenceError("the data has fewer than two classes; name them with `labels=`")
     if project and task.output.ways and offered and task.output.ways != len(offered):

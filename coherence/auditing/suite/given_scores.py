@@ -10,7 +10,7 @@ from coherence.errors import CoherenceError, some, warn
 from coherence.io.files import reading
 from coherence.metrics.official import BY_TASK, TITLES
 from coherence.tables import formats
-from coherence.tables.grid import DASH
+from coherence.tables.layout import DASH
 
 Score: TypeAlias = float | str | Sequence[float] | None
 GivenScores: TypeAlias = dict[str, dict[str, dict[str, float]]]

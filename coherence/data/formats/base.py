@@ -79,7 +79,7 @@ class Format:
     """The keys that it gives a meaning to, in whatever letter case they come."""
     convert: Callable[[Fields, Conventions], Fields | Converted]
     """A record as one of our examples. Raises ValueError."""
-    gather: Callable[[Path, list[Record], Any], list[Record] | None] = lambda path, records, options: records
+    gather: Callable[[Path, list[Record], ReadingOptions], list[Record]] = lambda _, records, __: records
     """The records, with anything that depends on the whole file, such as ids."""
     conventions: Callable[[Path, list[Record], ReadingOptions], Conventions] = lambda _, __, o: Conventions(o)
     expand: Callable[[Fields], Iterable[Fields]] = lambda fields: [fields]

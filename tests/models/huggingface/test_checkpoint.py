@@ -84,13 +84,14 @@ def test_a_model_can_run_in_one_narrow_type(dialogues, folder):
     assert probs(narrow) == pytest.approx(probs(wide), abs=0.05)
 
 
-@pytest.mark.parametrize(("dtype", "warns"), [("bfloat16+float32", True), ("float32", False)])
-def test_a_new_threshold_on_16_bit_predictions_is_warned_of(dialogues, dtype, warns):
-    run = coherence.score(dialogues, lambda spans: [0.6] * len(spans))
-    source = run.record.model.model_copy(update={"dtype": dtype})
-    run = dataclasses.replace(run, record=run.record.model_copy(update={"model": source}))
-    warnings = coherence.rescore(run, threshold=0.3).record.warnings
-    assert any("reduced precision" in warning for warning in warnings) == warns
+def test_a_new_threshold_is_refused_near_an_answer_from_16_bits(dialogues):
+    exact = coherence.score(dialogues, lambda spans: [0.9] * len(spans))
+    source = exact.record.model.model_copy(update={"dtype": "bfloat16+float32", "error_bound": 0.25})
+    run = dataclasses.replace(exact, record=exact.record.model_copy(update={"model": source}))
+    assert coherence.rescore(run, threshold=0.3).strict == exact.strict
+    assert coherence.rescore(exact, threshold=0.89).strict == exact.strict
+    with pytest.raises(coherence.CoherenceError, match="came from 16 bits"):
+        coherence.rescore(run, threshold=0.89)
 
 
 @pytest.mark.parametrize(

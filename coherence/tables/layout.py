@@ -124,7 +124,7 @@ class Addition:
 
 
 @dataclass
-class Grid(ABC):
+class Layout(ABC):
     markup: ClassVar[Markup]
 
     source: str
