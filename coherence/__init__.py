@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from coherence.api.training import probe, train
     from coherence.data.dataset import Dataset
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 _MODULES = {
     "annotation": ("agreement", "merge"),
     "auditing": ("audit", "mirror", "perturb"),

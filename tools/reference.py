@@ -8,7 +8,7 @@ from typing import Any, get_args
 from typer.main import get_command
 
 import coherence
-from coherence.cli import app
+from coherence.cli.commands import app
 from coherence.cli.flags import flag_for
 from coherence.options import keywords
 from coherence.options.base import Keyword

@@ -82,8 +82,8 @@ def mismatches(
                 continue
             if not allowed:
                 raise CoherenceError(
-                    f"{entry.name!r} has {cells[index].text!r} under {layout.heading(column)!r}, and its run's "
-                    f"{_name_of(figure)} is {NumberFormat.of(layout, column).digits(estimate.value)}. "
+                    f"{entry.name!r} has {cells[index].text!r} under {layout.heading(column)!r}, and its "
+                    f"run's {_name_of(figure)} is {NumberFormat.of(layout, column).digits(estimate.value)}. "
                     "If that is the right run, correct the cell, or pass `allow_mismatch=True`"
                 )
             found.append((_name_of(figure), entry.name))

@@ -53,8 +53,8 @@ def _table(path: Path, benchmark: Benchmark) -> dict[str, dict[str, Score]]:
     with reading(path) as file:
         text = file.read()
     try:
-        for grid in formats.find_tables(text, formats.by_suffix(path)):
-            rows = [row.texts for row in grid.rows if not row.is_caption]
+        for layout in formats.find_tables(text, formats.by_suffix(path)):
+            rows = [row.texts for row in layout.rows if not row.is_caption]
             for start, header in enumerate(rows):
                 if any(_task(text, benchmark) for text in header) and not any(map(_NUMBER.match, header)):
                     return _by_model(header, rows[start + 1 :], benchmark)
