@@ -223,7 +223,7 @@ def test_an_edit_of_a_derived_example_reaches_the_pulled_file(push, pull, data):
 
 
 def test_a_file_with_a_short_name_gets_a_title(studio, cli, tmp_path):
-    file = write_lines(tmp_path / "ce.json", [dialogue(hypothesis=uuid4().hex)])
+    file = write_lines(tmp_path / "ce.json", [dialogue(uuid4().hex, hypothesis=uuid4().hex)])
     assert "ce examples" in cli("studio", "push", file).out
 
 
