@@ -16,6 +16,7 @@ from coherence.data.selection import select
 from coherence.errors import count
 from coherence.io.records import Problem
 from coherence.metrics.consistency import has_default
+from coherence.metrics.protocols import protocol_of
 from coherence.options.keywords import ReadKeywords, SpanKeywords, ValidateKeywords
 from coherence.options.reading import ReadingOptions, SelectionOptions
 from coherence.options.settings import Settings
@@ -137,9 +138,8 @@ def validate(data: Data, **options: Unpack[ValidateKeywords]) -> Validation:
         found = inspect(examples, ReadingOptions())._replace(name=data.name, reading=data.reading)
     else:
         found = inspect(data, settings).announced()
-    problems = sorted(
-        [*found.problems, *_too_long(found, settings.max_spans)], key=lambda problem: problem.place
-    )
+    too_long = () if protocol_of(settings).LISTS_UNITS else _too_long(found, settings.max_spans)
+    problems = sorted([*found.problems, *too_long], key=lambda problem: problem.place)
     return Validation(found.name, found._replace(problems=problems))
 
 

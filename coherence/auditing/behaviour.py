@@ -3,25 +3,25 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from coherence.auditing.corpus import NONE, Corpus
 from coherence.auditing.model_answers import Members, output_of
 from coherence.errors import CoherenceError, collecting_warnings, count, warn
+from coherence.metrics.erasure import Erasure, mean_where_known
 from coherence.perturbations.catalogue import Perturbation
 from coherence.schemas.arrays import Bools, Labels
 from coherence.schemas.examples import Example
-from coherence.schemas.labels import INVALID, Label
-from coherence.schemas.predictions import Answer
+from coherence.schemas.labels import INVALID
+from coherence.schemas.predictions import Answer, Answers, unit_set
 from coherence.scoring.pipeline import scored
 from coherence.scoring.plan import plan
 from coherence.scoring.predict import Predictor
 from coherence.scoring.run import Run
 from coherence.stats.confusion import ClassScores
 from coherence.stats.folds import hashed_folds
-from coherence.stats.intervals import DIFFERENCE, Rate, Statistic, mean_of
+from coherence.stats.intervals import Rate, Statistic, mean_of
 from coherence.tasks.spans import full_span
 
 CONSTANT_FROM = 0.95
@@ -149,18 +149,22 @@ class AuditedModel:
             same_by_chance=float(np.dot(*shares)),
             invalid=rate(labels == INVALID) if self._has_invalid else None,
             abstains=None if no_answer is None else rate(no_answer),
-            probability_drop=self._drop(indices, answers) if perturbation.family == "evidence" else None,
+            probability_drop=self._drop(perturbation.name, indices, answers)
+            if perturbation.family == "evidence"
+            else None,
         )
 
-    def _drop(self, indices: Sequence[int], answers: Sequence[Answer]) -> Statistic | None:
-        drops = []
-        for index, after in zip(indices, answers, strict=True):
-            before = self._answers[index]
-            old, new = (_probability(answer, before.label) for answer in (before, after))
-            if old is None or new is None:
-                return None
-            drops.append(old - new)
-        return mean_of(np.array(drops), self.corpus.clusters.numbers[indices], DIFFERENCE)
+    def _drop(self, name: str, indices: Sequence[int], answers: Sequence[Answer]) -> Statistic | None:
+        """The sufficiency or comprehensiveness that a run under `subsets` has."""
+        examples, is_alone = self.corpus.examples, name == "only-evidence"
+        known: Answers = {examples[i].id: {full_span(examples[i]): one} for i, one in self._answers.items()}
+        for example, answer in zip((examples[index] for index in indices), answers, strict=True):
+            kept = (unit for unit in range(example.size) if (unit in example.evidence_units) == is_alone)
+            known[example.id][unit_set(kept)] = answer
+        erasure = Erasure.of_evidence([examples[index] for index in self._answers], known)
+        falls = erasure.sufficiency if is_alone else erasure.comprehensiveness
+        drop = mean_where_known(falls, self.corpus.clusters.numbers[self.among])
+        return None if drop.value is None else drop
 
     def groups(self, members: Iterable[Members]) -> list[Subgroup]:
         corpus = self.corpus
@@ -180,10 +184,3 @@ class AuditedModel:
             wholly = corpus.rate(strict[known], known) if known.any() else None
             groups.append(Subgroup(by, name, self._output.score(self._labels, mask), wholly, partly))
         return groups
-
-
-def _probability(answer: Answer, label: Label) -> float | None:
-    by_label: dict[Any, float] = (
-        dict(enumerate(answer.probs)) if isinstance(answer.probs, list) else answer.probs or {}
-    )
-    return by_label.get(label)

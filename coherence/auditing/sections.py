@@ -30,7 +30,8 @@ _EVIDENCE = (
 )
 _DROP = (
     " The fall in the probability of the full text's answer is ERASER's sufficiency in the first case, where "
-    "lower is better, and its comprehensiveness in the second, where higher is."
+    "lower is better, and its comprehensiveness in the second, where higher is. Sufficiency also counts the "
+    "examples that are all evidence, as 0."
 )
 
 

@@ -13,7 +13,9 @@ from coherence.schemas.predictions import Answers, Prediction, in_order, place_o
 _KEYS = frozenset(field.alias or name for name, field in Prediction.model_fields.items())
 
 
-def read_predictions(path: Path, problems: list[Problem]) -> Iterator[tuple[Record, Prediction]]:
+def read_predictions(
+    path: Path, problems: list[Problem], *, listed: bool
+) -> Iterator[tuple[Record, Prediction]]:
     """The valid lines, one at a time: a file may have millions. The others are added to `problems`."""
     for row in _rows(path):
         if isinstance(row, Problem):
@@ -21,7 +23,7 @@ def read_predictions(path: Path, problems: list[Problem]) -> Iterator[tuple[Reco
             continue
         record = Record(row.place, respell(row.fields, _KEYS))
         try:
-            prediction = Prediction.model_validate(record.fields)
+            prediction = Prediction.of_line(record.fields, listed=listed)
         except ValueError as error:
             problems += problems_of(record, error)
         else:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from coherence.schemas.examples import Example
-from coherence.schemas.predictions import TOLERANCE, Answer, UnitSet
+from coherence.schemas.predictions import TOLERANCE, Answer, Span, UnitSet
 from coherence.tasks.base import Task
 
 
@@ -23,6 +23,11 @@ def is_inconsistent(task: Task[Any], example: Example, answers: Mapping[UnitSet,
     is_default = task.is_correct(
         np.array(given, dtype=object), np.array([default] * len(given), dtype=object)
     )
+    if not all(isinstance(units, Span) for units in answers):
+        sets = [(set(units.indices), abstains) for units, abstains in zip(answers, is_default, strict=True)]
+        return any(
+            inner <= outer for inner, quiet in sets if not quiet for outer, abstains in sets if abstains
+        )
     ends = [-1] * example.size
     for span, abstains in zip(answers, is_default, strict=True):
         if abstains:

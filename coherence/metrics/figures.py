@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from coherence.metrics import definitions, official, stated
+from coherence.metrics.erasure import Erasure, mean_where_known
 from coherence.metrics.groups import Clusters, clusters_of, group_by
 from coherence.metrics.protocols import protocol_of
 from coherence.metrics.shares import KINDS, share_right
@@ -18,13 +19,15 @@ from coherence.options.settings import Settings
 from coherence.schemas.arrays import Bools, Floats, Ints, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.figures import (
+    ERASURE_FIGURES,
     AnswerCount,
     Baseline,
+    Estimate,
     Failures,
     Figures,
     GroupScores,
     Intervals,
-    OfficialFigure,
+    RunIntervals,
     Threshold,
 )
 from coherence.schemas.labels import INVALID
@@ -41,6 +44,8 @@ class Evaluation:
     table: SpanTable
     coherence: Coherence
     clusters: Clusters
+    erasure: Erasure | None
+    """Where the protocol asks about the evidence alone, and about the rest."""
 
     @classmethod
     def of(
@@ -49,12 +54,16 @@ class Evaluation:
         """None where nothing is annotated."""
         if not (annotated := [one for one in probes if one.gold is not None]):
             return None
-        table = SpanTable.build(task, annotated, answers)
+        table, protocol = SpanTable.build(task, annotated, answers), protocol_of(settings)
+        erasure = Erasure.of_evidence(table.examples, answers) if protocol.LISTS_UNITS else None
         return cls(
-            table,
-            protocol_of(settings).evaluate(table, settings),
-            clusters_of(table.examples, settings.cluster),
+            table, protocol.evaluate(table, settings), clusters_of(table.examples, settings.cluster), erasure
         )
+
+    @cached_property
+    def falls(self) -> dict[str, Floats]:
+        """Each example's sufficiency and comprehensiveness, if the run has them. NaN where it has none."""
+        return {name: getattr(self.erasure, name) for name in ERASURE_FIGURES} if self.erasure else {}
 
     @cached_property
     def by_example(self) -> dict[str, Bools | Floats]:
@@ -99,8 +108,9 @@ def compute_figures(
     }
     if everything:
         top, gold = _on_full_texts(task, everything, answers)
-        figures |= {"accuracy_all": mean(task.is_correct(top, gold)), "majority_all": _majority(everything)}
-        figures |= {name: mean(array) for name, array in task.usual_figures(top, gold).items()}
+        figures |= {"accuracy_all": mean(task.is_correct(top, gold)), "majority_all": _majority(gold)}
+        labels = np.array([example.label for example in everything], dtype=object)
+        figures |= {name: mean(array) for name, array in task.usual_figures(top, labels).items()}
         figures["official"] = _official(task, everything, top, settings)
     if evaluation:
         table, coherence = evaluation.table, evaluation.coherence
@@ -111,11 +121,12 @@ def compute_figures(
             "lenient": coherence.lenient,
             "spans": len(table.gold),
             "sampled": int(np.count_nonzero(table.count(table.weight != 1))),
-            "majority": _majority(table.examples),
+            "majority": _majority(table.gold[table.full]),
             "threshold": coherence.threshold,
             "baseline": _text_blind(table, settings),
             "failures": coherence.per_example and _failures(table, coherence.per_example),
         }
+        figures |= _erasure(evaluation, figures["intervals"], settings)
         if protocol_of(settings).FOLLOWS_DEFINITIONS and coherence.per_example:
             right = table.is_correct(coherence.per_example.answers)
             figures |= {name: share.value for name, share in evaluation.by_kind_of_span(right).items()}
@@ -128,18 +139,33 @@ def compute_figures(
     return Figures(**figures, by=_breakdowns(task, labelled, answers, evaluation, settings))
 
 
+def _erasure(evaluation: Evaluation, intervals: Intervals, settings: Settings) -> dict[str, Any]:
+    clusters, erasure = evaluation.clusters.numbers, evaluation.erasure
+    falls = {name: mean_where_known(values, clusters) for name, values in evaluation.falls.items()}
+    control = (
+        erasure.control(evaluation.table.task, clusters, settings.seed)
+        if erasure and settings.control
+        else None
+    )
+    return {name: fall.value for name, fall in falls.items()} | {
+        "intervals": RunIntervals(**dict(intervals), **{name: fall.interval for name, fall in falls.items()}),
+        "control": control,
+    }
+
+
 def full_text_right(task: Task[Any], labelled: Sequence[Example], answers: Answers) -> Bools:
     return task.is_correct(*_on_full_texts(task, labelled, answers))
 
 
 def _on_full_texts(task: Task[Any], labelled: Sequence[Example], answers: Answers) -> tuple[Labels, Labels]:
     top = [task.top_class(answers[example.id][full_span(example)]) for example in labelled]
-    return np.array(top, dtype=object), np.array([example.label for example in labelled], dtype=object)
+    gold = [task.default if example.is_retrieval_miss else example.label for example in labelled]
+    return np.array(top, dtype=object), np.array(gold, dtype=object)
 
 
 def _official(
     task: Task[Any], labelled: Sequence[Example], answers: Labels, settings: Settings
-) -> dict[str, OfficialFigure] | None:
+) -> dict[str, Estimate] | None:
     skipped = {"accuracy", "exact_match", "f1"}  # a run has these anyway
     if settings.subset:  # it may lack some of the answers to a question
         skipped.add("question_em")
@@ -153,7 +179,7 @@ def _official(
         if names
         else {}
     )
-    return {name: OfficialFigure(value=x.value, interval=x.interval) for name, x in scores.items()} or None
+    return {name: Estimate(value=x.value, interval=x.interval) for name, x in scores.items()} or None
 
 
 def _text_blind(table: SpanTable, settings: Settings) -> Baseline:
@@ -178,8 +204,8 @@ def _commonest(answers: Labels, most: int = 5) -> list[AnswerCount]:
     return [AnswerCount(answer=answer, spans=counts[answer]) for answer in ranked[:most]]
 
 
-def _majority(labelled: Sequence[Example]) -> float:
-    return max(Counter(example.label for example in labelled).values()) / len(labelled)
+def _majority(gold: Labels) -> float:
+    return max(Counter(gold).values()) / len(gold)
 
 
 def _scores(evaluation: Evaluation | None, chosen: Ints) -> dict[str, Any]:
@@ -220,7 +246,7 @@ def _failures(table: SpanTable, per_example: ExampleScores) -> Failures:
     without_evidence = accurate & (table.count(wrong & ~table.holds) > 0)
     missed = accurate & (table.count(wrong & table.holds) > 0)
     as_on_full_text = table.task.is_correct(per_example.answers, table.labels)
-    unsupported = accurate & (table.count(wrong & ~table.holds & as_on_full_text) > 0)
+    unsupported = wrong & ~table.holds & as_on_full_text & accurate[table.example]
     return Failures(
         total=int((~per_example.strict).sum()),
         # emnlp2021 may stop before the full text, and so call an example with that wrong strictly coherent.
@@ -228,5 +254,6 @@ def _failures(table: SpanTable, per_example: ExampleScores) -> Failures:
         label_without_evidence=int(without_evidence.sum()),
         missed_evidence=int(missed.sum()),
         both=int((without_evidence & missed).sum()),
-        right_answer_without_evidence=int(unsupported.sum()),
+        right_answer_without_evidence=int(np.count_nonzero(table.count(unsupported))),
+        right_answer_with_no_unit=int(np.count_nonzero(table.count(unsupported & (table.in_evidence == 0)))),
     )

@@ -10,7 +10,6 @@ from coherence.metrics import definitions
 from coherence.metrics.span_table import SpanTable
 from coherence.metrics.stated import ExampleScores
 from coherence.schemas.arrays import Bools, Floats, Ints
-from coherence.schemas.labels import Label, label_key
 from coherence.schemas.predictions import Answer
 from coherence.stats.intervals import DIFFERENCE, SHARE, Statistic, estimate
 
@@ -45,12 +44,7 @@ class Gap:
     @cached_property
     def partial(self) -> Bools:
         """By span, whether it holds no alternative, but has a unit of one."""
-        table, touches = self.table, []
-        for example, rows in zip(table.examples, table.rows_by_example(), strict=True):
-            units = sorted({unit for alternative in example.evidence or () for unit in alternative})
-            before, through = np.searchsorted(units, [table.first[rows], table.last[rows] + 1])
-            touches.append(through > before)
-        partial: Bools = np.concatenate(touches) & ~table.holds
+        partial: Bools = (self.table.in_evidence > 0) & ~self.table.holds
         return partial
 
     def has(self, rows: Bools) -> Bools:
@@ -68,7 +62,7 @@ class Gap:
     def separable(self) -> tuple[Bools, Bools]:
         """By example: whether it is separable, and whether it has probabilities and both kinds of span."""
         table = self.table
-        p = np.array(list(map(probability_of, self.predicted, table.labels)))
+        p = np.array(list(map(Answer.probability_of, self.predicted, table.labels)))
         lowest_with, highest_without = (np.full(len(table.examples), end) for end in (np.inf, -np.inf))
         known = ~np.isnan(p)
         np.minimum.at(lowest_with, table.example[table.holds & known], p[table.holds & known])
@@ -121,10 +115,3 @@ def _expected_strict(counts: Floats, rows: Floats) -> Floats:
     all_right = rates[:, :1] ** spans[:, 0] * rates[:, 1:] ** spans[:, 1]
     expected: Floats = (counts * full_right * all_right).sum(axis=1) / counts.sum(axis=1)
     return expected
-
-
-def probability_of(answer: Answer, label: Label) -> float:
-    """NaN where the model gave none."""
-    if isinstance(answer.probs, dict):
-        return next((p for name, p in answer.probs.items() if label_key(name) == label_key(label)), np.nan)
-    return answer.probs[label] if answer.probs and isinstance(label, int) else np.nan

@@ -4,7 +4,7 @@ import typing
 from collections.abc import Sequence
 from typing import Any
 
-from coherence.metrics import emnlp2021, stated
+from coherence.metrics import emnlp2021, stated, subsets
 from coherence.metrics.span_table import SpanTable
 from coherence.metrics.stated import Coherence
 from coherence.options.scoring import MetricOptions, ProtocolOptions
@@ -17,7 +17,7 @@ class Protocol(typing.Protocol):
     TOKEN_LIMIT: int | None
     """The length at which it cuts inputs."""
     LISTS_UNITS: bool
-    """Whether its lines have `units`, in place of `first` and `last`."""
+    """Whether its probes are any sets of units, which its lines list in place of `first` and `last`."""
     FOLLOWS_DEFINITIONS: bool
     """Whether strict and lenient coherence are those of `definitions.py`, over every probe."""
 
@@ -31,7 +31,7 @@ class Protocol(typing.Protocol):
     def evaluate(self, table: SpanTable, options: MetricOptions) -> Coherence: ...
 
 
-_PROTOCOLS: dict[str, Protocol] = {"stated": stated, "emnlp2021": emnlp2021}
+_PROTOCOLS: dict[str, Protocol] = {"stated": stated, "subsets": subsets, "emnlp2021": emnlp2021}
 
 
 def protocol_of(options: ProtocolOptions) -> Protocol:

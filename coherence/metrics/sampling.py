@@ -31,7 +31,7 @@ def sample(
     weights = dict.fromkeys(fixed, 1.0)
     for kind, (stratum, size, draws) in enumerate(zip(strata, sizes, _allotted(number, sizes), strict=True)):
         others_before = [index - rank for rank, index in enumerate(taken[kind])]
-        for drawn in _draw(size, draws, json.dumps(key) + "+" * kind):
+        for drawn in draw(size, draws, json.dumps(key) + "+" * kind):
             weights[stratum[drawn + bisect_right(others_before, drawn)]] = size / draws
     return dict(sorted(weights.items()))
 
@@ -56,7 +56,7 @@ def _edges(example: Example) -> Iterator[Span]:
         yield from (Span(low + 1, end), Span(0, high - 1))
 
 
-def _draw(population: int, size: int, key: str) -> set[int]:
+def draw(population: int, size: int, key: str) -> set[int]:
     """Drawn by hash: a stored run must find its sample again, and no library promises a fixed algorithm."""
     root = sha256(key.encode()).hexdigest()
     numbers = (int(sha256(f"{root}{step}".encode()).hexdigest(), 16) % population for step in count())

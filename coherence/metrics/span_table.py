@@ -78,12 +78,28 @@ class SpanTable:
     @property
     def positions(self) -> Positions:
         sizes = np.array([example.size for example in self.examples])
-        return Positions(self.example, sizes[self.example], self.first, self.last)
+        return Positions(self.example, sizes[self.example], self.first, self.last, self.full)
 
     @property
     def labels(self) -> Labels:
         """By row, its example's label."""
-        return self.gold[self.full][self.example]
+        return np.array([example.label for example in self.examples], dtype=object)[self.example]
+
+    @cached_property
+    def in_evidence(self) -> Ints:
+        """By row, how many of its units are in some alternative."""
+        return self.overlap([example.evidence_units for example in self.examples])
+
+    def overlap(self, marked: Sequence[frozenset[int]]) -> Ints:
+        """By row, how many of its units are among those marked in its example."""
+        counts = []
+        for units, rows in zip(marked, self.rows_by_example(), strict=True):
+            before, through = np.searchsorted(sorted(units), [self.first[rows], self.last[rows] + 1])
+            counts.append(through - before)
+        found: Ints = np.concatenate(counts)
+        for row in np.flatnonzero(self.lengths <= self.last - self.first).tolist():  # those with a gap
+            found[row] = len(marked[self.example[row]].intersection(self.units[row].indices))
+        return found
 
     def as_given(self, answers: Answers) -> list[Answer]:
         """By row, the answer as the model gave it."""

@@ -56,7 +56,7 @@ class FunctionModel:
             fields = self.adapter.prediction_fields(_plain(result), self.settings.labels)
             if any(fields.get(key, value) != value for key, value in place.items()):
                 raise CoherenceError(f"the model's answer on {request} names another span; keep their order")
-            prediction = Prediction.model_validate({**fields, **place})
+            prediction = Prediction.of_line({**fields, **place}, listed=request.listed)
             prediction.check_parts(may_have_several=self.adapter.task.output.has_parts)
             return prediction.answer()
         except ValueError as error:

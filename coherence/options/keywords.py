@@ -43,8 +43,8 @@ _texts = _reading | _some("where", "template", "seed")
 _intervals = _some("cluster", "seed")
 
 ReadKeywords = _reading | _selection | _some("seed")
-ValidateKeywords = _reading | _some("max_spans")
-SpanKeywords = _reading | _selection | _spans
+ValidateKeywords = _reading | _some("protocol", "max_spans")
+SpanKeywords = _reading | _selection | _protocol
 RescoreKeywords = _some(*Settings.affecting(Affects.FIGURES))
 CompareKeywords = MixingOptions.keywords() | _intervals
 ReportKeywords = MixingOptions.keywords()
@@ -64,7 +64,7 @@ TrainKeywords = (
     Recipe.keywords()
     | _texts
     | HeldOutOptions.keywords()
-    | _some("threshold", "cluster", "labels", "distributed")
+    | _some("protocol", "threshold", "cluster", "labels", "distributed")
     | _answers
     | _loading
 )

@@ -24,8 +24,9 @@ class ScoreKeywords(TypedDict, total=False):
     where: str | Sequence[str]
     sample: int | None
     limit: int | None
-    protocol: Literal["stated", "emnlp2021"]
+    protocol: Literal["stated", "subsets", "emnlp2021"]
     template: str
+    control: bool
     all_spans: bool
     max_spans: int | None
     window: int | None
@@ -85,6 +86,7 @@ class ValidateKeywords(TypedDict, total=False):
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
+    protocol: Literal["stated", "subsets", "emnlp2021"]
     max_spans: int | None
 
 class SpanKeywords(TypedDict, total=False):
@@ -101,7 +103,9 @@ class SpanKeywords(TypedDict, total=False):
     where: str | Sequence[str]
     sample: int | None
     limit: int | None
+    protocol: Literal["stated", "subsets", "emnlp2021"]
     template: str
+    control: bool
     all_spans: bool
     max_spans: int | None
     window: int | None
@@ -109,7 +113,7 @@ class SpanKeywords(TypedDict, total=False):
 
 class RescoreKeywords(TypedDict, total=False):
     ways: Literal[2, 3] | None
-    protocol: Literal["stated", "emnlp2021"]
+    protocol: Literal["stated", "subsets", "emnlp2021"]
     seed: int
     threshold: float | None
     cluster: str | None
@@ -324,6 +328,7 @@ class TrainKeywords(TypedDict, total=False):
     seed: int
     dev_where: str | Sequence[str]
     test_where: str | Sequence[str]
+    protocol: Literal["stated", "subsets", "emnlp2021"]
     threshold: float | None
     cluster: str | None
     labels: str | Sequence[str] | None

@@ -1,9 +1,9 @@
 """Which spans are asked about, and how their answers become figures."""
 
 from string import Formatter
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, model_validator
 
 from coherence.options.base import Affects, Names, Options, option
 from coherence.schemas.fields import Probability, Text
@@ -22,13 +22,17 @@ def _check_template(template: str) -> str:
 class ProtocolOptions(Options):
     topic = "Spans"
 
-    protocol: Literal["stated", "emnlp2021"] = option(
+    protocol: Literal["stated", "subsets", "emnlp2021"] = option(
         "stated",
-        "stated follows the definitions, and emnlp2021 the arithmetic of the 2021 table.",
+        "stated scores every span; subsets a few probes, for retrieval and long texts; and emnlp2021 has the "
+        "arithmetic of the 2021 table.",
         _SIGNATURE | _FIGURES,
     )
     template: Annotated[str, AfterValidator(_check_template)] = option(
         DEFAULT_TEMPLATE, "How a turn is written.", _SIGNATURE
+    )
+    control: bool = option(
+        False, "With subsets, also keep and remove as many random units as the evidence has."
     )
     all_spans: bool = option(False, "Include every span of unannotated examples.")
     max_spans: int | None = option(
@@ -45,6 +49,12 @@ class ProtocolOptions(Options):
     plan_version: Literal[1, 2] = option(
         2, "How spans are sampled and windows measured. Releases 0.1 and 0.2 had version 1.", internal=True
     )
+
+    @model_validator(mode="after")
+    def _check_control(self) -> Self:
+        if self.control and self.protocol != "subsets":
+            raise ValueError('`control=True` needs `protocol="subsets"`')
+        return self
 
 
 class MetricOptions(Options):

@@ -92,7 +92,7 @@ def keep_unit(example: Example, index: int, *, alone: bool) -> Example | None:
 
 def keep_evidence(example: Example, *, alone: bool) -> Example | None:
     """The units of every alternative of the evidence, or all the others."""
-    evidence = {index for alternative in example.evidence or () for index in alternative}
+    evidence = example.evidence_units
     if not 0 < len(evidence) < example.size:
         return None
     return example.with_units([index for index in range(example.size) if (index in evidence) == alone])

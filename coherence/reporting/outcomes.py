@@ -181,7 +181,7 @@ def text_titles(example: Example) -> list[str]:
 
 def evidence_by_text(example: Example) -> list[list[int]]:
     """For each text, the units to mark. The plausible story has no conflict, so it gets none."""
-    units = sorted({unit for alternative in example.evidence or () for unit in alternative})
+    units = sorted(example.evidence_units)
     return [
         [] if example.texts[1:] and index == example.label else units for index in range(len(example.texts))
     ]

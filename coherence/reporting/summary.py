@@ -1,6 +1,7 @@
 """A run's figures on the terminal."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from coherence.errors import count
 from coherence.io.runs import RunRecord
@@ -9,26 +10,38 @@ from coherence.metrics.official import TITLES
 from coherence.reporting.display import Block, Table, printable
 from coherence.reporting.entries import FIGURES, SAMPLED_NOTE, has_larger_set, qualifier
 from coherence.reporting.numbers import HEADINGS, interval, percent, with_all, with_delta
-from coherence.schemas.figures import Failures, Figures, GroupScores, Scores, Threshold
+from coherence.reporting.wording import in_protocol
+from coherence.schemas.figures import (
+    ERASURE_FIGURES,
+    Control,
+    Cuts,
+    Failures,
+    Figures,
+    GroupScores,
+    Scores,
+    Threshold,
+)
 from coherence.schemas.source import Source
 from coherence.tasks.entailment import TwoWay
 
 
 def summary(record: RunRecord) -> Iterator[Block]:
-    figures = record.figures
+    figures, worded = record.figures, partial(in_protocol, options=record.settings)
     yield f"Model: {_model(record.model)}"
     yield f"Data: {record.data}"
-    yield f"{_counts(figures)}; protocol {record.settings.protocol}"
+    yield f"{worded(_counts(figures))}; protocol {record.settings.protocol}"
     yield ""
     yield _headline(record)
     if lines := list(_other_figures(record)):
         yield from ("", *lines)
+    if figures.control and figures.control.examples:
+        yield from ("", _control(figures.control))
     for field, values in figures.by.items():
         yield ""
         yield _breakdown(field, values, record)
     yield ""
     if figures.failures:
-        yield from _failures(figures.failures, figures)
+        yield from map(worded, _failures(figures.failures, figures))
         yield ""
     yield from _notes(record)
     yield f"Signature: {record.signature}"
@@ -62,7 +75,13 @@ def _other_figures(record: RunRecord) -> Iterator[str]:
     figures, sign = record.figures, qualifier(record.signature, "lenient")
     kinds = {"with the evidence": figures.with_evidence, "without the evidence": figures.without_evidence}
     if shares := [f"{sign}{percent(value)}% {kind}" for kind, value in kinds.items() if value is not None]:
-        yield f"Spans right: {', '.join(shares)}"
+        yield in_protocol(f"Spans right: {', '.join(shares)}", record.settings)
+    if falls := [
+        f"{name} {percent(value)} {interval(getattr(figures.intervals, name))}"
+        for name in ERASURE_FIGURES
+        if (value := getattr(figures, name)) is not None
+    ]:
+        yield f"{', '.join(falls).capitalize()}, in points of probability"
     if figures.exact_match is not None:
         yield (
             f"Exact match {percent(figures.exact_match)}, F1 {percent(figures.f1)}, "
@@ -73,6 +92,16 @@ def _other_figures(record: RunRecord) -> Iterator[str]:
         yield f"Commonest answers without the evidence: {', '.join(listed)}"
     for name, figure in (figures.official or {}).items():
         yield f"{TITLES[name]}: {percent(figure.value)} {interval(figure.interval)}, the benchmark's figure"
+
+
+def _control(control: Control) -> Table:
+    names = [name for name in Cuts.model_fields if getattr(control.evidence, name).value is not None]
+    rows = [
+        [title, *(f"{percent(x.value)} {interval(x.interval)}" for x in map(dict(cuts).__getitem__, names))]
+        for title, cuts in (("The evidence", control.evidence), ("Random units", control.random))
+    ]
+    headings = (name.replace("_", " ").capitalize() for name in names)
+    return Table([f"On {count(control.examples, 'example')}", *headings], rows, ruled=True)
 
 
 def _coherence(scores: Scores, record: RunRecord) -> list[str]:
@@ -102,22 +131,15 @@ def _failures(failures: Failures, figures: Figures) -> Iterator[str]:
         return
     yield f"Not strictly coherent: {failures.total:,} of {count(figures.examples, 'example')}"
     kinds = {"full text wrong": failures.full_text_wrong}
-    if figures.exact_match is None:
-        kinds["full text right, but a label given on a span without the evidence"] = (
-            failures.label_without_evidence
-        )
-        kinds["full text right, but the label missed on a span with the evidence"] = failures.missed_evidence
-        overlap = "counted in both of the last two"
-    else:  # the answers are free text, so one given without the evidence may be right or wrong
-        right = failures.right_answer_without_evidence or 0
-        kinds["full text right, and the right answer also given without the evidence"] = right
-        kinds["full text right, but only other answers given without the evidence"] = (
-            failures.label_without_evidence - right
-        )
-        kinds["full text right, but the answer missed on a span with the evidence"] = failures.missed_evidence
-        overlap = "of the last also counted above"
+    right, with_none = failures.right_answer_without_evidence or 0, failures.right_answer_with_no_unit or 0
+    noun = "label" if figures.exact_match is None else "answer"
+    kinds[f"full text right, and that {noun} also given with none of the evidence"] = with_none
+    kinds[f"full text right, and that {noun} also given with only a part of it"] = right - with_none
+    if others := failures.label_without_evidence - right:
+        kinds[f"full text right, but only other {noun}s given without the evidence"] = others
+    kinds[f"full text right, but the {noun} missed on a span with the evidence"] = failures.missed_evidence
     if failures.both:
-        kinds[overlap] = failures.both
+        kinds["of the last also counted above"] = failures.both
     for kind, number in kinds.items():
         yield f"  {number:>{len(f'{failures.total:,}')},}  {kind}"
 

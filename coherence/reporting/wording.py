@@ -1,11 +1,14 @@
 """Words for readers: those that depend on a task's kind of output, and short names for runs."""
 
+import re
 from collections.abc import Collection
 from itertools import groupby
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from coherence.errors import some
+from coherence.metrics.protocols import protocol_of
+from coherence.options.scoring import ProtocolOptions
 from coherence.tasks.base import FreeText, Options, Task
 
 
@@ -58,6 +61,13 @@ def wording_of(task: Task[Any]) -> Wording:
         "label",
         default,
     )
+
+
+def in_protocol(text: str, options: ProtocolOptions) -> str:
+    """One of our own sentences, with "probe" for "span" where the protocol asks about any set of units."""
+    if not protocol_of(options).LISTS_UNITS:
+        return text
+    return re.sub(r"\b([Ss])pan(?=s?\b)", lambda match: "Probe" if match[1] == "S" else "probe", text)
 
 
 def shortened(names: Collection[str], limit: int) -> dict[str, str]:

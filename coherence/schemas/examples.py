@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SerializeAsAny, Tag, model_validator
 
@@ -63,6 +63,13 @@ class Annotation(_KeepsUnknownKeys):
     label: Any = None
     evidence: Evidence = None
     note: str | None = None
+
+
+class Retrieval(NamedTuple):
+    found: frozenset[int]
+    """The units that are gold passages."""
+    missing: list[str]
+    """The ids of the gold passages that are no unit."""
 
 
 class Example(_KeepsUnknownKeys):
@@ -144,6 +151,21 @@ class Example(_KeepsUnknownKeys):
     @property
     def annotated(self) -> bool:
         return self.label is not None and self.evidence is not None
+
+    @property
+    def evidence_units(self) -> frozenset[int]:
+        """The units of all the alternatives."""
+        return frozenset(unit for alternative in self.evidence or () for unit in alternative)
+
+    @property
+    def retrieval(self) -> Retrieval | None:
+        """Where the example is from a retrieval log that names its gold passages."""
+        return None
+
+    @property
+    def is_retrieval_miss(self) -> bool:
+        """Whether it has an answer that its text does not support, as a gold passage was not retrieved."""
+        return False
 
     @property
     def separator(self) -> str:

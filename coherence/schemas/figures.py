@@ -1,12 +1,13 @@
 """The figures of a run, as `run.json` stores them."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from coherence.schemas.fields import Probability, Stored
 
 Interval = tuple[Probability, Probability]
+ERASURE_FIGURES = ("sufficiency", "comprehensiveness")
 
 
 class Intervals(Stored):
@@ -15,6 +16,18 @@ class Intervals(Stored):
     accuracy: Interval | None = None
     strict: Interval | None = None
     lenient: Interval | None = None
+
+
+class RunIntervals(Intervals):
+    """Only a run under subsets has the last two."""
+
+    sufficiency: tuple[float, float] | None = None
+    comprehensiveness: tuple[float, float] | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_unset(self, serialise: SerializerFunctionWrapHandler) -> Any:
+        unset = set(ERASURE_FIGURES) - self.model_fields_set
+        return {name: value for name, value in serialise(self).items() if name not in unset}
 
 
 class Scores(Stored):
@@ -54,6 +67,9 @@ class Failures(Stored):
     right_answer_without_evidence: int | None = Field(
         None, description="Those of label_without_evidence that give the full text's right answer there."
     )
+    right_answer_with_no_unit: int | None = Field(
+        None, description="Those that give it with no unit of the evidence. The others needed a part of it."
+    )
 
 
 class Threshold(Stored):
@@ -65,11 +81,28 @@ class Threshold(Stored):
     )
 
 
-class OfficialFigure(Stored):
-    """A figure by which a benchmark ranks its task. Only a correlation can be below 0."""
-
+class Estimate(Stored):
     value: float | None
     interval: tuple[float, float] | None
+
+
+class Cuts(Stored):
+    """What keeping some units alone, or removing them, does to the answer."""
+
+    sufficiency: Estimate
+    comprehensiveness: Estimate
+    right_alone: Estimate = Field(
+        description="The share that get the example's label from those units alone."
+    )
+    right_without: Estimate = Field(description="The share that get it from the other units.")
+
+
+class Control(Stored):
+    """The evidence beside as many random units from outside it."""
+
+    examples: int = Field(description="Those with evidence, and at least as many other units.")
+    evidence: Cuts
+    random: Cuts
 
 
 class AnswerCount(Stored):
@@ -80,6 +113,7 @@ class AnswerCount(Stored):
 class Figures(Scores):
     """Everything that is computed from the examples and the predictions."""
 
+    intervals: RunIntervals = RunIntervals()
     spans: int = Field(ge=0, description="The number of scored spans in the annotated examples.")
     clusters: int | None = Field(None, description="The number of clusters among the annotated examples.")
     clustered_by: str | None = Field(None, description="The field that makes them. Null: the same text.")
@@ -89,12 +123,15 @@ class Figures(Scores):
     majority_all: Probability | None = None
     with_evidence: Probability | None = Field(None, description="Lenient, on the spans with the evidence.")
     without_evidence: Probability | None = Field(None, description="Lenient, on the other spans.")
+    sufficiency: float | None = Field(None, description="Under subsets, p(ŷ | full) − p(ŷ | the evidence).")
+    comprehensiveness: float | None = Field(None, description="Under subsets, p(ŷ | full) − p(ŷ | the rest).")
+    control: Control | None = None
     exact_match: Probability | None = Field(None, description="For questions, over examples_all.")
     f1: Probability | None = Field(None, description="For questions, over examples_all.")
     answers_without_evidence: list[AnswerCount] | None = Field(
         None, description="For questions, the commonest answers on the spans where the model should abstain."
     )
-    official: dict[str, OfficialFigure] | None = Field(None, description="SuperGLUE's, over examples_all.")
+    official: dict[str, Estimate] | None = Field(None, description="SuperGLUE's, over examples_all.")
     undecided: int | None = Field(None, description="For choice, the spans that ρ leaves undecided.")
     unlabelled: int = Field(ge=0, description="Examples with no label, which count in no figure.")
     invalid: int = Field(ge=0, description="Predictions of the class invalid.")

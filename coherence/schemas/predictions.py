@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import BaseModel, Field, Strict, Tag, field_validator, model_validator
@@ -56,7 +57,7 @@ class Scattered(NamedTuple):
         return self.indices[-1]
 
     def __str__(self) -> str:
-        return f"{{{', '.join(map(str, self.indices))}}}"
+        return f"{{{in_runs(self.indices)}}}"
 
 
 UnitSet: TypeAlias = Span | Scattered
@@ -76,6 +77,17 @@ def in_order(units: UnitSet) -> tuple[int, int, Sequence[int]]:
 def place_of(units: UnitSet, *, listed: bool) -> dict[str, Any]:
     """As the lines of a file give it."""
     return {"units": list(units.indices)} if listed else {"first": units.first, "last": units.last}
+
+
+def name_of(units: UnitSet, *, listed: bool) -> str:
+    """For a message."""
+    return f"units {{{in_runs(units.indices)}}}" if listed else f"span {units}"
+
+
+def in_runs(indices: Sequence[int]) -> str:
+    """Such as `0-3, 7`."""
+    runs = ([index for _, index in run] for _, run in groupby(enumerate(indices), lambda at: at[1] - at[0]))
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[2:] else ", ".join(map(str, run)) for run in runs)
 
 
 class Request(NamedTuple):
@@ -113,7 +125,7 @@ class Request(NamedTuple):
         return sum(map(len, self.strings))
 
     def __str__(self) -> str:
-        return f"example {self.id!r}, span {self.units}"
+        return f"example {self.id!r}, {name_of(self.units, listed=self.listed)}"
 
 
 class Answer(NamedTuple):
@@ -136,6 +148,14 @@ class Answer(NamedTuple):
         if isinstance(probs, dict):
             return cls(max(probs, key=probs.__getitem__), probs)
         return cls(probs.index(max(probs)), probs)
+
+    def probability_of(self, label: Label) -> float:
+        """NaN where the model gave none."""
+        if isinstance(self.probs, dict):
+            return next(
+                (p for name, p in self.probs.items() if label_key(name) == label_key(label)), math.nan
+            )
+        return self.probs[label] if self.probs and isinstance(label, int) else math.nan
 
     @property
     def margin(self) -> float:
@@ -161,13 +181,33 @@ class Prediction(BaseModel):
 
     version: Literal[1] = 1
     id: Name
-    first: Index
-    last: Index
+    first: Index | None = None
+    last: Index | None = None
+    units: Annotated[list[Index], Field(min_length=1)] | None = Field(
+        None, description="For the subsets protocol, in place of first and last."
+    )
     label: str | int | None = Field(None, description="A class, a story's index, or null for undecided.")
     probs: _AnyProbs | None = Field(None, description="An object by class; for choice, a list by story.")
     text: Any = Field(
         None, alias="answer", description="For a question: a text, null to abstain, or for DROP a list."
     )
+
+    @classmethod
+    def of_line(cls, line: Mapping[str, Any], *, listed: bool) -> Self:
+        """Of a line with both `units` and `first`, the protocol's own keys are read."""
+        if "units" in line and "first" in line:
+            unread = ("first", "last") if listed else ("units",)
+            line = {key: value for key, value in line.items() if key not in unread}
+        return cls.model_validate(line)
+
+    @property
+    def place(self) -> UnitSet:
+        """Raises ValueError."""
+        if self.units:
+            return unit_set(self.units)
+        if self.first is None or self.last is None:
+            raise ValueError("needs first and last, or units, as `coherence spans` gives them")
+        return Span(self.first, self.last)
 
     @field_validator("label", mode="before")
     @classmethod

@@ -22,7 +22,8 @@ _TYPES: dict[str, Any] = {
 def span_frame(plan: Plan, answers: Answers, evaluation: Evaluation | None, template: str) -> pd.DataFrame:
     outcomes = _outcomes(evaluation) if evaluation else {}
     rows = []
-    for request in requests_for((one[:2] for one in plan.probes.values()), template, listed=plan.lists_units):
+    wanted = ((one.example, one.asked) for one in plan.probes.values())
+    for request in requests_for(wanted, template, listed=plan.lists_units):
         example, span = plan.probes[request.id].example, request.units
         answer = answers[example.id][span]
         top = plan.task.top_class(answer)
@@ -39,8 +40,9 @@ def span_frame(plan: Plan, answers: Answers, evaluation: Evaluation | None, temp
         rows.append({**request.line, **outcome, "top": top, **{f"p_{name}": p for name, p in probs}})
     # Built as objects, or pandas would turn story 1 into 1.0 and undecided into NaN.
     frame = pd.DataFrame(map(_as_in_files, rows), dtype=object)
-
-    return frame.astype(_TYPES | {name: float for name in frame.columns if name.startswith("p_")})
+    return frame.astype(
+        {name: _TYPES.get(name, float) for name in frame.columns if name in _TYPES or name[:2] == "p_"}
+    )
 
 
 def _as_in_files(row: dict[str, Any]) -> dict[str, Any]:

@@ -79,10 +79,12 @@ def score_again(run: Run, options: Mapping[str, Any]) -> Run:
     """Evaluate a run's answers under other options, with no model."""
     before, source = run.record.settings, run.record.model
     is_other_protocol = options.get("protocol", before.protocol) != before.protocol
-    settings = before.updated(**({"threshold": None} if is_other_protocol else {}) | dict(options))
+    settings = before.updated(
+        **({"threshold": None, "control": False} if is_other_protocol else {}) | dict(options)
+    )
     if options.get("truncation") and source.truncation:
         raise CoherenceError("`truncation=` declares what an outside model cut, and this run records its own")
-    if before.max_spans and settings.seed != before.seed:
+    if (before.max_spans or settings.control) and settings.seed != before.seed:
         raise CoherenceError("`seed=` also chose this run's sample of spans, so another needs the model")
     full_dataset = run.plan.full_dataset and read(run.plan.full_dataset, settings)
     again = plan(read(run.plan.dataset, settings), settings, full_dataset)

@@ -10,7 +10,7 @@ from coherence.errors import CoherenceError
 from coherence.metrics.protocols import protocol_of
 from coherence.options.scoring import ProtocolOptions
 from coherence.schemas.examples import Example
-from coherence.schemas.predictions import Answers, Request, UnitSet
+from coherence.schemas.predictions import Answers, Request, UnitSet, name_of
 from coherence.scoring.windows import Windows
 from coherence.tasks.base import Probes, Task
 from coherence.tasks.spans import full_span, requests_for
@@ -41,7 +41,7 @@ class Plan:
     def asked(self) -> dict[str, Sequence[UnitSet]]:
         """By id, what the model is asked about: the probes, or their pieces in the windows."""
         return {
-            name: self.windows[name].pieces_of_all(one.units) if self.windows else one.units
+            name: self.windows[name].pieces_of_all(one.asked) if self.windows else one.asked
             for name, one in self.probes.items()
         }
 
@@ -53,9 +53,12 @@ class Plan:
     def windowed(self) -> dict[str, list[UnitSet]]:
         """By id, the probes that are too long for a window."""
         return {
-            name: [units for units in self.probes[name].units if not windows.fits(units)]
+            name: [units for units in self.probes[name].asked if not windows.fits(units)]
             for name, windows in self.windows.items()
         }
+
+    def name_of(self, units: UnitSet) -> str:
+        return name_of(units, listed=self.lists_units)
 
     def complete(self, answers: Answers) -> Answers:
         """Add to the model's answers those on the probes that were read in windows."""

@@ -24,7 +24,7 @@ from coherence.models.outputs import adapter_for
 from coherence.models.server.backend import ServerBackend
 from coherence.options.settings import Settings
 from coherence.schemas.examples import Example
-from coherence.schemas.predictions import Answer, Answers, Span, UnitSet
+from coherence.schemas.predictions import Answer, Answers, UnitSet
 from coherence.schemas.source import Source
 from coherence.scoring.plan import Plan, Requests
 from coherence.scoring.trained_on import leak_warnings
@@ -180,7 +180,9 @@ def checked(plan: Plan, answers: Answers, *, outside: bool = False) -> Answers:
         try:
             return read(plan.probes[name].example, answer)
         except ValueError as error:
-            raise CoherenceError(f"the model's answer on example {name!r}, span {units}: {error}") from None
+            raise CoherenceError(
+                f"the model's answer on example {name!r}, {plan.name_of(units)}: {error}"
+            ) from None
 
     return {
         name: {units: one(name, units, answer) for units, answer in own.items()}
@@ -205,17 +207,17 @@ def from_file(path: Path, plan: Plan, template: str, *, outside: bool = True) ->
     answers: Answers = {name: {} for name in plan.asked}
     unwanted: dict[str, None] = {}
     read = _reader(plan.task, outside)
-    for record, prediction in read_predictions(path, problems):
+    for record, prediction in read_predictions(path, problems, listed=plan.lists_units):
         if prediction.id not in answers:
             unwanted[prediction.id] = None
             continue
-        example, units = plan.probes[prediction.id].example, Span(prediction.first, prediction.last)
         try:
+            example, units = plan.probes[prediction.id].example, prediction.place
             prediction.check_parts(may_have_several=plan.task.output.has_parts)
-            _check_line(example, units, record, template)
+            _check_line(example, units, plan.name_of(units), record, template)
             answer = read(example, prediction.answer())
             if answers[prediction.id].setdefault(units, answer) != answer:
-                raise ValueError(f"contradicts an earlier line for span {units}; keep one of them")
+                raise ValueError(f"contradicts an earlier line for {plan.name_of(units)}; keep one of them")
         except ValueError as error:
             problems += problems_of(record, error)
     refuse(path, problems)
@@ -233,7 +235,7 @@ def from_file(path: Path, plan: Plan, template: str, *, outside: bool = True) ->
 def only_asked(answers: Answers, plan: Plan, origin: str, clue: str = "") -> Answers:
     """The answers on what the plan asks, all of which must be there."""
     missing = [
-        f"id {name!r} span {units}"
+        f"id {name!r} {plan.name_of(units)}"
         for name, asked in plan.asked.items()
         for units in asked
         if units not in answers.get(name, ())
@@ -241,22 +243,22 @@ def only_asked(answers: Answers, plan: Plan, origin: str, clue: str = "") -> Ans
     if missing:
         raise CoherenceError(
             f"{origin} is missing the prediction for {count(len(missing), 'span')}: {some(missing, 3)}. "
-            f"`coherence spans` lists those that are needed{clue}"
+            f"`coherence spans{' --protocol subsets' * plan.lists_units}` lists those that are needed{clue}"
         )
     return {name: {units: answers[name][units] for units in asked} for name, asked in plan.asked.items()}
 
 
-def _check_line(example: Example, units: UnitSet, record: Record, template: str) -> None:
+def _check_line(example: Example, units: UnitSet, name: str, record: Record, template: str) -> None:
     if not units.first <= units.last < example.size:
         raise ValueError(
-            f"there is no span {units}: the units are numbered 0 to {example.size - 1}, both ends included"
+            f"there is no {name}: the units are numbered 0 to {example.size - 1}, both ends included"
         )
     if example.text_name in record.fields or not record.fields.keys().isdisjoint(example.question_names):
         (request,) = requests_for([(example, [units])], template)
         for key, text in request.named_texts.items():
             if record.fields.get(key, text) != text:
                 raise ValueError(
-                    f"the {key} of span {units} is not the data's: the data or the `template=` has changed "
+                    f"the {key} of {name} is not the data's: the data or the `template=` has changed "
                     "since these predictions were made"
                 )
 

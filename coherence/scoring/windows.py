@@ -11,7 +11,7 @@ from itertools import accumulate
 from typing import Any
 
 from coherence.schemas.examples import Example, text_of
-from coherence.schemas.predictions import Answer, Span, UnitSet, in_order
+from coherence.schemas.predictions import Answer, Scattered, Span, UnitSet, in_order, unit_set
 from coherence.tasks.base import Task
 from coherence.tasks.scripts import count_words
 from coherence.tasks.spans import holds_evidence
@@ -53,6 +53,8 @@ class Windows:
 
     def fits(self, span: UnitSet) -> bool:
         """A unit that is longer than a window is a window by itself."""
+        if isinstance(span, Scattered):
+            return sum(self._length(unit, unit) for unit in span.indices) <= self.words
         return span.first == span.last or self._length(span.first, span.last) <= self.words
 
     def _cover(self, span: UnitSet) -> tuple[Span, range, Span]:
@@ -65,12 +67,15 @@ class Windows:
         start, end = Span(span.first, self._lasts[left]), Span(self._firsts[right], span.last)
         return start, range(left + 1, right), end
 
-    def pieces(self, span: UnitSet) -> list[UnitSet]:
-        """What a model is asked in place of the span."""
-        if self.fits(span):
-            return [span]
-        start, within, end = self._cover(span)
-        return [start, *(self.spans[index] for index in within), end]
+    def _parts(self, units: Scattered) -> list[UnitSet]:
+        """Its part of each window, unless that lies within its part of another."""
+        ends = [
+            (bisect_left(units.indices, first), bisect_right(units.indices, last))
+            for first, last in self.spans
+        ]
+        longest = {start: end for start, end in ends if start < end}
+        earliest = {end: start for start, end in reversed(longest.items())}
+        return [unit_set(units.indices[start:end]) for end, start in reversed(earliest.items())]
 
     def pieces_of_all(self, spans: Iterable[UnitSet]) -> list[UnitSet]:
         """The pieces of these spans, which include the full text, and so every window."""
@@ -78,6 +83,8 @@ class Windows:
         for span in spans:
             if self.fits(span):
                 pieces.add(span)
+            elif isinstance(span, Scattered):
+                pieces.update(self._parts(span))
             else:
                 start, _, end = self._cover(span)
                 pieces |= {start, end}
@@ -89,7 +96,7 @@ class Windows:
         """A long span gets its pieces' most confident answer; a default label only if all give one."""
 
         @cache
-        def rank(piece: Span) -> tuple[bool, float]:
+        def rank(piece: UnitSet) -> tuple[bool, float]:
             answer = answers[piece]
             confidence = max(answer.probs.values()) if isinstance(answer.probs, dict) else answer.margin
             return task.top_class(answer) != task.default_of(self.example), confidence
@@ -99,8 +106,11 @@ class Windows:
             """The best of the windows from this one up to each later one."""
             return list(accumulate(self.spans[first:], lambda best, window: max(best, window, key=rank)))
 
-        combined = {}
+        combined: dict[UnitSet, Answer] = {}
         for span in spans:
+            if isinstance(span, Scattered):
+                combined[span] = answers[max(self._parts(span), key=rank)]
+                continue
             start, within, end = self._cover(span)
             middle = [best_from(within.start)[len(within) - 1]] if within else []
             combined[span] = answers[max(start, *middle, end, key=rank)]

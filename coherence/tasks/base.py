@@ -155,6 +155,12 @@ class Probes(NamedTuple):
     """None where the example is not annotated."""
     weights: Sequence[float] | None = None
     """How many probes each stands for. None: only itself."""
+    unscored: Sequence[UnitSet] = ()
+    """Sets that are asked about too, and count in neither strict nor lenient coherence."""
+
+    @property
+    def asked(self) -> Sequence[UnitSet]:
+        return [*self.units, *self.unscored] if self.unscored else self.units
 
     @classmethod
     def of(

@@ -26,7 +26,9 @@ def blind_answers(
     spans: Positions, gold: Labels, only: Sequence[Span] | None
 ) -> Iterator[tuple[str, Labels]]:
     """The best rule for each figure. If `only` lists the few spans that count, every possible rule."""
-    distinct, position_of_row = np.unique(np.column_stack(spans[1:]), axis=0, return_inverse=True)
+    distinct, position_of_row = np.unique(
+        np.column_stack([spans.size, spans.first, spans.last]), axis=0, return_inverse=True
+    )
     positions: list[SpanPosition] = [tuple(position) for position in distinct.tolist()]
     rules: list[PositionRule]
     if only:

@@ -11,7 +11,7 @@ from coherence.errors import CoherenceError
 from coherence.options.answers import Normalization
 from coherence.options.settings import Settings
 from coherence.schemas.arrays import Bools, Floats, Labels
-from coherence.schemas.examples import Annotation, TextExample
+from coherence.schemas.examples import Annotation, Retrieval, TextExample
 from coherence.schemas.fields import Name, Text
 from coherence.schemas.labels import INVALID, Label
 from coherence.schemas.predictions import Answer
@@ -109,7 +109,22 @@ class QuestionExample(TextExample):
 
     @property
     def label_group(self) -> Label:
+        if self.is_retrieval_miss:
+            return "not retrieved"
         return None if self.label is None else "answerable" if self.label.texts else "unanswerable"
+
+    @property
+    def retrieval(self) -> Retrieval | None:
+        passages, gold = map((self.model_extra or {}).get, ("passage_ids", "gold_ids"))
+        if not (isinstance(passages, list) and isinstance(gold, list) and gold):
+            return None
+        passages, gold = list(map(str, passages)), list(map(str, gold))
+        found = frozenset(index for index, name in enumerate(passages) if name in gold)
+        return Retrieval(found, [name for name in gold if name not in passages])
+
+    @property
+    def is_retrieval_miss(self) -> bool:
+        return self.evidence == [] and self.label is not None and bool(self.label.texts)
 
     def is_default(self, label: Any) -> bool:
         return isinstance(label, References) and not label.texts
@@ -124,7 +139,8 @@ class QuestionExample(TextExample):
         elif evidence and self.is_default(label):
             yield "a question with no answer takes no evidence; write []"
         elif evidence == [] and label is not None and not self.is_default(label):
-            yield "an answer needs evidence, not []; list its units, or write null if it is not annotated yet"
+            if not (self.retrieval and self.retrieval.missing):
+                yield "an answer needs evidence, not []; list its units, or write null if it is not annotated"
         else:
             yield from super()._judgement_faults(label, evidence)
 
@@ -185,8 +201,7 @@ class QuestionAnswering(Task[QuestionExample]):
         self, positions: Positions, gold: Labels, protocol: str
     ) -> Iterator[tuple[str, Labels]]:
         yield "always abstain", _repeated(NO_ANSWER, len(gold))
-        full = positions.last - positions.first + 1 == positions.size
-        texts = Counter(text for references in gold[full] for text in sorted(set(references.texts)))
+        texts = Counter(text for references in gold[positions.full] for text in sorted(set(references.texts)))
         for text, _ in texts.most_common(1):
             yield f"always {text}", _repeated(Answer.from_text(text).label, len(gold))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coherence.schemas.arrays import Ints
+from coherence.schemas.arrays import Bools, Ints
 from coherence.schemas.examples import Example, Turn, speaker_and_text
 from coherence.schemas.predictions import Request, Span, UnitSet
 
@@ -26,6 +26,7 @@ class Positions(NamedTuple):
     """The number of units in the span's text."""
     first: Ints
     last: Ints
+    full: Bools
 
 
 class SpanRanges:
@@ -98,7 +99,8 @@ def size_fault(example: Example, spans: int | None = None, fix: str = "Split it"
 
 
 def too_many_spans(example: Example, spans: int, max_spans: int | None) -> str | None:
-    return size_fault(example, min(spans, max_spans or spans), "Score a sample with `max_spans=`, split it")
+    fix = 'Pass `protocol="subsets"`, score a sample with `max_spans=`, split it'
+    return size_fault(example, min(spans, max_spans or spans), fix)
 
 
 def full_span(example: Example) -> Span:

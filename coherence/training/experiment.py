@@ -161,17 +161,23 @@ class _Experiment:
             for leak in leak_warnings(self.base, held_out.examples, held_out.name):
                 yield f"{leak}. Start from another base, or pass `allow_leaks=True`"
         check_threshold(train.task, self.settings)
+        if not (protocol := protocol_of(self.settings)).FOLLOWS_DEFINITIONS:
+            yield "training takes stated or subsets; score the trained model under any other `protocol=`"
+        if protocol.LISTS_UNITS and "sampling" in recipe.model_fields_set:
+            yield '`sampling=` draws spans, and `protocol="subsets"` trains on its own probes'
         by_span = (
             train.examples if recipe.spans or recipe.folds else (),
             self.dev if recipe.select != "accuracy" else (),
             self.test,
         )
         for example in (example for examples in by_span for example in examples if example.annotated):
-            if fault := size_fault(example):
+            if protocol.LISTS_UNITS:
+                protocol.probes(train.task, example, self.settings)  # it refuses what it cannot score
+            elif fault := size_fault(example):
                 yield f"example {example.id!r} {fault}"
         for examples in (train.examples if recipe.folds else (), *by_span[1:]):
             annotated = [example for example in examples if example.annotated]
-            protocol_of(self.settings).check(train.task, annotated, self.settings, gives_probs=True)
+            protocol.check(train.task, annotated, self.settings, gives_probs=True)
 
     def _training_labels(self) -> set[Label]:
         by_span = (example for example in self.train if example.annotated and self.recipe.spans)

@@ -1,13 +1,15 @@
 """The training instances of one example in one epoch: its full text, its spans, and a shuffled copy."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from random import Random
 from typing import Any, NamedTuple
 
+from coherence.metrics.protocols import protocol_of
 from coherence.models.outputs import adapter_for
+from coherence.options.scoring import ProtocolOptions
 from coherence.options.training import Recipe, Sampling
 from coherence.perturbations.edits import reword, shuffle_words
 from coherence.schemas.examples import Example
@@ -40,8 +42,8 @@ def shuffled_copy(task: Task[Any], example: Example, seed: int) -> Example | Non
     rng = seeded(seed, example.id)
     edit = partial(shuffle_words, n=rng.choice((1, 2, 3)), seed=seed)
     fields = list(example.fields())
-    for field in rng.sample(fields, len(fields)):
-        if (shuffled := reword(example, edit, field)) and (
+    for name in rng.sample(fields, len(fields)):
+        if (shuffled := reword(example, edit, name)) and (
             copy := adapter_for(task).invalidated(example, shuffled, rng)
         ):
             invalid: Example = copy.unannotated()
@@ -100,17 +102,24 @@ class InstanceBuilder:
     template: str
     recipe: Recipe
     seed: int
+    protocol: ProtocolOptions = field(default_factory=ProtocolOptions)
 
     def instances(self, example: Example, epoch: int) -> Iterator[Instance]:
         """An example has weight 1, shared equally by its full text and its other spans. A copy adds 1."""
         whole, rng = full_span(example), seeded(self.seed, epoch, example.id)
-        by_span = self.recipe.spans and example.annotated
-        parts = SAMPLERS[self.recipe.sampling](example, self.task.spans(example), rng) if by_span else []
+        parts = self._parts(example, rng) if self.recipe.spans and example.annotated else []
         yield Instance(example, self.request(example, whole), example.label, 0.5 if parts else 1)
         for span, answer in zip(parts, self.task.gold(example, parts), strict=True):
             yield Instance(example, self.request(example, span), answer, 0.5 / len(parts))
         if self.recipe.invalidate and (copy := shuffled_copy(self.task, example, rng.getrandbits(32))):
             yield Instance(copy, self.request(copy, full_span(copy)), copy.label, 1)
+
+    def _parts(self, example: Example, rng: Random) -> Sequence[UnitSet]:
+        if not (protocol := protocol_of(self.protocol)).LISTS_UNITS:
+            return SAMPLERS[self.recipe.sampling](example, self.task.spans(example), rng)
+        probes = protocol.probes(self.task, example, self.protocol).units
+        others = [units for units in probes if units != full_span(example)]
+        return rng.sample(others, min(len(others), EVEN_SPANS))
 
     def request(self, example: Example, span: UnitSet) -> Request:
         return next(requests_for([(example, [span])], self.template))

@@ -130,7 +130,7 @@ class Trials:
         # A shuffled copy may have a few more tokens than its original, whose length has been checked.
         encoder = self._encoder(trainable.network, trainable.tokenizer, may_cut=True)
         tokens = self.settings.batch_tokens or (8192 if arguments.device.type == "cuda" else 1024)
-        builder = InstanceBuilder(self.task, self.settings.template, self.recipe, choices.seed)
+        builder = InstanceBuilder(self.task, self.settings.template, self.recipe, choices.seed, self.settings)
         collator = self._head.collator(trainable, builder, encoder, tokens)
         with ProgressBar(1, quiet=not self.main_process.is_main, verb="Training") as bar, loading.quietly():
             bar.say(

@@ -24,7 +24,7 @@ def test_the_terminal_shows_the_papers_layout(files, cli):
     assert "| Accuracy (%) | Strict Coherence (Δ; %) | Lenient Coherence (Δ; %)" in lines
     assert "Model | 100.0 (50.0) | 0.0 (-100.0) | 66.7 (-33.3)" in lines
     assert "[bold]x | 1 | 100.0 | 0.0 (-100.0) | 66.7 (-33.3)" in lines
-    assert "1 full text right, but a label given on a span without the evidence" in lines
+    assert "1 full text right, and that label also given with none of the evidence" in lines
     assert lines[-1].startswith("Signature: protocol:stated|")
 
 
@@ -40,7 +40,7 @@ def test_json_has_the_promised_keys(files, cli):
     ("options", "message"),
     [
         (["--model", "m"], "either --model or --predictions"),
-        (["--protocol", "paper"], "'stated' or 'emnlp2021'"),
+        (["--protocol", "paper"], "'stated', 'subsets' or 'emnlp2021'"),
         (["--match", "f1"], "applies to questions"),
         (["--threshold", "50"], "less than or equal to 1"),
         (["--template", "{speaker}"], "must hold {text}"),

@@ -109,6 +109,7 @@ def test_why_examples_fail(score):
         "missed_evidence": 2,
         "both": 1,
         "right_answer_without_evidence": 2,
+        "right_answer_with_no_unit": 2,
     }
 
 

@@ -23,7 +23,7 @@ def test_questions_have_their_usual_figures_and_a_failure_of_their_own(cli, ques
     """The one wrong answer has an F1 of 2/3."""
     lines = [line.strip() for line in cli("rescore", questions).out.splitlines()]
     assert "Exact match 75.0, F1 91.7, on the full texts of 4 labelled examples" in lines
-    assert "1  full text right, and the right answer also given without the evidence" in lines
+    assert "1  full text right, and that answer also given with only a part of it" in lines
     assert "1  full text right, but only other answers given without the evidence" in lines
 
 

@@ -131,6 +131,13 @@ def test_predictions_made_elsewhere_on_sampled_windows(data, tmp_path, cli):
         coherence.rescore(tmp_path / "run", seed=4)
 
 
+def pieces_of(placed, span):
+    if placed.fits(span):
+        return [span]
+    start, within, end = placed._cover(span)
+    return [start, *(placed.spans[index] for index in within), end]
+
+
 def windows(lengths, words, evidence=None):
     record = dialogue(units=["w " * length for length in lengths], evidence=evidence)
     return Windows(EntailmentExample(**record), words, 2)
@@ -139,7 +146,7 @@ def windows(lengths, words, evidence=None):
 def test_windows_overlap_by_half_whatever_the_evidence():
     assert windows([1] * 9, 4).spans == windows([1] * 9, 4, [[3]]).spans == [(0, 3), (2, 5), (4, 7), (6, 8)]
     assert windows([1, 9, 1, 1], 4).spans == [(0, 0), (1, 1), (2, 3)]
-    assert windows([1] * 9, 4).pieces(Span(3, 7)) == [(3, 5), (4, 7)]
+    assert pieces_of(windows([1] * 9, 4), Span(3, 7)) == [(3, 5), (4, 7)]
 
 
 @pytest.mark.parametrize(
@@ -164,7 +171,7 @@ def test_pieces_fit_cover_their_span_and_keep_what_a_window_holds(seed):
     lengths, words = [rng.randint(1, 8) for _ in range(rng.randint(1, 12))], rng.randint(1, 20)
     placed = windows(lengths, words)
     for span in every_span(placed.example.size):
-        pieces = [set(range(first, last + 1)) for first, last in placed.pieces(span)]
+        pieces = [set(range(first, last + 1)) for first, last in pieces_of(placed, span)]
         assert all(len(piece) == 1 or sum(lengths[i] for i in piece) <= words for piece in pieces)
         assert set().union(*pieces) == set(range(span.first, span.last + 1))
         for first, last in placed.spans:

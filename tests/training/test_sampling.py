@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import coherence
+from coherence.options.settings import Settings
 from coherence.options.training import Recipe
 from coherence.tasks.spans import every_span, holds_evidence
 from coherence.training.instances import InstanceBuilder, longest_misses, shortest_hits
@@ -107,3 +108,19 @@ def test_a_question_is_answered_only_on_the_spans_with_its_evidence():
     instances = drawn(record | {"answers": ["Ida"], "evidence": [[2]]})
     answered = {item.request.units: bool(getattr(item.answer, "texts", ())) for item in instances}
     assert answered.items() > {(0, 3): True, (2, 2): True, (0, 1): False, (3, 3): False}.items()
+
+
+def test_under_subsets_it_trains_on_the_probes_and_is_tested_on_them(train, file):
+    dataset = coherence.read([dialogue(units=list("abcd"), evidence=[[0, 2]])])
+    builder = InstanceBuilder(dataset.task, "{text}", Recipe(spans=True), 0, Settings(protocol="subsets"))
+    taught = {
+        one.request.texts[0]: (one.answer, one.weight) for one in builder.instances(dataset.examples[0], 0)
+    }
+    assert taught == {"a b c d": ("entailment", 0.5), "a c": ("entailment", 0.125)} | dict.fromkeys(
+        ["b d", "b c d", "a b d"], ("not_entailment", 0.125)
+    )
+    result = train(
+        file(entailments(8)), "--spans", "--protocol", "subsets", "--test", file(entailments(4, 1))
+    )
+    run = json.loads(result.out)["run"]
+    assert (run["protocol"], run["spans"], run["sufficiency"] is None) == ("subsets", 8, False)

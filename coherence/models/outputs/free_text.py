@@ -10,7 +10,7 @@ from coherence.models.outputs.base import Adapter
 from coherence.models.replies import GeneratedToken, read_answer, refuses
 from coherence.schemas.examples import Example, text_of
 from coherence.schemas.predictions import Answer, Request, UnitSet
-from coherence.tasks.qa import ABSTAIN
+from coherence.tasks.qa import ABSTAIN, NO_ANSWER
 from coherence.tasks.spans import full_span, render, render_unit
 
 _SPACED = r"[^\W\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]"
@@ -47,10 +47,11 @@ class FreeTextAdapter(Adapter):
         return answer if any(_occurrences(text, "\n".join(own))) else Answer.from_text(None)
 
     def learnable(self, examples: Sequence[Example], template: str, name: str) -> list[Example]:
-        """A question is left out if its text has none of its answers."""
+        """A question is left out if its text has none of its answers. A retrieval miss teaches abstaining."""
+        taught = (e.model_copy(update={"label": NO_ANSWER}) if e.is_retrieval_miss else e for e in examples)
         kept = [
             example
-            for example in examples
+            for example in taught
             if not example.label.texts or answer_ranges(example, full_span(example), template)
         ]
         if not any(example.label.texts for example in kept):
@@ -92,7 +93,7 @@ def answer_ranges(example: Example, span: UnitSet, template: str) -> list[range]
     units, separator = example.texts[0], example.separator
     text = render(units, span, template, separator)
     ranges = [found for answer in dict.fromkeys(example.label.texts) for found in _occurrences(answer, text)]
-    evidence = {index for alternative in example.evidence or () for index in alternative}
+    evidence = example.evidence_units
     in_evidence, start = [], 0
     for index in span.indices:
         end = start + len(render_unit(units[index], template)) + len(separator)

@@ -10,6 +10,8 @@ import numpy as np
 
 from coherence.errors import collecting_warnings
 from coherence.metrics import consistency, lengths, patterns, stated
+from coherence.metrics.erasure import mean_where_known
+from coherence.metrics.evidence_use import Count, evidence_use
 from coherence.metrics.figures import Evaluation, full_text_right
 from coherence.metrics.gap import Gap
 from coherence.metrics.groups import clusters_of
@@ -105,7 +107,18 @@ class Analysis:
             **gap.against_chance(self.clusters),
             "strict_excusing_partial": evaluation.mean(gap.strict_excusing_partial),
             **ends,
+            **{name: mean_where_known(falls, self.clusters) for name, falls in evaluation.falls.items()},
         }
+
+    @cached_property
+    def evidence_use(self) -> dict[str, Count]:
+        return evidence_use(self.gap)
+
+    def rate(self, count: Count) -> Rate:
+        return Rate.among(count.members[count.among], self.clusters[count.among])
+
+    def ids(self, examples: Bools) -> list[str]:
+        return [example.id for example in compress(self.gap.table.examples, examples)]
 
     @cached_property
     def counts(self) -> dict[str, Rate]:
@@ -124,7 +137,7 @@ class Analysis:
 
     @cached_property
     def end_units(self) -> dict[str, patterns.EndUnit]:
-        return patterns.end_units(self.gap)
+        return {} if self.run.plan.lists_units else patterns.end_units(self.gap)
 
     @cached_property
     def by_span_length(self) -> list[lengths.Bin]:

@@ -12,7 +12,7 @@ from coherence.reporting.entries import FIGURES, data_name, model_name, sampled
 from coherence.reporting.explanation.analysis import Analysis, as_stated, consistency_of
 from coherence.reporting.explanation.sentences import Diagnosis, Sentence, on_consistency
 from coherence.reporting.numbers import p_equals, percent
-from coherence.reporting.wording import wording_of
+from coherence.reporting.wording import in_protocol, wording_of
 from coherence.scoring.run import Run
 from coherence.stats.intervals import Rate, Statistic
 
@@ -31,10 +31,23 @@ TITLES = {
     "strict_excusing_partial": "Strict, excusing spans with part of the evidence",
     "follows_first_unit": "Spans misled by their first unit",
     "follows_last_unit": "Spans misled by their last unit",
+    "sufficiency": "Sufficiency: the fall in probability with the evidence alone",
+    "comprehensiveness": "Comprehensiveness: the fall without the evidence",
     "separable": "Separable: spans with the evidence rank highest",
     "same_answer": "Same answer on every span",
     "inconsistent": "Inconsistent: an answer is lost in a longer span",
     "strict_upper_bound": "Upper bound on strict that needs no evidence",
+}
+EVIDENCE_USE = {
+    "retrieved": "All the evidence was retrieved",
+    "right_with_evidence": "Right, with the evidence in the full text",
+    "right_with_part": "That answer with only a part of the evidence",
+    "right_with_none": "That answer with none of the evidence",
+    "distracted": "Distracted: right on the evidence alone, wrong on the full text",
+    "abstains_when_removed": "Gives {default} wherever evidence is removed",
+    "abstains_when_missed": "Abstains after a retrieval miss",
+    "right_when_missed": "The right answer, despite a retrieval miss",
+    "abstains_when_unanswerable": "Gives {default} where the full text has no evidence",
 }
 _COUNTED = ("separable", "same_answer", "inconsistent")
 _UNDEFINED = Statistic(None, None)
@@ -66,7 +79,13 @@ class Explanation(Result):
 
     @property
     def sentences(self) -> list[str]:
-        return [sentence.text for sentence in self._sentences]
+        return [self.worded(sentence.text) for sentence in self._sentences]
+
+    def title_of_use(self, name: str) -> str:
+        return EVIDENCE_USE[name].format(default=wording_of(self.run.plan.task).default)
+
+    def worded(self, text: str) -> str:
+        return in_protocol(text, self.run.record.settings)
 
     @property
     def causes(self) -> list[str]:
@@ -90,6 +109,7 @@ class Explanation(Result):
             "clusters": self.run.record.figures.clusters,
             **_values(figures),
             **{name: _counted(figures[name]) for name in _COUNTED},
+            "evidence_use": analysis and _evidence_use(analysis),
             "multi_span": analysis
             and {"examples": int(analysis.gap.multi_span.sum()), **_values(analysis.multi_span)},
             "by_span_length": _bins(analysis.by_span_length) if analysis else [],
@@ -108,7 +128,7 @@ class Explanation(Result):
 
     def notes(self) -> Iterator[str]:
         figures = self.run.record.figures
-        if self.protocol != "stated":
+        if self.protocol != self.run.record.settings.protocol:
             yield (
                 "These figures follow the stated definitions, so they differ from the run's under "
                 f"{self.protocol}."
@@ -152,15 +172,26 @@ class Explanation(Result):
         yield f"Signature: {record.signature}"
 
     def _tables(self) -> Iterator[Table]:
-        yield Table(["Figure", "%"], [[TITLES[name], figure] for name, figure in self.figures.items()])
+        yield Table(["Figure", "%"], [[self.worded(TITLES[name]), x] for name, x in self.figures.items()])
         if not (analysis := self.analysis):
             return
+        uses: list[list[Cell]] = [
+            [self.title_of_use(name), analysis.rate(one)] for name, one in analysis.evidence_use.items()
+        ]
+        note = "`coherence explain RUN --json` has their ids, and `coherence report` links to them."
+        yield Table(["Examples", "%"], uses, note=note)
         names = [name.capitalize() for name in FIGURES]
         texts: list[list[Cell]] = [
             [at.units, f"{at.examples:,}", *at.figures.values()] for at in analysis.by_text_length
         ]
         if 0 < (multi_span := int(analysis.gap.multi_span.sum())) < len(analysis.gap.members):
-            texts.append(["Over 1 span", f"{multi_span:,}", *(analysis.multi_span[name] for name in FIGURES)])
+            texts.append(
+                [
+                    self.worded("Over 1 span"),
+                    f"{multi_span:,}",
+                    *(analysis.multi_span[name] for name in FIGURES),
+                ]
+            )
         yield Table(["Units in text", "Examples", *names], texts)
         spans: list[list[Cell]] = [
             [
@@ -170,10 +201,15 @@ class Explanation(Result):
             ]
             for at in analysis.by_span_length
         ]
-        yield Table(
-            ["Units in span", "Spans", "Right, with evidence", "Examples", "Right, without", "Examples"],
-            spans,
-        )
+        headings = [
+            "Units in span",
+            "Spans",
+            "Right, with evidence",
+            "Examples",
+            "Right, without",
+            "Examples",
+        ]
+        yield Table(list(map(self.worded, headings)), spans)
         if analysis.curve:
             rows = [[f"{point:.2f}", *map(percent, at.values())] for point, at in analysis.curve.items()]
             yield Table([threshold_name(analysis), *names], rows)
@@ -197,6 +233,16 @@ def _values(figures: Mapping[str, Statistic]) -> dict[str, Any]:
 
 def _counted(figure: Statistic) -> dict[str, float] | None:
     return {"count": figure.count, "of": figure.total} if isinstance(figure, Rate) else None
+
+
+def _evidence_use(analysis: Analysis) -> dict[str, Any]:
+    """`ids` are those of the examples that are counted, and `other_ids` the rest of those that were asked."""
+    found: dict[str, Any] = dict.fromkeys(EVIDENCE_USE)
+    for name, one in analysis.evidence_use.items():
+        rate, ids = analysis.rate(one), analysis.ids
+        found[name] = {"count": rate.count, "of": rate.total, "interval": rate.interval}
+        found[name] |= {"ids": ids(one.members), "other_ids": ids(one.among & ~one.members)}
+    return found
 
 
 def _bins(bins: Sequence[Bin]) -> list[dict[str, Any]]:

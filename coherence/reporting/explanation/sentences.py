@@ -1,12 +1,14 @@
 """At most five sentences on a run's gap. `docs/guides/explaining.md` gives the rule for each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 
 from coherence.errors import count
 from coherence.metrics import patterns, stated
+from coherence.metrics.evidence_use import Count
 from coherence.reporting.entries import sampled
 from coherence.reporting.explanation.analysis import Analysis, Consistency
 from coherence.reporting.numbers import percent
@@ -44,6 +46,25 @@ def on_consistency(found: Consistency, words: Wording) -> list[Sentence]:
     ]
 
 
+def on_retrieval(use: Mapping[str, Count]) -> list[Sentence]:
+    """For a retrieval log."""
+
+    def share(name: str) -> str:
+        return f"{use[name].members.sum():,} of {use[name].among.sum():,}"
+
+    if "retrieved" not in use:
+        return []
+    text = f"All the gold passages were retrieved for {share('retrieved')} questions."
+    if "right_with_evidence" in use:
+        text += f" With them, the answer is right in {share('right_with_evidence')}."
+    if "abstains_when_missed" in use:
+        text += (
+            f" Without them, the system abstains as it should in {share('abstains_when_missed')}, and gives "
+            f"the right answer all the same in {use['right_when_missed'].members.sum():,}."
+        )
+    return [Sentence(text)]
+
+
 class Diagnosis:
     """Tries each cause in turn. One that is named takes its examples from those left for the next."""
 
@@ -60,11 +81,12 @@ class Diagnosis:
             *self._threshold(),
             *self._end_unit(),
             *self._same_answer(),
+            *self._no_evidence(),
             *self._partial(),
         ]
         has_cause = any(sentence.cause for sentence in causes)
         everything = [self._size(), *self._baseline(), *causes, *self._chance(has_cause), *self._direction()]
-        return everything[:MAX_SENTENCES]
+        return [*on_retrieval(self.analysis.evidence_use), *everything[:MAX_SENTENCES]]
 
     def _covers(self, examples: Bools, share: float) -> bool:
         return int((examples & self.unexplained).sum()) >= max(MIN_EXAMPLES, share * self.size)
@@ -151,7 +173,7 @@ class Diagnosis:
         )
 
     def _end_unit(self) -> Iterator[Sentence]:
-        for end, other in (("last", "first"), ("first", "last")):
+        for end, other in permutations(reversed(self.analysis.end_units)) if self.analysis.end_units else ():
             unit = self.analysis.end_units[end]
             misled, control = (self.figures[f"follows_{name}_unit"] for name in (end, other))
             enough = (
@@ -185,6 +207,17 @@ class Diagnosis:
                 "them have several spans with no unit of the evidence, which points to a shortcut such as "
                 f"answering from {source}.",
                 "same_answer",
+            )
+
+    def _no_evidence(self) -> Iterator[Sentence]:
+        """Under subsets, one probe has all the other units, so that its answer is no mere slip."""
+        found = self.analysis.evidence_use.get("right_with_none")
+        if self.analysis.run.plan.lists_units and found and self._covers(found.members, SOME):
+            self.unexplained &= ~found.members
+            yield Sentence(
+                f"In {self._of_gap(found.members)} the right {self.words.answer} is also given with all of "
+                "the evidence removed: from memory, from a shortcut, or from evidence that is not marked.",
+                "no_evidence",
             )
 
     def _partial(self) -> Iterator[Sentence]:
