@@ -28,12 +28,15 @@ _TURN_KEYS = {
 """What other tools call the two keys of a turn. The first that a turn has is taken."""
 
 
-class _ArraysAsLists(ast.NodeTransformer):
-    """Within a dict or a list, numpy writes `array([1, 2], dtype=int32)`."""
+class _PlainValues(ast.NodeTransformer):
+    """Within a dict or a list, numpy writes `array([1, 2], dtype=int32)`, `np.int64(1)` and `nan`."""
 
     def visit_Call(self, node: ast.Call) -> Any:
-        is_array = isinstance(node.func, ast.Name) and node.func.id == "array" and len(node.args) == 1
-        return self.visit(node.args[0]) if is_array else node
+        is_numpy = re.fullmatch(r"array|np\.\w+", ast.unparse(node.func)) and len(node.args) == 1
+        return self.visit(node.args[0]) if is_numpy else node
+
+    def visit_Name(self, node: ast.Name) -> Any:
+        return ast.Constant(None) if node.id == "nan" else node
 
 
 def _literal(cell: str) -> Any:
@@ -42,11 +45,11 @@ def _literal(cell: str) -> Any:
         return from_json(cell)
     # numpy puts no commas between the items, and Python would read such strings as one.
     source = _GAP_BETWEEN_ITEMS.sub(lambda item: item[1] + ("," if item[2] else ""), cell)
-    if re.fullmatch(r"[\[\]\d\s]+", source):
-        source = re.sub(r"(?<=[\d\]])\s+(?=[\d\[])", ",", source)
+    if re.fullmatch(r"[\[\]\d\s.-]+", source):
+        source = re.sub(r"(?<=[\d\].])\s+(?=[\d\[-])", ",", source)
     try:
         with warnings.catch_warnings(action="ignore"):  # of an unknown escape, as in 'C:\data'
-            return ast.literal_eval(_ArraysAsLists().visit(ast.parse(source, mode="eval")))
+            return ast.literal_eval(_PlainValues().visit(ast.parse(source, mode="eval")))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return None
 
@@ -58,6 +61,15 @@ def decoded(value: Any) -> Any:
         with suppress(TypeError, ValueError):  # Python writes things that JSON cannot hold, such as `...`
             return json.loads(json.dumps(found)) if isinstance(found, list | dict) else value
     return value
+
+
+def items_in(cell: Any) -> list[Any] | None:
+    """Of a list, or of a cell that spells out a list, a tuple or a set. None for anything else."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "(", "{", "set(", "array(")):
+        cell = _literal(cell.strip())
+    if isinstance(cell, set):
+        return sorted(cell, key=str)
+    return list(cell) if isinstance(cell, list | tuple) and ... not in cell else None
 
 
 def as_rows(value: Any) -> Any:

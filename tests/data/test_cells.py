@@ -42,7 +42,7 @@ def test_a_list_of_one_label_is_that_label(convert, read):
         read([{"text": "Hm.", "y": ["good", "bad"]}], "text=text,label=y")
 
 
-@pytest.mark.parametrize("cell", ["['One.' 'Two.' ... 'Nine.']", "['One.', 'Two.]", "[np.str_('One.')]"])
+@pytest.mark.parametrize("cell", ["['One.' 'Two.' ... 'Nine.']", "['One.', 'Two.]", "['One.', Unit(2)]"])
 def test_a_broken_list_is_refused(cli, cell):
     assert "could be a list of units or one text" in cli("convert", save([cell, "So.", "entailment"])).err
 

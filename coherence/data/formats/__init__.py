@@ -29,6 +29,7 @@ FORMATS = (
     superglue.WIC,  # it has the keys of a premise and hypothesis, and more
     table.PAIRS,  # such a file stays what it is if it also has a passage
     *superglue.FORMATS,
+    table.LOG,
     *(module.FORMAT for module in (glue, scifact, squad)),
     *multihop.FORMATS,
     drop.FORMAT,

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from coherence.data.cells import text_or_units
 from coherence.data.evidence import distinct
+from coherence.data.ids import IdCells
 from coherence.data.offsets import Counting
 from coherence.data.units import Part, Splitter, without_markup
 from coherence.errors import CoherenceError, count, some
@@ -24,6 +25,8 @@ ID_COLUMNS = ("idx", "index", "pairid", "uid")
 """Those of SuperGLUE, GLUE, HANS and CommitmentBank."""
 _ENGLISH = frozenset(["the", "of", "and", "to", "that", "what", "which", "who", "where", "when", "how", "is"])
 _COMMON_KEYS = frozenset(Example.model_fields) | {"units", "stories", "hypothesis", "query", "default_label"}
+LOG_KEYS = ("passage_ids", "gold_ids")
+"""Those of a question from a retrieval log."""
 
 
 class Conventions(NamedTuple):
@@ -34,6 +37,8 @@ class Conventions(NamedTuple):
     counting: Counting = Counting()
     blanks: Collection[str | None] = ()
     """The evidence cells that mean `[]` beside a label that takes no evidence."""
+    passage_ids: IdCells = IdCells()
+    gold_ids: IdCells = IdCells()
     document: Callable[[str], Any] = lambda name: None
     """Looks up a text that lies beside the file."""
     matching: str | None = None
@@ -138,7 +143,8 @@ def our_keys(task: object) -> frozenset[str]:
     """The keys that mean something in an example of this task. Those of questions are free in the others."""
     if (task_type := TASKS.get(str(task).strip().casefold())) is None:
         return _COMMON_KEYS
-    return _COMMON_KEYS | {field.alias or key for key, field in task_type.example_type.model_fields.items()}
+    own = {field.alias or key for key, field in task_type.example_type.model_fields.items()}
+    return _COMMON_KEYS.union(own, LOG_KEYS if "question" in own else ())
 
 
 def without(fields: Fields, *keys: str) -> Fields:

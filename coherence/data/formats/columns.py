@@ -16,11 +16,11 @@ _OPTIONAL = {
     "entailment": {"label", "offsets"},
     "classification": {"label", "offsets", "query"},
     "choice": {"label", "label_from_1"},
-    "qa": {"answers", "answer_start", "offsets"},
+    "qa": {"answers", "answer_start", "offsets", "passage_ids", "gold_ids"},
 }
 _COMMON = {"id", "evidence", "quotes"}
 _JOINED = {"premise", "text", "story", "context"}
-_ALIASES = {"stories": "story", "answer": "answers"}
+_ALIASES = {"stories": "story", "answer": "answers", "passage_id": "passage_ids", "gold_id": "gold_ids"}
 _LABELS = ("label", "label_from_1", "answers")
 _USAGE = (
     "write premise=A,hypothesis=B,label=C; or text=A,label=B; or story=A+B,story=A+C,label=D; "
@@ -50,10 +50,14 @@ class Columns:
         fitting = [t for t, texts in _TEXTS.items() if texts <= roles <= texts | _OPTIONAL[t] | _COMMON]
         if not fitting or ("answer_start" in roles and "answers" not in roles):
             raise CoherenceError(f"`columns=`: no task takes just {some(sorted(roles), 9)}; {_USAGE}")
-        for rivals in (_LABELS, (*ROLES, "answer_start")):
+        if "gold_ids" in roles and "passage_ids" not in roles:
+            raise CoherenceError("`columns=` has gold_ids=, so it needs passage_ids=, the id of each passage")
+        for rivals in (_LABELS, (*ROLES, "answer_start", "passage_ids")):
             if len(given := [role for role in rivals if role in roles]) > 1:
                 raise CoherenceError(f"`columns=` takes {given[0]}= or {given[1]}=, and not both")
         self.task = fitting[0]
+        self.is_log = "passage_ids" in roles
+        """Whether its texts are passages that were retrieved."""
         self.label_role = "answers" if self.task == "qa" else "label"
         self.has_labels = not roles.isdisjoint(_LABELS)
         self.label = next(filter(None, map(self.column, _LABELS)), self.label_role)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from coherence.data.cells import decoded, respell, whole_number
 from coherence.data.evidence import has_pieces, pieces_in, read_evidence
-from coherence.data.formats.base import Conventions, Fields, Format, our_keys
+from coherence.data.formats.base import LOG_KEYS, Conventions, Fields, Format, our_keys
 from coherence.data.offsets import Offsets, Range, choose_counting
 from coherence.data.units import Passage
 from coherence.io.records import Record
@@ -16,7 +16,7 @@ _INNER_KEYS = {
     "stories": frozenset(Turn.model_fields),
     "annotations": frozenset(Annotation.model_fields),
 }
-_LISTS = (*_INNER_KEYS, "evidence", "answers", "unit_names")
+_LISTS = (*_INNER_KEYS, "evidence", "answers", "unit_names", *LOG_KEYS)
 
 
 def _from_table(fields: Fields) -> Fields:

@@ -14,7 +14,7 @@ from typing import Any
 
 from coherence.data import cells
 from coherence.data.evidence import has_pieces, is_blank, pieces_in, read_evidence
-from coherence.data.formats import native, squad, stories
+from coherence.data.formats import native, retrieval, squad, stories
 from coherence.data.formats.base import (
     Conventions,
     Converted,
@@ -24,6 +24,7 @@ from coherence.data.formats.base import (
     splitting,
     with_ids,
     with_rest,
+    without,
 )
 from coherence.data.formats.columns import Columns
 from coherence.data.labels import means_no_answer, named_label
@@ -45,7 +46,7 @@ def format_for(columns: Columns) -> Format:
         "--columns",
         [],
         keys,
-        partial(_convert, columns),
+        partial(_convert_log if columns.is_log else _convert, columns),
         partial(_gather, columns),
         partial(_conventions, columns),
     )
@@ -108,9 +109,11 @@ def _conventions(columns: Columns, path: Path, records: list[Record], options: R
         roles.append(f"{columns.label}={columns.label}")
     if columns.task == "choice":
         stories.check_labels(columns, path, records, options)
-    conventions = (
-        Conventions(options) if columns.task == "choice" else splitting(*columns.text)(path, records, options)
-    )
+        conventions = Conventions(options)
+    elif columns.is_log:
+        conventions = retrieval.conventions(columns, path, records, options)
+    else:
+        conventions = splitting(*columns.text)(path, records, options)
     splitter, column, role = conventions.splitter, columns.evidence, columns.evidence_role
     marked = (
         [(record, pieces_in(record.fields.get(column), role)) for record in records]
@@ -128,7 +131,7 @@ def _conventions(columns: Columns, path: Path, records: list[Record], options: R
     counting = choose_counting(path, offsets, options.offsets)
     return conventions._replace(
         counting=counting,
-        blanks=_blanks([fields.get(column) for fields in rows], role) if column else (),
+        blanks=_blanks([fields.get(column) for fields in rows], role) if column else conventions.blanks,
         columns=",".join(roles),
         other_columns=[key for key in present if key.casefold() not in read],
         remarks=[*conventions.remarks, *counting.remarks],
@@ -189,7 +192,8 @@ def _blanks(evidence: list[Any], role: str) -> tuple[str | None, ...]:
 
 
 def _hints(columns: Columns, path: Path, rows: list[Fields], roles: str) -> Iterator[str]:
-    if not columns.evidence and "evidence" not in columns.used and any("evidence" in row for row in rows):
+    has_evidence = columns.evidence or columns.is_log or "evidence" in columns.used
+    if not has_evidence and any("evidence" in row for row in rows):
         yield f"{path} is read without its column 'evidence'; to use it, add evidence=evidence to `columns=`"
     if not any(columns.label in fields for fields in rows):
         for key, value in rows[0].items():
@@ -223,6 +227,19 @@ def _convert(columns: Columns, fields: Fields, conventions: Conventions) -> Conv
         evidence, more = _evidence(columns, fields, example, passages, conventions)
         example, remarks = example | evidence, [*remarks, *more]
     return Converted(with_rest(example, fields, *columns.used, "id", columns.label), remarks)
+
+
+def _convert_log(columns: Columns, fields: Fields, conventions: Conventions) -> Converted:
+    passages, remarks = retrieval.passages(columns, fields, conventions)
+    column = columns.roles["question"][0]
+    question = cells.one_text(column, cells.need(fields, column))
+    gold = _answers(columns, fields, Passage.of_units(passages["units"]))
+    example = {"task": "qa", "id": fields.get("id"), **passages, "question": question}
+    # An answer's offset would count in a passage that may not have been retrieved.
+    example |= without(gold.fields, "evidence")
+    evidence, more = retrieval.evidence(example, conventions)
+    remarks = [*remarks, *(() if "answers" in example else gold.remarks), *more]
+    return Converted(with_rest(example | evidence, fields, *columns.used, "id", columns.label), remarks)
 
 
 def _evidence(
@@ -300,3 +317,10 @@ QUESTIONS = replace(
     expand=_no_multiple_choice,
 )
 """SQuAD's keys, with answers that are plain texts."""
+LOG = replace(
+    format_for(
+        Columns("context=context,question=question,answers=answers,passage_ids=passage_ids,gold_ids=gold_ids")
+    ),
+    name="retrieval log",
+    identifying_keys=[{"context", "question", "answers", "passage_ids", "gold_ids"}],
+)
