@@ -11,6 +11,7 @@ from coherence.api.keywords import public
 from coherence.api.records import Records, records_file
 from coherence.data.dataset import Data, Dataset, counts_of, describe
 from coherence.data.dataset import read as read_data
+from coherence.data.joining import with_evidence
 from coherence.data.reader import Inspection, annotation_counts, inspect
 from coherence.data.selection import select
 from coherence.errors import count
@@ -18,7 +19,7 @@ from coherence.io.records import Problem
 from coherence.metrics.consistency import has_default
 from coherence.metrics.protocols import protocol_of
 from coherence.options.keywords import ReadKeywords, SpanKeywords, ValidateKeywords
-from coherence.options.reading import ReadingOptions, SelectionOptions
+from coherence.options.reading import EvidenceOptions, ReadingOptions, SelectionOptions
 from coherence.options.settings import Settings
 from coherence.reporting.display import Block, Result, Table, frame, printable
 from coherence.schemas.examples import Example, as_record, speaker_and_text
@@ -122,7 +123,8 @@ def read(data: Data, **options: Unpack[ReadKeywords]) -> Dataset:
     [[1]]
     """
     settings = Settings.among(options)
-    return select(read_data(data, settings), SelectionOptions.among(options), settings.seed)
+    whole = with_evidence(read_data(data, settings), EvidenceOptions.among(options).evidence)
+    return select(whole, SelectionOptions.among(options), settings.seed)
 
 
 @public

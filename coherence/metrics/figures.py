@@ -1,7 +1,7 @@
 """Put a run's figures together."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from coherence.metrics import definitions, official, stated
+from coherence.metrics.bounds import Bounds
 from coherence.metrics.erasure import Erasure, mean_where_known
 from coherence.metrics.groups import Clusters, clusters_of, group_by
 from coherence.metrics.protocols import protocol_of
@@ -35,6 +36,34 @@ from coherence.schemas.predictions import Answers
 from coherence.stats.intervals import Statistic, mean, mean_of
 from coherence.tasks.base import Probes, Task
 from coherence.tasks.spans import full_span
+
+
+@dataclass(frozen=True)
+class ByExample:
+    """Each example's value of the figures that are means. NaN where a figure does not apply to it."""
+
+    examples: Sequence[Example]
+    clusters: Clusters
+    values: Mapping[str, Bools | Floats]
+
+    @classmethod
+    def of_bounds(cls, task: Task[Any], bounds: Bounds, answers: Answers, settings: Settings) -> Self:
+        """Strict coherence is known once no example is open. Lenient needs all the evidence."""
+        values = {"accuracy": full_text_right(task, bounds.examples, answers)}
+        values |= {} if bounds.open else {"strict": bounds.coherent}
+        return cls(bounds.examples, clusters_of(bounds.examples, settings.cluster), values)
+
+    def scores(self, among: Ints | Bools) -> dict[str, Any]:
+        """The fields of `Scores` for some of the examples."""
+        clusters, names = (
+            self.clusters.numbers[among],
+            [name for name in self.values if name in Intervals.model_fields],
+        )
+        means = {name: mean_of(self.values[name][among], clusters) for name in names}
+        intervals = Intervals(**{name: figure.interval for name, figure in means.items()})
+        return {"examples": len(clusters), "intervals": intervals} | {
+            name: x.value for name, x in means.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -73,6 +102,10 @@ class Evaluation:
             values |= {"strict": per_example.strict, "lenient": per_example.lenient}
         return values
 
+    @property
+    def values(self) -> ByExample:
+        return ByExample(self.table.examples, self.clusters, self.by_example | self.falls)
+
     def mean(self, values: Bools | Floats, among: Bools | Ints | slice = slice(None)) -> Statistic:
         """The mean of one value for each example, with its interval."""
         return mean_of(values[among], self.clusters.numbers[among])
@@ -94,9 +127,12 @@ def compute_figures(
     full_set: Sequence[Example] | None,
     answers: Answers,
     settings: Settings,
-    evaluation: Evaluation | None,
+    basis: Evaluation | Bounds | None,
 ) -> Figures:
-    """`full_set` is the set that `accuracy_all` is taken from, where that is not the data itself."""
+    """`full_set` is the set that `accuracy_all` is taken from, where that is not the data itself.
+
+    The `basis` of coherence is the annotated examples, or the bounds where those are no sample.
+    """
     labelled = [example for example in examples if example.label is not None]
     everything = labelled if full_set is None else full_set
     figures: dict[str, Any] = {
@@ -112,31 +148,64 @@ def compute_figures(
         labels = np.array([example.label for example in everything], dtype=object)
         figures |= {name: mean(array) for name, array in task.usual_figures(top, labels).items()}
         figures["official"] = _official(task, everything, top, settings)
-    if evaluation:
-        table, coherence = evaluation.table, evaluation.coherence
-        figures |= _scores(evaluation, np.arange(len(table.examples))) | {
-            "clusters": evaluation.clusters.number,
-            "clustered_by": evaluation.clusters.by,
-            "strict": coherence.strict,  # under emnlp2021, that of stories is no average
-            "lenient": coherence.lenient,
-            "spans": len(table.gold),
-            "sampled": int(np.count_nonzero(table.count(table.weight != 1))),
-            "majority": _majority(table.gold[table.full]),
-            "threshold": coherence.threshold,
-            "baseline": _text_blind(table, settings),
-            "failures": coherence.per_example and _failures(table, coherence.per_example),
-        }
-        figures |= _erasure(evaluation, figures["intervals"], settings)
-        if protocol_of(settings).FOLLOWS_DEFINITIONS and coherence.per_example:
-            right = table.is_correct(coherence.per_example.answers)
-            figures |= {name: share.value for name, share in evaluation.by_kind_of_span(right).items()}
-            if "exact_match" in figures:
-                figures["answers_without_evidence"] = _commonest(table.top[~right & ~table.holds])
-            if table.takes_threshold:
-                figures["undecided"] = int(stated.undecided(table, coherence.per_example).sum())
+    values = None
+    if isinstance(basis, Evaluation):
+        values = basis.values
+        figures |= _of_all(task, values, answers)
+        figures |= _of_annotated(basis, figures["intervals"], settings, is_free_text="exact_match" in figures)
+    elif basis:
+        values = ByExample.of_bounds(task, basis, answers, settings)
+        figures |= _of_all(task, values, answers) | _of_bounds(task, basis, answers, settings)
     if task.output.cutoff and any(answer.probs for spans in answers.values() for answer in spans.values()):
         figures["threshold"] = Threshold(method="fixed", values=[task.output.cutoff[1]])
-    return Figures(**figures, by=_breakdowns(task, labelled, answers, evaluation, settings))
+    return Figures(**figures, by=_breakdowns(task, labelled, answers, values, settings))
+
+
+def _of_all(task: Task[Any], values: ByExample, answers: Answers) -> dict[str, Any]:
+    scores = values.scores(np.arange(len(values.examples)))
+    return scores | {
+        "intervals": RunIntervals(**dict(scores["intervals"])),
+        "clusters": values.clusters.number,
+        "clustered_by": values.clusters.by,
+        "majority": _majority(_on_full_texts(task, values.examples, answers)[1]),
+    }
+
+
+def _of_annotated(
+    evaluation: Evaluation, intervals: Intervals, settings: Settings, *, is_free_text: bool
+) -> dict[str, Any]:
+    table, coherence = evaluation.table, evaluation.coherence
+    figures = _erasure(evaluation, intervals, settings) | {
+        "strict": coherence.strict,  # under emnlp2021, that of stories is no average
+        "lenient": coherence.lenient,
+        "spans": len(table.gold),
+        "sampled": int(np.count_nonzero(table.count(table.weight != 1))),
+        "threshold": coherence.threshold,
+        "baseline": _text_blind(table, settings),
+        "failures": coherence.per_example and _failures(table, coherence.per_example),
+    }
+    if protocol_of(settings).FOLLOWS_DEFINITIONS and coherence.per_example:
+        right = table.is_correct(coherence.per_example.answers)
+        figures |= {name: share.value for name, share in evaluation.by_kind_of_span(right).items()}
+        if is_free_text:
+            figures["answers_without_evidence"] = _commonest(table.top[~right & ~table.holds])
+        if table.takes_threshold:
+            figures["undecided"] = int(stated.undecided(table, coherence.per_example).sum())
+    return figures
+
+
+def _of_bounds(task: Task[Any], bounds: Bounds, answers: Answers, settings: Settings) -> dict[str, Any]:
+    """The text-blind baseline is the default answer, whose strict coherence needs no evidence."""
+    examples, threshold = bounds.examples, settings.threshold
+    figures: dict[str, Any] = {"spans": sum(len(answers[example.id]) for example in examples)}
+    if not task.output.takes_threshold:
+        share = mean(np.array([example.label == task.default_of(example) for example in examples]))
+        accuracy = _majority(_on_full_texts(task, examples, answers)[1])
+        rules = {"accuracy": "always the majority", "strict": "always the default"}
+        figures["baseline"] = Baseline(accuracy=accuracy, strict=share, rules=rules) if share else None
+    elif threshold is not None:
+        figures["threshold"] = Threshold(method="fixed", values=[threshold])
+    return figures
 
 
 def _erasure(evaluation: Evaluation, intervals: Intervals, settings: Settings) -> dict[str, Any]:
@@ -148,7 +217,7 @@ def _erasure(evaluation: Evaluation, intervals: Intervals, settings: Settings) -
         else None
     )
     return {name: fall.value for name, fall in falls.items()} | {
-        "intervals": RunIntervals(**dict(intervals), **{name: fall.interval for name, fall in falls.items()}),
+        "intervals": intervals.model_copy(update={name: fall.interval for name, fall in falls.items()}),
         "control": control,
     }
 
@@ -208,30 +277,21 @@ def _majority(gold: Labels) -> float:
     return max(Counter(gold).values()) / len(gold)
 
 
-def _scores(evaluation: Evaluation | None, chosen: Ints) -> dict[str, Any]:
-    """The fields of `Scores` for some of the annotated examples."""
-    if not (evaluation and len(chosen)):
-        return {"examples": 0}
-    figures = evaluation.figures(chosen)
-    intervals = Intervals(**{name: figure.interval for name, figure in figures.items()})
-    return {"examples": len(chosen), "intervals": intervals} | {name: x.value for name, x in figures.items()}
-
-
 def _breakdowns(
     task: Task[Any],
     labelled: Sequence[Example],
     answers: Answers,
-    evaluation: Evaluation | None,
+    values: ByExample | None,
     settings: Settings,
 ) -> dict[str, dict[str, GroupScores]]:
     if not labelled:
         return {}
     right = full_text_right(task, labelled, answers)
-    annotated = np.array([example.annotated for example in labelled])
-    rank_among_annotated = np.cumsum(annotated) - 1
+    ranks = {example.id: rank for rank, example in enumerate(values.examples if values else ())}
 
     def group(members: list[int]) -> GroupScores:
-        scores = _scores(evaluation, rank_among_annotated[members][annotated[members]])
+        among = [ranks[labelled[index].id] for index in members if labelled[index].id in ranks]
+        scores = values.scores(np.array(among)) if values and among else {"examples": 0}
         return GroupScores(**scores, examples_all=len(members), accuracy_all=mean(right[members]))
 
     return {

@@ -43,6 +43,7 @@ def signature(
         "truncation": applied_truncation(truncation, settings),
         **({"window": _window(examples, settings, figures.left_out)} if windows_applied else {}),
         "spans": f"{settings.max_spans}{stratified}-seed-{settings.seed}" if figures.sampled else "all",
+        **({"annotated": "open"} if figures.chosen else {}),
         "metric": METRIC_VERSION,
     }
     return "|".join(f"{name}:{value}" for name, value in parts.items())

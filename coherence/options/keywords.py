@@ -15,7 +15,7 @@ from coherence.options.models import (
     PromptOptions,
     ServerOptions,
 )
-from coherence.options.reading import ReadingOptions, SelectionOptions
+from coherence.options.reading import EvidenceOptions, ReadingOptions, SelectionOptions
 from coherence.options.scoring import MetricOptions, ProtocolOptions
 from coherence.options.settings import Settings
 from coherence.options.tables import MixingOptions, TableOptions
@@ -26,12 +26,13 @@ _reading, _selection, _answers = (
     SelectionOptions.keywords(),
     AnswerOptions.keywords(),
 )
+_evidence = EvidenceOptions.keywords()
 _loading = LoadingOptions.keywords()
 _model = CheckpointOptions.keywords() | _loading | PromptOptions.keywords() | ServerOptions.keywords()
 _figures = MetricOptions.keywords() | _answers | OutsideOptions.keywords()
 _protocol = {name: one for name, one in ProtocolOptions.keywords().items() if name != "plan_version"}
 
-ScoreKeywords = _figures | _reading | _selection | _protocol | _model
+ScoreKeywords = _figures | _reading | _evidence | _selection | _protocol | _model
 
 
 def _some(*names: str) -> dict[str, Keyword]:
@@ -42,10 +43,10 @@ _spans = _some("template", "all_spans", "max_spans", "window", "seed")
 _texts = _reading | _some("where", "template", "seed")
 _intervals = _some("cluster", "seed")
 
-ReadKeywords = _reading | _selection | _some("seed")
+ReadKeywords = _reading | _evidence | _selection | _some("seed")
 ValidateKeywords = _reading | _some("protocol", "max_spans")
-SpanKeywords = _reading | _selection | _protocol
-RescoreKeywords = _some(*Settings.affecting(Affects.FIGURES))
+SpanKeywords = _reading | _evidence | _selection | _protocol
+RescoreKeywords = _some(*Settings.affecting(Affects.FIGURES)) | _evidence
 CompareKeywords = MixingOptions.keywords() | _intervals
 ReportKeywords = MixingOptions.keywords()
 TableKeywords = TableOptions.keywords()

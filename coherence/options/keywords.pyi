@@ -21,6 +21,7 @@ class ScoreKeywords(TypedDict, total=False):
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
+    evidence: str | Path | None
     where: str | Sequence[str]
     sample: int | None
     limit: int | None
@@ -70,6 +71,7 @@ class ReadKeywords(TypedDict, total=False):
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
+    evidence: str | Path | None
     where: str | Sequence[str]
     sample: int | None
     limit: int | None
@@ -100,6 +102,7 @@ class SpanKeywords(TypedDict, total=False):
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
+    evidence: str | Path | None
     where: str | Sequence[str]
     sample: int | None
     limit: int | None
@@ -121,6 +124,7 @@ class RescoreKeywords(TypedDict, total=False):
     match: Literal["exact", "f1"] | None
     normalize: Literal["unicode", "squad", "hotpotqa", "musique", "drop", "record", "rucos", "0.2"] | None
     truncation: int | Literal["none"] | None
+    evidence: str | Path | None
 
 class CompareKeywords(TypedDict, total=False):
     allow_mixed: bool

@@ -1,6 +1,7 @@
 """How data is read, and which of its examples are taken."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
@@ -111,6 +112,14 @@ class ReadingOptions(Options):
         "Whether a table's cells are quoted as in CSV, or a quote is an ordinary character.",
         _SIGNATURE,
         unset="told from the file",
+    )
+
+
+class EvidenceOptions(Options):
+    topic = "Reading the data"
+
+    evidence: Path | None = option(
+        None, "Take the evidence of the examples that this file has too, as `merge` wrote it.", value="FILE"
     )
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from coherence.errors import count
 from coherence.io.runs import RunRecord
 from coherence.metrics import groups
+from coherence.metrics.bounds import can_be_bounded
 from coherence.metrics.official import TITLES
 from coherence.reporting.display import Block, Table, printable
 from coherence.reporting.entries import FIGURES, SAMPLED_NOTE, has_larger_set, qualifier
@@ -34,6 +35,8 @@ def summary(record: RunRecord) -> Iterator[Block]:
     yield _headline(record)
     if lines := list(_other_figures(record)):
         yield from ("", *lines)
+    if lines := list(_on_bounds(record)):
+        yield from ("", *lines)
     if figures.control and figures.control.examples:
         yield from ("", _control(figures.control))
     for field, values in figures.by.items():
@@ -54,7 +57,8 @@ def _model(source: Source) -> str:
 
 
 def _counts(figures: Figures) -> str:
-    counts = f"{count(figures.examples, 'annotated example')}, {count(figures.spans, 'span')}"
+    examples = count(figures.examples, "labelled example" if figures.chosen else "annotated example")
+    counts = f"{examples}, {count(figures.spans, 'span')}"
     return f"{counts}, {figures.unlabelled:,} unlabelled" if figures.unlabelled else counts
 
 
@@ -68,6 +72,8 @@ def _headline(record: RunRecord) -> Table:
     rows.append(["Majority", with_all(figures.majority, figures.majority_all, differs), "", ""])
     if blind := figures.baseline:
         rows.append(["Text-blind", *(percent(getattr(blind, figure)) for figure in FIGURES)])
+    if figures.strict is None and figures.strict_bounds:
+        rows[0][2] = " to ".join(dict.fromkeys(map(percent, figures.strict_bounds)))
     return Table(["", *HEADINGS], rows, ruled=True, bold_first_row=True)
 
 
@@ -92,6 +98,27 @@ def _other_figures(record: RunRecord) -> Iterator[str]:
         yield f"Commonest answers without the evidence: {', '.join(listed)}"
     for name, figure in (figures.official or {}).items():
         yield f"{TITLES[name]}: {percent(figure.value)} {interval(figure.interval)}, the benchmark's figure"
+
+
+def _on_bounds(record: RunRecord) -> Iterator[str]:
+    """Where some labelled examples have no evidence: what is known all the same, and the next step."""
+    figures, settings = record.figures, record.settings
+    if not figures.strict_bounds:
+        if not figures.examples and figures.examples_all and can_be_bounded(settings):
+            needs = "`all_spans=True`" + " and `threshold=`" * (record.task == "choice")
+            yield f"The labels alone give bounds on strict coherence: score with {needs}."
+        return
+    low, high = map(percent, figures.strict_bounds)
+    if figures.open_examples:
+        yield f"Strict coherence on all labelled examples is between {low} and {high}."
+        yield (
+            f"Annotating the {count(figures.open_examples, 'open example')} makes it exact: "
+            "`coherence studio push DATA --open-for RUN`, where `--out` saved RUN."
+        )
+    else:
+        yield f"No example is open, so strict coherence on all labelled examples is exactly {low}."
+    if figures.chosen:
+        yield "Examples that were annotated for being open are no sample, so there is no lenient coherence."
 
 
 def _control(control: Control) -> Table:

@@ -10,6 +10,8 @@ from coherence.schemas.fields import Index, Name, Text
 
 SEPARATOR_KEY = "unit_separator"
 """Where an example has it as `""`, its units are joined with no space, as Chinese and Japanese are."""
+CHOSEN_KEY = "open_among"
+"""Marks an example that was annotated because it was open for some model, among this many labelled ones."""
 
 
 class _KeepsUnknownKeys(BaseModel):
@@ -156,6 +158,12 @@ class Example(_KeepsUnknownKeys):
     def evidence_units(self) -> frozenset[int]:
         """The units of all the alternatives."""
         return frozenset(unit for alternative in self.evidence or () for unit in alternative)
+
+    @property
+    def chosen_among(self) -> int:
+        """If it was annotated because it was open, the number of examples that it was chosen from. Else 0."""
+        number = str((self.model_extra or {}).get(CHOSEN_KEY))
+        return int(number) if self.annotated and number.isdecimal() else 0
 
     @property
     def retrieval(self) -> Retrieval | None:

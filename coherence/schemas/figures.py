@@ -52,7 +52,7 @@ class Baseline(Stored):
 
     accuracy: Probability
     strict: Probability
-    lenient: Probability
+    lenient: Probability | None = None
     rules: dict[str, str] = Field(description="By figure, the rule that reaches it.")
 
 
@@ -117,6 +117,14 @@ class Figures(Scores):
     spans: int = Field(ge=0, description="The number of scored spans in the annotated examples.")
     clusters: int | None = Field(None, description="The number of clusters among the annotated examples.")
     clustered_by: str | None = Field(None, description="The field that makes them. Null: the same text.")
+    strict_bounds: Interval | None = Field(
+        None, description="Over all labelled examples, if some lack evidence."
+    )
+    open_examples: int | None = Field(None, description="Those whose annotation would make the bounds meet.")
+    chosen: bool = Field(
+        False,
+        description="Whether examples were annotated for being open. Figures are then over all.",
+    )
     majority: Probability | None = None
     examples_all: int = Field(ge=0, description="The number of examples behind accuracy_all.")
     accuracy_all: Probability | None = None

@@ -6,17 +6,19 @@ from typing import Any
 
 from coherence import __version__
 from coherence.data.dataset import Data, read
+from coherence.data.joining import with_evidence
 from coherence.data.selection import select
 from coherence.errors import CoherenceError, count, warn
 from coherence.io.runs import RunRecord
-from coherence.metrics.figures import Evaluation, compute_figures
+from coherence.metrics.bounds import can_be_bounded
+from coherence.metrics.figures import Evaluation
 from coherence.metrics.signature import signature
 from coherence.models.precision import MAX_ERROR_BOUND
-from coherence.options.reading import SelectionOptions
+from coherence.options.reading import EvidenceOptions, SelectionOptions
 from coherence.options.settings import Settings
-from coherence.scoring.plan import Plan, plan
+from coherence.scoring.plan import Plan, has_only_chosen, plan
 from coherence.scoring.predict import Predictions, Predictor, check, checked, only_asked, spec_of
-from coherence.scoring.run import Run
+from coherence.scoring.run import Run, figures_of
 from coherence.scoring.warnings import run_warnings
 from coherence.tasks import task_for
 
@@ -24,10 +26,25 @@ from coherence.tasks import task_for
 def planned(data: Data, full_set: "Data | None", options: Mapping[str, Any]) -> tuple[Plan, Settings]:
     """The first three stages, from a function's keywords. The settings also say how the data was read."""
     given = Settings.among(options)
-    whole = read(data, given)
+    whole = with_evidence(read(data, given), EvidenceOptions.among(options).evidence)
+    if has_only_chosen(whole.original) and not whole.is_subset:
+        raise CoherenceError(
+            f"{whole.name} has only the examples that were open for some model, which are no sample of their "
+            "data. Give it as `evidence=` with the whole data, or with the saved run to `coherence rescore`"
+        )
     dataset = select(whole, SelectionOptions.among(options), given.seed).with_classes_of(whole)
     settings = dataset.completing(given)
-    return plan(dataset, settings, None if full_set is None else read(full_set, settings)), settings
+    made = plan(dataset, settings, None if full_set is None else read(full_set, settings))
+    _check_chosen(made, settings)
+    return made, settings
+
+
+def _check_chosen(plan: Plan, settings: Settings) -> None:
+    if plan.is_chosen and not can_be_bounded(settings):
+        raise CoherenceError(
+            f"only the open examples of {plan.dataset.name} are annotated, so strict coherence needs "
+            'every span under `protocol="stated"`, with neither `max_spans=` nor `window=`'
+        )
 
 
 def scored(plan: Plan, predictor: Predictor, *, check_leaks: bool = True) -> Run:
@@ -42,8 +59,9 @@ def evaluate(plan: Plan, predictions: Predictions, settings: Settings) -> Run:
     """The last stage: the figures, the signature and the warnings."""
     task, examples, source = plan.task, plan.examples, predictions.source
     answers, settings = plan.complete(predictions.answers), _to_record(plan, settings)
-    evaluation = Evaluation.of(task, plan.probes.values(), answers, settings)
-    figures = compute_figures(task, examples, plan.full_set, answers, settings, evaluation)
+    figures = figures_of(
+        plan, answers, settings, Evaluation.of(task, plan.probes.values(), answers, settings)
+    )
     windowed = sum(map(len, plan.windowed.values()))
     figures = figures.model_copy(update={"windowed": windowed, "left_out": len(plan.left_out)})
     record = RunRecord(
@@ -78,6 +96,8 @@ def _to_record(plan: Plan, settings: Settings) -> Settings:
 def score_again(run: Run, options: Mapping[str, Any]) -> Run:
     """Evaluate a run's answers under other options, with no model."""
     before, source = run.record.settings, run.record.model
+    evidence = EvidenceOptions.among(options).evidence
+    options = {name: value for name, value in options.items() if name not in EvidenceOptions.model_fields}
     is_other_protocol = options.get("protocol", before.protocol) != before.protocol
     settings = before.updated(
         **({"threshold": None, "control": False} if is_other_protocol else {}) | dict(options)
@@ -87,7 +107,8 @@ def score_again(run: Run, options: Mapping[str, Any]) -> Run:
     if (before.max_spans or settings.control) and settings.seed != before.seed:
         raise CoherenceError("`seed=` also chose this run's sample of spans, so another needs the model")
     full_dataset = run.plan.full_dataset and read(run.plan.full_dataset, settings)
-    again = plan(read(run.plan.dataset, settings), settings, full_dataset)
+    again = plan(with_evidence(read(run.plan.dataset, settings), evidence), settings, full_dataset)
+    _check_chosen(again, settings)
     check(again, settings, None)
     answers = checked(again, only_asked(run.answers, again, "the run"))
     _check_precision(run, again, settings)

@@ -7,9 +7,10 @@ from typing import Any
 
 from coherence.data.dataset import Dataset
 from coherence.errors import CoherenceError
+from coherence.metrics.bounds import settled
 from coherence.metrics.protocols import protocol_of
 from coherence.options.scoring import ProtocolOptions
-from coherence.schemas.examples import Example
+from coherence.schemas.examples import CHOSEN_KEY, Example
 from coherence.schemas.predictions import Answers, Request, UnitSet, name_of
 from coherence.scoring.windows import Windows
 from coherence.tasks.base import Probes, Task
@@ -32,6 +33,12 @@ class Plan:
     windows: Mapping[str, Windows]
     """By id, if long probes are read in windows."""
     lists_units: bool
+    is_chosen: bool
+    """Whether only some examples are annotated, for being open for some model. They are then no sample."""
+
+    @cached_property
+    def labelled(self) -> list[Example]:
+        return [example for example in self.examples if example.label is not None]
 
     @cached_property
     def annotated(self) -> list[Example]:
@@ -90,6 +97,9 @@ def plan(dataset: Dataset, options: ProtocolOptions, full_dataset: Dataset | Non
         return Windows(example, options.window or 0, options.plan_version)
 
     every = [task.adapt(example) for example in dataset.original]
+    if is_chosen := any(example.chosen_among for example in every):
+        every = [settled(task, example) for example in every]
+        is_chosen = has_only_chosen(every) or any(e.label is not None and not e.annotated for e in every)
     left_out = {e.id: e for e in every if options.window and not windows(e).hold_evidence()}
     if not (examples := [example for example in every if example.id not in left_out]):
         raise CoherenceError(
@@ -97,7 +107,7 @@ def plan(dataset: Dataset, options: ProtocolOptions, full_dataset: Dataset | Non
         )
     probes = {}
     for example in examples:
-        if example.annotated or options.all_spans:
+        if example.annotated or options.all_spans or (is_chosen and not protocol.LISTS_UNITS):
             probes[example.id] = protocol.probes(task, example, options)
         elif example.label is not None:
             probes[example.id] = Probes(example, [full_span(example)], None)
@@ -112,8 +122,24 @@ def plan(dataset: Dataset, options: ProtocolOptions, full_dataset: Dataset | Non
         probes.setdefault(example.id, Probes(example, [full_span(example)], None))
     by_id = {name: windows(one.example) for name, one in probes.items()} if options.window else {}
     return Plan(
-        dataset, full_dataset, task, examples, full_set, list(left_out), probes, by_id, protocol.LISTS_UNITS
+        dataset,
+        full_dataset,
+        task,
+        examples,
+        full_set,
+        list(left_out),
+        probes,
+        by_id,
+        protocol.LISTS_UNITS,
+        is_chosen,
     )
+
+
+def has_only_chosen(examples: Sequence[Example]) -> bool:
+    """Whether these are examples that were open for some model, without the others of their data."""
+    among = max(example.chosen_among for example in examples)
+    labelled = [example for example in examples if example.label is not None]
+    return len(labelled) < among and all(CHOSEN_KEY in (example.model_extra or {}) for example in labelled)
 
 
 def _check_full_set(dataset: Dataset, full: Dataset) -> None:

@@ -14,7 +14,8 @@ from coherence.data.reader import read_examples
 from coherence.errors import CoherenceError, warn
 from coherence.io import runs
 from coherence.io.runs import RunRecord
-from coherence.metrics.figures import Evaluation, compute_figures
+from coherence.metrics.bounds import Bounds
+from coherence.metrics.figures import ByExample, Evaluation, compute_figures
 from coherence.metrics.signature import (
     METRIC_VERSION,
     data_hash,
@@ -23,10 +24,11 @@ from coherence.metrics.signature import (
     template_part,
     with_parts,
 )
+from coherence.options.settings import Settings
 from coherence.schemas.examples import as_record
 from coherence.schemas.figures import Figures
 from coherence.schemas.predictions import Answers
-from coherence.scoring.plan import Plan
+from coherence.scoring.plan import Plan, has_only_chosen
 from coherence.scoring.plan import plan as make_plan
 from coherence.scoring.predict import from_file, only_asked
 
@@ -42,7 +44,7 @@ _UNCHECKED = {"interval", "intervals", "clusters", "clustered_by", "windowed", "
 class Run:
     """The result of `score`. The figures are fractions, or None where they are undefined.
 
-    `record`, `plan`, `answers` and `evaluation` are for use within the package, and may change.
+    `record`, `plan`, `answers` and the cached properties are for use within the package, and may change.
     """
 
     record: RunRecord
@@ -103,7 +105,7 @@ class Run:
         """One row for each predicted span: its text, gold label, prediction and probabilities."""
         from coherence.scoring.frame import span_frame
 
-        return span_frame(self.plan, self.answers, self.evaluation, self.record.settings.template)
+        return span_frame(self.plan, self.answers, self.of_annotated, self.record.settings.template)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """Write the folder that `load_run` and the other commands read."""
@@ -118,8 +120,43 @@ class Run:
         runs.write_run(Path(folder), self.record, lines, overwrite=overwrite)
 
     @cached_property
-    def evaluation(self) -> Evaluation | None:
+    def of_annotated(self) -> Evaluation | None:
+        """For showing examples one by one. Figures must come from `evaluation` or `by_example`."""
         return Evaluation.of(self.plan.task, self.plan.probes.values(), self.answers, self.record.settings)
+
+    @property
+    def evaluation(self) -> Evaluation | None:
+        """None where nothing is annotated, or where the annotated examples are no sample."""
+        return None if self.plan.is_chosen else self.of_annotated
+
+    @cached_property
+    def bounds(self) -> Bounds | None:
+        return _bounds(self.plan, self.answers, self.record.settings)
+
+    @cached_property
+    def by_example(self) -> ByExample | None:
+        """What the run's figures are the means of, for paired tests."""
+        if self.plan.is_chosen and self.bounds:
+            return ByExample.of_bounds(self.plan.task, self.bounds, self.answers, self.record.settings)
+        return self.evaluation.values if self.evaluation else None
+
+
+def _bounds(plan: Plan, answers: Answers, settings: Settings) -> Bounds | None:
+    if has_only_chosen(plan.examples) and not plan.dataset.is_subset:
+        return None
+    return Bounds.of(plan.task, plan.labelled, answers, settings)
+
+
+def figures_of(plan: Plan, answers: Answers, settings: Settings, evaluation: Evaluation | None) -> Figures:
+    bounds = (
+        _bounds(plan, answers, settings)
+        if len(plan.annotated) < len(plan.labelled) or plan.is_chosen
+        else None
+    )
+    basis = bounds if plan.is_chosen else evaluation
+    figures = compute_figures(plan.task, plan.examples, plan.full_set, answers, settings, basis)
+    more = {"strict_bounds": bounds.strict, "open_examples": len(bounds.open)} if bounds else {}
+    return figures.model_copy(update=more | {"chosen": plan.is_chosen})
 
 
 def load_run(folder: str | Path) -> Run:
@@ -142,9 +179,7 @@ def load_run(folder: str | Path) -> Run:
     run = Run(record, plan, plan.complete(predictions.answers))
     if parse(record.signature).get("metric") != str(METRIC_VERSION):
         return run
-    figures = compute_figures(
-        plan.task, plan.examples, plan.full_set, run.answers, record.settings, run.evaluation
-    )
+    figures = figures_of(plan, run.answers, record.settings, run.evaluation)
     if record.coherence_version.startswith("0.1.") and record.figures.left_out:
         run = _with_left_out_corrected(run, figures, folder)
     if record.settings.plan_version == 1 and figures.sampled:

@@ -20,6 +20,7 @@ _SKEWED = 0.2
 _FEW = 10
 """On fewer annotated examples, the best constant answer is too lucky to be a baseline."""
 _RARE = 0.05
+NO_EVIDENCE = "no example has its evidence annotated, so coherence cannot be computed"
 
 
 def run_warnings(plan: Plan, settings: Settings, source: Source, figures: Figures) -> list[str]:
@@ -44,7 +45,7 @@ def _on_data(plan: Plan, settings: Settings, figures: Figures) -> Iterator[str]:
             f"window of {settings.window} words: {some(list(map(repr, plan.left_out)), 3)}"
         )
     if figures.examples == 0:
-        yield "no example has its evidence annotated, so coherence cannot be computed"
+        yield from _on_no_evidence(plan, figures)
     elif settings.threshold is not None and figures.threshold is None:
         yield "`threshold=` has no effect: the predictions are labels, not probabilities"
     if plan.full_dataset and plan.full_set:
@@ -59,9 +60,16 @@ def _on_data(plan: Plan, settings: Settings, figures: Figures) -> Iterator[str]:
             )
 
 
+def _on_no_evidence(plan: Plan, figures: Figures) -> Iterator[str]:
+    if plan.is_chosen:
+        yield "only examples that were open for some model are annotated, so coherence cannot be computed"
+    elif not figures.strict_bounds:
+        yield NO_EVIDENCE
+
+
 def _on_annotated(plan: Plan) -> Iterator[str]:
     """Warn if the annotated examples' labels are distributed unlike those of the whole data."""
-    if not (annotated := plan.annotated):
+    if plan.is_chosen or not (annotated := plan.annotated):
         return
     labelled = plan.full_set or [example for example in plan.examples if example.label is not None]
     in_part, in_whole = (Counter(e.label_group for e in group) for group in (annotated, labelled))
@@ -99,7 +107,10 @@ def _on_figures(figures: Figures) -> Iterator[str]:
         )
     pairs = {
         name: (100 * getattr(figures, name), 100 * getattr(figures.baseline, name))
-        for name in (("accuracy", "strict", "lenient") if figures.examples >= _FEW else ())
+        for name in (
+            ("accuracy", "strict", "lenient") if figures.baseline and figures.examples >= _FEW else ()
+        )
+        if getattr(figures, name) is not None
     }
     if below := [
         f"{name} {a:.1f} against {b:.1f}" for name, (a, b) in pairs.items() if round(a, 1) < round(b, 1)

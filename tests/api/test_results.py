@@ -104,10 +104,10 @@ def test_an_input_is_no_output_in_python_either(tmp_path):
 def test_the_typed_keywords_are_the_settings():
     set_by_the_dataset = {"classes", "subset", "plan_version"}
     assert (
-        ScoreKeywords.keys() - {"where", "sample", "limit"}
+        ScoreKeywords.keys() - {"where", "sample", "limit", "evidence"}
         == Settings.model_fields.keys() - set_by_the_dataset
     )
-    assert RescoreKeywords.keys() == set(Settings.affecting(Affects.FIGURES))
+    assert RescoreKeywords.keys() == {*Settings.affecting(Affects.FIGURES), "evidence"}
 
 
 @pytest.mark.parametrize(

@@ -148,8 +148,8 @@ def test_inconsistent_answers_need_no_evidence(cli, tmp_path):
     found = cli("explain", tmp_path / "run", "--json").json
     assert (found["inconsistent"], found["strict_upper_bound"]) == ({"count": 1, "of": 4}, 0.5)
     assert found["strict"] is found["multi_span"] is found["separable"] is None
-    assert "at most 50.0" in cli("explain", tmp_path / "run").out
-    assert "at most 50.0" in coherence.report(tmp_path / "run").html
+    assert "between 0.0 and 33.3" in cli("explain", tmp_path / "run").out
+    assert "between 0.0 and 33.3" in coherence.report(tmp_path / "run").html
     with pytest.raises(CoherenceError, match="all_spans=True"):
         coherence.explain(coherence.score(data, model))
 

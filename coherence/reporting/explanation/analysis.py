@@ -42,7 +42,7 @@ class Consistency(NamedTuple):
 def consistency_of(run: Run) -> Consistency | None:
     """Over the examples whose spans were predicted. None if they have no default answer, or no ρ."""
     plan, task, threshold = run.plan, run.plan.task, run.record.figures.threshold
-    examples = [e for e in plan.examples if e.annotated or run.record.settings.all_spans]
+    examples = [e for e in plan.examples if e.annotated or run.record.settings.all_spans or plan.is_chosen]
     examples = [example for example in examples if consistency.has_default(task, example)]
     answers = [{span: run.answers[e.id][span] for span in plan.probes[e.id].units} for e in examples]
     # An example with no annotation is in no fold, so it takes the median of the folds' ρ.

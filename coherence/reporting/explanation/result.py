@@ -10,7 +10,7 @@ from coherence.metrics.lengths import Bin
 from coherence.reporting.display import Block, Cell, Result, Table, frame, printable
 from coherence.reporting.entries import FIGURES, data_name, model_name, sampled
 from coherence.reporting.explanation.analysis import Analysis, as_stated, consistency_of
-from coherence.reporting.explanation.sentences import Diagnosis, Sentence, on_consistency
+from coherence.reporting.explanation.sentences import Diagnosis, Sentence, on_bounds, on_consistency
 from coherence.reporting.numbers import p_equals, percent
 from coherence.reporting.wording import in_protocol, wording_of
 from coherence.scoring.run import Run
@@ -59,12 +59,12 @@ class Explanation(Result):
     def __init__(self, run: Run) -> None:
         self.protocol, self.run = run.record.settings.protocol, as_stated(run)
         self.analysis, self.consistency = Analysis.of(self.run), consistency_of(self.run)
-        if not (self.analysis or self.consistency):
+        if not (self.analysis or self.consistency or self.run.bounds):
             raise CoherenceError(f"no example of this run has annotated evidence, {self._what_it_lacks()}")
 
     def _what_it_lacks(self) -> str:
         if not self.run.record.settings.all_spans:
-            return "and only full texts were predicted; `all_spans=True` would find inconsistent answers"
+            return "and only full texts were predicted; `all_spans=True` would bound strict coherence"
         if self.run.plan.task.output.takes_threshold:
             return (
                 "so ρ cannot be cross-validated; fix it with `coherence rescore RUN --threshold R --out NEW`"
@@ -73,9 +73,11 @@ class Explanation(Result):
 
     @cached_property
     def _sentences(self) -> list[Sentence]:
-        if self.consistency and not self.analysis:
-            return on_consistency(self.consistency, wording_of(self.run.plan.task))
-        return Diagnosis(self.analysis).sentences() if self.analysis else []
+        bounds, words = on_bounds(self.run.bounds), wording_of(self.run.plan.task)
+        if self.analysis:
+            return [*Diagnosis(self.analysis).sentences(), *bounds]
+        more = on_consistency(self.consistency, words, has_bounds=bool(bounds)) if self.consistency else []
+        return [*bounds, *more]
 
     @property
     def sentences(self) -> list[str]:
@@ -109,6 +111,8 @@ class Explanation(Result):
             "clusters": self.run.record.figures.clusters,
             **_values(figures),
             **{name: _counted(figures[name]) for name in _COUNTED},
+            "strict_bounds": self.run.bounds and list(self.run.bounds.strict),
+            "open": self.run.bounds and [example.id for example in self.run.bounds.open],
             "evidence_use": analysis and _evidence_use(analysis),
             "multi_span": analysis
             and {"examples": int(analysis.gap.multi_span.sum()), **_values(analysis.multi_span)},
@@ -172,7 +176,8 @@ class Explanation(Result):
         yield f"Signature: {record.signature}"
 
     def _tables(self) -> Iterator[Table]:
-        yield Table(["Figure", "%"], [[self.worded(TITLES[name]), x] for name, x in self.figures.items()])
+        if self.figures:
+            yield Table(["Figure", "%"], [[self.worded(TITLES[name]), x] for name, x in self.figures.items()])
         if not (analysis := self.analysis):
             return
         uses: list[list[Cell]] = [

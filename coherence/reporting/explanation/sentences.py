@@ -8,6 +8,7 @@ import numpy as np
 
 from coherence.errors import count
 from coherence.metrics import patterns, stated
+from coherence.metrics.bounds import Bounds
 from coherence.metrics.evidence_use import Count
 from coherence.reporting.entries import sampled
 from coherence.reporting.explanation.analysis import Analysis, Consistency
@@ -30,10 +31,21 @@ class Sentence(NamedTuple):
     """The cause that it names, if it does more than describe."""
 
 
-def on_consistency(found: Consistency, words: Wording) -> list[Sentence]:
-    """For a run with no annotated evidence."""
+def on_bounds(bounds: Bounds | None) -> list[Sentence]:
+    """For a run in which some labelled examples have no evidence."""
+    if bounds is None or all(example.annotated for example in bounds.examples):
+        return []
+    (low, high), of = map(percent, bounds.strict), f"all {count(len(bounds.examples), 'labelled example')}"
+    if not bounds.open:
+        return [Sentence(f"No example is open, so strict coherence on {of} is exactly {low}.")]
+    text = f"Whatever the evidence is, strict coherence on {of} is between {low} and {high}."
+    return [Sentence(f"{text} Annotating the {count(len(bounds.open), 'open example')} makes it exact.")]
+
+
+def on_consistency(found: Consistency, words: Wording, *, has_bounds: bool) -> list[Sentence]:
+    """For a run with no annotated sample."""
     inconsistent, bound, _ = found
-    return [
+    first, at_most, last = [
         Sentence(
             f"In {inconsistent.count:,} of {count(inconsistent.total, 'example')}, a span gets "
             f"{words.an_answer} that a span around it does not, as that one gets {words.default}."
@@ -42,8 +54,9 @@ def on_consistency(found: Consistency, words: Wording) -> list[Sentence]:
             "Neither such an example nor one whose full text is wrong can be coherent, so whatever the "
             f"evidence is, strict coherence on these examples is at most {percent(bound.value)}."
         ),
-        Sentence("What the gap to accuracy is made of cannot be told until the evidence is annotated."),
+        Sentence("What the gap to accuracy is made of cannot be told until a random sample is annotated."),
     ]
+    return [first, last] if has_bounds else [first, at_most, last]
 
 
 def on_retrieval(use: Mapping[str, Count]) -> list[Sentence]:
