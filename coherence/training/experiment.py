@@ -31,7 +31,6 @@ from coherence.scoring.run import Run
 from coherence.scoring.trained_on import leak_warnings
 from coherence.tasks.spans import size_fault
 from coherence.training import ablations, splits
-from coherence.training.card import card
 from coherence.training.evaluation import Evaluator, for_trained
 from coherence.training.folder import Folder
 from coherence.training.instances import shuffled_copy
@@ -43,6 +42,7 @@ from coherence.training.record import (
     TrainingRecord,
     Trial,
 )
+from coherence.training.summary import card
 from coherence.training.trial import Trials, Variant
 
 

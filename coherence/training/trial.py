@@ -24,14 +24,21 @@ from coherence.scoring.trained_on import hashes_in, record_trained_on
 from coherence.tasks.base import FreeText, Task
 from coherence.tasks.spans import full_span, requests_for
 from coherence.training import extractive, network
-from coherence.training.arguments import choose_precision, training_arguments, training_device
 from coherence.training.collator import Collator
 from coherence.training.evaluation import Evaluator
 from coherence.training.folder import copy_file, files_in
 from coherence.training.instances import InstanceBuilder
 from coherence.training.packed import pack
 from coherence.training.record import Epoch, Hyperparameters, Trial
-from coherence.training.trainer import ProgressCallback, Trainer, drop_incomplete_checkpoints, history
+from coherence.training.trainer import (
+    ProgressCallback,
+    Trainer,
+    choose_precision,
+    drop_incomplete_checkpoints,
+    history,
+    training_arguments,
+    training_device,
+)
 
 _NOT_THE_MODEL = (".pt", ".pth", "training_args.bin", "trainer_state.json")
 _BLOCK = 4096

@@ -95,7 +95,7 @@ def test_a_base_that_does_not_fit_is_explained(train, cli, file, base, monkeypat
 
 
 def test_deberta_v1_is_trained_in_a_precision_that_it_can_run_in(cli, monkeypatch, among_the_inputs):
-    monkeypatch.setattr("coherence.training.arguments.reduced_precision", lambda device: torch.bfloat16)
+    monkeypatch.setattr("coherence.training.trainer.reduced_precision", lambda device: torch.bfloat16)
     base = save_base(Path("base"), "deberta", pooler_hidden_size=32, relative_attention=True)
     command = "train", write_lines(Path("d.jsonl"), entailments(8)), "--model", base, "--epochs", 1, "--json"
     assert cli(*command, "--out", "out").json["trials"][0]["precision"] == "fp32"

@@ -7,7 +7,7 @@ import transformers
 
 import coherence
 from coherence.options.settings import Settings
-from coherence.training.layers import layer_vectors
+from coherence.training.probe import layer_vectors
 from tests.training.support import entailments, reviews, save_base, tales
 
 
