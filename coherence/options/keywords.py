@@ -56,7 +56,9 @@ AgreementKeywords = _answers | _intervals
 MergeKeywords = MergeOptions.keywords() | _answers
 
 DatasetAuditKeywords = _reading | _some("where") | TrainingSplitOptions.keywords() | _intervals
-AuditKeywords = DatasetAuditKeywords | AuditOptions.keywords() | _figures | _spans | _model
+AuditKeywords = (
+    DatasetAuditKeywords | AuditOptions.keywords() | _figures | _spans | _some("protocol") | _model
+)
 SuiteKeywords = _intervals
 MirrorKeywords = _texts
 PerturbKeywords = EditOptions.keywords() | _texts

@@ -236,6 +236,7 @@ class AuditKeywords(TypedDict, total=False):
     all_spans: bool
     max_spans: int | None
     window: int | None
+    protocol: Literal["stated", "subsets", "emnlp2021"]
     labels: str | Sequence[str] | None
     hypothesis_first: bool
     hypothesis_template: str | None

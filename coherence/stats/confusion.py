@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from coherence.schemas.arrays import Floats, Ints
-from coherence.stats.intervals import DIFFERENCE, SHARE, Rate, Statistic, estimate, middle_range
+from coherence.schemas.arrays import Bools, Floats, Ints
+from coherence.stats.intervals import DIFFERENCE, SHARE, Rate, Statistic, estimate, mean_of, middle_range
 
 DRAWS = 2000
 
@@ -80,10 +80,19 @@ def class_scores(gold: Ints, predicted: Ints, classes: Sequence[str], clusters: 
 
     def figures(counts: Floats, cells: Floats) -> Floats:
         golds, given = (np.eye(k + 1)[index] for index in np.divmod(cells[:, 0].astype(int), k + 1))
-        return _from_totals(counts @ golds[:, :k], counts @ given, counts @ (golds * given)[:, :k])
+        return _from_totals(counts @ golds[:, :k], counts @ given, counts @ (golds * given)[:, :k])[:, :3]
 
     cells = _cells(gold, predicted, k)[:, np.newaxis].astype(np.float64)
-    _, macro_f1, mcc, *f1 = estimate(figures, cells, clusters, SHARE, SHARE, DIFFERENCE, *[SHARE] * k)
-    return ClassScores(
-        Rate.among(gold == predicted, clusters), macro_f1, dict(zip(classes, f1, strict=True)), mcc
-    )
+    _, macro_f1, mcc = estimate(figures, cells, clusters, SHARE, SHARE, DIFFERENCE)
+    f1 = {name: _f1(gold == index, predicted == index, clusters) for index, name in enumerate(classes)}
+    return ClassScores(Rate.among(gold == predicted, clusters), macro_f1, f1, mcc)
+
+
+def _f1(is_gold: Bools, is_predicted: Bools, clusters: Ints) -> Statistic:
+    """F1 is 2J / (1 + J), where J is the share that are right among the examples that bear on the class."""
+    among = is_gold | is_predicted
+    share = mean_of((is_gold & is_predicted)[among], clusters[among])
+    if share.value is None:
+        return share
+    value, *ends = (2 * j / (1 + j) for j in (share.value, *(share.interval or ())))
+    return Statistic(value, (ends[0], ends[1]) if ends else None)

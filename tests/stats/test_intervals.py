@@ -74,3 +74,10 @@ def test_intervals_cover_and_tests_hold_their_level(clusters, sizes):
     *covered, rejected = simulate(clusters, sizes, mean=0.7, correlation=0.2, trials=250)
     assert min(covered) >= 0.92
     assert rejected <= 0.07
+
+
+def test_the_f1_of_a_rare_class_rests_on_its_own_examples():
+    """None of 4 is right. Wilson's interval of that ends at 0.490, which is an F1 of 0.658."""
+    gold = np.array([0] * 196 + [1] * 4)
+    scores = class_scores(gold, np.zeros(200, dtype=int), ["common", "rare"], np.arange(200))
+    assert scores.f1["rare"].interval == pytest.approx((0, 0.658), abs=1e-3)

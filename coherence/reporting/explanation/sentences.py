@@ -180,8 +180,8 @@ class Diagnosis:
         if is_main:
             self.unexplained &= ~best.coherent
         yield Sentence(
-            f"The threshold is in the wrong place: {result} for strict coherence, and repairs "
-            f"{self._of_gap(best.coherent)}.",
+            f"The threshold is in the wrong place: {result} for strict coherence. That is {gained:,} more "
+            f"examples, counting full texts that become right, and repairs {self._of_gap(best.coherent)}.",
             "threshold",
         )
 
