@@ -10,6 +10,7 @@ from unicodedata import normalize
 
 from coherence.data.cells import as_rows, decoded, whole_number
 from coherence.data.offsets import Counting, Mark, Range, countings
+from coherence.data.sentences import UNSPACED
 from coherence.data.turns import tags_of
 from coherence.data.units import Passage, unit_text, without_markup
 
@@ -19,6 +20,8 @@ MAX_ALTERNATIVES = 1000
 _ONLY_NUMBERS = re.compile(r"""[\d\s\[\](),.;'"-]*""")
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 _RANGE_KEYS = (("start", "end"), ("start_offset", "end_offset"), ("begin", "end"), ("start_char", "end_char"))
+_LETTER = rf"[^\W{UNSPACED}]"
+"""Of a script in which a word's edge can be seen."""
 _NEAR = 3
 """How many characters an answer's offset may be out."""
 _REPLY = 3
@@ -199,6 +202,9 @@ def _units_of_range(offsets: Range, passage: Passage, counting: Counting) -> lis
     starts_in_word = re.fullmatch(r"\S\S", mark.text[max(mark.start - 1, 0) : mark.start + 1])
     head = words[0] if mark.cuts_word(mark.start) or (starts_in_word and not words[0][0].isalnum()) else ""
     tail = words[-1] if mark.cuts_word(mark.end) else ""
+    if passage.are_words:  # most of a word stands for the word
+        first, last = (unit_text(passage.units[units[n]]) for n in (0, -1))
+        head, tail = head * (2 * len(head) <= len(first)), tail * (2 * len(tail) <= len(last))
     inner = Mark(mark.text, mark.start + len(head), mark.end - len(tail))
     if passage.units_at(*inner) not in ([], units) and len(head) < 20:
         raise ValueError(
@@ -236,14 +242,14 @@ def _places_of_quote(quote: str, passages: Iterable[Passage], *, is_alone: bool 
         raise ValueError("has an empty quote")
     searched = [(own, Passage.of_units([_comparable(unit_text(u)) for u in own.units])) for own in passages]
     # Whole words come first, so that "art" is not also found in "party".
-    for pattern in (rf"(?<!\w)(?=({words})(?!\w))", rf"(?=({words}))"):
+    for pattern in (rf"(?<!{_LETTER})(?=({words})(?!{_LETTER}))", rf"(?=({words}))"):
         found: dict[tuple[int, ...], list[Any]] = {}
         for own, plain in searched:
-            for match in re.finditer(pattern, text := " ".join(plain.units)):
+            for match in re.finditer(pattern, text := own.separator.join(plain.units)):
                 place = tuple(plain.units_at(text, *match.span(1)))
                 found.setdefault(place, [own.units[index] for index in place])
-                first = next(iter(found))
-                if place != first and not _are_copies(found[first], found[place], is_alone=is_alone):
+                first, is_whole = next(iter(found)), is_alone and not own.are_words
+                if place != first and not _are_copies(found[first], found[place], is_alone=is_whole):
                     raise ValueError(
                         f"the quote {quote!r:.80} is found more than once, in units {first[0]} and "
                         f"{place[-1]}; quote more of the text, or give offsets or indices"

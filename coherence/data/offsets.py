@@ -10,14 +10,13 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from coherence.data.sentences import STOPS, UNSPACED
+from coherence.data.sentences import IS_UNSPACED, STOPS
 from coherence.data.units import Part, Passage, unit_text
 from coherence.errors import CoherenceError
 from coherence.io.delimited import TidiedCell
 from coherence.io.records import Place
 
 _ENCODINGS = {"utf-16": ("utf-16-le", 2), "bytes": ("utf-8", 1)}
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
@@ -42,7 +41,7 @@ class Mark(NamedTuple):
     def cuts_word(self, at: int) -> bool:
         pair = self.text[max(at - 1, 0) : at + 1]
         is_word = all(unicodedata.category(char)[0] in "LMN" for char in pair)
-        return len(pair) == 2 and is_word and not _UNSPACED.search(pair)
+        return len(pair) == 2 and is_word and not IS_UNSPACED.search(pair)
 
     @property
     def has_whole_words(self) -> bool:

@@ -153,7 +153,7 @@ def _check_options(path: Path, file_format: Format, conventions: Conventions) ->
         raise CoherenceError(
             f"`context=` applies to HotpotQA, 2WikiMultihopQA and MuSiQue, which have paragraphs, and {is_in}"
         )
-    if options.units and conventions.splitter.units is None and not file_format.has_paragraphs:
+    if options.units and conventions.splitter.units is None and conventions.units != options.units:
         raise CoherenceError(
             f"`units=` applies to texts that are split, and {is_in}, which has its own units"
         )

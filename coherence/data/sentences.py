@@ -1,4 +1,4 @@
-"""Where a text's sentences start."""
+"""Where a text's sentences start, and its words."""
 
 import os
 import re
@@ -6,7 +6,9 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from importlib import import_module
 from itertools import accumulate, pairwise
+from types import ModuleType
 
 import sentencex
 
@@ -16,6 +18,7 @@ UNSPACED = (
     "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 )
 """For a character class: the scripts without spaces between words, from Thai and Lao to Chinese."""
+IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 STOPS = ".!?\u2026\u0589\u061f\u06d4\u0964\u0965\u0f0d\u104b\u1362\u17d4\u17d5\u3002\uff01\uff1f"
 
 _FULL_WIDTH_STOP = "[\u3002\uff01\uff1f]"
@@ -48,6 +51,11 @@ _BETWEEN_CLAUSES = re.compile(r"(?<=[\u0e80-\u0eff\u1780-\u17ff]{12})\s+(?=[\u0e
 _THAI = re.compile("[\u0e01-\u0e4e]")
 _THAI_ABBREVIATION = re.compile(r"(?:^|[\s.])[\u0e01-\u0e4e]{1,4}\.\s*$")
 _THAI_CONNECTIVES = "และ หรือ แต่ ซึ่ง ที่ โดย เพื่อ เพราะ ว่า กับ ของ จึง ก็ ใน จาก ด้วย เช่น ได้แก่ คือ เป็น"
+_TIBETAN = re.compile("[\u0f00-\u0fff]{2}")
+_EXTENDERS = "\u30fc\u3005"
+"""Japanese lengthens or repeats a character with these."""
+_STACKERS = "\u17d2\u1039"
+"""Khmer and Burmese write the letter after one of these below the letter before it."""
 _CLAUSE = 3
 """The fewest words in a Thai clause. Spaces also stand around names, and between the items of a list."""
 
@@ -108,17 +116,9 @@ def _is_wide(char: str) -> bool:
 def _thai_starts(text: str) -> Iterator[int]:
     """Thai ends a sentence with a space: one that PyThaiNLP's CRF finds, or one between two clauses."""
     chunks = list(re.finditer(r"\S+", text))
-    try:
-        with _without_thai_data_folder():
-            from pythainlp.tokenize import sent_tokenize, word_tokenize
-
-            sentences = sent_tokenize(" ".join(chunk[0] for chunk in chunks), engine="crfcut")
-            words = [word_tokenize(chunk[0]) for chunk in chunks]
-    except ImportError:
-        raise CoherenceError(
-            "Thai has no sentence marks, so splitting it needs one more package: "
-            "pip install 'coherence-eval[thai]'"
-        ) from None
+    with _thai_tokenizers() as thai:
+        sentences = thai.sent_tokenize(" ".join(chunk[0] for chunk in chunks), engine="crfcut")
+        words = [thai.word_tokenize(chunk[0]) for chunk in chunks]
     found = set(accumulate(len("".join(sentence).replace(" ", "")) for sentence in sentences))
     ends = accumulate(len(chunk[0]) for chunk in chunks)
     for end, (chunk, following), (before, after) in zip(
@@ -133,17 +133,52 @@ def _thai_starts(text: str) -> Iterator[int]:
 
 
 @contextmanager
-def _without_thai_data_folder() -> Iterator[None]:
-    """PyThaiNLP would make one in the user's home, though its package has all that is needed here."""
+def _thai_tokenizers() -> Iterator[ModuleType]:
+    """PyThaiNLP would make a folder in the user's home, though its package has all that is needed here."""
     name = "PYTHAINLP_READ_ONLY"
-    if name in os.environ or "PYTHAINLP_READ_MODE" in os.environ:
-        yield
-        return
-    os.environ[name] = "1"
+    if is_ours := name not in os.environ and "PYTHAINLP_READ_MODE" not in os.environ:
+        os.environ[name] = "1"
     try:
-        yield
+        yield import_module("pythainlp.tokenize")
+    except ImportError:
+        raise CoherenceError(
+            "Thai has no marks between sentences or words, so splitting it needs one more package: "
+            "pip install 'coherence-eval[thai]'"
+        ) from None
     finally:
-        del os.environ[name]
+        if is_ours:
+            del os.environ[name]
+
+
+def word_starts(text: str) -> Iterator[int]:
+    """A word is what stands between white space, with its punctuation.
+
+    Thai is split by a dictionary. In other scripts without spaces each character stands for a word, so that
+    no highlight is widened.
+    """
+    for chunk in re.finditer(r"\S+", text):
+        yield chunk.start()
+        if IS_UNSPACED.search(chunk[0]):
+            yield from (chunk.start() + at for at in _unspaced_starts(chunk[0]))
+
+
+def _unspaced_starts(text: str) -> Iterator[int]:
+    in_thai: set[int] = set()
+    if _THAI.search(text):
+        with _thai_tokenizers() as thai:
+            in_thai = set(accumulate(map(len, thai.word_tokenize(text))))
+    letters = [at for at, char in enumerate(text) if char.isalnum() and char not in _EXTENDERS]
+    for last, at in pairwise(letters):
+        pair, between = text[last] + text[at], text[last + 1 : at]
+        if all(map(_THAI.match, pair)):
+            is_start = at in in_thai
+        elif _TIBETAN.match(pair):
+            is_start = "\u0f0b" in between or "\u0f0d" in between  # a syllable's end
+        else:
+            is_start = bool(IS_UNSPACED.search(pair + between)) and text[at - 1] not in _STACKERS
+        if is_start:
+            opening = (i for i in range(last + 1, at) if unicodedata.category(text[i]) in ("Ps", "Pi"))
+            yield next(opening, at)
 
 
 def sentence_starts_of_0_1(text: str, language: str) -> list[int]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from coherence.data.sentences import STOPS, UNSPACED, sentence_starts, sentence_starts_of_0_1
+from coherence.data.sentences import IS_UNSPACED, STOPS, sentence_starts, sentence_starts_of_0_1, word_starts
 from coherence.data.turns import speakers_in, tags_of
 from coherence.options.reading import ReadingOptions, UnitKind
 from coherence.schemas.examples import SEPARATOR_KEY
@@ -22,7 +22,6 @@ _IS_HTML = re.compile(rf"<(?:/?br[\s/>]|/{_BLOCK}>)|\S<p>", re.IGNORECASE)
 _STARTS = {"lines": re.compile(r"\n\s*"), "paragraphs": re.compile(r"\n\s*\n\s*")}
 _SUBTITLE = re.compile(r"^[\d:.,]+ --> [\d:.,]+", re.MULTILINE)
 _ENDS_A_SENTENCE = re.compile(rf"[{STOPS}]\W*$")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 _MARGIN = 50
 """Prose is wrapped at no fewer characters than this."""
 _LONG, _LONG_SENTENCE = 40, 100
@@ -54,12 +53,14 @@ class Passage(NamedTuple):
     extents: list[tuple[int, int]]
     """Where each unit starts and ends, in characters other than white space."""
     separator: str = " "
+    are_words: bool = False
 
     @classmethod
     def of_units(cls, units: Any, separator: str = " ") -> "Passage":
         units = units if isinstance(units, list) else []
         passage = Splitter(None).passage([units])
-        return passage if separator else passage._replace(parts=["".join(map(unit_text, units))])
+        joined = ["".join(map(unit_text, units))]
+        return passage if separator else passage._replace(parts=joined, separator="")
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -98,7 +99,8 @@ class Splitter:
         if options.units == "turns":
             return cls("turns", options.language, speakers_in(texts) or None)
         if options.units:
-            return cls(options.units, options.language, splits_lists=options.units in (*_STARTS, "sentences"))
+            splits_lists = options.units in (*_STARTS, "sentences", "words")
+            return cls(options.units, options.language, splits_lists=splits_lists)
         if usual or not texts:
             return cls(usual if texts else None, options.language)
         if 2 * sum(bool(_SUBTITLE.search(text)) for text in texts) > len(texts):
@@ -121,26 +123,32 @@ class Splitter:
         units: list[Any] = []
         extents: list[tuple[int, int]] = []
         spaced: list[bool] = []
-        at = 0
+        at, are_words = 0, self.units == "words"
         for part in parts:
             is_split = self.units and (self.splits_lists or isinstance(part, str))
             for item in part if isinstance(part, list) else [part]:
                 text = unit_text(item)
+                if are_words and isinstance(item, dict) and item.get("speaker") is not None:
+                    raise ValueError(
+                        'has turns, and with `units="words"` each word would be shown with its speaker; '
+                        "leave that out, or give the dialogue as one text"
+                    )
                 pieces = self._pieces(text) if is_split and text.strip() else []
                 for before, unit, size, is_spaced in pieces:
                     extents.append((at + before, at + before + size))
-                    units.append(item | {"text": unit} if isinstance(item, dict) else unit)
+                    units.append(item | {"text": unit} if isinstance(item, dict) and not are_words else unit)
                     spaced.append(is_spaced)
                 if not pieces:
                     extents.append((at, at + visible_length(text)))
                     units.append(item)
                     spaced.append(True)
                 at += visible_length(text)
-        if all(spaced) or self.units == "sentences-0.1" or not all(isinstance(part, str) for part in parts):
-            return Passage(units, parts, extents)
+        are_texts = all(isinstance(one, str) for one in (units if are_words else parts))
+        if all(spaced) or self.units == "sentences-0.1" or not are_texts:
+            return Passage(units, parts, extents, " ", are_words)
         # A script that puts no space between sentences. Any space that the text did have stays in its unit.
         inner = [unit + " " * is_spaced for unit, is_spaced in zip(units[:-1], spaced, strict=False)]
-        return Passage([*inner, units[-1]], parts, extents, "")
+        return Passage([*inner, units[-1]], parts, extents, "", are_words)
 
     def _pieces(self, text: str) -> list[tuple[int, str, int, bool]]:
         """For each unit: the visible characters before it, its text, those in it, and if a space follows."""
@@ -164,6 +172,8 @@ class Splitter:
         """Where the units after the first start."""
         if self.units == "whole":
             return []
+        if self.units == "words":
+            return list(word_starts(text))[1:]
         if self.units in _STARTS:
             return [gap.end() for gap in _STARTS[self.units].finditer(text)]
         if self.units == "turns" and (turns := self._turn_starts(text)):
@@ -194,5 +204,5 @@ def _are_in_lines(texts: Collection[str], language: str) -> bool:
 
 def is_long(text: str) -> bool:
     """Whether it is longer than one sentence is likely to be."""
-    words = len(text.split()) + len(_UNSPACED.findall(text)) / 3
+    words = len(text.split()) + len(IS_UNSPACED.findall(text)) / 3
     return words > (_LONG_SENTENCE if _ENDS_A_SENTENCE.search(text[-8:]) else _LONG)

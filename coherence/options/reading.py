@@ -12,7 +12,7 @@ from coherence.schemas.labels import read_names, spell
 
 _SIGNATURE = Affects.SIGNATURE
 
-UnitKind: TypeAlias = Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"]
+UnitKind: TypeAlias = Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"]
 _WAYS_OF_COUNTING = (("characters", "utf-16", "bytes"), ("lf", "crlf"), ("trimmed",))
 
 
@@ -87,7 +87,7 @@ class ReadingOptions(Options):
     )
     units: UnitKind | None = option(
         None,
-        "What texts are split into: turns, lines, sentences, paragraphs, whole, or sentences-0.1 for "
+        "What texts are split into: turns, lines, sentences, paragraphs, words, whole, or sentences-0.1 for "
         "evidence indices that count the sentences of release 0.1.",
         _SIGNATURE,
         value="KIND",

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -108,3 +110,67 @@ def test_reviews_under_glues_column_names_are_not_left_whole():
     with pytest.raises(CoherenceError, match="coherence would only be accuracy"):
         coherence.read(rows)
     assert coherence.read(rows, units="sentences").examples[0].size == 30
+
+
+def words_marked(text, why, role="quotes"):
+    rows = [{"text": text, "label": "good", "why": why}]
+    (example,) = coherence.read(rows, columns=f"text=text,label=label,{role}=why", units="words")
+    return [example.separator.join(example.units[index] for index in own).strip() for own in example.evidence]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Well,  it's\nfine.<br />Go - now", ["Well,", "it's", "fine.", "Go", "-", "now"]),
+        (["It is.", {"text": "So it is."}], ["It", "is.", "So", "it", "is."]),
+        ("他说\uff1a“用GPT-4吧。” 3.5分", ["他", "说\uff1a", "“用", "GPT-4", "吧。” ", "3.5", "分"]),
+        (["很好。", "不错"], ["很", "好。 ", "不", "错"]),
+        ("コーヒーか\u3099好き", ["コー", "ヒー", "か\u3099", "好", "き"]),
+        ("ฉันชอบกินข้าว มาก", ["ฉัน", "ชอบ", "กินข้าว ", "มาก"]),
+        ("ខ្មែរ", ["ខ្មែ", "រ"]),
+        ("བོད་ཡིག", ["བོད་", "ཡིག"]),
+        ("나는 좋아요", ["나는", "좋아요"]),
+    ],
+)
+def test_words(text, words):
+    assert split(text, units="words") == [words]
+
+
+def test_a_highlight_on_words_is_not_widened():
+    text = "It was long. Still, I loved every minute of it."
+    assert words_marked(text, ["long", "loved every"]) == ["long. loved every"]
+    assert (
+        words_marked(text, [22, 33], "offsets") == words_marked(text, [23, 32], "offsets") == ["loved every"]
+    )
+    assert words_marked("这部电影很长\uff0c但是非常好看。", "非常好") == ["非常好"]
+    assert words_marked("这部电影很长\uff0c但是非常好看。", [9, 12], "offsets") == ["非常好"]
+    with pytest.raises(CoherenceError, match="only part of a word"):
+        words_marked(text, [22, 29], "offsets")
+
+
+@pytest.mark.parametrize(
+    ("text", "quote"), [("A good cast in no good film.", "good"), ("好\uff0c不好看", "好")]
+)
+def test_a_word_that_comes_twice_is_no_copy(text, quote):
+    with pytest.raises(CoherenceError, match="found more than once"):
+        words_marked(text, quote)
+
+
+def test_words_of_any_script_join_up_to_their_text():
+    rng = random.Random(0)
+    texts = [
+        "字" + "".join(rng.choices("ab1字か「」。,ก้ខ្ ", k=30)).replace("  ", " a") + "字" for _ in range(50)
+    ]
+    examples = coherence.read([{"text": text} for text in texts], columns="text=text", units="words")
+    assert [example.separator.join(example.units) for example in examples] == texts
+
+
+def test_words_refuse_what_they_would_misread():
+    with pytest.raises(CoherenceError, match="each word would be shown with its speaker"):
+        split([{"speaker": "A", "text": "Hi there."}], units="words")
+    rows = [
+        {"premise": "It is wet. It rains.", "hypothesis": "So.", "label": "entailment", "evidence": [[1]]}
+    ] * 5
+    with pytest.raises(CoherenceError, match="seem to count sentences"):
+        coherence.read(rows, units="words")
+    assert coherence.read([*rows, rows[0] | {"evidence": [[4]]}], units="words").examples[5].evidence == [[4]]

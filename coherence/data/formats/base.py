@@ -92,7 +92,7 @@ class Format:
     recognises: Callable[[Fields], bool] = lambda fields: False
     """For a file whose keys do not tell its format: whether a record is in it."""
     has_paragraphs: bool = False
-    """Whether it takes `context=`, and gives `units=` a meaning of its own."""
+    """Whether it takes `context=`."""
     beside: str | None = None
     """What it needs from the file's folder, without which it cannot be read from memory."""
 

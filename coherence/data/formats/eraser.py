@@ -37,6 +37,8 @@ _GROUPS = TypeAdapter(list[list[_Passage]])
 
 
 def _find_documents(path: Path, records: list[Record], options: ReadingOptions) -> Conventions:
+    if options.units not in (None, "sentences", "words"):
+        raise CoherenceError(f'`units="{options.units}"` cannot apply to {path}: it has sentences and words')
     folder, listing = path.parent / "docs", path.parent / "docs.jsonl"
     if folder.is_dir() and listing.exists():
         raise CoherenceError(f"both {folder} and {listing} could hold the documents; move one away")
@@ -52,7 +54,7 @@ def _find_documents(path: Path, records: list[Record], options: ReadingOptions) 
             raise ValueError(f"its document {name!r} is not in {folder if listed is None else listing}")
         return [line for line in map(str.strip, text.split("\n")) if line]
 
-    return Conventions(options, document=sentences, units="sentences")
+    return Conventions(options, document=sentences, units=options.units or "sentences")
 
 
 def _read_listing(path: Path, encoding: str | None) -> dict[str, str]:
@@ -64,9 +66,12 @@ def _read_listing(path: Path, encoding: str | None) -> dict[str, str]:
     return documents
 
 
-def _sentences_of(passage: _Passage, sentences: list[str]) -> range:
+def _tokens(text: str) -> list[str]:
+    return list(filter(None, text.split(" ")))
+
+
+def _units_of(passage: _Passage, tokens: list[list[str]]) -> range:
     """Found from the token offsets: `end_sentence` is inclusive in BoolQ and exclusive in the others."""
-    tokens = [[token for token in sentence.split(" ") if token] for sentence in sentences]
     covered = [token for words in tokens for token in words][passage.start_token : passage.end_token]
     in_range = 0 < len(covered) == passage.end_token - passage.start_token
     same_text = passage.text is None or "".join(passage.text.split()) == "".join("".join(covered).split())
@@ -87,14 +92,17 @@ def _convert(fields: Fields, conventions: Conventions) -> Fields:
     documents = documents or set(map(str, listed if isinstance(listed, list) and listed else [name]))
     if len(documents) > 1:
         raise ValueError(f"has {len(documents)} documents, and only ERASER sets with one are read")
-    sentences = conventions.document(documents.pop())
-    evidence = [[i for passage in group for i in _sentences_of(passage, sentences)] for group in groups]
+    units = conventions.document(documents.pop())
+    if conventions.units == "words":
+        units = [token for sentence in units for token in _tokens(sentence)]
+    tokens = list(map(_tokens, units))
+    evidence = [[i for passage in group for i in _units_of(passage, tokens)] for group in groups]
     label, query = need(fields, "classification"), fields.get("query")
     example = {"task": "classification", "id": name, "query": query or None, "label": label}
     if verdict := _FEVER.get(str(label).strip().casefold()):
         example = {"task": "entailment", "id": name, "hypothesis": query, "label": verdict}
     unannotated = not any(evidence) and verdict != NEUTRAL
-    example |= document_fields(sentences, None if unannotated else evidence)
+    example |= document_fields(units, None if unannotated else evidence)
     return with_rest(example, fields, *_KEYS, "query")
 
 

@@ -38,6 +38,7 @@ from coherence.schemas.labels import CLASSES, DEFAULT_LABELS, is_unlabelled, lab
 
 _LABEL_COLUMN = re.compile("label|gold|class|answer|target|verdict|relation", re.IGNORECASE)
 _OF_MULTIPLE_CHOICE = ("label", "correct", "gold", "answer_idx", "answer_index")
+_ENOUGH_TO_TELL = 5
 
 
 def format_for(columns: Columns) -> Format:
@@ -122,6 +123,8 @@ def _conventions(columns: Columns, path: Path, records: list[Record], options: R
     )
     if not options.units:
         _refuse_ambiguous_indices(columns, path, marked, splitter)
+    elif options.units == "words":
+        _refuse_indices_of_sentences(columns, path, marked, splitter)
     offsets = (
         Offsets(place, passage, piece)
         for (place, fields), pieces in marked
@@ -179,6 +182,25 @@ def _refuse_ambiguous_indices(
                         f'`units="{splitter.units}"`, and {theirs} with `units="{rival.units}"`; pass the '
                         "one that the indices count"
                     )
+
+
+def _refuse_indices_of_sentences(
+    columns: Columns, path: Path, marked: Sequence[tuple[Record, Sequence[Any]]], words: Splitter
+) -> None:
+    """Indices that count words would not all be lower than the number of sentences, or of a list's items."""
+    telling = 0
+    for record, pieces in marked:
+        indices = [piece for piece in pieces if isinstance(piece, int)]
+        if indices and (own := _passage_if_valid(columns, record.fields, words)):
+            larger = len(Splitter("sentences", words.language).passage(own.parts).units)
+            if max(indices) >= larger:
+                return
+            telling += 2 * larger <= len(own.units)
+    if telling >= _ENOUGH_TO_TELL:
+        raise CoherenceError(
+            f'the evidence indices of {path} seem to count sentences, and with `units="words"` they would '
+            "mark the first words of each text; leave that out, or give the evidence as quotes or offsets"
+        )
 
 
 def _blanks(evidence: list[Any], role: str) -> tuple[str | None, ...]:

@@ -108,3 +108,12 @@ def test_eraser_may_list_its_documents_in_one_file(convert):
     write_lines(Path("docs.jsonl"), [{"docid": "d", "document": "I came .\nA joy .\n"}])
     (example,) = convert(write_lines(Path("val.jsonl"), [record]))
     assert (example["units"], example["evidence"]) == (["I came .", "A joy ."], [[1]])
+
+
+@pytest.mark.parametrize("name", ["movies", "boolq", "fever", "multirc"])
+def test_eraser_in_words_has_exactly_the_highlighted_words(name, shared):
+    path = shared / "data/eraser" / name / "val.jsonl"
+    for example, record in zip(coherence.read(path, units="words"), read_lines(path), strict=True):
+        groups = (sorted(group, key=lambda one: one["start_token"]) for group in record["evidences"])
+        expected = {" ".join(one["text"] for one in group) for group in groups}
+        assert {" ".join(example.units[i] for i in own) for own in example.evidence} == expected
