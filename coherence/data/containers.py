@@ -175,6 +175,6 @@ def lacks_columns(path: Path, columns: Columns, names: list[str]) -> CoherenceEr
 def unknown_format(path: Path, clue: str) -> CoherenceError:
     return CoherenceError(
         f"cannot tell the format of {path}: {clue}. Expected coherence's JSON Lines; a CE, ART, ContractNLI, "
-        "WiCE, ERASER, ARCT, GLUE, SuperGLUE, SciFact, TRIP, SQuAD, HotpotQA, MuSiQue or DROP file; or a "
-        "table with the columns premise, hypothesis and label. For other columns, pass `columns=`"
+        "WiCE, ERASER, e-SNLI, ARCT, GLUE, SuperGLUE, SciFact, TRIP, SQuAD, HotpotQA, MuSiQue or DROP file; "
+        "or a table with the columns premise, hypothesis and label. For other columns, pass `columns=`"
     )

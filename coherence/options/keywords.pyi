@@ -17,7 +17,7 @@ class ScoreKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
@@ -67,7 +67,7 @@ class ReadKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
@@ -84,7 +84,7 @@ class ValidateKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
@@ -98,7 +98,7 @@ class SpanKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
@@ -168,7 +168,7 @@ class PushKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
@@ -192,7 +192,7 @@ class DatasetAuditKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
@@ -208,7 +208,7 @@ class AuditKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
@@ -276,7 +276,7 @@ class MirrorKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
@@ -293,7 +293,7 @@ class PerturbKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
@@ -324,7 +324,7 @@ class TrainKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None
@@ -358,7 +358,7 @@ class ProbeKeywords(TypedDict, total=False):
     language: str
     encoding: str | None
     context: Literal["all", "supporting"] | None
-    units: Literal["turns", "lines", "sentences", "paragraphs", "whole", "sentences-0.1"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
     offsets: str | Sequence[str] | None
     header: bool | None
     quoting: Literal["csv", "none"] | None

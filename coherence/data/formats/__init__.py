@@ -9,6 +9,7 @@ from coherence.data.formats import (
     contractnli,
     drop,
     eraser,
+    esnli,
     glue,
     label_studio,
     multihop,
@@ -25,7 +26,7 @@ from coherence.data.formats.base import Fields, Format
 FORMATS = (
     *(module.FORMAT for module in (trip, native, label_studio, ce)),
     *art.FORMATS,
-    *(module.FORMAT for module in (contractnli, wice, eraser, arct)),
+    *(module.FORMAT for module in (contractnli, wice, eraser, esnli, arct)),
     superglue.WIC,  # it has the keys of a premise and hypothesis, and more
     table.PAIRS,  # such a file stays what it is if it also has a passage
     *superglue.FORMATS,
