@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -43,3 +44,18 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_guide_to_retrieval(tmp_path, monkeypatch, capsys):
+    guide = (ROOT / "docs/guides/retrieval.md").read_text(encoding="utf-8")
+    log, program = (re.search(rf"```{kind}\n(.*?)```", guide, re.DOTALL)[1] for kind in ("json", "python"))
+    monkeypatch.chdir(tmp_path)
+    Path("log.jsonl").write_text(log, encoding="utf-8")
+    system = SimpleNamespace(generate=lambda question, context: "Ghent" if "Ghent" in context else None)
+    monkeypatch.setitem(sys.modules, "my_system", system)
+    names = {}
+    exec(program, names)
+    assert len([line for line in program.splitlines() if line]) <= 10
+    assert (names["run"].accuracy, names["run"].strict, names["run"].to_dict()["spans"]) == (1, 0.5, 6)
+    assert "retrieved for 1 of 2 questions" in capsys.readouterr().out
+    assert "Who dug the canal?" in Path("report.html").read_text(encoding="utf-8")
