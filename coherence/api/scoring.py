@@ -1,20 +1,20 @@
 """`score`, `rescore` and `dry_run`."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from datetime import timedelta
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
 from coherence.api.keywords import public
 from coherence.data.dataset import Data
-from coherence.errors import CoherenceError, count
+from coherence.errors import CoherenceError
 from coherence.options.keywords import RescoreKeywords, ScoreKeywords
+from coherence.options.settings import Settings
 from coherence.reporting.display import Result
+from coherence.scoring.cost import Cost, NamedPlan, cost_without_a_model
 from coherence.scoring.pipeline import evaluate, planned, score_again, scored
-from coherence.scoring.predict import AnyModel, Predictor, check, from_file
+from coherence.scoring.predict import AnyModel, Predictor, check
+from coherence.scoring.prediction_file import from_file
 from coherence.scoring.run import Run, load_run
 
 __all__ = ["Run", "dry_run", "load_run", "rescore", "score"]
@@ -67,31 +67,11 @@ def rescore(run: Run | str | Path, **options: Unpack[RescoreKeywords]) -> Run:
     return score_again(run if isinstance(run, Run) else load_run(run), options)
 
 
-@dataclass(repr=False)
-class Cost(Result):
-    """The result of `dry_run`."""
-
-    spans: int
-    requests: int
-    prompt_tokens: int
-    answer_tokens: int
-    prompt: str | None
-    seconds: float | None = None
-    """Estimated for a model that runs here, without the time to load it."""
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+class DryRun(Cost, Result):
+    """The result of `dry_run` and `dry_run_audit`."""
 
     def blocks(self) -> Iterator[str]:
-        if self.seconds is None:
-            yield f"{count(self.requests, 'request')} for {count(self.spans, 'span')}"
-            yield f"About {self.prompt_tokens:,} prompt tokens, estimated from the length of the text"
-        else:
-            yield f"{count(self.spans, 'span')}, of which {self.requests:,} are neither cached nor repeats"
-            yield count(self.prompt_tokens, "token")
-            yield f"About {timedelta(seconds=math.ceil(self.seconds))}, roughly, from the model's size"
-        if self.answer_tokens or self.seconds is None:
-            yield f"{self.answer_tokens:,} answer tokens, or more if replies are cut off"
+        yield from self.lines()
         if self.prompt:
             yield f"\nPrompt:\n{self.prompt}"
 
@@ -99,18 +79,30 @@ class Cost(Result):
 @public
 def dry_run(
     data: Data,
-    model: AnyModel,
+    model: AnyModel = None,
     *,
     tokenizer: Any = None,
     full_set: "Data | None" = None,
     **options: Unpack[ScoreKeywords],
-) -> Cost:
-    """Count the spans and tokens that `score` would take. No model is loaded, and nothing is sent.
+) -> DryRun:
+    """Count the requests and tokens that `score` would take. No model is loaded or called.
+
+    With no `model`, and for a function, the tokens are estimated from the length of the texts.
 
     >>> coherence.dry_run("starter-stories", "my-model", server="http://localhost:8000/v1").requests > 100
     True
     """
-    if model is None:
-        raise CoherenceError("a dry run counts what a model would be asked; give `model=`")
     plan, settings = planned(data, full_set, options)
-    return Cost(**Predictor(model, settings, tokenizer=tokenizer).cost(plan))
+    return dry_run_of([NamedPlan(plan)], model, settings, tokenizer)
+
+
+def dry_run_of(plans: Sequence[NamedPlan], model: AnyModel, settings: Settings, tokenizer: Any) -> DryRun:
+    if model is not None:
+        return DryRun(**vars(Predictor(model, settings, tokenizer=tokenizer).cost(plans)))
+    if idle := [
+        *["tokenizer"] * (tokenizer is not None),
+        *settings.misplaced("predictions").keys() - {"labels"},
+    ]:
+        raise CoherenceError(f"`{min(idle)}=` needs `model=`")
+    check(plans[0].plan, settings, None)
+    return DryRun(**vars(cost_without_a_model(plans, settings)))

@@ -1,6 +1,9 @@
 """`score`, `rescore` and `explain`."""
 
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +13,7 @@ import coherence
 from coherence.cli import arguments
 from coherence.cli.arguments import MODEL, Data, FullSet, Json, Overwrite, join_launch, output_flag
 from coherence.cli.commands import add
-from coherence.cli.flags import keywords, takes
+from coherence.cli.flags import keywords, takes, with_flags
 from coherence.cli.output import print_blocks, print_json, print_result
 from coherence.errors import note
 from coherence.options.keywords import RescoreKeywords, ScoreKeywords
@@ -19,6 +22,10 @@ if TYPE_CHECKING:
     from coherence.scoring.run import Run
 
 Out = Annotated[Path | None, output_flag("RUN", "Save the run in this folder.")]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="Only count requests and tokens, and estimate a local model's time.")
+]
+Yes = Annotated[bool, Option("--yes", help="Do not ask before a large job for a server.")]
 
 
 def register(app: Typer) -> None:
@@ -35,22 +42,37 @@ def score(
     out: Out = None,
     overwrite: Overwrite = False,
     json: Json = False,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Only count spans and tokens, and estimate a local model's time.")
-    ] = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
     full_set: FullSet = None,
     **flags: Any,
 ) -> None:
     """Give a model's accuracy, strict coherence and lenient coherence."""
     chosen = keywords(flags | {"full_set": full_set})
     if dry_run:
+        if predictions:
+            raise coherence.CoherenceError("--dry-run counts what a model is asked; leave --predictions out")
         print_result(coherence.dry_run(data, model, **chosen), json)
-    elif join_launch(chosen):
-        _deliver(
-            lambda: coherence.score(data, model, predictions=predictions, **chosen), out, overwrite, json
-        )
-    else:
-        coherence.score(data, model, predictions=predictions, **chosen)
+        return
+    make = partial(coherence.score, data, model, predictions=predictions)
+    with asking(yes):
+        if join_launch(chosen):
+            _deliver(partial(make, **chosen), out, overwrite, json)
+        else:
+            make(**chosen)
+
+
+def asking(yes: bool) -> AbstractContextManager[None]:
+    """Within this block, a large job for a server waits for the user's word, if there is a terminal."""
+    from coherence.scoring.cost import Terminal, announcing_on
+
+    def agrees() -> bool:
+        if yes or not all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr)):
+            return True
+        print("Go on? (--yes skips this question) [y/N] ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().casefold() in ("y", "yes")
+
+    return announcing_on(Terminal(lambda message: note(with_flags(message)), agrees))
 
 
 @takes(RescoreKeywords)

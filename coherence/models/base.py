@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from coherence.errors import CoherenceError
 from coherence.models.cache.store import Cache
+from coherence.models.job import Job, Sample, Work
 from coherence.models.precision import is_stable, may_cross
 from coherence.options.settings import Settings
 from coherence.schemas.labels import Label
@@ -37,6 +38,10 @@ class TaskSpec:
         return is_stable(probs, error_bound, self.thresholds)
 
 
+class TooLongError(CoherenceError):
+    """A text does not fit the model."""
+
+
 class Limit(NamedTuple):
     """How long an input may be, and what happens to a longer one."""
 
@@ -59,8 +64,8 @@ class Limit(NamedTuple):
         if not self.exceeded_by(length):
             return None
         if not self.may_cut:
-            windows = " read long spans in windows with `window=` (in words, about half the limit),"
-            raise CoherenceError(
+            windows = " read long texts in windows with `window=` (in words, about half the limit),"
+            raise TooLongError(
                 f"{request} is too long: it has {length:,} tokens, and the limit is {self.tokens:,}. "
                 f"Use a model that takes more,{windows * self.has_windows} or pass `truncate=True` to cut "
                 "the text"
@@ -74,11 +79,14 @@ def answer_limit(settings: Settings, most: int) -> int:
 
 
 class Model(Protocol):
-    def predict(self, requests: Iterable[Request], total: int) -> tuple[list[Answer], Source]:
-        """An answer to each request, in order, and what the run records about the model.
+    def check(self, job: Job) -> None:
+        """Refuse all that can be found wrong without loading or sending anything."""
 
-        A checkpoint or a server goes through the requests several times, so they are no iterator.
-        """
+    def cost(self, job: Job) -> Work:
+        """What `predict` would take. Nothing is loaded or sent."""
+
+    def predict(self, job: Job) -> tuple[list[Answer], Source]:
+        """An answer to each request, in order, and what the run records. Equal requests are asked once."""
 
 
 class Unparsed(StrEnum):
@@ -122,9 +130,17 @@ class Backend(Protocol):
     name: str
     is_pinned: bool
     """Whether `identify` covers the weights. If not, a reply serves only the run that asked for it."""
+    most_counted: int
+    """The bytes whose tokens it can count in a second or two."""
 
     def identify(self, cache: Cache) -> Any:
         """Everything about the backend and its options that can change a reply, as JSON."""
+
+    def key_of(self, request: Request) -> str:
+        """Equal for two requests that put the same input to the model."""
+
+    def check_start(self) -> None:
+        """Refuse what would stop `start`, as far as that shows without loading or sending anything."""
 
     def check(self, requests: Iterable[Request]) -> None:
         """Refuse a request that cannot be answered, without loading or sending anything."""
@@ -142,5 +158,5 @@ class Backend(Protocol):
         `may_reduce` allows reduced precision, which may end in an `ErrorBoundError`.
         """
 
-    def cost(self, requests: Iterable[Request]) -> dict[str, Any]:
-        """What a dry run reports about these requests."""
+    def cost(self, sample: Sample) -> Work:
+        """What the requests that these stand for would take."""

@@ -1,35 +1,36 @@
-"""The fourth stage: an answer on everything that a plan asks, from a model or from a file of predictions."""
+"""The fourth stage: an answer on everything that a plan asks, from a model."""
 
-import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from coherence.data.catalog import cache_folder
-from coherence.data.predictions import read_predictions
 from coherence.errors import CoherenceError, count, some, warn
-from coherence.io.records import Problem, Record, problems_of, refuse
 from coherence.metrics.groups import clusters_of, group_by
 from coherence.metrics.protocols import protocol_of
 from coherence.metrics.stated import GRID
-from coherence.models.base import Backend, Model, TaskSpec
+from coherence.models.base import Backend, Model, TaskSpec, TooLongError
 from coherence.models.cache.model import CachedModel
-from coherence.models.function import Function, FunctionModel
-from coherence.models.huggingface.backend import CheckpointBackend
+from coherence.models.cache.store import Cache
+from coherence.models.distributed import MainProcess
+from coherence.models.function import Function, FunctionModel, name_of
+from coherence.models.huggingface.backend import CheckpointBackend, Weights
 from coherence.models.huggingface.files import stored_template, template_in
 from coherence.models.huggingface.in_memory import InMemory, in_memory
+from coherence.models.job import naming, noun_for
 from coherence.models.outputs import adapter_for
 from coherence.models.server.backend import ServerBackend
 from coherence.options.settings import Settings
 from coherence.schemas.examples import Example
 from coherence.schemas.predictions import Answer, Answers, UnitSet
 from coherence.schemas.source import Source
-from coherence.scoring.plan import Plan, Requests
+from coherence.scoring.cost import Cost, NamedPlan, announce, cost_of, if_too_long, is_dear, job_of
+from coherence.scoring.plan import Plan
 from coherence.scoring.trained_on import leak_warnings
 from coherence.tasks.base import Task
-from coherence.tasks.spans import requests_for
 
 AnyModel: TypeAlias = Any
 """A checkpoint's name or folder, a transformers or PEFT model, a pipeline, a CrossEncoder or a function."""
@@ -47,8 +48,23 @@ class Predictions(NamedTuple):
     source: Source
 
 
+class Identity(NamedTuple):
+    """Which model is run, as a run's `Source` records it."""
+
+    kind: str
+    name: str
+    revision: str | None = None
+    """None where nothing identifies the model: a function, one in memory, a server without `revision=`."""
+    base: str | None = None
+    base_revision: str | None = None
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        return cls(*(getattr(source, name) for name in cls._fields))
+
+
 class Predictor:
-    """Answers any number of plans with one model, which is loaded once for each set of classes."""
+    """Answers any number of plans with one model. A checkpoint's weights are loaded once, if at all."""
 
     def __init__(
         self, model: AnyModel, settings: Settings, *, tokenizer: Any = None, quiet: bool = False
@@ -59,8 +75,41 @@ class Predictor:
         if settings.server and isinstance(self.model, InMemory):
             raise CoherenceError("with `server=`, the model is its name on that server")
         self.kind = "callable" if callable(self.model) else "server" if settings.server else "checkpoint"
-        self._given, self._quiet = settings, quiet
-        self._loaded: dict[object, Model] = {}
+        self._given, self._quiet, self._is_confirmed = settings, quiet, False
+        self._weights = None if callable(self.model) else Weights(self.model)
+
+    def under(self, settings: Settings) -> "Predictor":
+        """The same model under other settings. The two share one copy of the weights."""
+        model, tokenizer = (
+            (self.model.network, self.model.tokenizer)
+            if isinstance(self.model, InMemory)
+            else (self.model, None)
+        )
+        other = Predictor(model, settings, tokenizer=tokenizer, quiet=self._quiet)
+        other._weights = self._weights
+        return other
+
+    def release(self) -> None:
+        """Free the weights, for all that share them. They are loaded again if they are needed."""
+        if self._weights:
+            self._weights.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.release()
+
+    @property
+    def identity(self) -> Identity:
+        """Found without loading or sending anything."""
+        if callable(self.model):
+            return Identity(self.kind, name_of(self.model))
+        if self._weights is None or self.kind == "server":
+            return Identity(self.kind, str(self.model), self._given.revision)
+        with closing(Cache(self._cache_folder)) as cache:
+            found = self._weights.identity(self._given.revision, cache)
+        return Identity(self.kind, self._weights.name, **found)
 
     @cached_property
     def settings(self) -> Settings:
@@ -70,7 +119,15 @@ class Predictor:
         return with_stored_template(self.model, self._given)
 
     def check(self, plan: Plan) -> None:
+        """Find the mistakes that show without a look at the model."""
         check(plan, self._given, self.kind)
+
+    def check_fully(self, plan: Plan) -> None:
+        """Also those in its head's labels, the lengths, the device or the key. No weights are loaded."""
+        self.check(plan)
+        plans = [NamedPlan(plan)]
+        with self._offering_subsets(plans):
+            self._model_for(plan.task).check(job_of(plans, self.settings))
 
     def leaks(self, plan: Plan) -> list[str]:
         """Warnings of the examples that the model was trained on."""
@@ -83,41 +140,83 @@ class Predictor:
         )
 
     def predict(self, plan: Plan) -> Predictions:
-        if (output := plan.task.output) not in self._loaded:
-            self._loaded[output] = (
-                FunctionModel(self.model, plan.task, self.settings, self._quiet)
-                if callable(self.model)
-                else self._cached(self.model, plan)
-            )
-        predicted, source = self._loaded[output].predict(
-            Requests(plan, self.settings.template), plan.number_asked
+        return self.predict_all([NamedPlan(plan)])[0]
+
+    def predict_all(self, plans: Sequence[NamedPlan]) -> list[Predictions]:
+        """Plans of one task, as one job: what they share is asked once, and they have one `Source`."""
+        if not self._is_confirmed:
+            _announce([(self, plans)])
+        with self._offering_subsets(plans):
+            predicted, source = self._model_for(plans[0].plan.task).predict(job_of(plans, self.settings))
+        remaining, predictions = iter(predicted), []
+        for plan, part in plans:
+            answers = {name: {one: next(remaining) for one in asked} for name, asked in plan.asked.items()}
+            with naming(part):
+                predictions.append(Predictions(checked(plan, answers, outside=callable(self.model)), source))
+        return predictions
+
+    def cost(self, plans: Plan | Sequence[NamedPlan]) -> Cost:
+        """What predicting would take, less repeats and what the cache has. Nothing is loaded or sent."""
+        return self._cost(self._checked(plans))
+
+    def _checked(self, plans: Plan | Sequence[NamedPlan]) -> Sequence[NamedPlan]:
+        plans = [NamedPlan(plans)] if isinstance(plans, Plan) else plans
+        for plan, name in plans:
+            if not name:  # a perturbed copy has the options of its original
+                self.check(plan)
+        return plans
+
+    def _cost(self, plans: Sequence[NamedPlan]) -> Cost:
+        with self._offering_subsets(plans):
+            return cost_of(plans, self.settings, self._model_for(plans[0].plan.task).cost)
+
+    def _may_be_dear(self, plans: Sequence[NamedPlan]) -> bool:
+        return not self._quiet and is_dear(
+            job_of(plans, self.settings).by_length(by_line=callable(self.model))
         )
-        remaining = iter(predicted)
-        answers = {name: {units: next(remaining) for units in asked} for name, asked in plan.asked.items()}
-        return Predictions(checked(plan, answers, outside=callable(self.model)), source)
 
-    def cost(self, plan: Plan) -> dict[str, Any]:
-        """What predicting would take, less what the cache already has."""
+    @contextmanager
+    def _offering_subsets(self, plans: Sequence[NamedPlan]) -> Iterator[None]:
+        try:
+            yield
+        except TooLongError as error:
+            raise CoherenceError(f"{error}{if_too_long(plans, self.settings)}") from None
+
+    @property
+    def _cache_folder(self) -> Path | None:
+        """Remote code can come from anywhere, so nothing identifies it."""
+        lasting = self._given.cache and not self._given.trust_remote_code and isinstance(self.model, str)
+        return cache_folder() if lasting else None
+
+    def _model_for(self, task: Task[Any]) -> Model:
+        """A new one for each job, so that no choice of a fast path carries over to other data."""
+        settings, spec = self.settings, spec_of(task, self.settings)
         if callable(self.model):
-            raise CoherenceError(
-                "a dry run cannot tell what a function costs; coherence.spans lists its input"
-            )
-        self.check(plan)
-        return {
-            "spans": plan.number_asked,
-            **self._cached(self.model, plan).cost(Requests(plan, self.settings.template)),
-        }
-
-    def _cached(self, model: str | InMemory, plan: Plan) -> CachedModel:
-        settings, spec = self.settings, spec_of(plan.task, self.settings)
+            return FunctionModel(self.model, task, settings, self._quiet)
         backend: Backend
-        if settings.server and isinstance(model, str):
-            backend = ServerBackend(model, spec, settings)
+        if self._weights is None or self.kind == "server":
+            backend = ServerBackend(str(self.model), spec, settings)
         else:
-            backend = CheckpointBackend(model, spec, settings)
-        # Remote code can come from anywhere, so nothing identifies it.
-        lasting = settings.cache and not settings.trust_remote_code and isinstance(model, str)
-        return CachedModel(backend, spec, settings, cache_folder() if lasting else None, self._quiet)
+            backend = CheckpointBackend(self._weights, spec, settings)
+        return CachedModel(backend, spec, settings, self._cache_folder, self._quiet)
+
+
+def confirm(jobs: Iterable[tuple[Predictor, Plan | Sequence[NamedPlan]]]) -> None:
+    """Give the cost of several jobs at once, if it is large, and let the user stop those for servers.
+
+    These predictors will not do so again.
+    """
+    checked_jobs = [(predictor, predictor._checked(plans)) for predictor, plans in jobs]
+    _announce(checked_jobs)
+    for predictor, _ in checked_jobs:
+        predictor._is_confirmed = True
+
+
+def _announce(jobs: Sequence[tuple[Predictor, Sequence[NamedPlan]]]) -> None:
+    for_servers = [one._cost(plans) for one, plans in jobs if one.kind == "server"]
+    others = [one._cost(plans) for one, plans in jobs if one.kind != "server" and one._may_be_dear(plans)]
+    if for_servers or others:
+        MainProcess(jobs[0][0].settings).run(lambda: announce(for_servers, others))
 
 
 def spec_of(task: Task[Any], settings: Settings) -> TaskSpec:
@@ -174,7 +273,7 @@ def check_threshold(task: Task[Any], settings: Settings) -> None:
 
 def checked(plan: Plan, answers: Answers, *, outside: bool = False) -> Answers:
     """The answers, each of which must be a possible one. Those of an `outside` system are read as meant."""
-    read = _reader(plan.task, outside)
+    read = answer_reader(plan.task, outside)
 
     def one(name: str, units: UnitSet, answer: Answer) -> Answer:
         try:
@@ -190,7 +289,7 @@ def checked(plan: Plan, answers: Answers, *, outside: bool = False) -> Answers:
     }
 
 
-def _reader(task: Task[Any], outside: bool) -> Callable[[Example, Answer], Answer]:
+def answer_reader(task: Task[Any], outside: bool) -> Callable[[Example, Answer], Answer]:
     adapter = adapter_for(task)
 
     def read(example: Example, answer: Answer) -> Answer:
@@ -199,37 +298,6 @@ def _reader(task: Task[Any], outside: bool) -> Callable[[Example, Answer], Answe
         return answer
 
     return read
-
-
-def from_file(path: Path, plan: Plan, template: str, *, outside: bool = True) -> Predictions:
-    """Lines for spans that are not scored are passed over. A missing or contradictory line is an error."""
-    problems: list[Problem] = []
-    answers: Answers = {name: {} for name in plan.asked}
-    unwanted: dict[str, None] = {}
-    read = _reader(plan.task, outside)
-    for record, prediction in read_predictions(path, problems, listed=plan.lists_units):
-        if prediction.id not in answers:
-            unwanted[prediction.id] = None
-            continue
-        try:
-            example, units = plan.probes[prediction.id].example, prediction.place
-            prediction.check_parts(may_have_several=plan.task.output.has_parts)
-            _check_line(example, units, plan.name_of(units), record, template)
-            answer = read(example, prediction.answer())
-            if answers[prediction.id].setdefault(units, answer) != answer:
-                raise ValueError(f"contradicts an earlier line for {plan.name_of(units)}; keep one of them")
-        except ValueError as error:
-            problems += problems_of(record, error)
-    refuse(path, problems)
-
-    known = {example.id for data in (plan.dataset, plan.full_dataset) if data for example in data.original}
-    unknown = [repr(name) for name in unwanted if name not in known]
-    ignored = f"{path} has lines for {count(len(unknown), 'id')} not in the data: {some(unknown, 3)}"
-    answers = only_asked(answers, plan, str(path), f" ({ignored})" if unknown else "")
-    source = Source(
-        kind="predictions", name=str(path), revision=_digest(path), warnings=[ignored] * bool(unknown)
-    )
-    return Predictions(answers, source)
 
 
 def only_asked(answers: Answers, plan: Plan, origin: str, clue: str = "") -> Answers:
@@ -241,30 +309,9 @@ def only_asked(answers: Answers, plan: Plan, origin: str, clue: str = "") -> Ans
         if units not in answers.get(name, ())
     ]
     if missing:
+        noun = noun_for(listed=plan.lists_units)
         raise CoherenceError(
-            f"{origin} is missing the prediction for {count(len(missing), 'span')}: {some(missing, 3)}. "
+            f"{origin} is missing the prediction for {count(len(missing), noun)}: {some(missing, 3)}. "
             f"`coherence spans{' --protocol subsets' * plan.lists_units}` lists those that are needed{clue}"
         )
     return {name: {units: answers[name][units] for units in asked} for name, asked in plan.asked.items()}
-
-
-def _check_line(example: Example, units: UnitSet, name: str, record: Record, template: str) -> None:
-    if not units.first <= units.last < example.size:
-        raise ValueError(
-            f"there is no {name}: the units are numbered 0 to {example.size - 1}, both ends included"
-        )
-    if example.text_name in record.fields or not record.fields.keys().isdisjoint(example.question_names):
-        (request,) = requests_for([(example, [units])], template)
-        for key, text in request.named_texts.items():
-            if record.fields.get(key, text) != text:
-                raise ValueError(
-                    f"the {key} of {name} is not the data's: the data or the `template=` has changed "
-                    "since these predictions were made"
-                )
-
-
-def _digest(path: Path) -> str | None:
-    if not path.is_file():  # a pipe cannot be read twice
-        return None
-    with path.open("rb") as file:
-        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"

@@ -30,7 +30,8 @@ from coherence.schemas.figures import Figures
 from coherence.schemas.predictions import Answers
 from coherence.scoring.plan import Plan, has_only_chosen
 from coherence.scoring.plan import plan as make_plan
-from coherence.scoring.predict import from_file, only_asked
+from coherence.scoring.predict import only_asked
+from coherence.scoring.prediction_file import from_file
 
 if TYPE_CHECKING:
     import pandas as pd

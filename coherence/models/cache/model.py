@@ -1,19 +1,18 @@
-"""Stream spans through a backend, and never ask it the same thing twice."""
+"""Stream a job through a backend, and never ask it the same thing twice."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from hashlib import sha256
-from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from coherence.errors import CoherenceError, count
 from coherence.models.base import FIRST_FEW, Backend, ErrorBoundError, Limit, Reply, TaskSpec, Unparsed
 from coherence.models.cache.store import Cache, key_of
 from coherence.models.distributed import ProcessGroup, share_out
+from coherence.models.job import Job, Sample, Work
 from coherence.models.progress import ProgressBar
 from coherence.options.settings import Settings
 from coherence.schemas.labels import INVALID
@@ -48,63 +47,66 @@ class CachedModel:
     _source: Source | None = field(default=None, init=False)
     _identity: str = field(default="", init=False)
     _run: tuple[str, int] | None = field(default=None, init=False)
-    """Where the weights are not pinned: the key of these requests, and how often they were run to the end."""
+    """Where the weights are not pinned: the key of the job, and how often it was run to the end."""
     _may_reduce: bool = field(default=True, init=False)
 
-    def predict(self, requests: Iterable[Request], total: int) -> tuple[list[Answer], Source]:
+    def check(self, job: Job) -> None:
+        with closing(Cache(self.cache_folder)) as cache:
+            self._open(job, cache)
+            if next(self._missing(job, cache), None):
+                self.backend.check_start()
+
+    def cost(self, job: Job) -> Work:
+        with closing(Cache(self.cache_folder)) as cache:
+            self._open(job, cache)
+            requests, weight = job.sample(self.backend.most_counted)
+            work = self.backend.cost(Sample(list(self._missing(requests, cache)), weight))
+        return work._replace(sample=len(requests) if weight > 1 else None)
+
+    def predict(self, job: Job) -> tuple[list[Answer], Source]:
         processes = ProcessGroup(self.settings.device) if self.settings.distributed else None
-        quiet = self.quiet or bool(processes and processes.rank)
+        quiet, total = self.quiet or bool(processes and processes.rank), len(job)
         with closing(Cache(self.cache_folder)) as cache, ProgressBar(total, quiet) as bar:
-            requests = self._open(requests, cache)
-            while (totals := self._answer_all(requests, cache, processes, bar)) is None:
-                bar.say(
-                    "16 bits proved less exact than on their sample, so those spans are run again in fp32"
-                )
+            self._open(job, cache)
+            while (totals := self._answer_all(job, cache, processes, bar)) is None:
+                bar.say("16 bits proved less exact than on their sample, so all is run again in fp32")
                 self._may_reduce = False
                 cache.put({key_of(self._identity, "fp32 only"): True})
             if self._run:
                 cache.put({self._run[0]: self._run[1] + 1})
             computed = totals.computed
-            bar.say(f"{count(total, 'span')}: {computed:,} computed, {total - computed:,} reused")
+            bar.say(f"{count(total, job.noun)}: {computed:,} computed, {total - computed:,} reused")
         assert self._source is not None
         about = {"name": self.backend.name, "settled_at": self.settings.threshold, "computed": computed}
-        return totals.answers, totals.record_in(self._source.model_copy(update=about), self._limit())
+        source = totals.record_in(self._source.model_copy(update=about), self._limit(), job.noun)
+        return totals.answers, source
 
-    def cost(self, requests: Iterable[Request]) -> dict[str, Any]:
-        """Of the requests that `predict` would give to the backend."""
-        with closing(Cache(self.cache_folder)) as cache:
-            return self.backend.cost(self._missing(self._open(requests, cache), cache))
-
-    def _open(self, requests: Iterable[Request], cache: Cache) -> Iterable[Request]:
+    def _open(self, job: Job, cache: Cache) -> None:
         """Find what the cache knows of the model, and refuse a text that is too long for it."""
         if not self._identity:
             task = self.spec.task
             self._identity = key_of(KEY_VERSION, self.backend.identify(cache), task.kind, task.output.names)
             self._may_reduce = not cache.get([key_of(self._identity, "fp32 only")])
         if not self.backend.is_pinned:
-            digest = sha256()
-            for request in requests:
-                digest.update(key_of(request.strings).encode())
-            key = key_of(self._identity, digest.hexdigest())
+            key = key_of(self._identity, job.key)
             self._run = key, cache.get([key]).get(key, 0)
         stored = cache.get([self._key("source")]).get(self._key("source"))
         self._source = stored and Source.model_validate(stored)
-        self.backend.check(self._missing(_outermost(requests), cache))
-        return requests
+        self.backend.check(self._missing(job.outermost(), cache))
 
     def _missing(self, requests: Iterable[Request], cache: Cache) -> Iterator[Request]:
         yielded: set[str] = set()
-        for _, distinct in _chunks(requests):
+        for _, distinct in _chunks(requests, self.backend.key_of):
             cached = self._look_up(distinct, cache)
             yield from (distinct[key] for key in distinct if key not in cached and key not in yielded)
             yielded.update(distinct)
 
     def _answer_all(
-        self, requests: Iterable[Request], cache: Cache, processes: ProcessGroup | None, bar: ProgressBar
+        self, job: Job, cache: Cache, processes: ProcessGroup | None, bar: ProgressBar
     ) -> "_Totals | None":
         """None if reduced precision broke its error bound, in any process."""
         totals, checks = _Totals(), _Checks(self.backend.name, self.spec)
-        for keys, distinct in _chunks(requests):
+        for keys, distinct in _chunks(job, self.backend.key_of):
             bar.reach(len(totals.answers))
             share = share_out(distinct, processes.size)[processes.rank] if processes else distinct
             device, advance = processes.device if processes else None, partial(bar.advance, len(keys))
@@ -116,13 +118,16 @@ class CachedModel:
                 return None
             self._source = next(shard.source for shard in shards if shard.source)
             replies = {key: reply for shard in shards for key, reply in (shard.replies or {}).items()}
+            if processes and self.cache_folder is None:  # a later repeat may fall to this process
+                cache.put(self._keyed({key: replies[key] for key in distinct if key not in share}))
+                cache.put({self._key("source"): self._source.model_dump(mode="json")})
             for key in keys:
                 totals.add(replies[key], self._source.classes)
             totals.computed += sum(shard.computed for shard in shards)
         if FIRST_FEW <= len(totals.answers) == totals.unparsed.total():
             raise CoherenceError(
-                f"{self.backend.name} gave no answer on any span: {totals.unparsed.most_common(1)[0][0]}. "
-                "Try another `prompt=`"
+                f"{self.backend.name} gave no answer on any {job.noun}: "
+                f"{totals.unparsed.most_common(1)[0][0]}. Try another `prompt=`"
             )
         return totals
 
@@ -133,6 +138,10 @@ class CachedModel:
     def _key(self, text: str, cut: bool = False) -> str:
         """The token limit is part of the key only if the input was cut."""
         return key_of(self._identity, self._run, text, self._limit().tokens if cut else None)
+
+    def _keyed(self, replies: dict[str, Reply]) -> dict[str, Reply]:
+        limit = self._limit()
+        return {self._key(text, limit.exceeded_by(one.tokens)): one for text, one in replies.items()}
 
     def _look_up(self, requests: dict[str, Request], cache: Cache) -> dict[str, Reply]:
         if self._source is None:
@@ -167,18 +176,19 @@ class CachedModel:
             self.backend.start(cache, device or self.settings.device)
             self._started = True
         self._store_source(cache)
-        asked, limit = [requests[text] for text in texts], self._limit()
+        asked = [requests[text] for text in texts]
         cost = sum(request.characters for request in asked)
         unparsed: dict[str, Reply] = {}
         try:
             for done in self.backend.answer(asked, may_reduce=self._may_reduce):
                 checks.add(done.values())
-                keyed = {self._key(texts[i], limit.exceeded_by(one.tokens)): one for i, one in done.items()}
+                by_text = {texts[i]: reply for i, reply in done.items()}
+                keyed = self._keyed(by_text)
                 # These wait for the end: if the run stops, they may be why, and must be asked again.
                 unparsed |= {key: reply for key, reply in keyed.items() if reply.unparsed}
                 cache.put({key: reply for key, reply in keyed.items() if not reply.unparsed})
                 self._store_source(cache)
-                replies |= {texts[i]: reply for i, reply in done.items()}
+                replies |= by_text
                 advance(sum(asked[i].characters for i in done) / cost)
         except ErrorBoundError:
             return _Shard(None, 0, self._identity, self._source)
@@ -260,7 +270,7 @@ class _Totals:
         for note in reply.notes:
             self.notes[note] += 1
 
-    def record_in(self, source: Source, limit: Limit) -> Source:
+    def record_in(self, source: Source, limit: Limit, noun: str) -> Source:
         cut = sum(spans for length, spans in self.lengths.items() if limit.exceeded_by(length))
         notes = {f"{why}, and counts as wrong,": spans for why, spans in self.unparsed.items()} | self.notes
         if self.bare_labels and any(answer.probs for answer in self.answers):
@@ -274,37 +284,19 @@ class _Totals:
             "served": self.served,
         }
         return source.model_copy(update=about).with_warnings(
-            f"{note} in {count(spans, 'span')}" for note, spans in notes.items()
+            f"{note} in {count(spans, noun)}" for note, spans in notes.items()
         )
 
 
-def _outermost(requests: Iterable[Request]) -> Iterator[Request]:
-    """Each example's longest request, and any that is not a part of it. If these fit, so do the others."""
-    for _, group in groupby(requests, lambda request: request.id):
-        kept: list[Request] = []
-        for request in group:
-            kept.append(request)
-            if request.characters > kept[0].characters:
-                kept[0], kept[-1] = request, kept[0]
-            if len(kept) > 1 and _is_within(kept[-1], kept[0]):
-                kept.pop()
-            if len(kept) == CHUNK_REQUESTS:
-                yield from kept
-                kept = []
-        yield from (one for one in kept if one is kept[0] or not _is_within(one, kept[0]))
-
-
-def _is_within(request: Request, other: Request) -> bool:
-    return all(map(str.__contains__, other.texts, request.texts))
-
-
-def _chunks(requests: Iterable[Request]) -> Iterator[tuple[list[str], dict[str, Request]]]:
-    """Chunks of a bounded size: the hash of each request's text, and the first request with each hash."""
+def _chunks(
+    requests: Iterable[Request], key: Callable[[Request], str]
+) -> Iterator[tuple[list[str], dict[str, Request]]]:
+    """Chunks of a bounded size: each request's key, and the first request with each key."""
     keys: list[str] = []
     distinct: dict[str, Request] = {}
     characters = 0
     for request in requests:
-        keys.append(key_of(request.strings))
+        keys.append(key(request))
         distinct.setdefault(keys[-1], request)
         characters += request.characters
         if len(keys) == CHUNK_REQUESTS or characters > CHUNK_CHARACTERS:

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import Any
 
 import torch
 
 from coherence.errors import CoherenceError
 from coherence.models.base import ErrorBoundError, Limit, Reply, TaskSpec
 from coherence.models.huggingface import loading
+from coherence.models.huggingface.backend import Weights
 from coherence.models.huggingface.batching import Batcher, TooLargeError
 from coherence.models.huggingface.devices import (
     default_batch_tokens,
@@ -24,7 +24,8 @@ from coherence.models.huggingface.fast import selection
 from coherence.models.huggingface.files import reason
 from coherence.models.huggingface.generation import GenerationEncoder
 from coherence.models.huggingface.heads import check_causal, head_of
-from coherence.models.huggingface.in_memory import HEADS, InMemory
+from coherence.models.huggingface.in_memory import HEADS
+from coherence.models.job import Sample, Work
 from coherence.models.precision import Logits, gap, probabilities
 from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
@@ -37,14 +38,15 @@ _INEXACT = "the second pass found an error above that of its sample"
 
 
 class Checkpoint:
-    def __init__(self, model: str | InMemory, spec: TaskSpec, settings: Settings) -> None:
-        name = model if isinstance(model, str) else model.name
-        self.model, self.name, self.spec, self.settings = model, name, spec, settings
+    def __init__(self, model: str | Weights, spec: TaskSpec, settings: Settings) -> None:
+        self.weights = Weights(model) if isinstance(model, str) else model
+        name = self.weights.name
+        self.name, self.spec, self.settings = name, spec, settings
         if settings.exact and settings.dtype not in (None, "float32"):
             raise CoherenceError(
                 f"`exact=True` runs in float32, and `dtype=` asks for {settings.dtype}; drop one"
             )
-        self._modules, tokenizer = loading.without_weights(model, settings)
+        self._modules, tokenizer = self.weights.outline(settings)
         config, model_limit = self._modules.config, loading.token_limit(self._modules, tokenizer)
         try:
             self.head = head_of(
@@ -52,9 +54,8 @@ class Checkpoint:
             )
         except CoherenceError:
             if not any(loading.has_head(config, head) for head in HEADS):
-                loading.ready_to_run(
-                    model, settings
-                )  # an untrained head has LABEL_0 too, and naming is no fix
+                # An untrained head has LABEL_0 too, and naming is no fix.
+                loading.ready_to_run(self.weights.model, settings)
             raise
         self.encoder, prompt = self.head.encoder, self.head.encoder.prompt
         self.source = Source(
@@ -73,27 +74,29 @@ class Checkpoint:
         while block := list(islice(remaining, 256)):
             yield from (sum(item.size for item in span.inputs) for span in self.encoder.encode(block))
 
-    def cost(self, requests: Iterable[Request]) -> dict[str, Any]:
+    def check_device(self) -> None:
+        loading.device_for(self.settings)
+
+    def cost(self, sample: Sample) -> Work:
         """The time is rough: a token meets each weight once, at the rate of a product on this device."""
-        lengths, device = list(self.count_tokens(requests)), loading.device_for(self.settings)
+        lengths, device = list(self.count_tokens(sample.requests)), loading.device_for(self.settings)
+        requests, tokens = round(sample.weight * len(lengths)), round(sample.weight * sum(lengths))
         steps = self.settings.answer_tokens * isinstance(self.encoder, GenerationEncoder)
         has_decoder = loading.generates(self._modules.config) and self._modules.config.is_encoder_decoder
         reading = _weights_in(self._modules.get_encoder() if has_decoder else self._modules.base_model)
         dtype = None if self.settings.exact or steps else reduced_precision(device)
-        seconds = sum(lengths) * reading * seconds_per_weight(device, dtype, tokens=256)
+        seconds = tokens * reading * seconds_per_weight(device, dtype, tokens=256)
         if steps:  # only inputs of one length are written together, so a step has few tokens
             writing = _weights_in(self._modules) - reading * has_decoder
-            seconds += len(set(lengths)) * steps * writing * seconds_per_weight(device, dtype, tokens=1)
-        return {
-            "requests": len(lengths),
-            "prompt_tokens": sum(lengths),
-            "answer_tokens": len(lengths) * steps,
-            "prompt": self.source.prompt,
-            "seconds": seconds,
-        }
+            batches = max(len(set(lengths)), tokens / (4 * default_batch_tokens(device)))
+            seconds += batches * steps * writing * seconds_per_weight(device, dtype, tokens=1)
+        return Work(requests, tokens, requests * steps, self.source.prompt, seconds)
 
-    def load(self, device: str | None) -> None:
-        network = loading.ready_to_run(self.model, self.settings.model_copy(update={"device": device}))
+    def load(self, device: str | None) -> bool:
+        """True if the weights were read now, and not for an earlier run."""
+        settings = self.settings.model_copy(update={"device": device})
+        is_new = not self.weights.has_network(settings)
+        network = self.weights.network(settings)
         check_causal(self.name, network)
         self.paths = selection.Paths(self.head.runner(network))
         # A fast path replaces layers, and would lose their hooks.
@@ -102,6 +105,7 @@ class Checkpoint:
         self.batcher = Batcher(tokens, self.encoder.logits)
         about = {"device": loading.devices_of(network), "path": self.paths.precise.name}
         self.source = self.source.model_copy(update=about)
+        return is_new
 
     def answer(self, requests: Sequence[Request], *, may_reduce: bool = True) -> Iterator[dict[int, Reply]]:
         """Call `load` first."""
@@ -156,9 +160,9 @@ class Checkpoint:
         may_reduce &= self.encoder.allows_reduced_precision and not (
             self.settings.window or self.settings.dtype
         )
-        self.paths = selection.choose(
-            self.paths.precise, spans, self.batcher, self.spec if may_reduce else None
-        )
+        eager = self.paths.precise
+        self.paths = selection.choose(eager, spans, self.batcher, self.spec if may_reduce else None)
+        self.weights.copies.update(path.network for path in self.paths[:2] if path and path is not eager)
         self._paths_chosen = True
         self._record_paths()
 

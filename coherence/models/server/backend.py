@@ -10,24 +10,30 @@ from threading import Thread
 from typing import Any
 
 from coherence.errors import CoherenceError
-from coherence.models.base import FIRST_FEW, Reply, TaskSpec, Unparsed, answer_limit
-from coherence.models.cache.store import Cache
+from coherence.models.base import FIRST_FEW, Reply, TaskSpec, TooLongError, Unparsed, answer_limit
+from coherence.models.cache.store import Cache, key_of
+from coherence.models.job import BYTES_PER_TOKEN, MOST_COUNTED, Sample, Work, noun_for
 from coherence.models.outputs import adapter_for
 from coherence.models.prompts import label_prompt
 from coherence.models.replies import unparsed
-from coherence.models.server.client import MOST_TOKENS, ChatClient, ServerError
+from coherence.models.server.client import MOST_TOKENS, ChatClient, ServerError, credentials_for
 from coherence.options.base import Affects
 from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
 from coherence.schemas.source import Source
 
-_BYTES_PER_TOKEN = 4
+_TOO_LONG = re.compile(
+    r"HTTP 4\d\d .*(?:context.(?:length|size|window)|(?:prompt|input) is too long|too many tokens)",
+    re.IGNORECASE,
+)
 _DATE = r"20\d\d-\d\d-\d\d|20\d{6}|\d\d-20\d\d|(?:0[1-9]|1[0-2])-?[0-3]\d|2\d(?:0[1-9]|1[0-2])|00\d"
 _NAME = re.compile(rf"(?:(.*)/)?(.+?)(?:[-@]({_DATE})|[-:]latest|@main|\.gguf)?")
 """A model's owner or folder, its name, and its snapshot: a date, or a number such as 001."""
 
 
 class ServerBackend:
+    most_counted = MOST_COUNTED
+
     def __init__(self, name: str, spec: TaskSpec, settings: Settings) -> None:
         self.name, self.settings = name, settings
         self.prompt = label_prompt(spec.task, settings)
@@ -45,21 +51,23 @@ class ServerBackend:
             answer_limit(self.settings, MOST_TOKENS),
         )
 
+    def key_of(self, request: Request) -> str:
+        """A prompt may leave out an optional field, such as the query."""
+        return key_of(self.prompt.fill(request), len(request.texts))
+
+    def check_start(self) -> None:
+        credentials_for(self.settings)
+
     def check(self, requests: Iterable[Request]) -> None:
         """Only the server knows its limit."""
 
     def start(self, cache: Cache, device: str | None) -> None:
         self.client = ChatClient(self.name, self.settings)
 
-    def cost(self, requests: Iterable[Request]) -> dict[str, Any]:
-        """Estimate the requests and tokens that these would take. Nothing is sent."""
-        sizes = [len(self.prompt.fill(request).encode()) for request in requests]
-        return {
-            "requests": len(sizes),
-            "prompt_tokens": round(sum(sizes) / _BYTES_PER_TOKEN),
-            "answer_tokens": len(sizes) * self.settings.answer_tokens,
-            "prompt": self.prompt.text,
-        }
+    def cost(self, sample: Sample) -> Work:
+        size = sum(len(self.prompt.fill(request).encode()) for request in sample.requests)
+        requests, tokens = round(sample.weight * len(sample.requests)), sample.weight * size / BYTES_PER_TOKEN
+        return Work(requests, round(tokens), requests * self.settings.answer_tokens, self.prompt.text)
 
     @property
     def source(self) -> Source:
@@ -77,7 +85,10 @@ class ServerBackend:
 
     def answer(self, requests: Sequence[Request], *, may_reduce: bool) -> Iterator[dict[int, Reply]]:
         # A few from all over the data go one by one until there is an answer, so that a mistake costs little.
-        spread = range(0, len(requests), max(1, len(requests) // FIRST_FEW))[:FIRST_FEW]
+        # The longest is first, since only the server knows its limit.
+        longest = max(range(len(requests)), key=lambda index: requests[index].characters)
+        others = range(0, len(requests), max(1, len(requests) // FIRST_FEW))
+        spread = list(dict.fromkeys([longest, *others]))[:FIRST_FEW]
         asked = set()
         for index in spread:
             yield {index: (reply := self._ask(requests[index]))}
@@ -85,10 +96,11 @@ class ServerBackend:
             if not reply.unparsed:
                 break
             if len(asked) == FIRST_FEW:
+                noun = noun_for(listed=requests[index].listed)
                 example = f", as in {self._unclear!r:.200}" * (reply.unparsed == Unparsed.UNCLEAR)
                 raise CoherenceError(
-                    f"{self.name} gave no answer on the first {FIRST_FEW} spans: {reply.unparsed}{example}. "
-                    "Try another `prompt=`, or more `answer_tokens=`"
+                    f"{self.name} gave no answer on the first {FIRST_FEW} {noun}s: {reply.unparsed}"
+                    f"{example}. Try another `prompt=`, or more `answer_tokens=`"
                 )
         yield from self._ask_together(pair for pair in enumerate(requests) if pair[0] not in asked)
 
@@ -112,7 +124,12 @@ class ServerBackend:
         try:
             text, positions, served, why = self.client.complete(self.prompt.fill(request))
         except ServerError as error:
-            raise CoherenceError(f"{self.settings.server} failed on {request}: {error}") from None
+            failure = f"{self.settings.server} failed on {request}: {error}"
+            if _TOO_LONG.match(str(error)):
+                raise TooLongError(
+                    f"{failure}. Use a model that takes more, or read long texts in windows with `window=`"
+                ) from None
+            raise CoherenceError(failure) from None
         if served and not is_same_model(self.settings.served_as or self.name, served):
             raise CoherenceError(
                 f"{self.settings.server} was asked for {self.name}, and answered as {served}. If that is the "

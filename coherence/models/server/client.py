@@ -96,13 +96,18 @@ class _Response(BaseModel):
     prompt_feedback: Any = None
 
 
+def credentials_for(settings: Settings) -> Credentials:
+    """Raises where nothing could be sent."""
+    if find_spec("openai") is None:
+        raise CoherenceError("`server=` needs the openai package: pip install openai")
+    return Credentials.of(settings)
+
+
 class ChatClient:
     def __init__(self, model: str, settings: Settings) -> None:
-        if find_spec("openai") is None:
-            raise CoherenceError("`server=` needs the openai package: pip install openai")
+        self.model, self.settings, self._credentials = model, settings, credentials_for(settings)
         import openai
 
-        self.model, self.settings, self._credentials = model, settings, Credentials.of(settings)
         server = str(settings.server)
         # A redirect, or a proxy for this machine's own address, would take the key somewhere else.
         http = openai.DefaultHttpxClient(
