@@ -1,16 +1,17 @@
 """Match the examples of two runs."""
 
 import json
+from collections.abc import Sequence
 
 import numpy as np
 
 from coherence.metrics.signature import canonical_evidence
-from coherence.metrics.span_table import SpanTable
 from coherence.schemas.arrays import Ints
+from coherence.schemas.examples import Example
 
 
-def pair_up(a: SpanTable, b: SpanTable) -> Ints | None:
-    """For each example of `a`, its index in `b`. None unless they hold the same annotated examples.
+def pair_up(a: Sequence[Example], b: Sequence[Example]) -> Ints | None:
+    """For each example of `a`, its index in `b`. None unless they are the same, with the same evidence.
 
     Examples are matched by what they say, as the signature's hash is, so ids and order may differ.
     """
@@ -22,9 +23,9 @@ def pair_up(a: SpanTable, b: SpanTable) -> Ints | None:
     return partner
 
 
-def _sorted_by_content(table: SpanTable) -> list[tuple[str, str, int]]:
+def _sorted_by_content(examples: Sequence[Example]) -> list[tuple[str, str, int]]:
     keys = []
-    for index, example in enumerate(table.examples):
+    for index, example in enumerate(examples):
         evidence = canonical_evidence(example.evidence)
         keys.append((json.dumps([example.content(), example.label, evidence]), example.id, index))
     return sorted(keys)

@@ -6,11 +6,13 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BeforeValidator
 
 from coherence.options.base import Options, option, split_commas
+from coherence.schemas.figures import ERASURE_FIGURES
 
 Format = Literal["latex", "markdown", "csv", "tsv", "model-index"]
 _FIGURES = {"em": "exact_match"} | {
-    name: name for name in ("accuracy", "exact_match", "f1", "strict", "lenient")
+    name: name for name in ("accuracy", "exact_match", "f1", "strict", "lenient", *ERASURE_FIGURES)
 }
+_LISTED = "accuracy, em, f1, strict, lenient, sufficiency or comprehensiveness"
 
 
 def _format(name: Any) -> str:
@@ -21,7 +23,7 @@ def _format(name: Any) -> str:
 
 def _figure(name: Any) -> str:
     if (key := str(name).strip().casefold()) not in _FIGURES:
-        raise ValueError(f"{name!r} is no figure of a table; use accuracy, em, f1, strict or lenient")
+        raise ValueError(f"{name!r} is no figure of a table; use {_LISTED}")
     return _FIGURES[key]
 
 
@@ -80,7 +82,7 @@ class TableOptions(MixingOptions):
     )
     figures: FigureNames = option(
         (),
-        "The columns to write, from accuracy, em, f1, strict and lenient.",
+        f"The columns to write: {_LISTED}.",
         value="LIST",
         unset="strict,lenient; a new table also has accuracy",
     )

@@ -4,11 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from coherence.errors import count
+from coherence.errors import some
 from coherence.metrics import groups
-from coherence.reporting.comparison import Change, Pair
+from coherence.reporting.comparison import GAP, Change, Pair
 from coherence.reporting.display import Block, Result, Table, frame, printable
-from coherence.reporting.entries import SAMPLED_NOTE, qualifier, sampled, unparsed_note
+from coherence.reporting.entries import (
+    CHOSEN_NOTE,
+    SAMPLED_NOTE,
+    Entry,
+    examples_of,
+    qualifier,
+    sampled,
+    unparsed_note,
+)
 from coherence.reporting.numbers import NONE, p_equals, p_value, percent, share, signed
 from coherence.stats.significance import ALPHA
 
@@ -18,41 +26,52 @@ if TYPE_CHECKING:
 HEADINGS = ("", "A", "B", "B - A", "95% CI", "p", "Up/down", "To annotate")
 
 
+def _written(entry: Entry, figure: str, value: float | None) -> str:
+    if bounds := entry.bounds(figure):
+        return " to ".join(map(percent, bounds))
+    return qualifier(entry.signature, "strict" if figure == GAP else figure) + percent(value)
+
+
 def rows(pair: Pair) -> list[list[str]]:
-    """A table row for each figure."""
+    """A table row for each figure that either run has."""
     marked = pair.a.signature != pair.b.signature
     return [
         [
             figure.capitalize(),
-            qualifier(pair.a.signature, figure) + percent(change.a),
-            qualifier(pair.b.signature, figure) + percent(change.b),
-            signed(change.difference) + "†" * marked,
+            _written(pair.a, figure, change.a),
+            _written(pair.b, figure, change.b),
+            NONE if change.difference is None else signed(change.difference) + "†" * marked,
             f"[{', '.join(map(signed, change.interval))}]" if change.interval else NONE,
             p_value(change.p),
             NONE if change.better is None else f"{change.better:,}/{change.worse:,}",
             NONE if change.more_examples is None else f"{change.more_examples:,}",
         ]
         for figure, change in pair.figures.items()
+        if figure == "strict" or (change.a, change.b) != (None, None)
     ]
 
 
 def which_is_better(pairs: Sequence[Pair]) -> str:
     """One sentence on strict coherence, about the two runs that have the highest."""
-    pair = max(pairs, key=lambda pair: sorted((pair.figures["strict"].a, pair.figures["strict"].b)))
+    entries = (entry for pair in pairs for entry in (pair.a, pair.b))
+    if still_open := list(dict.fromkeys(printable(one.name) for one in entries if one.bounds("strict"))):
+        return f"Strict coherence can be compared once the open examples of {some(still_open)} are annotated."
+    pair = max(pairs, key=lambda pair: sorted((pair.figures["strict"].a or 0, pair.figures["strict"].b or 0)))
     strict = pair.figures["strict"]
+    change = strict.difference or 0
     sides = [
-        (printable(entry.name), qualifier(entry.signature, "strict") + percent(value))
+        (printable(entry.name), _written(entry, "strict", value))
         for entry, value in ((pair.a, strict.a), (pair.b, strict.b))
     ]
-    (leader, high), (other, low) = sides[::-1] if strict.difference > 0 else sides
-    if not strict.difference:
+    (leader, high), (other, low) = sides[::-1] if change > 0 else sides
+    if not change:
         return f"{leader} and {other} have the same{', highest' * (len(pairs) > 1)} strict coherence, {high}."
     start = (
         f"{leader} has the highest strict coherence, {high} against {low} for the next, {other}"
         if pairs[1:]
         else f"{leader} has a higher strict coherence than {other}, {high} against {low}"
     )
-    difference = f"the difference of {percent(abs(strict.difference))} points"
+    difference = f"the difference of {percent(abs(change))} points"
     if pair.a.signature != pair.b.signature:
         return f"{start}, but their signatures differ, so {difference} may not be the models'."
     if strict.p is None:
@@ -77,7 +96,17 @@ def notes(pairs: Sequence[Pair]) -> Iterator[str]:
         yield f"Each figure's p has Holm's correction for {len(pairs)} pairs; the intervals have none."
     yield "Up/down: the examples on which B does better, and worse."
     yield "To annotate: about how many more examples would show such a difference 4 times in 5."
-    if any(pair.figures["strict"].p is None for pair in pairs):
+    if any(pair.figures[GAP].difference is not None for pair in pairs):
+        yield "Gap: strict coherence minus accuracy. A lower accuracy narrows it too."
+    if any("sufficiency" in pair.figures for pair in pairs):
+        yield "Sufficiency and comprehensiveness are in points of probability. A lower sufficiency is better."
+    if any(entry.is_chosen for entry in entries.values()):
+        yield CHOSEN_NOTE
+    if any(entry.bounds("strict") for entry in entries.values()):
+        yield "Where examples are still open, strict coherence has bounds and no test."
+    if any(
+        pair.figures["strict"].difference is not None and pair.figures["strict"].p is None for pair in pairs
+    ):
         yield "Under emnlp2021 the coherence of choice data is no average of examples, so it has no test."
     if any(sampled(entry.signature) for pair in pairs for entry in (pair.a, pair.b)):
         yield f"{SAMPLED_NOTE} The tests are of the sampled spans; a difference of two bounds is no bound."
@@ -115,7 +144,7 @@ def _blocks(pairs: Sequence[Pair], limit: int | None) -> Iterator[Block]:
     for pair in pairs:
         yield f"A: {printable(pair.a.name)}"
         yield f"B: {printable(pair.b.name)}"
-        yield f"{count(pair.examples, 'annotated example')}, {len(pair.changed):,} changed"
+        yield f"{examples_of(pair.a.run.record)}, {len(pair.changed):,} changed"
         yield ""
         yield Table(HEADINGS, rows(pair))
         yield ""

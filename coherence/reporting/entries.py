@@ -9,18 +9,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coherence.errors import CoherenceError, warn
+from coherence.errors import CoherenceError, count, warn
 from coherence.io.runs import RunRecord
-from coherence.metrics.figures import Evaluation
+from coherence.metrics.erasure import mean_where_known
+from coherence.metrics.figures import ByExample, Evaluation
 from coherence.metrics.groups import Clusters, clusters_of
 from coherence.metrics.pairing import pair_up
 from coherence.metrics.signature import parse
-from coherence.schemas.arrays import Floats, Ints
+from coherence.schemas.arrays import Ints
+from coherence.schemas.examples import Example
+from coherence.schemas.figures import ERASURE_FIGURES
 from coherence.scoring.run import Run
-from coherence.stats.intervals import mean_of
+from coherence.stats.intervals import DIFFERENCE, SHARE
 
 FIGURES = ("accuracy", "strict", "lenient")
+CHOSEN_NOTE = (
+    "Evidence was annotated only where it could change strict coherence. Those examples are no random "
+    "sample, so there is no lenient coherence."
+)
 _MARKS = "†‡§¶"
+
+
+def direction(figure: str) -> int:
+    """1 where higher is better, and -1 where lower is."""
+    return -1 if figure == "sufficiency" else 1
 
 
 class Estimate(NamedTuple):
@@ -58,14 +70,31 @@ class Entry:
             return None
         return Estimate(fmean(values), stdev(values) if values[1:] else None)
 
+    @property
+    def is_chosen(self) -> bool:
+        """Whether only the open examples were annotated. The figures are then over all labelled examples."""
+        return self.run.record.figures.chosen
+
+    def bounds(self, figure: str) -> tuple[float, float] | None:
+        """Of strict coherence on all labelled examples, where it has no estimate. Seeds give their means."""
+        both = [run.record.figures.strict_bounds for run in self.runs]
+        if figure != "strict" or self.estimate(figure) or None in both:
+            return None
+        low, high = map(fmean, zip(*filter(None, both), strict=True))
+        return low, high
+
     def interval(self, figure: str) -> tuple[float, float] | None:
         """With seeds, each example's value is its mean over them."""
-        recorded: tuple[float, float] | None = getattr(self.run.record.figures.intervals, figure)
-        if recorded is None or len(self.runs) == 1:
-            return recorded
-        seeds = [Entry(self.name, [run]) for run in self.runs]
-        means = np.mean([values[figure] for values in paired_values(seeds)], axis=0)
-        return mean_of(means, shared_clusters(seeds).numbers).interval
+        recorded: list[tuple[float, float] | None] = [
+            getattr(run.record.figures.intervals, figure) for run in self.runs
+        ]
+        if None in recorded or len(recorded) == 1:
+            return None if None in recorded else recorded[0]
+        (mean,) = paired([self])
+        bounds = DIFFERENCE if figure in ERASURE_FIGURES else SHARE
+        return mean_where_known(
+            mean.values[figure].astype(np.float64), mean.clusters.numbers, bounds
+        ).interval
 
 
 def sampled(signature: str) -> bool:
@@ -103,47 +132,61 @@ def signature_marks(entries: Sequence[Entry], allow_mixed: bool) -> dict[str, st
     return {usual: ""} | {line: _MARKS[i % 4] * (1 + i // 4) for i, line in enumerate(others)}
 
 
+def _not_annotated(entry: Entry) -> CoherenceError:
+    return CoherenceError(f"{entry.name!r} has no example with annotated evidence")
+
+
 def evaluation_of(entry: Entry) -> Evaluation:
-    if entry.run.evaluation is None:
-        raise CoherenceError(f"{entry.name!r} has no example with annotated evidence")
-    return entry.run.evaluation
+    """For showing examples one by one. Where `entry.is_chosen` they are no sample, and give no figure."""
+    if entry.run.of_annotated is None:
+        raise _not_annotated(entry)
+    return entry.run.of_annotated
+
+
+def _partner(first: Entry, ours: Sequence[Example], entry: Entry, theirs: Sequence[Example]) -> Ints:
+    partner = np.arange(len(ours)) if ours is theirs else pair_up(ours, theirs)
+    if partner is None:
+        raise CoherenceError(
+            f"{first.name!r} and {entry.name!r} do not hold the same annotated examples, with the same "
+            "labels and evidence, so they cannot be paired. Score both on one file"
+        )
+    return partner
 
 
 def partners(entries: Sequence[Entry]) -> list[Ints]:
-    """For each entry, its index of each of the first entry's annotated examples."""
-    first, *others = entries
-    table = evaluation_of(first).table
-    found: list[Ints] = [np.arange(len(table.examples))]
-    for entry in others:
-        if (partner := pair_up(table, evaluation_of(entry).table)) is None:
-            raise CoherenceError(
-                f"{first.name!r} and {entry.name!r} do not hold the same annotated examples, with the same "
-                "labels and evidence, so they cannot be paired. Score both on one file"
-            )
-        found.append(partner)
-    return found
+    """For each entry, the index in its `evaluation_of` of each example in the first entry's."""
+    ours = evaluation_of(entries[0]).table.examples
+    return [_partner(entries[0], ours, entry, evaluation_of(entry).table.examples) for entry in entries]
 
 
-def paired_values(entries: Sequence[Entry]) -> list[dict[str, Floats]]:
-    """For each entry, its values by figure and example, in the first entry's order."""
-    return [
-        {
-            figure: array[partner].astype(np.float64)
-            for figure, array in evaluation_of(entry).by_example.items()
-        }
-        for entry, partner in zip(entries, partners(entries), strict=True)
-    ]
+def paired(entries: Sequence[Entry], cluster: str | None = None) -> list[ByExample]:
+    """Each entry's values, in the order of the first one's examples. Seeds give each example its mean.
 
+    They share their clusters: those of the field `cluster`, or else the fewest that any of the runs has.
+    """
 
-def shared_clusters(entries: Sequence[Entry], field: str | None = None) -> Clusters:
-    """The clusters of the first entry's examples: by `field`, or else the fewest that any of the runs has."""
-    if field:
-        return clusters_of(evaluation_of(entries[0]).table.examples, field)
-    own = (
-        (evaluation_of(entry).clusters, partner)
-        for entry, partner in zip(entries, partners(entries), strict=True)
-    )
-    return min((Clusters(one.numbers[partner], one.by) for one, partner in own), key=lambda one: one.number)
+    def own(entry: Entry, run: Run) -> ByExample:
+        if run.by_example is None:
+            raise _not_annotated(entry)
+        return run.by_example
+
+    examples = own(entries[0], entries[0].run).examples
+
+    def aligned(entry: Entry, run: Run) -> ByExample:
+        found = own(entry, run)
+        order = _partner(entries[0], examples, entry, found.examples)
+        values = {figure: array[order] for figure, array in found.values.items()}
+        return ByExample(examples, Clusters(found.clusters.numbers[order], found.clusters.by), values)
+
+    def mean(entry: Entry, seeds: Sequence[ByExample]) -> ByExample:
+        figures = [figure for figure in seeds[0].values if entry.estimate(figure)]
+        values = {figure: np.mean([seed.values[figure] for seed in seeds], axis=0) for figure in figures}
+        return ByExample(examples, clusters, values)
+
+    runs = [[aligned(entry, run) for run in entry.runs] for entry in entries]
+    fewest = min((seed.clusters for seeds in runs for seed in seeds), key=lambda one: one.number)
+    clusters = clusters_of(examples, cluster) if cluster else fewest
+    return list(map(mean, entries, runs))
 
 
 def unparsed_note(entry: Entry) -> str | None:
@@ -167,6 +210,17 @@ def model_name(record: RunRecord) -> str:
     """A hub model's full name, or the last part of a local path."""
     path = PurePath(record.model.name)
     return path.name if record.model.kind == "predictions" or path.is_absolute() else record.model.name
+
+
+def examples_of(record: RunRecord) -> str:
+    """Those that the figures are over, as in `172 annotated examples`."""
+    figures = record.figures
+    if figures.chosen or (figures.strict_bounds and not figures.examples):
+        return count(
+            figures.examples or sum(one.examples_all for one in figures.by["label"].values()),
+            "labelled example",
+        )
+    return count(figures.examples, "annotated example")
 
 
 def has_larger_set(record: RunRecord) -> bool:

@@ -9,17 +9,31 @@ from coherence.io.runs import RunRecord
 from coherence.metrics.groups import describe
 from coherence.metrics.signature import parse
 from coherence.reporting.entries import (
+    CHOSEN_NOTE,
     FIGURES,
     SAMPLED_NOTE,
     Entry,
     Estimate,
+    examples_of,
     has_larger_set,
     qualifier,
     sampled,
     unparsed_note,
 )
+from coherence.schemas.figures import ERASURE_FIGURES
 from coherence.tables.cells import CellWriter
-from coherence.tables.headings import COHERENCE, QUESTION_SCORES, TITLES, words
+from coherence.tables.headings import COHERENCE, OF_EVIDENCE, QUESTION_SCORES, TITLES, words
+
+_SUBSETS = (
+    "The subsets protocol scores probes that keep or remove the evidence, and not every span, after ERASER "
+    "(DeYoung et al., 2020) and Trivedi et al. (2020)."
+)
+_ERASURE = {
+    "sufficiency": "Sufficiency is the mean fall in the probability of the model's answer when the evidence "
+    "alone is kept; lower is better.",
+    "comprehensiveness": "Comprehensiveness is the mean fall in the probability of the model's answer when "
+    "the evidence is removed; higher is better.",
+}
 
 
 class Contents(NamedTuple):
@@ -41,15 +55,15 @@ def caption(entries: Sequence[Entry], writer: CellWriter, contents: Contents) ->
     sentences += _against_the_baseline(entries, writer, contents)
     if options.intervals:
         over, absent = interval_notes(entries)
-        if over and set(contents.figures).intersection(FIGURES):
+        if over and set(contents.figures).difference(QUESTION_SCORES):
             sentences.append(markup.escape(f"Square brackets hold 95% intervals over {over}."))
         if set(contents.figures).intersection(QUESTION_SCORES):
             sentences.append("EM and F1 have no interval.")
         sentences += map(markup.escape, absent)
     sentences += map(markup.escape, [*_about_the_runs(entries), *contents.notes])
-    for figure in COHERENCE:
+    for figure in OF_EVIDENCE:
         if figure in contents.figures and figure not in words(options.headings.get(figure, figure)):
-            sentences.append(f"{markup.escape(options.headings[figure])} is {figure} coherence.")
+            sentences.append(f"{markup.escape(options.headings[figure])} is {TITLES[figure].lower()}.")
     sentences.append(f"Signature: {markup.code(main.signature)}.")
     ours = parse(main.signature)
     for signature, mark in writer.marks.items():
@@ -61,13 +75,20 @@ def caption(entries: Sequence[Entry], writer: CellWriter, contents: Contents) ->
 
 
 def _figures(entries: Sequence[Entry], record: RunRecord, contents: Contents) -> Iterator[str]:
-    shown, examples = contents.figures, count(record.figures.examples, "annotated example")
+    shown, examples = contents.figures, "all " * record.figures.chosen + examples_of(record)
     everything = f"on all {count(record.figures.examples_all, 'labelled example')}"
     if names := " and ".join(figure for figure in COHERENCE if figure in shown):
         delta = "; Δ, in parentheses, is coherence minus accuracy on the same examples" * contents.has_delta
         yield f"{names.capitalize()} coherence (Storks and Chai, 2021) on {examples}{delta}."
     elif "accuracy" in shown:
         yield f"Accuracy on {examples}."
+    if record.settings.protocol == "subsets" and set(shown).intersection(OF_EVIDENCE):
+        yield _SUBSETS
+    yield from (_ERASURE[figure] for figure in ERASURE_FIGURES if figure in shown)
+    if any(entry.is_chosen for entry in entries) and set(shown).intersection(COHERENCE):
+        yield CHOSEN_NOTE
+    if "strict" in shown and any(entry.bounds("strict") for entry in entries):
+        yield "Where evidence is lacking, strict coherence is given as the least to the most that it can be."
     if "accuracy" in shown and has_larger_set(record):
         yield f"Accuracy in parentheses is {everything}."
     if scores := [TITLES[figure] for figure in QUESTION_SCORES if figure in shown]:
@@ -88,8 +109,9 @@ def _against_the_baseline(entries: Sequence[Entry], writer: CellWriter, contents
     sentences = []
     for figure in shown:
         values = [estimate.value for entry in comparable if (estimate := entry.estimate(figure))]
+        values += [bounds[1] for entry in comparable if (bounds := entry.bounds(figure))]
         best, blind = max([*values, contents.highest.get(figure, 0)]), getattr(baseline, figure)
-        if rounded(best) <= rounded(blind):
+        if blind is not None and rounded(best) <= rounded(blind):
             relation = "is below" if rounded(best) < rounded(blind) else "only equals"
             value = writer.estimate(Estimate(blind), qualifier(comparable[0].signature, figure))
             sentences.append(
@@ -116,7 +138,7 @@ def interval_notes(entries: Sequence[Entry]) -> tuple[str, list[str]]:
             )
             continue
         names_by_clusters[clusters].append(entry.name)
-        if figures.intervals.strict is None:
+        if figures.intervals.strict is None and not entry.bounds("strict"):
             reason = "Coherence has no interval{}, as under emnlp2021 it is no average of examples."
             names_by_reason[reason].append(entry.name)
 
@@ -131,7 +153,7 @@ def interval_notes(entries: Sequence[Entry]) -> tuple[str, list[str]]:
 
 def _about_the_runs(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
-        if entry.estimate("strict") is None:
+        if not (entry.estimate("strict") or entry.bounds("strict")):
             yield f"{entry.name} has no example with annotated evidence, so it has no coherence."
         if note := unparsed_note(entry):
             yield note

@@ -1,13 +1,13 @@
 """Figures as the cells of a table, `50.6 (-27.9)`, in the number format that the table has."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import mode
 from typing import NamedTuple, Self
 
 from coherence.options.tables import TableOptions
-from coherence.reporting.entries import Entry, Estimate, has_larger_set, qualifier
+from coherence.reporting.entries import Entry, Estimate, direction, has_larger_set, qualifier
 from coherence.tables.headings import COHERENCE, QUESTION_SCORES, heading_for, names_accuracy
 from coherence.tables.layout import Cell, Layout
 from coherence.tables.markup import Markup
@@ -37,7 +37,7 @@ class NumberFormat:
         number_format = cls(
             # A spreadsheet drops the zeros at the end, so the longest shows what was meant.
             decimals=min(max(number.decimals for number in numbers), 6),
-            fraction=not in_percent and all(number.value <= 1 for number in numbers),
+            fraction=not in_percent and all(abs(number.value) <= 1 for number in numbers),
             comma=any(number.comma for number in numbers),
             percent_sign=signed,
             bare=any(number.bare for number in numbers),
@@ -96,7 +96,7 @@ def _numbers(layout: Layout, column: int) -> list[Cell]:
 def could_be_scores(layout: Layout, column: int) -> bool:
     """Whether the numbers look like scores, and not like counts such as 355 or 1,119."""
     numbers = [cell.number for cell in layout.column(column).values() if cell.number]
-    odd = any(n.value > 100 or (n.comma and n.decimals == 3 and n.value > 1) for n in numbers)
+    odd = any(not 0 <= n.value <= 100 or (n.comma and n.decimals == 3 and n.value > 1) for n in numbers)
     return not odd and any(number.decimals or number.percent for number in numbers)
 
 
@@ -105,6 +105,8 @@ class CellParts(NamedTuple):
 
     qualifier: str = ""
     value: str = ""
+    upper: str = ""
+    """Where the value is only a lower bound."""
     deviation: str = ""
     in_parentheses: str = ""
     """Δ, or the accuracy on all labelled examples."""
@@ -112,7 +114,7 @@ class CellParts(NamedTuple):
     mark: str = ""
 
     def __str__(self) -> str:
-        parts = self.qualifier + self.value, self.deviation, self.in_parentheses, self.interval
+        parts = self.qualifier + self.value, self.upper, self.deviation, self.in_parentheses, self.interval
         return " ".join(filter(None, parts)) + self.mark
 
 
@@ -156,7 +158,10 @@ class CellWriter:
         """`delta` is for a row that shows the accuracy which Δ is from."""
         estimate, accuracy = entry.estimate(figure), entry.estimate("accuracy")
         parts = self._estimate(estimate, qualifier(entry.signature, figure)) if estimate else CellParts()
-        if figure == "accuracy" and has_larger_set(entry.run.record):
+        if both := entry.bounds(figure):
+            low, high = (self._estimate(Estimate(bound), "").value for bound in both)
+            parts = CellParts(value=low, upper=f"to {high}" * (both[0] < both[1]))
+        elif figure == "accuracy" and has_larger_set(entry.run.record):
             on_all = self.estimate(entry.estimate("accuracy_all"))
             parts = parts._replace(value=parts.value or self.dash, in_parentheses=f"({on_all})")
         elif figure in COHERENCE and estimate and accuracy and delta and not self.options.compact:
@@ -167,10 +172,21 @@ class CellWriter:
             parts = parts._replace(interval=f"[{separator.join(map(self._number, bounds))}]")
         return parts._replace(mark=self.markup.symbols(self.mark(entry))) if parts.value else parts
 
-    def best(self, entries: Iterable[Entry], figure: str) -> float | None:
-        """The value to bold: the highest after rounding, so that ties are all bold."""
-        estimates = (entry.estimate(figure) for entry in self.unmarked(entries) if self.options.bold)
-        return max((self.number_format.rounded(one.value) for one in estimates if one), default=None)
+    def merit(self, entry: Entry, figure: str) -> float | None:
+        """The figure as it is printed, with the sign under which higher is better."""
+        estimate = entry.estimate(figure)
+        return direction(figure) * self.number_format.rounded(estimate.value) if estimate else None
+
+    def may_beat(self, entries: Iterable[Entry], figure: str, merit: float) -> bool:
+        """Whether a figure that has only bounds could be better."""
+        bounds = filter(None, (entry.bounds(figure) for entry in self.unmarked(entries)))
+        return any(self.number_format.rounded(high) > merit for _, high in bounds)
+
+    def best(self, entries: Collection[Entry], figure: str) -> float | None:
+        """The merit to bold, so that all that tie as printed are bold."""
+        merits = (self.merit(entry, figure) for entry in self.unmarked(entries) if self.options.bold)
+        best = max((merit for merit in merits if merit is not None), default=None)
+        return None if best is None or self.may_beat(entries, figure, best) else best
 
     def cell(self, entry: Entry, figure: str, best: float | None = None, *, delta: bool = False) -> str:
         parts = self.parts(entry, figure, delta=delta)

@@ -10,6 +10,7 @@ from coherence.errors import CoherenceError, some
 from coherence.options.tables import TableOptions
 from coherence.tables.headings import (
     COHERENCE,
+    OF_EVIDENCE,
     QUESTION_SCORES,
     SCORES,
     coherence_qualifiers,
@@ -50,7 +51,7 @@ def locate(
     layout: Layout, figures: Mapping[int, str], options: TableOptions, agreeing: Sequence[int]
 ) -> Placement:
     """`figures` is what each column's heading names; the `agreeing` columns hold the runs' accuracies."""
-    coherence = {column: figure for column, figure in figures.items() if figure in COHERENCE}
+    coherence = {column: figure for column, figure in figures.items() if figure in OF_EVIDENCE}
     others = [column for column in range(layout.columns) if column not in coherence]
     custom = [
         c for c, f in figures.items() if f in options.headings and has_heading(layout, c, options.headings[f])
@@ -99,8 +100,9 @@ def locate(
         accuracies = [ours[0] - 1, *agreeing]  # headed by their datasets alone
     _check_dataset(layout, ours, accuracies, agreeing)
     if existing:
-        adds_lenient = "lenient" not in existing and "lenient" in (options.figures or COHERENCE)
-        anchor = existing["strict"] if adds_lenient else min(ours) - 1
+        new = set(options.figures or COHERENCE).intersection(OF_EVIDENCE).difference(existing)
+        earlier = OF_EVIDENCE[: max(map(OF_EVIDENCE.index, new), default=0)]
+        anchor = max((existing[figure] for figure in earlier if figure in existing), default=min(ours) - 1)
     unrelated = [column for column in coherence if column not in ours]
     return Placement(accuracy, anchor, existing, unrelated, scores, [] if is_certain else candidates)
 

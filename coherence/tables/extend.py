@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from coherence.errors import CoherenceError, some
-from coherence.reporting.entries import Entry
+from coherence.reporting.entries import Entry, direction
 from coherence.tables import columns, scores, updates
 from coherence.tables.caption import Contents, caption
 from coherence.tables.cells import CellWriter, NumberFormat
@@ -17,13 +17,14 @@ from coherence.tables.headings import (
     SCORES,
     TITLES,
     coherence_in,
+    erasure_in,
     figure_columns,
     has_heading,
     lack_delta,
     new_headings,
 )
 from coherence.tables.layout import Addition, Cell, Layout, apply
-from coherence.tables.new_table import BASELINES, TEXT_BLIND
+from coherence.tables.new_table import BASELINES, TEXT_BLIND, possible
 from coherence.tables.rows import NamedRow, add_rows, find_row, matches, named_rows
 
 
@@ -83,15 +84,16 @@ class _Extension:
         self.layout, self.old, self.new, self.by_row = layout, old, new, {**old, **new}
         self.rows, self.overwrite = named_rows(layout), overwrite
         self.options = options = writer.options
-        questions = all(entry.estimate("f1") for entry in self.by_row.values())
-        self.figures = figure_columns(layout, options.headings, questions=questions)
+        known = [figure for figure in TITLES if all(one.estimate(figure) for one in self.by_row.values())]
+        self.figures = figure_columns(layout, options.headings, known)
         self.wanted = options.figures or COHERENCE
         self._check_headings()
 
         agreeing = scores.agreeing_columns(layout, old, columns.main_score(self.figures))
         self.place = place = columns.locate(layout, self.figures, options, agreeing)
         self.updated = {figure: column for figure, column in place.existing.items() if figure in self.wanted}
-        self.missing = [figure for figure in self.wanted if figure not in place.existing | place.scores]
+        to_add = options.figures or possible(COHERENCE, self.by_row.values())
+        self.missing = [figure for figure in to_add if figure not in place.existing | place.scores]
         self.baselines = {row.index: name for name in BASELINES for row in matches(self.rows, name)}
         self.writer = replace(writer, number_format=self._number_format(agreeing), own_dash=layout.dash)
         if options.compact is None and self._is_compact():
@@ -170,7 +172,7 @@ class _Extension:
             names = ", ".join(row.name for row in self.rows if row.index in unknown)
             notes.append(f"The coherence of {names} is from elsewhere, and may not be comparable.")
         contents = Contents(
-            [*self.wanted, *written],
+            [*self.missing, *written],
             self.has_delta,
             highest={figure: column.highest for figure, column in written.items()},
             notes=notes,
@@ -185,8 +187,8 @@ class _Extension:
         for figure, column in self.updated.items():
             number_format = NumberFormat.of(self.layout, column)
             for index, cell in self._without_a_run(column).items():
-                is_baseline = baseline and self.baselines.get(index) == TEXT_BLIND
-                if not (is_baseline and number_format.shows(cell, getattr(baseline, figure))):
+                blind = getattr(baseline, figure, None) if self.baselines.get(index) == TEXT_BLIND else None
+                if blind is None or not number_format.shows(cell, blind):
                     unknown.add(index)
         if unknown and not self.options.allow_mixed:
             raise CoherenceError(
@@ -215,14 +217,15 @@ class _Extension:
             elif cell and not layout.raw(cell) and not row.is_caption:
                 texts[index] = writer.dash
         has_delta = self.has_delta or any("(" in cell.text for cell in self._without_a_run(column).values())
-        texts |= self._bolded(column, texts, before, after)
+        has_delta &= figure in COHERENCE
+        texts |= self._bolded(column, figure, texts, before, after)
         texts |= new_headings(layout, column, figure, self.options, delta=has_delta, percent=self._in_percent)
         return _Column(texts, max(after.values(), default=0) / writer.number_format.scale, changes)
 
     def _check_is_coherence(self, cell: Cell, line: int, figure: str, value: str) -> None:
         """A column that only `headings=` calls coherence may be another, unless its Δ shows what it is."""
         layout, heading = self.layout, self.layout.heading(cell.column)
-        if coherence_in(heading) or (self.overwrite and cell.number):
+        if coherence_in(heading) or erasure_in(heading) or (self.overwrite and cell.number):
             return
         is_ours = cell.number and (
             updates.has_value(cell, value) or columns.computed_from(layout, [cell.column])
@@ -230,8 +233,8 @@ class _Extension:
         if not is_ours:
             replacing = ", or pass `overwrite=True` to replace its figures" * bool(cell.number)
             raise CoherenceError(
-                f"the column {heading!r} has {cell.text!r} on line {line}, which may not be {figure} "
-                f"coherence; choose another heading with `headings=`{replacing}"
+                f"the column {heading!r} has {cell.text!r} on line {line}, which may not be "
+                f"{TITLES[figure].lower()}; choose another heading with `headings=`{replacing}"
             )
 
     def _score(self, figure: str, column: int) -> _Column:
@@ -243,7 +246,7 @@ class _Extension:
             writer = replace(writer, number_format=writer.number_format.as_percent())
         texts = {index: writer.cell(self.by_row[index], figure) for index in self.vacant[figure]}
         before, after = self._competing(column, figure, texts, writer)
-        texts |= self._bolded(column, texts, before, after)
+        texts |= self._bolded(column, figure, texts, before, after)
         return _Column(texts, max(after.values(), default=0) / writer.number_format.scale)
 
     def _competing(
@@ -254,29 +257,36 @@ class _Extension:
         writer: CellWriter,
         apart: Collection[int] = (),
     ) -> tuple[dict[int, float], dict[int, float]]:
-        """By row, the figures that may be the column's best, before and after these rows are written."""
+        """By row, the merits of the figures that may be the best, before and after these rows are written."""
         marked = {index for index, entry in self.by_row.items() if writer.mark(entry)}
         left_out = {*apart, *marked, *(self.baselines.keys() - self.by_row.keys())}
         cells = self.layout.column(column).items()
         before = {
-            i: number.value
+            i: direction(figure) * number.value
             for i, cell in cells
             if (number := updates.first_number(cell)) and i not in left_out
         }
         after = {index: value for index, value in before.items() if index not in written}
         for index in set(written) - left_out:
-            if estimate := self.by_row[index].estimate(figure):
-                after[index] = writer.number_format.rounded(estimate.value)
+            if (merit := writer.merit(self.by_row[index], figure)) is not None:
+                after[index] = merit
         return before, after
 
     def _bold_marks_the_best(self, column: int, before: Mapping[int, float]) -> bool:
         return updates.bold_rows(self.layout, column, before) <= updates.best_rows(before)
 
     def _bolded(
-        self, column: int, texts: Mapping[int, str], before: Mapping[int, float], after: Mapping[int, float]
+        self,
+        column: int,
+        figure: str,
+        texts: Mapping[int, str],
+        before: Mapping[int, float],
+        after: Mapping[int, float],
     ) -> dict[int, str]:
         """The cells with the best in bold, if that is asked for. Bold is never left on a former best."""
         layout, best = self.layout, updates.best_rows(after)
+        if best and self.writer.may_beat(self.by_row.values(), figure, max(after.values())):
+            best = set()
         if not self.options.bold:
             if self._bold_marks_the_best(column, before) and (
                 beaten := updates.bold_rows(layout, column, before) - best

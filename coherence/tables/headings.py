@@ -5,11 +5,14 @@ from collections.abc import Collection, Mapping
 
 from coherence.errors import CoherenceError
 from coherence.options.tables import TableOptions
+from coherence.schemas.figures import ERASURE_FIGURES
 from coherence.tables.layout import Layout
 from coherence.tables.markup import Markup
 from coherence.tables.rows import normalised
 
 COHERENCE = ("strict", "lenient")
+OF_EVIDENCE = (*COHERENCE, *ERASURE_FIGURES)
+"""The figures that need evidence. Their columns in a table are brought up to date, unlike the scores."""
 QUESTION_SCORES = ("exact_match", "f1")
 SCORES = ("accuracy", *QUESTION_SCORES)
 TITLES = {
@@ -18,16 +21,26 @@ TITLES = {
     "f1": "F1",
     "strict": "Strict Coherence",
     "lenient": "Lenient Coherence",
+    "sufficiency": "Sufficiency",
+    "comprehensiveness": "Comprehensiveness",
 }
-COMPACT_TITLES = TITLES | {"accuracy": "Acc.", "strict": "Strict Coh.", "lenient": "Lenient Coh."}
+COMPACT_TITLES = TITLES | {
+    "accuracy": "Acc.",
+    "strict": "Strict Coh.",
+    "lenient": "Lenient Coh.",
+    "sufficiency": "Suff.",
+    "comprehensiveness": "Compreh.",
+}
 """They keep "Coh.", since `Strict` alone may be another metric, which a later run must not overwrite."""
 
 _OUR_HEADING = re.compile(
     r"""\\shortstack\{\\strut\ (?:strict|lenient)\\\\coh\.\}
-    | (?:strict|lenient)\s+coh(?:erence|\.) (?:\s*\((?:Δ|\$\\Delta\$|\\?%|[;\s])+\))?""",
+    | (?:(?:strict|lenient)\s+coh(?:erence|\.) | suff(?:iciency|\.) | compreh(?:ensiveness|\.))
+      (?:\s*\((?:Δ|\$\\Delta\$|\\?%|[;\s])+\))?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _COHERENCE_WORDS = {"coherence", "coh", "coher"}
+_ERASURE_WORDS = {"suff": "sufficiency", "compreh": "comprehensiveness"} | {x: x for x in ERASURE_FIGURES}
 _FILLER_WORDS = {"percent", "pct", "score", "in"}
 _DELTA_WORDS = {"δ", "delta"}
 _SCORE_WORDS = {"acc", "accuracy", "em", "exact", "match", "f1", "f", "1"}
@@ -119,8 +132,13 @@ def coherence_in(heading: str) -> str | None:
     return named.pop() if len(named) == 1 and words(heading) & _COHERENCE_WORDS else None
 
 
-def figure_columns(layout: Layout, custom: Mapping[str, str], *, questions: bool = False) -> dict[int, str]:
-    """The figure that each column's heading names. EM and F1 count only for runs of `questions`."""
+def erasure_in(heading: str) -> str | None:
+    named = {figure for word, figure in _ERASURE_WORDS.items() if word in words(heading)}
+    return named.pop() if len(named) == 1 else None
+
+
+def figure_columns(layout: Layout, custom: Mapping[str, str], known: Collection[str]) -> dict[int, str]:
+    """The figure that each column's heading names. Only accuracy and coherence need not be `known`."""
 
     def figure_in(column: int) -> str | None:
         heading = layout.heading(column)
@@ -131,15 +149,17 @@ def figure_columns(layout: Layout, custom: Mapping[str, str], *, questions: bool
             return coherence
         if names_accuracy(heading):
             return "accuracy"
+        if (erasure := erasure_in(heading)) in known:
+            return erasure
         named = [figure for figure, pattern in _QUESTION_SCORE.items() if pattern.search(heading)]
-        return named[0] if questions and len(named) == 1 else None
+        return named[0] if len(named) == 1 and named[0] in known else None
 
     return {column: figure for column in range(1, layout.columns) if (figure := figure_in(column))}
 
 
 def coherence_qualifiers(layout: Layout, column: int) -> set[str]:
     """The other words of a coherence heading, such as a dataset's name, `human` or `topic`."""
-    ours = {*COHERENCE, *_COHERENCE_WORDS}
+    ours = {*COHERENCE, *_COHERENCE_WORDS, *_ERASURE_WORDS}
     levels = (words(cell.text) for cell in layout.above(column).values())
     return set().union(*(level for level in levels if level & ours)) - ours - _FILLER_WORDS - _DELTA_WORDS
 

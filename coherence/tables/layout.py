@@ -13,8 +13,8 @@ LINE_END = re.compile(r"\r\n|\r|\n")
 DASH = re.compile(r"[-\u2010-\u2015\u2212]{1,3}")
 _MISSING = ("n/a", "na", "nan", "tbd", "?")
 _NUMBER = re.compile(
-    r"[≤≈<>~]?\s*(?=[.,]?\d)(?P<whole>\d*)(?:(?P<point>[.,])(?P<decimals>\d+))?\s*(?P<percent>%)?"
-    r"(?:\s*(?:[(\[±*†‡§¶^_/↑↓+]|\s[-\u2212]).*)?"
+    r"[≤≈<>~]?\s*(?P<minus>[-\u2212])?(?=[.,]?\d)(?P<whole>\d*)(?:(?P<point>[.,])(?P<decimals>\d+))?"
+    r"\s*(?P<percent>%)?(?:\s*(?:[(\[±*†‡§¶^_/↑↓+]|\s[-\u2212]|\sto\s).*)?"
 )
 
 
@@ -55,7 +55,7 @@ def read_number(text: str) -> Number | None:
     if not (found := _NUMBER.fullmatch(text)):
         return None
     whole, decimals = found["whole"], found["decimals"] or ""
-    value = float(f"0{whole}.{decimals}")
+    value = float(f"0{whole}.{decimals}") * (-1 if found["minus"] else 1)
     return Number(value, len(decimals), found["point"] == ",", bool(found["percent"]), not whole)
 
 

@@ -1,6 +1,6 @@
 """Runs as a new table, or as the `model-index` block of a Hugging Face model card."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -15,14 +15,21 @@ from coherence.tables.cells import CellWriter
 MAJORITY, TEXT_BLIND = BASELINES = "Majority", "Text-blind"
 
 
-def contents(writer: CellWriter) -> Contents:
-    figures = writer.options.figures or FIGURES
-    return Contents(figures, "accuracy" in figures and not writer.options.compact, has_baselines=True)
+def possible(figures: Sequence[str], entries: Collection[Entry]) -> list[str]:
+    """Without lenient coherence, where all that is known of strict is from the labels and open examples."""
+    lack_it = all(entry.is_chosen or entry.bounds("strict") for entry in entries)
+    return [figure for figure in figures if not (lack_it and figure == "lenient")]
+
+
+def contents(writer: CellWriter, entries: Sequence[Entry] = ()) -> Contents:
+    figures = writer.options.figures or (possible(FIGURES, entries) if entries else FIGURES)
+    has_delta = "accuracy" in figures and not writer.options.compact
+    return Contents(figures, has_delta, has_baselines=True)
 
 
 def blocks(entries: Sequence[Entry], writer: CellWriter) -> list[list[list[str]]]:
     """The headings, the baselines and the systems."""
-    figures, delta, *_ = contents(writer)
+    figures, delta, *_ = contents(writer, entries)
     bests = {figure: writer.best(entries, figure) for figure in figures}
     return [
         [["Model", *(writer.heading(figure, delta=delta, percent=True) for figure in figures)]],
@@ -47,7 +54,8 @@ def _baselines(entry: Entry, shown: Sequence[str], writer: CellWriter) -> list[l
     on_all = f" ({written(figures.majority_all)})" if has_larger_set(entry.run.record) else ""
     rows = {MAJORITY: {"accuracy": written(figures.majority) + on_all}}
     if figures.baseline:
-        rows[TEXT_BLIND] = {figure: written(getattr(figures.baseline, figure), figure) for figure in FIGURES}
+        blind = {figure: getattr(figures.baseline, figure) for figure in FIGURES}
+        rows[TEXT_BLIND] = {figure: written(x, figure) for figure, x in blind.items() if x is not None}
     return [
         [name, *(cells.get(figure, writer.dash) for figure in shown)]
         for name, cells in rows.items()

@@ -18,8 +18,8 @@ _SIGNED = rf"[-+\u2212]?{_DIGITS}"
 _WRITTEN = rf"(?:\${_SIGNED}\$|{_SIGNED})"
 _VALUE = re.compile(
     rf"""(?P<qualifier>[≤≈]|\$\{{\\(?:leq|approx)\}}\$)?
-    (?:(?P<math>\$(?={_DIGITS}\$))|(?P<command>\\(?:table)?num\{{(?={_DIGITS}\}})))?
-    (?P<digits>{_DIGITS}) (?(math)\$) (?(command)\}}) (?:\\?%)?""",
+    (?:(?P<math>\$(?={_SIGNED}\$))|(?P<command>\\(?:table)?num\{{(?={_SIGNED}\}})))?
+    (?P<digits>{_SIGNED}) (?(math)\$) (?(command)\}}) (?:\\?%)?""",
     re.VERBOSE,
 )
 _LAYOUT = re.compile(r"\\(?:[a-z]*color|[hv]?phantom|[hv]space|multirow)\*?(?:\[[^\]]*\])?\{[^{}]*\}")
@@ -35,9 +35,10 @@ class _Part(NamedTuple):
 
 
 _PARTS = {
+    "upper": _Part(rf"\bto\s+{_DIGITS}", rf"\s+to\s+{_WRITTEN}(?:\\?%)?"),
     "deviation": _Part(rf"±\s*{_DIGITS}", rf"\s*(?:±|\$\\pm\$)\s*{_WRITTEN}"),
     "in_parentheses": _Part(rf"\(\s*{_SIGNED}", rf"\s*\({_WRITTEN}\)"),
-    "interval": _Part(rf"\[\s*{_DIGITS}[,;]\s*{_DIGITS}", rf"\s*\[{_WRITTEN}[,;]\s*{_WRITTEN}\]"),
+    "interval": _Part(rf"\[\s*{_SIGNED}[,;]\s*{_SIGNED}", rf"\s*\[{_WRITTEN}[,;]\s*{_WRITTEN}\]"),
 }
 
 
@@ -152,7 +153,7 @@ def _numbers(text: str) -> Iterator[Number]:
 
 def first_number(cell: Cell) -> Number | None:
     """The figure that a cell starts with, whatever follows it."""
-    return next(_numbers(cell.text)) if re.match(rf"[≤≈<>~*†‡§¶ ]*{_DIGITS}", cell.text) else None
+    return next(_numbers(cell.text)) if re.match(rf"[≤≈<>~*†‡§¶ ]*{_SIGNED}", cell.text) else None
 
 
 def has_value(cell: Cell, value: str) -> bool:

@@ -11,6 +11,7 @@ from coherence.io.output import Output, is_same_file, locked, writing
 from coherence.options.tables import TableOptions
 from coherence.reporting.display import Block, Result, Table, frame
 from coherence.reporting.entries import FIGURES, Entry, signature_marks
+from coherence.schemas.figures import ERASURE_FIGURES
 from coherence.tables import formats, new_table
 from coherence.tables.caption import caption
 from coherence.tables.cells import CellWriter
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _YAML = (".yaml", ".yml")
+_ONLY_SOME_HAVE = dict.fromkeys(QUESTION_SCORES, "a run on questions") | dict.fromkeys(
+    ERASURE_FIGURES, 'a run under `protocol="subsets"`, with probabilities and evidence,'
+)
 
 
 @dataclass(repr=False)
@@ -44,7 +48,8 @@ class TableText(Result):
         rows = [
             {"name": entry.name, "runs": len(entry.runs), "signature": entry.signature}
             | {figure: (estimate := entry.estimate(figure)) and estimate.value for figure in FIGURES}
-            | {figure: estimate.value for figure in QUESTION_SCORES if (estimate := entry.estimate(figure))}
+            | {figure: estimate.value for figure in _ONLY_SOME_HAVE if (estimate := entry.estimate(figure))}
+            | ({"strict_bounds": bounds} if (bounds := entry.bounds("strict")) else {})
             for entry in self.entries
         ]
         return {
@@ -127,10 +132,10 @@ def _check_rows(old: Sequence[Entry], added: Sequence[Entry], options: TableOpti
 def _check_figures(entries: Sequence[Entry], options: TableOptions, *, is_new: bool) -> None:
     """Refuse a column that the runs cannot fill, and a heading for a column that a new table lacks."""
     check_headings(options.headings)
-    for figure in QUESTION_SCORES:
+    for figure, having in _ONLY_SOME_HAVE.items():
         others = [entry.name for entry in entries if entry.estimate(figure) is None]
         if others and figure in (*options.figures, *options.headings):
-            raise CoherenceError(f"{others[0]!r} has no {TITLES[figure]}, which only a run on questions has")
+            raise CoherenceError(f"{others[0]!r} has no {TITLES[figure]}, which only {having} has")
     if is_new and (unused := options.headings.keys() - (options.figures or FIGURES)):
         raise CoherenceError(f"`headings=` names {min(unused)}, which is not among the table's `figures=`")
 
@@ -150,7 +155,7 @@ def _model_index(
 def _new(entries: Sequence[Entry], plain: CellWriter, markup: Markup) -> TableText:
     writer = _in_markup(plain, markup)
     text = markup.table(new_table.blocks(entries, writer))
-    return TableText(text, entries, plain, caption(entries, writer, new_table.contents(writer)))
+    return TableText(text, entries, plain, caption(entries, writer, new_table.contents(writer, entries)))
 
 
 def _extended(

@@ -3,7 +3,15 @@
 import pytest
 
 import coherence
-from tests.reporting.support import BERT, ROBERTA, as_sampled, dialogues, save_run
+from tests.reporting.support import (
+    BERT,
+    ROBERTA,
+    as_sampled,
+    dialogues,
+    save_run,
+    under_subsets,
+    with_open_annotated,
+)
 from tests.support import read_lines
 
 FIGURES = ("accuracy", "strict", "lenient")
@@ -163,3 +171,45 @@ def test_unparsed_replies_are_named(cli, bert, tmp_path):
         (folder / "run.json").read_text().replace('"unparsed": 0', '"unparsed": 14')
     )
     assert "14 of the 60 replies of chat could not be parsed" in cli("compare", bert, folder).out
+
+
+def test_the_gap_is_tested_by_itself(bert, roberta):
+    """Three examples become coherent, and so close their gap. One more becomes right alone, and opens one."""
+    compared = coherence.compare(bert, roberta)
+    gap = compared.to_dict()["gap"]
+    assert [gap[key] for key in ("a", "b", "difference")] == pytest.approx([-0.4, -0.2, 0.2])
+    assert (gap["better"], gap["worse"], gap["p"]) == (3, 1, pytest.approx(10 / 16))
+    assert "Gap -40.0 -20.0 +20.0 [" in " ".join(str(compared).split())
+
+
+def test_sufficiency_and_comprehensiveness_are_tested_where_both_runs_have_them(bert):
+    a, b = under_subsets([0.6] * 6), under_subsets([0.9] * 6, without=0.4)
+    found = coherence.compare({"a": a, "b": b}).to_dict()
+    shown = ("a", "b", "difference", "p", "better", "worse")
+    assert [found["sufficiency"][key] for key in shown] == pytest.approx([0.1, -0.2, -0.3, 2 / 2**6, 6, 0])
+    assert [found["comprehensiveness"][key] for key in shown] == pytest.approx(
+        [0.5, 0.3, -0.2, 2 / 2**6, 0, 6]
+    )
+    labels = coherence.score(a.plan.dataset, lambda probes: ["entailment"] * len(probes), protocol="subsets")
+    assert "sufficiency" not in coherence.compare({"a": a, "b": labels}).to_dict()
+
+
+def test_runs_whose_open_examples_were_annotated_are_compared_on_all():
+    a, b, still_open = (with_open_annotated(letters, 3) for letters in ("cuuwww", "cccwww", "cccccw"))
+    compared = coherence.compare({"a": a, "b": b})
+    found = compared.to_dict()
+    assert [found["strict"][key] for key in ("a", "b", "p")] == pytest.approx([3 / 8, 5 / 8, 2 / 2**2])
+    assert (found["examples"], found["accuracy"]["a"], found["lenient"]["a"]) == (8, 5 / 8, None)
+    assert all(text in str(compared) for text in ("8 labelled examples", "no random sample"))
+    assert "emnlp2021" not in str(compared)
+
+    compared = coherence.compare({"a": a, "b": still_open})
+    found = compared.to_dict()
+    assert (found["b"]["strict_bounds"], found["strict"]["p"], found["gap"]["p"]) == (
+        (5 / 8, 7 / 8),
+        None,
+        None,
+    )
+    assert found["accuracy"]["p"] == pytest.approx(2 / 2**2)
+    assert "Strict 37.5 62.5 to 87.5 - - - - -" in " ".join(str(compared).split())
+    assert "once the open examples of b are annotated" in str(compared)
