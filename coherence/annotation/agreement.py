@@ -17,6 +17,7 @@ from coherence.annotation.judgements import (
     judgements,
     warn_of_stale,
 )
+from coherence.annotation.open_examples import are_no_sample
 from coherence.data.formats.base import Fields
 from coherence.errors import CoherenceError, count, warn
 from coherence.metrics.groups import clusters_of, describe, too_few
@@ -62,7 +63,9 @@ def measure_agreement(examples: Sequence[Example], task: Task[Any], cluster: str
     pairs = [_pairs(task, examples[index], given[index]) for index in shared]
     annotated = Counter(judgement.annotator for answers in given for judgement in answers)
     as_models = _against_the_others(pairs)
-    warnings = list(_warnings(examples, given))
+    derived = [e for e, answers in zip(examples, given, strict=True) if is_derived(e) and not answers]
+    are_open = are_no_sample([*(examples[index] for index in shared), *derived])
+    warnings = list(_warnings(given, len(derived), are_open))
     if clusters.are_too_few:
         warnings.append(too_few(clusters.number, clusters.by))
     for warning in warnings:
@@ -72,6 +75,7 @@ def measure_agreement(examples: Sequence[Example], task: Task[Any], cluster: str
             "examples": len(shared),
             "clusters": clusters.number,
             "clustered_by": clusters.by,
+            "chosen": are_open or bool(derived),
             **{level: _coefficients(level, pairs, clusters.numbers) for level in LEVELS},
             "annotators": {
                 name: {"annotated": annotated[name], **_ceiling(as_models[name], clusters.numbers)}
@@ -176,8 +180,10 @@ def _ceiling(scores: _Scores, clusters: Ints) -> Fields:
     }
 
 
-def _warnings(examples: Sequence[Example], given: list[list[Judgement]]) -> Iterator[str]:
-    if derived := sum(is_derived(e) and not answers for e, answers in zip(examples, given, strict=True)):
+def _warnings(given: list[list[Judgement]], derived: int, are_open: bool) -> Iterator[str]:
+    if are_open:
+        yield "these examples were chosen for being open for a model, so no figure is that of their data"
+    if derived:
         yield (
             f"in no figure: {count(derived, 'example')} with derived evidence. The others were chosen by "
             "their gold label, so agreement on the label is not that of the whole set"
@@ -228,7 +234,8 @@ def _describe(found: Fields) -> Iterator[Block]:
         rows.append([f"κ, {number[a]} and {number[b]}", *cells])
     yield Table(["", "Label", "Evidence", "Span labels"], rows, ruled=True)
     yield ""
-    yield "Each annotator against the others (%), the ceiling for a model:"
+    scope = "on these chosen examples, which are no sample" if found["chosen"] else "the ceiling for a model"
+    yield f"Each annotator against the others (%), {scope}:"
     yield Table(
         ["Annotator", "Examples", "Accuracy", "Strict", "Lenient"],
         [

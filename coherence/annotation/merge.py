@@ -17,6 +17,7 @@ from coherence.annotation.judgements import (
     same_label,
     warn_of_stale,
 )
+from coherence.annotation.open_examples import are_no_sample
 from coherence.data.dataset import Dataset
 from coherence.data.formats.base import Fields
 from coherence.errors import CoherenceError, count, some
@@ -65,6 +66,8 @@ class Merge(Result):
     ids: dict[Outcome, list[str]]
     relabelled: list[str]
     """The examples whose label in the file is not the one that the annotators agree on."""
+    are_open: bool = False
+    """Whether these are only the examples that were open for some model."""
     output: str | Path | None = None
 
     @property
@@ -103,10 +106,19 @@ class Merge(Result):
             yield f"Too few annotations, left as they were: {listed(ids['waiting'])}"
         if ids["unannotated"]:
             yield f"No annotations, left as they were: {listed(ids['unannotated'])}"
+        file = shlex.quote(str(self.output or "FILE"))
         if ids["disputed"]:
             yield f"Disputed, and given no evidence: {listed(ids['disputed'])}"
-            yield "Coherence without the disputed examples may be too high. To settle them:"
-            yield f"  coherence studio push {shlex.quote(str(self.output or 'FILE'))} --adjudicate"
+            cost = (
+                "They stay open"
+                if self.are_open
+                else "Coherence without the disputed examples may be too high"
+            )
+            yield f"{cost}. To settle them:"
+            yield f"  coherence studio push {file} --adjudicate"
+        if self.are_open:
+            yield "These are only the open examples. To narrow a run's bounds with them:"
+            yield f"  coherence rescore RUN --evidence {file}"
 
 
 def merge_annotations(
@@ -121,7 +133,7 @@ def merge_annotations(
     needed = options.min_annotators or min(2, max(1, len(people)))
     corrections = _corrections(task, examples, replaced)
     earlier = {old.id: old for old in replaced if old.task == task.kind}
-    merged = Merge([], {outcome: [] for outcome in get_args(Outcome)}, [])
+    merged = Merge([], {outcome: [] for outcome in get_args(Outcome)}, [], are_no_sample(examples))
     for example in examples:
         if corrected := corrections.get(example.id):
             decision = Decision("corrected", corrected.label, corrected.evidence)

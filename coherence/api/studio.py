@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from coherence.annotation.label_studio import server
+from coherence.annotation.open_examples import Opening
 from coherence.api.keywords import public
+from coherence.api.runs import Runs, one_by_one
 from coherence.data.dataset import Data, read
 from coherence.errors import CoherenceError, warn
 from coherence.io.output import RECORDS, Output
@@ -66,11 +68,18 @@ def stop() -> bool:
 
 
 @public
-def push(data: Data, *, suggest: Run | str | Path | None = None, **options: Unpack[PushKeywords]) -> "Pushed":
+def push(
+    data: Data,
+    *,
+    open_for: "Runs | None" = None,
+    suggest: Run | str | Path | None = None,
+    **options: Unpack[PushKeywords],
+) -> "Pushed":
     """Put examples in a project. It is always safe to call again.
 
     A project remembers how it was pushed, so those options need not be repeated. Where a text changed after
     it was annotated, `keep_annotations=True` takes that for a typo fix, and `reannotate=True` asks again.
+    `open_for=` takes one or more runs, and sends only the examples that can change their strict coherence.
     `suggest=` takes a run, whose answers are filled in.
 
     >>> len(coherence.push("starter-dialogues", title="Pilot").to_dict()["text_changed"])
@@ -79,19 +88,28 @@ def push(data: Data, *, suggest: Run | str | Path | None = None, **options: Unpa
     given = PushOptions.among(options)
     if given.project is not None and given.title is not None:
         raise CoherenceError("give either `project=` or `title=`, and not both")
-    if given.review + given.adjudicate + (suggest is not None) > 1:
-        raise CoherenceError("give at most one of `review=True`, `adjudicate=True` and `suggest=`")
+    if given.review + given.adjudicate + (suggest is not None) + (open_for is not None) > 1:
+        raise CoherenceError(
+            "give at most one of `review=True`, `adjudicate=True`, `suggest=` and `open_for=`"
+        )
+    if given.all_examples and open_for is not None:
+        raise CoherenceError("give either `open_for=` or `all_examples=True`, and not both")
     if given.only_needed and (given.review or given.adjudicate):
         raise CoherenceError(
             "`only_needed=True` applies to annotation, and not to `review=True` or `adjudicate=True`"
         )
     from coherence.annotation.label_studio.client import Client  # the SDK takes seconds to import
-    from coherence.annotation.label_studio.push import push_examples
+    from coherence.annotation.label_studio.push import Pushed, push_examples
 
     # Here `labels=` names the classes to offer, and not a model's.
     dataset = read(data, Settings.among({k: v for k, v in options.items() if k != "labels"}))
     run = suggest if isinstance(suggest, Run | None) else load_run(suggest)
-    return push_examples(Client.find(), dataset, given, run)
+    opening = None
+    if open_for is not None:
+        opening = Opening.of(dataset, {entry.name: entry.runs[0] for entry in one_by_one(open_for)})
+        if not opening.ids:
+            return Pushed(not_open=len(dataset))
+    return push_examples(Client.find(), dataset, given, run, opening)
 
 
 def pull(project: int, output: str | Path, *, overwrite: bool = False) -> "Pulled":

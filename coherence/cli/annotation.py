@@ -42,13 +42,17 @@ def stop() -> None:
 def push(
     data: Data,
     json: Json = False,
+    open_for: Annotated[
+        list[Path] | None,
+        Option(metavar="RUN", help="Send only the examples that are open for this run. Repeatable."),
+    ] = None,
     suggest: Annotated[
         Path | None, Option(metavar="RUN", help="Show annotators this run's shortest supporting span.")
     ] = None,
     **flags: Any,
 ) -> None:
     """Put examples in a project. It is always safe to run again."""
-    print_result(coherence.push(data, suggest=suggest, **keywords(flags)), json)
+    print_result(coherence.push(data, open_for=open_for or None, suggest=suggest, **keywords(flags)), json)
 
 
 def pull(

@@ -25,18 +25,19 @@ class PushOptions(Options):
     only_needed: bool | None = option(
         None, "Leave out examples whose gold label settles their evidence.", unset=_AS_BEFORE
     )
+    all_examples: bool = option(False, "In a project of open examples, add all the others too.")
     labels: Annotated[Names, AfterValidator(read_names)] | None = option(
         None, "Classes to offer besides the data's own.", value="A,B,..."
     )
-    show_label: bool | None = option(
-        None, "Show annotators the gold label, already chosen.", unset=_AS_BEFORE
-    )
+    show_label: bool | None = option(None, "Show annotators the gold label.", unset=_AS_BEFORE)
     review: bool = option(False, "Show the existing annotations, to confirm or correct.")
     adjudicate: bool = option(False, "Push only disputed examples, with every answer.")
 
     @property
-    def purpose(self) -> Literal["review", "adjudication"] | None:
-        return "review" if self.review else "adjudication" if self.adjudicate else None
+    def purpose(self) -> Literal["annotation", "review", "adjudication"] | None:
+        if self.review or self.adjudicate:
+            return "review" if self.review else "adjudication"
+        return "annotation" if self.only_needed else None
 
 
 class MergeOptions(Options):

@@ -52,8 +52,8 @@ ReportKeywords = MixingOptions.keywords()
 TableKeywords = TableOptions.keywords()
 
 PushKeywords = PushOptions.keywords() | _answers | _reading
-AgreementKeywords = _answers | _intervals
-MergeKeywords = MergeOptions.keywords() | _answers
+AgreementKeywords = _answers | _intervals | _reading
+MergeKeywords = MergeOptions.keywords() | _answers | _reading
 
 DatasetAuditKeywords = _reading | _some("where") | TrainingSplitOptions.keywords() | _intervals
 AuditKeywords = (

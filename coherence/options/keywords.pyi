@@ -156,6 +156,7 @@ class PushKeywords(TypedDict, total=False):
     reannotate: bool
     keep_annotations: bool
     only_needed: bool | None
+    all_examples: bool
     labels: str | Sequence[str] | None
     show_label: bool | None
     review: bool
@@ -178,12 +179,32 @@ class AgreementKeywords(TypedDict, total=False):
     normalize: Literal["unicode", "squad", "hotpotqa", "musique", "drop", "record", "rucos", "0.2"] | None
     cluster: str | None
     seed: int
+    columns: str | None
+    data_labels: str | Sequence[str] | Mapping[Any, str] | None
+    ways: Literal[2, 3] | None
+    language: str
+    encoding: str | None
+    context: Literal["all", "supporting"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
 
 class MergeKeywords(TypedDict, total=False):
     majority: bool
     min_annotators: int | None
     match: Literal["exact", "f1"] | None
     normalize: Literal["unicode", "squad", "hotpotqa", "musique", "drop", "record", "rucos", "0.2"] | None
+    columns: str | None
+    data_labels: str | Sequence[str] | Mapping[Any, str] | None
+    ways: Literal[2, 3] | None
+    language: str
+    encoding: str | None
+    context: Literal["all", "supporting"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
 
 class DatasetAuditKeywords(TypedDict, total=False):
     columns: str | None

@@ -1,7 +1,7 @@
 """Put a file's examples in a project: choose the project, the page and the tasks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,7 @@ from coherence.annotation.label_studio.plan import (
 from coherence.annotation.label_studio.rows import typo_fixes, with_project_ids
 from coherence.annotation.label_studio.tasks import Presentation, new_task, suggest, with_derived_evidence
 from coherence.annotation.merge import disputed
+from coherence.annotation.open_examples import Opening, mark_of, marked
 from coherence.data.dataset import Dataset, read
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.codec import Correction, Payload, Purpose
@@ -41,10 +42,13 @@ _REMEMBERED = ("only_needed", "show_label")
 class Pushed(Result):
     """The result of `push`."""
 
-    project: int
-    title: str
-    url: str
-    plan: Plan
+    project: int | None = None
+    """None if no example is open, so that nothing was pushed."""
+    title: str = ""
+    url: str | None = None
+    plan: Plan = field(default_factory=Plan)
+    not_open: int = 0
+    """How many of the data's examples stay out of a project of open ones."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -58,36 +62,51 @@ class Pushed(Result):
             "text_changed": self.plan.changed,
             "corrected": self.plan.corrected,
             "derived": len(self.plan.derived),
+            "not_open": self.not_open,
         }
 
     def blocks(self) -> Iterator[str]:
+        if self.project is None:
+            yield "No example is open, so strict coherence is exact already. Nothing was pushed."
+            return
         counts = ", ".join(f"{number:,} {name}" for name, number in self.counts.items())
         yield f"Project {self.project}, {self.title}: {counts}"
         if self.plan.corrected:
             yield f"New text, with the annotations kept: {some([repr(name) for name in self.plan.corrected])}"
         if self.plan.derived:
             yield f"Not sent, since the label leaves one possible evidence: {len(self.plan.derived):,}"
+        if self.not_open:
+            yield (
+                f"Not sent, since the project is for open examples: {self.not_open:,}; "
+                "`all_examples=True` adds them"
+            )
         yield f"Annotate at {self.url}?labeling=1"
 
 
-def push_examples(client: Client, dataset: Dataset, options: PushOptions, run: Run | None) -> Pushed:
-    """`run` is a model's, to suggest answers from."""
+def push_examples(
+    client: Client, dataset: Dataset, options: PushOptions, run: Run | None, opening: Opening | None
+) -> Pushed:
+    """`run` is a model's, to suggest answers from. With an `opening`, only its examples are added."""
     page_for(dataset.task)  # refuses a task that has none
     project, on_server, title = projects.find(client, dataset, options)
-    purpose = _purpose(project, on_server, options, run)
+    purpose = _purpose(project, on_server, "annotation" if run or opening else options.purpose)
     before = projects.remembered(project, on_server)
     given = options.model_dump(include={*_REMEMBERED}, exclude_none=True)
+    if opening and not on_server:  # evidence for any other label than the data's narrows no bound
+        given.setdefault("show_label", True)
     switches = [name for name in _REMEMBERED if given.get(name, name in before)]
     if (dataset.options.ways or (2 if "two_way" in before else None)) == 2:
         dataset, switches = read(dataset, Settings(ways=2)), [*switches, "two_way"]
     page = _page(dataset, project, on_server, options)
 
-    chosen = _choose(dataset, purpose, options)
-    suggested = suggest(run, chosen, page, "show_label" in switches) if run else {}
-    if project and purpose == "annotation":
-        renamed = _with_project_ids(dataset, project, on_server)
-        ids = {old.id: new.id for old, new in zip(chosen, renamed, strict=True)}
-        chosen, suggested = renamed, {ids[name]: answer for name, answer in suggested.items()}
+    chosen, not_open = _choose(dataset, purpose, options), 0
+    suggested: dict[str, Fields] = {}
+    if purpose == "annotation":
+        by_row = _to_annotate(dataset, project, on_server, options, opening)
+        chosen, not_open = list(by_row.values()), len(dataset) - len(by_row)
+        if run:
+            found = suggest(run, _may_be_suggested(dataset, by_row), page, "show_label" in switches)
+            suggested = {by_row[row].id: answer for row, answer in found.items()}
     pushed = {name: current(versions).payload for name, versions in on_server.items()}
     for example in chosen:
         if (old := pushed.get(example.id)) is None or old.text != text_digest(page.task, example):
@@ -116,12 +135,11 @@ def push_examples(client: Client, dataset: Dataset, options: PushOptions, run: R
     projects.upload(client, project, on_server, todo, make_plan)
     for warning in _warnings(todo, options):
         warn(warning)
-    return Pushed(project.id, project.title, client.link(project.id), todo)
+    return Pushed(project.id, project.title, client.link(project.id), todo, not_open)
 
 
-def _purpose(project: Project | None, on_server: Listing, options: PushOptions, run: Run | None) -> Purpose:
+def _purpose(project: Project | None, on_server: Listing, asked: Purpose | None) -> Purpose:
     """A project keeps the purpose of its first push."""
-    asked: Purpose | None = "annotation" if run or options.only_needed else options.purpose
     if project and (purpose := projects.purpose_of(on_server)):
         if asked in (None, purpose):
             return purpose
@@ -142,13 +160,49 @@ def _choose(dataset: Dataset, purpose: Purpose, options: PushOptions) -> Sequenc
     return chosen
 
 
-def _with_project_ids(dataset: Dataset, project: Project, on_server: Listing) -> list[Example]:
-    rows, known, numbered = dataset.examples, examples_in(on_server), projects.has_row_numbers(dataset)
-    texts = earlier_texts(on_server)
-    renamed = with_project_ids(dataset.task, rows, known, texts, numbered=numbered, project=project.id)
-    if moved := sum(old.id != new.id for old, new in zip(rows, renamed, strict=True)):
+def _to_annotate(
+    dataset: Dataset,
+    project: Project | None,
+    on_server: Listing,
+    options: PushOptions,
+    opening: Opening | None,
+) -> dict[str, Example]:
+    """By their ids in the data, the examples that belong in the project, with its ids and its marks.
+
+    A project that has only open examples takes no others unless it is told to.
+    """
+    rows, known = dataset.examples, examples_in(on_server)
+    marks = {example.id: mark_of(example) for example in known}
+    renamed = rows
+    if project:
+        if opening and not all(marks.values()):
+            raise CoherenceError(
+                f"project {project.id} asks about other examples than open ones, so `open_for=` would spare "
+                "nobody any work there; give the open ones a project of their own with `title=`. To leave "
+                "out what is annotated already, first merge it and run `coherence rescore RUN --evidence "
+                "MERGED --out RUN2`"
+            )
+        texts, numbered = earlier_texts(on_server), projects.has_row_numbers(dataset)
+        renamed = with_project_ids(dataset.task, rows, known, texts, numbered=numbered, project=project.id)
+    is_for_open = opening or (marks and all(marks.values()) and not options.all_examples)
+    opened = dict.fromkeys(opening.ids, opening.among(known)) if opening else {}
+    chosen = {
+        row.id: marked(example, marks.get(example.id) or opened.get(row.id, 0))
+        for row, example in zip(rows, renamed, strict=True)
+        if not is_for_open or example.id in marks or row.id in opened
+    }
+    if moved := sum(row != example.id for row, example in chosen.items()):
         note(f"The ids are row numbers, so rows were matched by text; {moved:,} have another id there")
-    return renamed
+    return chosen
+
+
+def _may_be_suggested(dataset: Dataset, by_row: dict[str, Example]) -> list[Example]:
+    if rows := [row for row in dataset if row.id in by_row and not mark_of(by_row[row.id])]:
+        return rows
+    raise CoherenceError(
+        "these examples are annotated for being open, and a suggestion would sway their evidence towards a "
+        "model's answers; leave out `suggest=`"
+    )
 
 
 def _page(dataset: Dataset, project: Project | None, on_server: Listing, options: PushOptions) -> Page[Any]:

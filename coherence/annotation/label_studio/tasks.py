@@ -14,6 +14,7 @@ from coherence.annotation.judgements import (
     text_digest,
 )
 from coherence.annotation.label_studio.pages import Page, as_text
+from coherence.annotation.open_examples import mark_of
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.codec import COLUMNS, KEY, Payload, Purpose
 from coherence.errors import CoherenceError, count, some, warn
@@ -62,7 +63,8 @@ def new_task(example: Example, how: Presentation) -> NewTask:
     if how.show_label and example.label is not None:
         saw.append("label")
         lines.append(f"Given label: <b>{page.caption(example.label)}</b>")
-        prefill = {"label": page.stored(example.label)}
+        # Label Studio fills a page in from a prediction, and a project of open examples holds none.
+        prefill = None if mark_of(example) else {"label": page.stored(example.label)}
     if suggestion := how.suggestions.get(example.id):
         saw.append("suggestion")
         lines.append("Filled in from <b>a model's suggestion</b>, which may be wrong.")
