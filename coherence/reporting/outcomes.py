@@ -1,21 +1,22 @@
 """The outcome of each span and each example, as span maps show them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from heapq import nlargest
 
 import numpy as np
 
+from coherence.data.sentences import STOPS
 from coherence.metrics.figures import Evaluation
 from coherence.metrics.stated import rho_by_id
 from coherence.reporting.entries import SAMPLED_NOTE, Entry, evaluation_of, qualifier, sampled, unparsed_note
-from coherence.reporting.numbers import share
-from coherence.reporting.wording import Wording, wording_of
+from coherence.reporting.numbers import percent, share
+from coherence.reporting.wording import Wording, in_protocol, wording_of
 from coherence.schemas.arrays import Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import Label
-from coherence.schemas.predictions import Probs
+from coherence.schemas.predictions import Probs, in_runs
 
 
 class Outcome(StrEnum):
@@ -24,13 +25,15 @@ class Outcome(StrEnum):
     FOUND = "+"
     WITHHELD = "."
     UNSUPPORTED = "?"
-    """Only where answers are free text: the example's right answer, on a span without the evidence."""
+    """Only where answers are free text: the example's right answer, on a span with none of the evidence."""
+    PARTIAL = "/"
+    """The example's right answer, on a span with only a part of the evidence."""
     UNFOUNDED = "!"
     MISSED = "x"
     UNCOUNTED = "~"
 
 
-WRONG = (Outcome.UNSUPPORTED, Outcome.UNFOUNDED, Outcome.MISSED)
+WRONG = (Outcome.UNSUPPORTED, Outcome.PARTIAL, Outcome.UNFOUNDED, Outcome.MISSED)
 NOT_SCORED = "not scored"
 
 
@@ -39,6 +42,7 @@ def outcome_names(words: Wording) -> dict[Outcome, str]:
         Outcome.FOUND: "right, with the evidence",
         Outcome.WITHHELD: "right, without the evidence",
         Outcome.UNSUPPORTED: "wrong: the right answer without the evidence",
+        Outcome.PARTIAL: f"wrong: the right {words.answer} with only a part of the evidence",
         Outcome.UNFOUNDED: f"wrong: {words.unfounded} without the evidence",
         Outcome.MISSED: "wrong: missed the evidence",
         Outcome.UNCOUNTED: "not counted by the protocol",
@@ -46,11 +50,15 @@ def outcome_names(words: Wording) -> dict[Outcome, str]:
 
 
 class Verdict(StrEnum):
-    """An example's outcome. Each example has exactly one, which names every way in which it fails."""
+    """An example's outcome. Each has exactly one: the gravest way in which it fails, and any miss."""
 
     COHERENT = "coherent"
     UNSUPPORTED = "unsupported"
     UNSUPPORTED_AND_MISSED = "unsupported-and-missed"
+    PARTIAL = "part"
+    PARTIAL_AND_MISSED = "part-and-missed"
+    UNRETRIEVED = "unretrieved"
+    """The right answer after a retrieval miss, where the system should abstain."""
     UNFOUNDED = "unfounded"
     MISSED = "missed"
     BOTH = "both"
@@ -58,22 +66,22 @@ class Verdict(StrEnum):
     UNJUDGED = "unjudged"
 
 
-WRONG_REASONS = (
-    Verdict.UNSUPPORTED,
-    Verdict.UNSUPPORTED_AND_MISSED,
-    Verdict.UNFOUNDED,
-    Verdict.MISSED,
-    Verdict.BOTH,
+WRONG_REASONS = tuple(
+    one for one in Verdict if one not in (Verdict.COHERENT, Verdict.WRONG, Verdict.UNJUDGED)
 )
 
 
 def verdict_names(words: Wording) -> dict[Verdict, str]:
+    with_part = "Right answer, also given with only a part of the evidence"
     return {
         Verdict.COHERENT: "Coherent",
         Verdict.UNSUPPORTED: "Right answer, also given without the evidence",
         Verdict.UNSUPPORTED_AND_MISSED: (
             "Right answer, also given without the evidence, and missed the evidence"
         ),
+        Verdict.PARTIAL: with_part,
+        Verdict.PARTIAL_AND_MISSED: f"{with_part}, and missed the evidence",
+        Verdict.UNRETRIEVED: "Right answer, but incoherent: the evidence was not all retrieved",
         Verdict.UNFOUNDED: f"Right answer, but {words.unfounded} without the evidence",
         Verdict.MISSED: "Right answer, but missed the evidence",
         Verdict.BOTH: f"Right answer, but {words.unfounded} without the evidence, and missed the evidence",
@@ -84,6 +92,7 @@ def verdict_names(words: Wording) -> dict[Verdict, str]:
 
 MAX_CLASSES = 6
 """The most probabilities that are shown for a span."""
+_LONG_WORD = 12
 
 
 def caveats(entry: Entry) -> Iterator[str]:
@@ -98,7 +107,8 @@ def caveats(entry: Entry) -> Iterator[str]:
     if sampled(entry.signature):
         yield f"{SAMPLED_NOTE} An example may fail on a span that was not scored."
     if entry.run.record.figures.windowed:
-        yield "A span that was read in windows shows the probabilities of the window that decided it."
+        note = "A span that was read in windows shows the probabilities of the window that decided it."
+        yield in_protocol(note, entry.run.record.settings)
 
 
 @dataclass(frozen=True)
@@ -111,6 +121,12 @@ class Outcomes:
     """By example."""
 
 
+def marked_units(example: Example) -> frozenset[int]:
+    """The evidence. After a retrieval miss, the gold passages that did arrive are a part of it."""
+    log = example.retrieval
+    return log.found if log and example.is_retrieval_miss else example.evidence_units
+
+
 def outcomes_of(evaluation: Evaluation) -> Outcomes:
     table, per_example = evaluation.table, evaluation.coherence.per_example
     accurate = evaluation.by_example["accuracy"].astype(bool)
@@ -118,20 +134,31 @@ def outcomes_of(evaluation: Evaluation) -> Outcomes:
         verdicts = [Verdict.UNJUDGED if right else Verdict.WRONG for right in accurate]
         return Outcomes(Outcome.UNCOUNTED * len(table.gold), table.top, verdicts)
     right = table.is_correct(per_example.answers)
-    gives_label = (
-        table.task.is_correct(per_example.answers, table.labels) & wording_of(table.task).is_free_text
+    gives_label, is_free_text = (
+        table.task.is_correct(per_example.answers, table.labels),
+        wording_of(table.task).is_free_text,
     )
-    signs = np.select(
-        [~per_example.counted, right & table.holds, right, table.holds, gives_label],
-        [Outcome.UNCOUNTED, Outcome.FOUND, Outcome.WITHHELD, Outcome.MISSED, Outcome.UNSUPPORTED],
-        Outcome.UNFOUNDED,
-    )
-    unsupported, unfounded, missed = (table.count(signs == sign) > 0 for sign in WRONG)
+    rules = {
+        Outcome.UNCOUNTED: ~per_example.counted,
+        Outcome.FOUND: right & table.holds,
+        Outcome.WITHHELD: right,
+        Outcome.MISSED: table.holds,
+        Outcome.PARTIAL: gives_label & (table.overlap(list(map(marked_units, table.examples))) > 0),
+        Outcome.UNSUPPORTED: gives_label & is_free_text,
+    }
+    signs = np.select(list(rules.values()), list(rules), Outcome.UNFOUNDED)
+    unsupported, partial, unfounded, missed = (table.count(signs == sign) > 0 for sign in WRONG)
+    if not is_free_text:  # there the right label with none of the evidence is among the unfounded
+        partial &= ~unfounded
+    unretrieved = np.array([example.is_retrieval_miss for example in table.examples])
     tests = {
         Verdict.COHERENT: per_example.strict,
+        Verdict.UNRETRIEVED: unretrieved & gives_label[table.full],
         Verdict.WRONG: ~accurate,
         Verdict.UNSUPPORTED_AND_MISSED: unsupported & missed,
         Verdict.UNSUPPORTED: unsupported,
+        Verdict.PARTIAL_AND_MISSED: partial & missed,
+        Verdict.PARTIAL: partial,
         Verdict.BOTH: unfounded & missed,
         Verdict.UNFOUNDED: unfounded,
     }
@@ -146,15 +173,19 @@ def verdict_lines(entry: Entry, outcomes: Outcomes) -> list[tuple[str, str]]:
     names, sign = verdict_names(wording_of(table.task)), qualifier(entry.signature, "lenient")
     rhos = rho_by_id(table.examples, evaluation.coherence.threshold)
     wrong = table.count(np.isin(list(outcomes.spans), WRONG))
-    found = []
+    found, span = [], in_protocol("span", entry.run.record.settings)
     for index, (verdict, row) in enumerate(zip(outcomes.verdicts, np.flatnonzero(table.full), strict=True)):
         parts, note, rho = [names[verdict]], "", rhos.get(table.examples[index].id)
         if "lenient" in values:
-            parts += [f"{wrong[index]:,} wrong span{'s' * int(wrong[index] > 1)}"] if wrong[index] else []
+            parts += [f"{wrong[index]:,} wrong {span}{'s' * int(wrong[index] > 1)}"] if wrong[index] else []
             parts.append(f"lenient {sign}{share(values['lenient'][index])}")
         if rho is not None:
             parts.append(f"ρ = {rho:g}")
-        if verdict == Verdict.COHERENT and not values["accuracy"][index]:
+        falls = ((name, own[index]) for name, own in evaluation.falls.items())
+        parts += [f"{name} {percent(fall)}" for name, fall in falls if not np.isnan(fall)]
+        if table.examples[index].is_retrieval_miss:
+            note = _on_a_miss(verdict, by_f1=entry.run.record.settings.match == "f1")
+        elif verdict == Verdict.COHERENT and not values["accuracy"][index]:
             note = "The full text is wrong, but emnlp2021 stops before it and counts the example as coherent."
         elif values["accuracy"][index] and outcomes.spans[row] in WRONG:
             note = (
@@ -163,6 +194,13 @@ def verdict_lines(entry: Entry, outcomes: Outcomes) -> list[tuple[str, str]]:
             )
         found.append(("; ".join(parts), note))
     return found
+
+
+def _on_a_miss(verdict: Verdict, *, by_f1: bool) -> str:
+    note = "After a retrieval miss, accuracy and coherence need the system to abstain."
+    if verdict != Verdict.UNRETRIEVED:
+        return note
+    return f"The answer is right by {'F1' if by_f1 else 'exact match'}. {note}"
 
 
 def question_of(example: Example) -> tuple[str, str] | None:
@@ -181,16 +219,39 @@ def text_titles(example: Example) -> list[str]:
 
 def evidence_by_text(example: Example) -> list[list[int]]:
     """For each text, the units to mark. The plausible story has no conflict, so it gets none."""
-    units = sorted(example.evidence_units)
+    units = sorted(marked_units(example))
     return [
         [] if example.texts[1:] and index == example.label else units for index in range(len(example.texts))
     ]
 
 
 def gold_line(example: Example) -> str:
-    alternatives = " or ".join(" + ".join(map(str, units)) for units in example.evidence or ())
-    name = example.label_name.capitalize()
-    return f"{name}: {label_name(example.label)}; evidence (*): {alternatives or 'none needed'}"
+    def listed(units: Iterable[int]) -> str:
+        return in_runs(sorted(set(units))).replace(", ", " + ")
+
+    evidence = " or ".join(map(listed, example.evidence or ())) or "none needed"
+    if example.is_retrieval_miss:
+        evidence = f"only {listed(found)}" if (found := marked_units(example)) else "none"
+    return f"{example.label_name.capitalize()}: {label_name(example.label)}; evidence (*): {evidence}"
+
+
+def passage_ids(example: Example) -> list[str]:
+    """For each unit, its id in a retrieval log, or else ""."""
+    ids = (example.model_extra or {}).get("passage_ids")
+    return list(map(str, ids)) if isinstance(ids, list) and len(ids) == example.size else [""] * example.size
+
+
+def missing_ids(example: Example) -> list[str]:
+    """Of the gold passages that were not retrieved."""
+    return example.retrieval.missing if example.retrieval and example.is_retrieval_miss else []
+
+
+def is_in_words(example: Example) -> bool:
+    """Whether its units are words, which are shown as running text. A converted file does not say so."""
+    words = [unit.strip() for unit in example.texts[0] if isinstance(unit, str) and len(unit.split()) == 1]
+    is_running = 2 * sum(word[-1] in STOPS for word in words) < len(words)
+    is_short = sum(map(len, words)) <= _LONG_WORD * len(words)
+    return len(example.texts) == 1 and len(words) == example.size > 3 and is_running and is_short
 
 
 def label_name(label: Label) -> str:

@@ -71,3 +71,42 @@ def questions(tmp_path_factory):
     run = coherence.score(data, lambda spans: [answers[s["id"]][s["first"] + s["last"]] for s in spans])
     run.save(folder / "run")
     return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def retrieval():
+    """Ten passages. The first three questions have passages 0 and 7 as their evidence. The rest miss."""
+    needs = {"whole": {0, 7}, "part": {7}, "memory": set(), "half": {0}, "recalled": set()}
+    gold = {name: ["doc-0", "doc-7"] for name in ("whole", "part", "memory")}
+    gold |= {"half": ["doc-0", "<b>lost"]} | {name: ["z"] for name in ("recalled", "abstains", "guesses")}
+    rows = [
+        {"id": name, "question": "Where?", "answers": ["Ghent"], "gold_ids": ids}
+        | {"context": [f"Passage {n} of {name}. " + "It goes on and on. " * 25 for n in range(10)]}
+        | {"passage_ids": [f"doc-{n}" for n in range(10)]}
+        for name, ids in gold.items()
+    ]
+
+    def answer(line):
+        knows = needs.get(line["id"], {-1}) <= set(line["units"])
+        return "Ghent" if knows else "Paris" if line["id"] == "guesses" else None
+
+    return coherence.score(rows, lambda lines: list(map(answer, lines)), protocol="subsets", control=True)
+
+
+@pytest.fixture(scope="session")
+def review_in_words():
+    """800 words, and no default label. The model is wrong on the two that are the evidence, alone."""
+    units = [f"w{n}" for n in range(800)]
+    review = {
+        "task": "classification",
+        "id": "film",
+        "units": units,
+        "label": "good",
+        "evidence": [[700, 701]],
+    }
+    other = review | {"id": "other", "label": "bad", "units": units[::-1]}
+
+    def model(lines):
+        return ["good" if len(line["units"]) > 2 else "bad" for line in lines]
+
+    return coherence.score([review, other], model, protocol="subsets")

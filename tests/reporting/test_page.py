@@ -17,11 +17,11 @@ UNFOUNDED = "Right answer, but a label without the evidence"
 PHONE = {"width": 390, "height": 800}
 
 
-def write(folder, *runs, with_charts=False):
+def write(folder, *runs, with_charts=False, **options):
     """Drawing the charts is nearly all of a page's time."""
     blank = {"svg": b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'}
     with patch.object(charts, "render", charts.render if with_charts else lambda *_: blank):
-        coherence.report(*runs, output=folder / "report.html", overwrite=True)
+        coherence.report(*runs, output=folder / "report.html", overwrite=True, **options)
     return (folder / "report.html").as_uri()
 
 
@@ -280,7 +280,7 @@ def test_a_long_texts_map_is_read_without_colour(opened, dense):
     assert page.locator(".map .look path").evaluate_all(shapes) == [
         "withheld dot",
         "found dot",
-        "unfounded cell",
+        "partial cell",
     ]
     page.get_by_role("button", name="[30, 30] entailment").click()
     assert {"withheld symbol", "found symbol", "unfounded symbol"} <= set(
@@ -387,13 +387,16 @@ def test_the_page_works_in_a_notebooks_frame(opened, questions, tmp_path):
         f'<meta charset="utf-8">{coherence.report(questions)._repr_html_()}'
     )
     frame = opened((tmp_path / "notebook.html").as_uri()).frame_locator("iframe")
-    frame.get_by_label("Show").select_option(label="\u2013 Right answer, also given without the evidence (1)")
+    frame.get_by_label("Show").select_option(
+        label="\u2013 Right answer, also given with only a part of the evidence (1)"
+    )
     frame.get_by_role("link", name="unsupported").click()
     assert frame.get_by_role("status").inner_text() == "One example"
     assert frame.locator(".wrong li").all_inner_texts() == ["[0, 0] Ida", "[1, 1] the Ghent."]
     point_at(frame, 1, 1)
     assert readouts(frame) == [
-        "Span [1, 1] wrong: the right answer without the evidence Answer: the Ghent. Gold: (no answer)"
+        "Span [1, 1] wrong: the right answer with only a part of the evidence Answer: the Ghent. "
+        "Gold: (no answer)"
     ]
 
 
@@ -444,3 +447,67 @@ def test_classification_is_filtered_by_its_own_labels(opened, reviews, tmp_path)
     assert "Query: Any good?" in page.locator(".card").inner_text()
     point_at(page.locator(".card"), 1, 1)
     assert readouts(page) == ["Span [1, 1] wrong: missed the evidence Answer: bad Gold: <good>"]
+
+
+def kept(page):
+    return [int(text.lstrip("*")) for text in page.locator(".inside .index").all_text_contents()]
+
+
+@pytest.mark.parametrize("viewport", [None, PHONE])
+def test_a_row_of_a_retrieval_log_marks_its_passages(opened, retrieval, tmp_path, viewport):
+    page = opened(write(tmp_path, retrieval), viewport)
+    page.locator("#use tr", has_text="only a part").get_by_role("link", name="3 of 4").click()
+    assert ids(page) == ["part", "memory", "half"]
+    miss = page.locator(".card").last
+    assert miss.locator(".missing").inner_text() == "Not retrieved: <b>lost"
+    assert miss.locator(".verdict").inner_text().startswith("Right answer, but incoherent")
+    page.get_by_role("link", name="memory", exact=True).click()
+    rows = page.get_by_role("listbox").get_by_role("option")
+    looks = rows.locator(".look").evaluate_all("marks => marks.map(mark => mark.classList[1])")
+    assert looks == ["found", "found", "unsupported", "partial", "partial", "uncounted", "uncounted"]
+    assert rows.nth(4).locator(".unit").count() == 10
+    rows.nth(1).hover()
+    assert kept(page) == [0, 7]
+    rows.nth(4).click()
+    assert kept(page) == [0, 1, 2, 3, 4, 5, 6, 8, 9]
+    page.reload()
+    assert readouts(page.locator(".card"))[0].startswith("One unit removed: unit 7 (pinned) wrong: the right")
+    page.get_by_role("listbox").focus()
+    for key, units in [("Home", range(10)), ("ArrowDown", [0, 7])]:
+        page.keyboard.press(key)
+        assert kept(page) == list(units)
+    page.keyboard.press("End")
+    assert len(kept(page)) == 8
+    assert rows.last.get_attribute("aria-selected") == "true"
+    assert rows.last.evaluate(
+        "row => { const { x, y } = row.getBoundingClientRect();"
+        " return row.contains(document.elementFromPoint(x + 9, y + 9)) }"
+    )
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.get_by_label("Search").fill("lost")
+    page.get_by_label("Show").select_option("all")
+    assert ids(page) == ["half"]
+
+
+def test_800_words_run_on_and_two_of_them_show_in_their_row(opened, review_in_words, tmp_path):
+    page = opened(f"{write(tmp_path, review_in_words)}#example=film", PHONE)
+    row = page.get_by_role("option", name="Evidence alone", exact=False).last
+    row.click()
+    assert (kept(page), row.locator(".unit").count()) == ([700, 701], 3)
+    assert row.locator(".kept-evidence").bounding_box()["width"] >= 3
+    first, second = page.locator(".inside").all()
+    assert is_within(first, page.locator(".units"))
+    assert page.locator(".units").evaluate("list => list.scrollHeight") < 3000
+    assert second.inner_text() == "w701"
+
+
+def test_spans_and_probes_stand_side_by_side(opened, tmp_path):
+    runs = {
+        protocol: coherence.score([dialogue()], lambda lines: ["entailment"] * len(lines), protocol=protocol)
+        for protocol in ("stated", "subsets")
+    }
+    page = opened(write(tmp_path, runs, allow_mixed=True))
+    page.locator(".probe", has_text="Evidence removed").hover()
+    assert (kept(page), readouts(page.locator(".card"))[0]) == ([0, 2], "Evidence removed not scored")
+    point_at(page.locator(".card"), 1, 1)
+    assert readouts(page.locator(".card"))[1].startswith("Evidence alone right, with the evidence")

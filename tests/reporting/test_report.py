@@ -112,7 +112,10 @@ def test_the_verdicts_agree_with_the_terminal_on_ce(protocol, shared, ce):
     run = coherence.score(ce, predictions=shared / "expected/ce-minilm.jsonl", protocol=protocol)
     verdicts, failures = Counter(outcomes_of(run.evaluation).verdicts), run.to_dict()["failures"]
     assert verdicts["coherent"] == 172 - failures["total"] == {"stated": 95, "emnlp2021": 96}[protocol]
-    assert (verdicts["wrong"], verdicts["both"]) == (failures["full_text_wrong"], failures["both"])
+    assert (verdicts["wrong"], verdicts["both"] + verdicts["part-and-missed"]) == (
+        failures["full_text_wrong"],
+        failures["both"],
+    )
 
 
 @given(
@@ -187,8 +190,8 @@ def test_the_three_misses_on_hotpotqa_are_in_the_chart_and_have_their_link(share
     assert (said, linked["right-without-evidence"], linked["misses"]) == ({15, 14, 3}, 14, 3)
     assert Counter(outcomes_of(run.evaluation).verdicts) == {
         "wrong": 35,
-        "unsupported": 11,
-        "unsupported-and-missed": 3,
+        "part": 11,
+        "part-and-missed": 3,
         "unfounded": 1,
     }
 
@@ -232,3 +235,41 @@ def test_one_cluster_gives_no_interval_and_its_warning_is_legible(without_charts
 def test_the_page_lists_the_commonest_answers_without_the_evidence(without_charts, questions):
     answers = re.findall(r"<q><bdi>(.*)</bdi></q> (.*)</li>", coherence.report(questions).html)
     assert answers == [("Ida", "on 2 spans"), ("the Ghent.", "on 1 span")]
+
+
+def visible_text(html):
+    return " ".join(re.sub(r"<(style|script).*?</\1>|<[^>]*>", " ", html, flags=re.DOTALL).split())
+
+
+@pytest.mark.parametrize("name", ["retrieval", "bert"])
+def test_every_count_of_how_the_evidence_is_used_links_to_its_examples(name, request, without_charts):
+    run = request.getfixturevalue(name)
+    explanation, html = coherence.explain(run), coherence.report(run).html
+    counted, section = counted_in(explanation), html.partition('id="use"')[2].partition("</section>")[0]
+    linked = {
+        key: explanation.analysis.ids(counted[key].examples) for key in re.findall(r'show=([^"]+)', section)
+    }
+    uses = {key: use for key, use in explanation.to_dict()["evidence_use"].items() if use}
+    expected = {key: use["ids"] for key, use in uses.items()}
+    expected |= {f"not-{key}": use["other_ids"] for key, use in uses.items()}
+    assert linked == {key: ids for key, ids in expected.items() if ids}
+    assert {"right_with_none", "not-abstains_when_removed"} <= set(linked)
+
+
+def test_under_subsets_the_page_speaks_of_probes_and_shows_the_control(retrieval, without_charts):
+    text = visible_text(coherence.report(retrieval).html)
+    assert not re.findall(r".{0,30}(?:\b[Ss]pans?\b(?!:all)|stated).{0,30}", text)
+    assert re.search(
+        r"Control on 3 examples Right alone Right without \S+ the evidence 100.0 \[.*?\] 33.3 ", text
+    )
+    assert "Sufficiency" not in text
+    assert "the evidence was not all retrieved 2 Wrong answer 1" in text
+
+
+def test_sufficiency_and_comprehensiveness_are_shown(without_charts):
+    def model(lines):
+        given = (0.9 if len(line["units"]) == 3 else 0.7 if 1 in line["units"] else 0.2 for line in lines)
+        return [{"entailment": p, "not_entailment": 1 - p} for p in given]
+
+    html = coherence.report({"X": coherence.score(dialogues(2), model, protocol="subsets")}).html
+    assert "Run Sufficiency Comprehensiveness X 20.0 70.0 In points" in visible_text(html)

@@ -117,12 +117,101 @@ def test_one_wrong_span_among_thousands_is_not_rounded_away(tmp_path):
 
 def test_questions_show_each_answer(cli, questions):
     lines = lines_of(cli("show", questions, "unsupported"))
-    assert lines[0].startswith("unsupported: Right answer, also given without the evidence")
-    assert "? wrong: the right answer without the evidence" in lines
+    assert lines[0].startswith("unsupported: Right answer, also given with only a part of the evidence")
+    assert "/ wrong: the right answer with only a part of the evidence" in lines
     assert lines[-3:] == [
         "[0, 0] ! (no answer) Ida",
         "[0, 1] full + Ghent Ghent",
-        "[1, 1] ? (no answer) the Ghent.",
+        "[1, 1] / (no answer) the Ghent.",
     ]
-    for kind in ("coherent", "unsupported", "unfounded", "wrong"):
-        assert coherence.show(questions, kind).to_dict()["kind"] == kind
+    names = ("coherent", "unsupported", "unfounded", "wrong")
+    assert [coherence.show(questions, name).to_dict()["kind"] for name in names] == [
+        "coherent",
+        "part",
+        *names[2:],
+    ]
+
+
+def test_a_label_with_a_part_of_the_evidence_is_told_from_one_with_none():
+    examples = [dialogue(name, evidence=[[1, 2]]) for name in ("part", "none")]
+
+    def model(spans):
+        return [span["last"] == 2 or (span["id"], span["last"]) == ("none", 0) for span in spans]
+
+    run = coherence.score(examples, model)
+    assert [coherence.show(run, name).to_dict()["kind"] for name in ("part", "none")] == ["part", "unfounded"]
+    lines = [" ".join(line.split()) for line in str(coherence.show(run, "none")).splitlines()]
+    assert {"0 ! . +", "1 . +", "2 /"} <= set(lines)
+
+
+def shown(run, name, **options):
+    return [" ".join(line.split()) for line in str(coherence.show(run, name, **options)).splitlines()]
+
+
+def test_each_probe_has_its_units_and_its_role():
+    """The control must be units 0, 4 and 5, as there are no others."""
+    example = dialogue(units=[f"Unit {n}." for n in range(6)], evidence=[[1, 3], [2]])
+
+    def model(lines):
+        return [
+            {"entailment": p, "not_entailment": 1 - p}
+            for p in (0.9 if 3 in x["units"] else 0.2 for x in lines)
+        ]
+
+    run = coherence.score([example], model, protocol="subsets", control=True)
+    probes = coherence.show(run, "dog").to_dict()["spans"]
+    assert [(one["units"], one["role"], one["gold"][0], one["prediction"][0]) for one in probes] == [
+        ([0, 1, 2, 3, 4, 5], "full text", "e", "e"),
+        ([1, 2, 3], "evidence alone", "e", "e"),
+        ([1, 3], "one alternative", "e", "e"),
+        ([2], "one alternative", "e", "n"),
+        ([0, 4, 5], "evidence removed", "n", "n"),
+        ([0, 3, 4, 5], "one unit removed", "n", "e"),
+        ([0, 1, 4, 5], "one unit removed", "n", "n"),
+    ]
+    lines = shown(run, "dog")
+    assert lines[0].endswith("2 wrong probes; lenient 71.4; sufficiency 0.0; comprehensiveness 70.0")
+    assert lines[-2].startswith(
+        "One unit removed: unit 1 of alternative 1, and the other evidence #oo*## / not_"
+    )
+
+
+def test_a_retrieval_miss_shows_what_is_missing_and_what_the_answer_is_worth(retrieval):
+    lines = shown(retrieval, "half")
+    assert lines[0].startswith("half: Right answer, but incoherent: the evidence was not all retrieved")
+    assert lines[1].startswith("The answer is right by exact match. After a retrieval miss,")
+    assert lines[3].startswith("* 0 [doc-0] Passage 0")
+    assert {"Answers: Ghent; evidence (*): only 0", "Not retrieved: [<b>lost]"} <= set(lines)
+    assert lines[-1] == "Full text *######### / (no answer) Ghent"
+    assert shown(retrieval, "recalled")[-1] == "Full text ########## ? (no answer) Ghent"
+    kinds = [coherence.show(retrieval, name).to_dict()["kind"] for name in ("abstains", "guesses", "memory")]
+    assert kinds == ["coherent", "wrong", "unsupported"]
+    controls = [
+        one for one in coherence.show(retrieval, "whole").to_dict()["spans"] if one["role"] == "control"
+    ]
+    assert [(len(one["units"]), one["prediction"], one["outcome"][:11]) for one in controls] == [
+        (2, "(no answer)", "not counted"),
+        (8, "Ghent", "not counted"),
+    ]
+
+
+def test_words_run_on_and_their_probes_are_named(review_in_words):
+    lines = shown(review_in_words, "film")
+    assert "700 *w700* *w701* w702 w703 w704 w705 w706 w707 w708 w709" in lines
+    assert lines[-3:] == [
+        "Full text all + good good",
+        "Evidence alone 700, 701 x good bad",
+        "Evidence removed all but 700, 701 ~ (none) good",
+    ]
+
+
+def test_of_many_probes_the_wrong_ones_are_listed():
+    example = dialogue(units=[f"Unit {n}." for n in range(31)], evidence=[list(range(30))])
+    run = coherence.score(
+        [example],
+        lambda lines: [len(x["units"]) > 30 or 29 not in x["units"] for x in lines],
+        protocol="subsets",
+    )
+    lines = shown(run, "dog")
+    assert (lines[-2][:26], lines[-1][:18]) == ("One unit removed: unit 29 ", "and 13 more probes")
+    assert len(shown(run, "dog", every_span=True)) == len(lines) + 12

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from importlib.resources import files
 from pathlib import PurePath
 
@@ -18,7 +19,7 @@ from coherence.reporting.explanation.result import Explanation
 from coherence.reporting.page import sections
 from coherence.reporting.page.counts import counted_in, link
 from coherence.reporting.page.examples import browser_data
-from coherence.reporting.wording import wording_of
+from coherence.reporting.wording import in_protocol, wording_of
 from coherence.tables import new_table
 from coherence.tables.caption import caption
 from coherence.tables.cells import CellWriter
@@ -26,7 +27,7 @@ from coherence.tables.markup import Markup
 
 _STYLES = ("report.css", "examples.css")
 _SCRIPTS = tuple(
-    f"script/{name}.js" for name in ("dom", "search", "map", "text", "card", "address", "browser")
+    f"script/{name}.js" for name in ("dom", "search", "map", "probes", "text", "card", "address", "browser")
 )
 """They are joined into one script, and each may use those before it."""
 
@@ -51,6 +52,8 @@ def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
         if name in counts
     }
 
+    runs = [entry.run for entry in entries]
+    worded = partial(sections.worded, runs=runs)
     environment = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
@@ -61,12 +64,23 @@ def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return environment.get_template("report.html").render(
         data=data_name(record),
-        counts=[count(record.figures.examples, "annotated example"), count(record.figures.spans, "span")],
+        counts=[
+            count(record.figures.examples, "annotated example"),
+            count(record.figures.spans, in_protocol("span", record.settings)),
+        ],
         record=record,
         better=comparison_text.which_is_better(pairs) if pairs else None,
-        task=wording_of(usual.plan.task).task,
+        task=wording_of(usual.plan.task).task.replace("On a span", worded("On a span")),
+        span=worded("span"),
+        has_spans=not all(run.plan.lists_units for run in runs),
+        has_probes=any(run.plan.lists_units for run in runs),
+        has_misses=any(example.is_retrieval_miss for example in usual.plan.examples),
+        use_rows=sections.use_rows(explanations, links),
+        erasure_tables=list(sections.erasure_tables(by_name)),
         explanations=explanations,
-        explanation_notes=dict.fromkeys(note for found in explanations.values() for note in found.notes()),
+        explanation_notes=dict.fromkeys(
+            found.worded(note) for found in explanations.values() for note in found.notes()
+        ),
         explanation_rows=sections.explanation_rows(explanations, links),
         counted={
             name: [links[name][key] for key, one in run.items() if one.in_sentences]

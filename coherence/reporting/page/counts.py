@@ -27,7 +27,16 @@ class Counted(NamedTuple):
     examples: Bools
     """Over the run's annotated examples."""
     in_sentences: bool = True
-    """The others are counted only in the table of figures."""
+    """The others are counted only in a table."""
+
+
+_ON_RETRIEVAL = ("retrieved", "right_with_evidence", "abstains_when_missed", "right_when_missed")
+"""What the sentence on a retrieval log counts."""
+
+
+def others(key: str) -> str:
+    """The key of the examples that were asked the same question, and are not counted."""
+    return f"not-{key}"
 
 
 def counted_in(explanation: Explanation) -> dict[str, Counted]:
@@ -70,6 +79,9 @@ def counted_in(explanation: Explanation) -> dict[str, Counted]:
         found["same-unrelated"] = of_the_gap(
             f"{title}, several of them far from the evidence", same & can_show_same
         )
+    if "no_evidence" in causes:
+        title = f"that {words.answer} with all of the evidence removed too"
+        found["no-evidence"] = of_the_gap(title, analysis.evidence_use["right_with_none"].members)
     if not gap.multi_span.all():
         found["multi-span"] = Counted("More than one span", gap.multi_span)
     in_figures = {"separable": separable & can_separate, "same_answer": same & can_show_same}
@@ -80,4 +92,10 @@ def counted_in(explanation: Explanation) -> dict[str, Counted]:
     found |= {
         name: Counted(TITLES[name], examples, in_sentences=False) for name, examples in in_figures.items()
     }
-    return {key: counted for key, counted in found.items() if counted.examples.any()}
+    found = {key: one._replace(title=explanation.worded(one.title)) for key, one in found.items()}
+    uses = {}
+    for name, (among, members) in analysis.evidence_use.items():
+        title, is_said = explanation.title_of_use(name), "retrieved" in analysis.evidence_use
+        uses[name] = Counted(title, members, in_sentences=is_said and name in _ON_RETRIEVAL)
+        uses[others(name)] = Counted(f"Not so: {title}", among & ~members, in_sentences=False)
+    return {key: counted for key, counted in (uses | found).items() if counted.examples.any()}

@@ -1,6 +1,7 @@
 """The examples and their spans, as the page's script reads them."""
 
 from collections.abc import Hashable, Mapping
+from itertools import chain
 from typing import Any
 
 from coherence.reporting.entries import Entry, evaluation_of, partners
@@ -11,19 +12,25 @@ from coherence.reporting.outcomes import (
     caveats,
     evidence_by_text,
     gold_line,
+    is_in_words,
     label_name,
+    missing_ids,
     named_probs,
     outcome_names,
     outcomes_of,
+    passage_ids,
     question_of,
     text_titles,
     verdict_lines,
     verdict_names,
 )
 from coherence.reporting.page.counts import Counted
+from coherence.reporting.probes import probes_of
 from coherence.reporting.wording import shortened, wording_of
 from coherence.schemas.arrays import Ints
 from coherence.schemas.examples import Example, speaker_and_text
+from coherence.schemas.labels import Label
+from coherence.schemas.predictions import Probs, Scattered, in_runs
 
 _NAME_LENGTH = 32
 
@@ -58,7 +65,11 @@ def browser_data(entries: Mapping[str, Entry], counts: Mapping[str, Mapping[str,
 
 
 def _example(example: Example, texts: dict[Hashable, int]) -> dict[str, Any]:
-    text = tuple(tuple(map(speaker_and_text, units)) for units in example.texts)
+    ids = [(name,) if name else () for name in passage_ids(example)]
+    text = tuple(
+        tuple((*speaker_and_text(unit), *name) for unit, name in zip(units, ids, strict=True))
+        for units in example.texts
+    )
     return {
         "id": example.id,
         "text": texts.setdefault(text, len(texts)),
@@ -69,6 +80,8 @@ def _example(example: Example, texts: dict[Hashable, int]) -> dict[str, Any]:
         "group": label_name(example.label_group),
         "gold": gold_line(example),
         "evidence": evidence_by_text(example),
+        **({"missing": missing} if (missing := missing_ids(example)) else {}),
+        **({"wordSeparator": example.separator} if is_in_words(example) else {}),
     }
 
 
@@ -78,29 +91,53 @@ def _run(entry: Entry, order: Ints, names: dict[str, int], counts: Mapping[str, 
 
     evaluation = evaluation_of(entry)
     table, outcomes = evaluation.table, outcomes_of(evaluation)
-    gold, given = (
-        [index_of(label_name(label)) for label in labels] for labels in (table.gold, outcomes.answers)
-    )
-    probs = (named_probs(answer.probs).items() for answer in table.as_given(entry.run.answers))
-    # Each is first, last, gold and answer, and then a class and its thousandths for every class.
-    spans = [
-        [*start, *(item for name, p in classes for item in (index_of(name), round(1000 * p)))]
-        for *start, classes in zip(table.first.tolist(), table.last.tolist(), gold, given, probs, strict=True)
-    ]
-    results = [
-        {
-            "verdict": verdict,
-            "line": line,
-            "note": note,
+    predicted = table.as_given(entry.run.answers)
+
+    def answer(gold: str, given: Label, probs: Probs | None) -> list[int]:
+        """Gold and answer, and then a class and its thousandths for every class."""
+        classes = ((index_of(name), round(1000 * p)) for name, p in named_probs(probs).items())
+        return [index_of(gold), index_of(label_name(given)), *chain(*classes)]
+
+    def spans(rows: slice) -> dict[str, Any]:
+        own = zip(table.units[rows], table.gold[rows], outcomes.answers[rows], predicted[rows], strict=True)
+        return {
             "outcomes": outcomes.spans[rows],
-            "spans": spans[rows],
+            "spans": [
+                [units.first, units.last, *answer(label_name(gold), given, one.probs)]
+                for units, gold, given, one in own
+            ],
         }
-        for verdict, (line, note), rows in zip(
-            outcomes.verdicts, verdict_lines(entry, outcomes), table.rows_by_example(), strict=True
+
+    def probes(example: Example, rows: slice) -> dict[str, Any]:
+        """Each has its title, the unit to look at, and the units that it keeps where they have a gap."""
+        own = list(probes_of(entry.run, outcomes, example, rows.start))
+        runs = (in_runs(one.units.indices) if isinstance(one.units, Scattered) else "" for one in own)
+        return {
+            "outcomes": "".join(one.outcome for one in own),
+            "spans": [
+                [one.units.first, one.units.last, *answer(one.gold_name, one.answer, one.probs)]
+                for one in own
+            ],
+            "probes": [
+                [index_of(one.title), one.focus, text.replace(" ", "")]
+                for one, text in zip(own, runs, strict=True)
+            ],
+        }
+
+    results = [
+        {"verdict": verdict, "line": line, "note": note}
+        | (probes(example, rows) if entry.run.plan.lists_units else spans(rows))
+        for example, verdict, (line, note), rows in zip(
+            table.examples,
+            outcomes.verdicts,
+            verdict_lines(entry, outcomes),
+            table.rows_by_example(),
+            strict=True,
         )
     ]
     return {
         "note": " ".join(caveats(entry)),
+        "hasProbes": entry.run.plan.lists_units,
         "hasOutcomes": evaluation.coherence.per_example is not None,
         "counted": {
             key: "".join("01"[member] for member in one.examples[order].tolist())

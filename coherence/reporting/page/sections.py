@@ -11,11 +11,13 @@ from coherence.reporting import charts
 from coherence.reporting.display import cell_text
 from coherence.reporting.entries import FIGURES, Entry, evaluation_of, qualifier, sampled
 from coherence.reporting.explanation.analysis import Analysis
-from coherence.reporting.explanation.result import TITLES, Explanation, threshold_name
+from coherence.reporting.explanation.result import EVIDENCE_USE, TITLES, Explanation, threshold_name
 from coherence.reporting.numbers import NONE, interval, percent
 from coherence.reporting.outcomes import outcomes_of, verdict_names
-from coherence.reporting.page.counts import Link, link
-from coherence.reporting.wording import wording_of
+from coherence.reporting.page.counts import Link, link, others
+from coherence.reporting.wording import in_protocol, wording_of
+from coherence.schemas.figures import ERASURE_FIGURES, Cuts
+from coherence.scoring.run import Run
 from coherence.stats.intervals import Rate
 from coherence.tables.caption import interval_notes
 
@@ -53,6 +55,73 @@ def _titles(entries: Iterable[Entry], figures: Sequence[str]) -> dict[str, str]:
     return {figure: figure.capitalize() + (f" ({sign})" if sign else "") for figure, sign in signs.items()}
 
 
+def worded(text: str, runs: Iterable[Run]) -> str:
+    """One of our own sentences. It speaks of probes if every run has those."""
+    versions = {in_protocol(text, run.record.settings) for run in runs}
+    return text if len(versions) > 1 else versions.pop()
+
+
+def use_rows(
+    explanations: Mapping[str, Explanation], links: Mapping[str, Mapping[str, Link]]
+) -> list[list[str | list[str | Link]]]:
+    """A row for each count of how the evidence is used. It links to its examples, and to the others."""
+
+    def cell(run: str, analysis: Analysis | None, name: str) -> list[str | Link]:
+        if not (analysis and (use := analysis.evidence_use.get(name))):
+            return [NONE]
+        rate, own = analysis.rate(use), links[run]
+        counted = f"{rate.count:,} of {rate.total:,}"
+        parts = [
+            own[name]._replace(text=counted) if name in own else counted,
+            f", {percent(rate.value)}%" + f" {interval(rate.interval)}" * bool(rate.interval),
+        ]
+        if rest := own.get(others(name)):
+            parts += ["; ", rest._replace(text=f"the other {rate.total - rate.count:,}")]
+        return parts
+
+    asked = {name: one for one in explanations.values() if one.analysis for name in one.analysis.evidence_use}
+    return [
+        [
+            asked[name].title_of_use(name),
+            *(cell(run, one.analysis, name) for run, one in explanations.items()),
+        ]
+        for name in EVIDENCE_USE
+        if name in asked
+    ]
+
+
+def erasure_tables(entries: Mapping[str, Entry]) -> Iterator[tuple[list[str], list[list[str]]]]:
+    """Headings and rows: of sufficiency and comprehensiveness, and then of each run's control."""
+
+    def cell(value: float | None, bounds: tuple[float, float] | None) -> str:
+        return percent(value) + f" {interval(bounds)}" * bool(bounds)
+
+    by_run = {name: entry.run.record.figures for name, entry in entries.items()}
+    rows = [
+        [run, *(cell(getattr(own, name), getattr(own.intervals, name)) for name in ERASURE_FIGURES)]
+        for run, own in by_run.items()
+        if any(getattr(own, name) is not None for name in ERASURE_FIGURES)
+    ]
+    if rows:
+        yield ["Run", *map(str.capitalize, ERASURE_FIGURES)], rows
+    for run, figures in by_run.items():
+        if (control := figures.control) and control.examples:
+            names = [name for name in Cuts.model_fields if getattr(control.evidence, name).value is not None]
+            yield (
+                [
+                    f"Control on {count(control.examples, 'example')}",
+                    *(n.replace("_", " ").capitalize() for n in names),
+                ],
+                [
+                    [
+                        f"{run}: {kind}",
+                        *(cell(x.value, x.interval) for x in map(dict(cuts).__getitem__, names)),
+                    ]
+                    for kind, cuts in (("the evidence", control.evidence), ("random units", control.random))
+                ],
+            )
+
+
 def explanation_rows(
     explanations: Mapping[str, Explanation], links: Mapping[str, Mapping[str, Link]]
 ) -> list[list[str | Link]]:
@@ -65,7 +134,7 @@ def explanation_rows(
         return links[run][name]._replace(text=text) if is_a_count else text
 
     return [
-        [title, *(cell(run, name) for run in by_run)]
+        [worded(title, [one.run for one in explanations.values()]), *(cell(run, name) for run in by_run)]
         for name, title in TITLES.items()
         if any(name in figures for figures in by_run.values())
     ]
@@ -89,7 +158,7 @@ def breakdowns(entries: Mapping[str, Entry], explanations: Mapping[str, Explanat
     return [
         *_failures(entries),
         *_text_lengths(entries),
-        *_span_lengths(analyses),
+        *_span_lengths(entries, analyses),
         *_thresholds(entries, analyses),
     ]
 
@@ -109,6 +178,8 @@ def _failures(entries: Mapping[str, Entry]) -> Iterator[Section]:
         f"A right answer has the wrong reason if the model gives {words.an_answer} on a span that lacks the "
         "evidence, or misses it on a span that holds it. Each example is counted once."
     ]
+    if any(example.is_retrieval_miss for one in evaluations.values() for example in one.table.examples):
+        notes.append("After a retrieval miss, an example is coherent only if the system abstains.")
     if any(sampled(entry.signature) for entry in entries.values()):
         notes.append("Spans were sampled, so some failures may have gone unseen.")
     if any(entry.run.record.settings.protocol == "emnlp2021" for entry in entries.values()):
@@ -116,7 +187,7 @@ def _failures(entries: Mapping[str, Entry]) -> Iterator[Section]:
     yield Section(
         "failures",
         "Kinds of failure",
-        " ".join(notes),
+        worded(" ".join(notes), (entry.run for entry in entries.values())),
         charts.failures(counts, names),
         ["Examples", *counts],
         [
@@ -153,31 +224,45 @@ def _text_lengths(entries: Mapping[str, Entry]) -> Iterator[Section]:
         return
     figures = [figure for figure in FIGURES if any(figure in groups[0].figures for groups in bins.values())]
     titles = _titles(entries.values(), figures)
+    reasons = {
+        "A text has as many probes as its evidence calls for, whatever its length."
+        if entry.run.plan.lists_units
+        else "A text of n units has up to n(n+1)/2 spans, and strict coherence needs them all right."
+        for entry in entries.values()
+    }
     yield Section(
         "length",
         "Coherence by text length",
-        "A text of n units has up to n(n+1)/2 spans, and strict coherence needs them all right. The numbers "
-        "say how many examples each point rests on.",
+        f"{' '.join(sorted(reasons))} The numbers say how many examples each point rests on.",
         charts.lengths(bins, titles, "Units in the text"),
         *_bin_table(bins, titles),
     )
 
 
-def _span_lengths(analyses: Mapping[str, Analysis]) -> Iterator[Section]:
+def _as_stated(entries: Mapping[str, Entry]) -> str:
+    protocols = (entry.run.record.settings.protocol for entry in entries.values())
+    return "The curves follow the stated definitions. " * ("emnlp2021" in protocols)
+
+
+def _span_lengths(entries: Mapping[str, Entry], analyses: Mapping[str, Analysis]) -> Iterator[Section]:
     bins = {name: analysis.by_span_length for name, analysis in analyses.items()}
     if not any(groups[1:] for groups in bins.values()):
         return
+    runs = [analysis.run for analysis in analyses.values()]
     titles = {
-        name: TITLES[name]
+        name: worded(TITLES[name], runs)
         for name in ("with_evidence", "without_evidence")
         if any(analysis.figures[name].value is not None for analysis in analyses.values())
     }
     yield Section(
         "span-length",
-        "Right answers by span length",
-        "Each example's share of right spans of that length, averaged over the examples that have any, by "
-        "the stated definitions. The numbers say how many examples each point rests on.",
-        charts.lengths(bins, titles, "Units in the span"),
+        worded("Right answers by span length", runs),
+        worded(
+            "Each example's share of right spans of that length, averaged over the examples that have any. ",
+            runs,
+        )
+        + f"{_as_stated(entries)}The numbers say how many examples each point rests on.",
+        charts.lengths(bins, titles, worded("Units in the span", runs)),
         *_bin_table(bins, titles),
     )
 
@@ -196,8 +281,8 @@ def _thresholds(entries: Mapping[str, Entry], analyses: Mapping[str, Analysis]) 
     yield Section(
         "threshold",
         "Coherence over the threshold",
-        f"{rule} The curves follow the stated definitions, and a peak is too hopeful, since it is chosen on "
-        f"this data. {' '.join(_threshold_used(name, entries[name], swept[name]) for name in swept)}",
+        f"{rule} {_as_stated(entries)}A peak is too hopeful, since it is chosen on this data. "
+        f"{' '.join(_threshold_used(name, entries[name], swept[name]) for name in swept)}",
         charts.thresholds(
             {name: analysis.curve for name, analysis in swept.items()}, titles, threshold_name(first)
         ),

@@ -26,9 +26,4 @@ function remember(view, { replace }) {
   history[replace ? "replaceState" : "pushState"](view, "", addressOf(view));
 }
 
-const spanAsText = (span) => (span ? `${span.first}-${span.last}` : "");
-
-function spanFromText(text) {
-  const [first, last] = text.split("-").map(Number);
-  return text ? { first, last } : null;
-}
+const spanAsText = (span) => (span ? span.runs || `${span.first}-${span.last}` : "");

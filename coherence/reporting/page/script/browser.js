@@ -80,7 +80,7 @@ function cardOf(index, runs) {
   const { node, reveal } = card(index, {
     runs,
     words: wordsOf(view.search),
-    pinned: view.example ? spanFromText(view.span) : null,
+    pinned: view.example ? view.span : "",
     linkTo: (span) => addressOf({ ...view, example: data.examples[index].id, span: spanAsText(span) }),
     onPin(span) {
       if (view.example && view.span !== spanAsText(span)) remember((view = { ...view, span: spanAsText(span) }), { replace: true });
@@ -161,11 +161,13 @@ function fillLegend() {
     run.results.forEach(({ outcomes }, i) => {
       const { size } = data.examples[i];
       for (const outcome of outcomes) used.add(outcome);
-      if (outcomes.length < (size * (size + 1)) / 2) used.add(ABSENT);
+      if (!run.hasProbes && outcomes.length < (size * (size + 1)) / 2) used.add(ABSENT);
     });
   }
   const outcomes = [...Object.keys(data.outcomes), ABSENT].filter((outcome) => used.has(outcome));
   byId("legend").append(...outcomes.map((outcome) => html("li", {}, swatch(outcome), meaning(outcome))));
+  if (!data.runs.some((run) => run.hasProbes)) return;
+  byId("legend").append(...Object.entries(UNIT_LOOKS).map(([look, name]) => html("li", {}, unitSwatch(look), name)));
 }
 
 function fillControls() {

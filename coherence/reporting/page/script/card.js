@@ -1,13 +1,15 @@
-// One example: its text, and beside it each run's map. All of them follow one selected span.
+// One example: its text, and beside it each run's map or probes. All of them follow one selected span.
 
-const LONG_TEXT = 20;
+const LONG_TEXT = { units: 20, characters: 1200 };
 const WRONG_LISTED = 8;
 const spanName = ({ first, last }) => `[${first}, ${last}]`;
-const isSameSpan = (a, b) => a?.first === b?.first && a?.last === b?.last;
 
 function cellsOf(result) {
   return result.spans.map(([first, last, gold, answer, ...probs], i) => {
-    return { first, last, gold: data.names[gold], answer: data.names[answer], probs, outcome: result.outcomes[i] };
+    const cell = { first, last, gold: data.names[gold], answer: data.names[answer], probs, outcome: result.outcomes[i] };
+    if (!result.probes) return cell;
+    const [title, focus, runs] = result.probes[i];
+    return { ...cell, title: data.names[title], focus, runs };
   });
 }
 
@@ -44,39 +46,45 @@ function wrongSpans(cells, pin) {
 }
 
 function runPanel(run, index, pin) {
-  const { id, size } = data.examples[index];
+  const example = data.examples[index];
+  const { id, size } = example;
   const result = run.results[index];
   const cells = cellsOf(result);
-  const map = spanMap(size, cells, `Span map of ${id} by ${run.name}. Use the arrow keys.`);
+  const label = `${run.hasProbes ? "Probes" : "Span map"} of ${id} by ${run.name}. Use the arrow keys.`;
+  const map = run.hasProbes ? probeList(example, cells, label) : spanMap(size, cells, label);
   const close = map.hasAllSymbols ? null : closeUp(size, cells);
   const reading = html("div", { class: "readout" });
   const node = html(
     "div",
-    { class: "result" },
+    { class: run.hasProbes ? "result wide" : "result" },
     html("h4", { title: run.name }, run.shortName),
     html("p", { class: "verdict" }, result.line),
     map.node,
     close && [html("p", { class: "note" }, "A wrong span fills its cell, and a right one is a dot. In close-up:"), close.node],
     result.note && html("p", { class: "note" }, result.note),
     reading,
-    wrongSpans(cells, pin),
+    !run.hasProbes && wrongSpans(cells, pin),
   );
 
   function read(span, isPinned) {
-    const title = `Span ${spanName(span)}${span.last - span.first + 1 === size ? ", the full text" : ""}`;
+    const cell = cells.find((one) => isSameSpan(one, span));
+    const isFull = !span.runs && span.last - span.first + 1 === size;
+    const title = cell?.title ?? (span.runs ? span.title : `Span ${spanName(span)}${isFull ? ", the full text" : ""}`);
     // The readout never shrinks, or the cards below would move under the pointer.
     if (reading.isConnected) reading.style.minHeight = `${reading.offsetHeight}px`;
-    reading.replaceChildren(...readout(title + (isPinned ? " (pinned)" : ""), cells.find((cell) => isSameSpan(cell, span))));
+    reading.replaceChildren(...readout(title + (isPinned ? " (pinned)" : ""), cell));
   }
 
   return { node, maps: [map, close].filter(Boolean), cells, reading, read };
 }
 
 // `linkTo(span)` is the example's address, and `onPin(span)` hears of each pin. Null is no span.
+// `pinned` is a span as the address has it.
 function card(index, { runs, words, pinned, linkTo, onPin }) {
   const example = data.examples[index];
   const fullText = { first: 0, last: example.size - 1 };
-  const isLong = example.size > LONG_TEXT;
+  const characters = example.texts[0].reduce((sum, [, text]) => sum + text.length, 0);
+  const isLong = characters > LONG_TEXT.characters || (example.size > LONG_TEXT.units && !example.isInWords);
   const link = html("a", { href: linkTo(null) });
   const text = textPane(example, link, words, isLong);
   const panels = runs.map((run) => runPanel(run, index, togglePin));
@@ -106,7 +114,7 @@ function card(index, { runs, words, pinned, linkTo, onPin }) {
 
   function press(event, panel) {
     if (event.altKey || event.metaKey || event.ctrlKey) return;
-    const target = event.key === "Home" ? fullText : cellAfterKey(event.key, panel.cells, selected);
+    const target = panel.maps[0].cellAfterKey(event.key, selected);
     if (target) setPin(target, isPinned);
     else if (event.key === "Enter" || event.key === " ") togglePin(selected);
     else if (event.key === "Escape") setPin(selected, false);
@@ -128,7 +136,8 @@ function card(index, { runs, words, pinned, linkTo, onPin }) {
     }
     panel.read(fullText, false);
   }
-  if (panels.some(({ cells }) => cells.some((cell) => isSameSpan(cell, pinned)))) setPin(pinned, true);
+  const linked = pinned && panels.flatMap(({ cells }) => cells).find((cell) => spanAsText(cell) === pinned);
+  if (linked) setPin(linked, true);
 
   const results = html("div", { class: "results" }, panels.map((panel) => panel.node));
   return { node: html("article", { class: isLong ? "card long" : "card" }, text.node, results), reveal: text.reveal };

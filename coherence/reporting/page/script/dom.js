@@ -22,4 +22,5 @@ const data = JSON.parse(byId("data").textContent);
 for (const example of data.examples) {
   example.texts = data.texts[example.text];
   example.size = example.texts[0].length;
+  example.isInWords = "wordSeparator" in example;
 }

@@ -1,4 +1,12 @@
 // Drawing a span map, and moving between its scored cells. A cell is {first, last, outcome, ...}.
+// A probe with gaps also has `runs`, the units that it keeps, such as "0-3,7".
+
+const isSameSpan = (a, b) => a.first === b.first && a.last === b.last && (a.runs || "") === (b.runs || "");
+
+function keeps(span, unit) {
+  span.ranges ??= span.runs ? span.runs.split(",").map((run) => run.split("-").map(Number)) : [[span.first, span.last]];
+  return span.ranges.some(([first, last = first]) => first <= unit && unit <= last);
+}
 
 const ABSENT = "-";
 const MAP = { width: 300, margin: 22, padding: 8, largestCell: 30, marker: 12, smallestSymbol: 9, maxMarkers: 250 };
@@ -12,6 +20,7 @@ const LOOKS = {
   ".": { name: "withheld", symbol: "m.48 .5h.04", dot: 0.25 },
   "+": { name: "found", symbol: "m.3 .53l.15 .15l.27-.34", dot: 0.45 },
   "!": { name: "unfounded", symbol: "m.5 .27v.28m0 .18v.01" },
+  "/": { name: "partial", symbol: "m.36 .72l.28-.44" },
   "?": { name: "unsupported", symbol: "m.36 .38q.02-.14 .14-.14t.14 .13t-.14 .2m0 .18v.01" },
   x: { name: "missed", symbol: "m.33 .33l.34 .34m0-.34l-.34 .34" },
 };
@@ -43,6 +52,11 @@ function layers(cells, corner, pixels) {
 const swatch = (outcome) => svg("svg", { class: "swatch", viewBox: "0 0 1 1", "aria-hidden": true }, marks(outcome, [[0, 0]], 20));
 const pointIn = (node, { clientX, clientY }) => new DOMPoint(clientX, clientY).matrixTransform(node.getScreenCTM().inverse());
 
+function tickStep(size, side) {
+  const steps = [1, 10, 100, 1000, 10000].flatMap((power) => [power, 2 * power, 5 * power]);
+  return steps.find((units) => units * side >= (size > 1000 ? 40 : size > 100 ? 28 : 17)) ?? size;
+}
+
 function unscoredCells(size, cells) {
   const scored = new Set(cells.map(({ first, last }) => first * size + last));
   const unscored = [];
@@ -67,7 +81,7 @@ function spanMap(size, cells, label) {
   const drawn = isRoomy ? [...cells, ...unscoredCells(size, cells)] : cells;
   const triangle = !isRoomy && svg("path", { class: "triangle", d: `M${MAP.margin} ${MAP.margin}H${end}V${end}z` });
 
-  const step = [1, 2, 5, 10, 20, 50, 100, 200, 500].find((units) => units * side >= (size > 100 ? 28 : 17)) ?? 1000;
+  const step = tickStep(size, side);
   const ticks = [];
   for (let unit = 0; unit < size; unit += step) {
     ticks.push(svg("text", { x: centre(unit), y: MAP.margin / 2 - 2 }, `${unit}`));
@@ -87,8 +101,8 @@ function spanMap(size, cells, label) {
     cursor,
   );
 
-  function moveCursor({ first, last }) {
-    build(cursor, { x: centre(last) - reach / 2, y: centre(first) - reach / 2, visibility: "visible" });
+  function moveCursor({ first, last, runs }) {
+    build(cursor, { x: centre(last) - reach / 2, y: centre(first) - reach / 2, visibility: runs ? "hidden" : "visible" });
   }
 
   // The scored cell nearest to the pointer, if one is near.
@@ -99,7 +113,8 @@ function spanMap(size, cells, label) {
     return distance(nearest) <= (isRoomy ? side / 2 : 2 * MAP.marker) ? nearest : null;
   }
 
-  return { node, moveCursor, cellAt, hasAllSymbols: marker >= MAP.smallestSymbol };
+  const cellAfterKey = (key, from) => (key === "Home" ? { first: 0, last: size - 1 } : cellAfterArrow(key, cells, from));
+  return { node, moveCursor, cellAt, cellAfterKey, hasAllSymbols: marker >= MAP.smallestSymbol };
 }
 
 // The cells around the cursor, each with its symbol, for a map whose own cells are too small for them.
@@ -127,7 +142,7 @@ function closeUp(size, cells) {
 
   function moveCursor(span) {
     if (!isInside(span)) centreOn(span);
-    build(cursor, { x: xOf(span.last), y: yOf(span.first) });
+    build(cursor, { x: xOf(span.last), y: yOf(span.first), visibility: span.runs ? "hidden" : "visible" });
   }
 
   function cellAt(event) {
@@ -140,7 +155,7 @@ function closeUp(size, cells) {
 }
 
 // Left and right go along the rows, and up and down along the columns, so that either reaches every cell.
-function cellAfterKey(key, cells, from) {
+function cellAfterArrow(key, cells, from) {
   const byRow = (a, b) => a.first - b.first || a.last - b.last;
   const byColumn = (a, b) => a.last - b.last || a.first - b.first;
   const order = {

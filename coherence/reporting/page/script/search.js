@@ -28,7 +28,7 @@ const wordsOf = (query) => folded(query).split(/\s+/).filter(Boolean);
 const searchable = {
   texts: data.texts.map((texts) => folded(texts.flat(2).join(" "))),
   ids: data.examples.map(({ id }) => folded(id)),
-  questions: data.examples.map(({ question, answers }) => folded([question?.[1], answers].join(" "))),
+  questions: data.examples.map(({ question, answers, missing }) => folded([question?.[1], answers, missing].join(" "))),
 };
 
 // The indices of the examples that have every word. The one whose id is the query comes first.
