@@ -114,26 +114,36 @@ def _overview(entries: Sequence[Entry], marks: Mapping[str, str], figure: Figure
     figure.set_figheight(1.0 + 0.35 * _is_narrow(figure) + 0.72 * len(entries))
     axes = figure.subplots()
     legend: dict[str, Any] = dict.fromkeys(("Accuracy", "Strict coherence", "Lenient coherence"))
+    margin = 68 if any(entry.bounds("strict") for entry in entries) else 42
     for row, entry in enumerate(entries):
         figures = entry.run.record.figures
         for offset, name, title in zip((-0.27, 0, 0.27), FIGURES, list(legend), strict=False):
             (colour, marker), y, value = _FIGURE_STYLES[name], row + offset, getattr(figures, name)
+            limits = entry.bounds(name)
+            if value is None and not limits:
+                continue
             if bounds := entry.interval(name):
                 axes.plot([100 * end for end in bounds], [y, y], c=colour, lw=1.4)
                 legend["95% interval"] = Line2D([], [], c="black", lw=1.4)
             if figures.baseline:
                 blind = 100 * getattr(figures.baseline, name)
                 legend["Text-blind"] = axes.plot(blind, y, "x", c="black", ms=5, zorder=4, clip_on=False)[0]
-            legend[title] = axes.plot(100 * value, y, marker, c=colour, ms=6, clip_on=False)[0]
-            text = qualifier(entry.signature, name) + percent(value)
+            if limits:
+                ends, text = [100 * end for end in limits], " to ".join(map(percent, limits))
+                band = axes.plot(ends, [y, y], c=colour, lw=6, alpha=0.5, solid_capstyle="butt")
+                legend["Bounds on strict"] = band[0]
+            else:
+                legend[title] = axes.plot(100 * value, y, marker, c=colour, ms=6, clip_on=False)[0]
+                text = qualifier(entry.signature, name) + percent(value)
             axes.annotate(
-                text, (100, y), (42, 0), textcoords="offset points", ha="right", va="center", c=colour
+                text, (100, y), (margin, 0), textcoords="offset points", ha="right", va="center", c=colour
             )
         if row:
             axes.axhline(row - 0.5, c="#bbbbbb", lw=0.6)
     _rows_of_runs(figure, axes, [entry.name + marks[entry.signature] for entry in entries])
     axes.set(xlim=(0, 100), xlabel="%")
     axes.grid(axis="x")
+    legend = {title: handle for title, handle in legend.items() if handle}
     handles, columns = list(legend.values()), 2 if _is_narrow(figure) else 5
     figure.legend(
         handles, legend, loc="outside upper center", ncols=columns, columnspacing=1.2, handletextpad=0.4

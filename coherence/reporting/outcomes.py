@@ -102,6 +102,8 @@ def caveats(entry: Entry) -> Iterator[str]:
             "Under emnlp2021 the coherence of choice data is no average of examples, so no span has an "
             "outcome. `coherence rescore RUN --protocol stated` gives them."
         )
+    if entry.is_chosen:
+        yield "These examples were annotated for being open, so they are no sample of the data."
     if note := unparsed_note(entry):
         yield note
     if sampled(entry.signature):

@@ -283,7 +283,7 @@ def test_a_long_texts_map_is_read_without_colour(opened, dense):
         "partial cell",
     ]
     page.get_by_role("button", name="[30, 30] entailment").click()
-    assert {"withheld symbol", "found symbol", "unfounded symbol"} <= set(
+    assert {"withheld symbol", "found symbol", "partial symbol"} <= set(
         page.locator(".close-up .look path").evaluate_all(shapes)
     )
     page.locator(".close-up").scroll_into_view_if_needed()

@@ -17,7 +17,7 @@ from coherence.reporting.outcomes import outcomes_of
 from coherence.reporting.page import sections
 from coherence.reporting.page.counts import counted_in
 from coherence.reporting.wording import shortened
-from tests.reporting.support import ATTACK, dialogues, save_run
+from tests.reporting.support import ATTACK, EVIDENCE, dialogues, save_run
 from tests.support import ROOT, by_span, dialogue, write_lines
 from tests.tables.support import save_unparsed
 
@@ -273,3 +273,18 @@ def test_sufficiency_and_comprehensiveness_are_shown(without_charts):
 
     html = coherence.report({"X": coherence.score(dialogues(2), model, protocol="subsets")}).html
     assert "Run Sufficiency Comprehensiveness X 20.0 70.0 In points" in visible_text(html)
+
+
+def test_examples_that_were_annotated_for_being_open_are_shown_and_not_counted(without_charts):
+    """Of four labelled examples, the one that is annotated is coherent, and the others are still open."""
+    examples = [example | {"evidence": None} for example in dialogues(4)]
+    model = by_span(dict.fromkeys(EVIDENCE, "entailment"), "not_entailment")
+    bare = visible_text(coherence.report(coherence.score(examples, model, all_spans=True)).html)
+    assert "4 labelled examples;" in bare
+    assert "between 0.0 and 100.0" in bare
+    run = coherence.score([dialogues(1)[0] | {"open_among": 4}, *examples[1:]], model)
+    html = coherence.report({"A": run, "B": run}).html
+    assert re.findall(r'<section id="([\w-]+)"', html) == ["summary", "figures", "differences", "examples"]
+    assert "no sample of the data" in str(coherence.show(run, "e0"))
+    charts.overview([entry := Entry("X", [run])], {entry.signature: ""})(figure := Figure())
+    assert [text.get_text() for text in figure.axes[0].texts] == ["100.0", "25.0 to 100.0"]

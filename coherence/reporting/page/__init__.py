@@ -14,7 +14,7 @@ from coherence.io.runs import RunRecord
 from coherence.options.tables import TableOptions
 from coherence.reporting import comparison_text
 from coherence.reporting.comparison import compare_pairs
-from coherence.reporting.entries import Entry, data_name, model_name
+from coherence.reporting.entries import Entry, data_name, examples_of, model_name
 from coherence.reporting.explanation.result import Explanation
 from coherence.reporting.page import sections
 from coherence.reporting.page.counts import counted_in, link
@@ -38,7 +38,8 @@ def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
     (headings,), baselines, systems = new_table.blocks(entries, writer)
     usual = writer.unmarked(entries)[0].run
     record = usual.record
-    annotated = any(entry.run.evaluation for entry in entries)
+    annotated = any(entry.run.of_annotated for entry in entries)
+    is_sample = annotated and not any(entry.is_chosen for entry in entries)
     pairs = compare_pairs(entries) if annotated and len(entries) > 1 else []
     by_name = {entry.name + marks[entry.signature]: entry for entry in entries}
     explanations = dict(_explanations(by_name))
@@ -65,8 +66,8 @@ def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
     return environment.get_template("report.html").render(
         data=data_name(record),
         counts=[
-            count(record.figures.examples, "annotated example"),
-            count(record.figures.spans, in_protocol("span", record.settings)),
+            examples_of(record),
+            *[count(record.figures.spans, in_protocol("span", record.settings))] * is_sample,
         ],
         record=record,
         better=comparison_text.which_is_better(pairs) if pairs else None,
@@ -87,7 +88,7 @@ def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
             for name, run in counts.items()
         },
         table_rows={"headings": headings, "baselines": baselines, "systems": systems},
-        caption=caption(entries, writer, new_table.contents(writer)),
+        caption=caption(entries, writer, new_table.contents(writer, entries)),
         warnings=[
             (entry.name, warning)
             for entry in entries
@@ -98,7 +99,7 @@ def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
         ),
         readings=_readings(entries),
         overview=sections.overview(entries, marks) if annotated else None,
-        sections=sections.breakdowns(by_name, explanations) if annotated else [],
+        sections=sections.breakdowns(by_name, explanations) if is_sample else [],
         pairs=[(pair, comparison_text.rows(pair)) for pair in pairs],
         pair_headings=comparison_text.HEADINGS,
         pair_notes=list(comparison_text.notes(pairs)),

@@ -143,9 +143,13 @@ def explanation_rows(
 def overview(entries: Sequence[Entry], marks: Mapping[str, str]) -> Section:
     over, absent = interval_notes(entries)
     sentences = [f"Lines are 95% intervals over {over}."] * bool(over) + absent
+    if any(entry.bounds("strict") for entry in entries):
+        sentences.append("Strict coherence lies somewhere in the band, as some examples are still open.")
     return Section(
         "coherence",
-        "Accuracy against strict and lenient coherence",
+        "Accuracy against coherence"
+        if entries[0].is_chosen
+        else "Accuracy against strict and lenient coherence",
         " ".join([*sentences, "The cross is how far an answer gets that never reads the text."]),
         charts.overview(entries, marks),
         ["95% interval", *_titles(entries, FIGURES).values()],
