@@ -52,12 +52,12 @@ _VERDICT_STYLES = {
     Verdict.UNJUDGED: ("#cfe6f5", "black", ""),
     Verdict.UNSUPPORTED: ("#7b3294", "white", ""),
     Verdict.UNSUPPORTED_AND_MISSED: ("#cdb5dc", "black", "xxx"),
-    Verdict.PARTIAL: ("#007a5a", "white", ""),
-    Verdict.PARTIAL_AND_MISSED: ("#9fdcc9", "black", "..."),
+    Verdict.PARTIAL: ("#cc79a7", "black", ""),
+    Verdict.PARTIAL_AND_MISSED: ("#e3aecb", "black", "..."),
     Verdict.UNRETRIEVED: ("#f0e442", "black", ""),
     Verdict.UNFOUNDED: ("#e69f00", "black", ""),
     Verdict.MISSED: ("#8f2d0a", "white", ""),
-    Verdict.BOTH: ("#e3aecb", "black", "///"),
+    Verdict.BOTH: ("#f2cf80", "black", "///"),
     Verdict.WRONG: ("#d0d0d0", "black", ""),
 }
 

@@ -39,7 +39,7 @@ _STYLES = {
     Outcome.FOUND: "bold #ffffff on #0072b2",
     Outcome.WITHHELD: "#000000 on #cfe6f5",
     Outcome.UNSUPPORTED: "bold #ffffff on #7b3294",
-    Outcome.PARTIAL: "bold #ffffff on #007a5a",
+    Outcome.PARTIAL: "bold #000000 on #cc79a7",
     Outcome.UNFOUNDED: "bold #000000 on #e69f00",
     Outcome.MISSED: "bold #ffffff on #8f2d0a",
 }

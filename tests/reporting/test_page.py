@@ -511,3 +511,15 @@ def test_spans_and_probes_stand_side_by_side(opened, tmp_path):
     assert (kept(page), readouts(page.locator(".card"))[0]) == ([0, 2], "Evidence removed not scored")
     point_at(page.locator(".card"), 1, 1)
     assert readouts(page.locator(".card"))[1].startswith("Evidence alone right, with the evidence")
+
+
+def test_a_wrong_probe_among_many_is_one_click_away(opened, tmp_path):
+    example = dialogue(units=[f"Unit {n}." for n in range(40)], evidence=[list(range(20))])
+
+    def model(lines):
+        return [{*range(19)} <= set(line["units"]) for line in lines]
+
+    page = opened(write(tmp_path, coherence.score([example], model, protocol="subsets")))
+    page.get_by_role("button", name="One unit removed: unit 19").click()
+    assert is_within(page.locator('.probe[aria-selected="true"]'), page.locator(".probes"))
+    assert len(kept(page)) == 39

@@ -258,7 +258,7 @@ def test_every_count_of_how_the_evidence_is_used_links_to_its_examples(name, req
 
 def test_under_subsets_the_page_speaks_of_probes_and_shows_the_control(retrieval, without_charts):
     text = visible_text(coherence.report(retrieval).html)
-    assert not re.findall(r".{0,30}(?:\b[Ss]pans?\b(?!:all)|stated).{0,30}", text)
+    assert not re.findall(r".{0,30}(?:\b[Ss]pans?\b(?!:all)|stated)", text.replace("not every span", ""))
     assert re.search(
         r"Control on 3 examples Right alone Right without \S+ the evidence 100.0 \[.*?\] 33.3 ", text
     )

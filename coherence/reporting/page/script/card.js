@@ -2,6 +2,7 @@
 
 const LONG_TEXT = { units: 20, characters: 1200 };
 const WRONG_LISTED = 8;
+const PROBES_IN_VIEW = 7;
 const spanName = ({ first, last }) => `[${first}, ${last}]`;
 
 function cellsOf(result) {
@@ -28,13 +29,15 @@ function readout(title, cell) {
 
 // The shortest come first, as they show best what misled the model.
 function wrongSpans(cells, pin) {
+  const title = cells[0].title ? "Wrong probes" : "Wrong spans";
   const wrong = cells.filter(isWrong).sort((a, b) => a.last - a.first - (b.last - b.first));
-  const list = html("ul", { class: "wrong", "aria-label": "Wrong spans" });
+  const list = html("ul", { class: "wrong", "aria-label": title });
   const more = on(html("button", { class: "more" }), "click", () => listUpTo(10 * list.children.length));
 
   function listUpTo(limit) {
     for (const cell of wrong.slice(list.children.length, limit)) {
-      const button = html("button", { title: meaning(cell.outcome) }, swatch(cell.outcome), `${spanName(cell)} `, html("bdi", {}, cell.answer));
+      const name = cell.title ?? [`${spanName(cell)} `, html("bdi", {}, cell.answer)];
+      const button = html("button", { title: meaning(cell.outcome) }, swatch(cell.outcome), name);
       list.append(html("li", {}, on(button, "click", () => pin(cell))));
     }
     more.textContent = `${number(wrong.length - list.children.length)} more`;
@@ -42,7 +45,7 @@ function wrongSpans(cells, pin) {
   }
 
   listUpTo(WRONG_LISTED);
-  return wrong.length && [html("h5", {}, "Wrong spans"), list, more];
+  return wrong.length && [html("h5", {}, title), list, more];
 }
 
 function runPanel(run, index, pin) {
@@ -63,7 +66,7 @@ function runPanel(run, index, pin) {
     close && [html("p", { class: "note" }, "A wrong span fills its cell, and a right one is a dot. In close-up:"), close.node],
     result.note && html("p", { class: "note" }, result.note),
     reading,
-    !run.hasProbes && wrongSpans(cells, pin),
+    (!run.hasProbes || cells.length > PROBES_IN_VIEW) && wrongSpans(cells, pin),
   );
 
   function read(span, isPinned) {

@@ -66,13 +66,15 @@ function probeList(example, cells, label) {
     const row = rows[cells.findIndex((cell) => isSameSpan(cell, span))];
     for (const one of rows) one.setAttribute("aria-selected", one === row);
     node.setAttribute("aria-activedescendant", row?.id ?? "");
+    const top = row ? row.offsetTop - node.scrollTop : 0;
+    if (node.isConnected && (top > node.clientHeight || top < -row?.offsetHeight)) node.scrollTop += top - node.clientHeight / 2;
   }
 
   function cellAt(event) {
     return cells[rows.indexOf(event.target.closest(".probe"))];
   }
 
-  // Only a key brings its row into view, so that no row moves under the pointer.
+  // Only a key brings its row wholly into view, so that no row moves under the pointer.
   function cellAfterKey(key, from) {
     const step = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1, Home: -Infinity, End: Infinity }[key];
     if (!step) return null;
