@@ -25,8 +25,8 @@ def table(
     """Add coherence columns to the table in `file`, or make a new table. `label` picks one of several.
 
     `rows` gives each row's run by its name, or a list of runs for its seeds; `add_rows` does so for rows that
-    the table lacks. `figures` chooses the columns, from accuracy, em, f1, strict, lenient, sufficiency and
-    comprehensiveness, and `headings` gives them other names. `compact` writes short headings and no Δ.
+    the table lacks. `figures` chooses the columns, and `headings` gives them other names. `significance`
+    marks what is significantly worse than the best, and `baseline` what differs from the row of that name.
 
     >>> print(coherence.table(rows={"Never": "runs/never"}, format="csv").text.splitlines()[-1])
     Never,50.0,50.0 (0.0),79.0 (+29.0)

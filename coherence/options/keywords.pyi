@@ -136,16 +136,18 @@ class ReportKeywords(TypedDict, total=False):
 
 class TableKeywords(TypedDict, total=False):
     allow_mixed: bool
-    in_place: bool
-    label: str | int | None
-    after: str | int | None
-    below: str | None
     format: Literal["latex", "markdown", "csv", "tsv", "model-index"] | None
     figures: str | Sequence[str]
     headings: Mapping[str, str] | Sequence[str]
     compact: bool | None
     bold: bool
     intervals: bool
+    significance: bool | None
+    baseline: str | int | None
+    in_place: bool
+    label: str | int | None
+    after: str | int | None
+    below: str | None
     allow_mismatch: bool
     keep_marks: bool
 

@@ -1,9 +1,9 @@
 """Which table is extended, where its new cells go, how they are written, and which mismatches may stand."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, model_validator
 
 from coherence.options.base import Options, option, split_commas
 from coherence.schemas.figures import ERASURE_FIGURES
@@ -60,23 +60,14 @@ class MixingOptions(Options):
     allow_mixed: bool = option(False, "Take figures whose signatures differ or are unknown, and say so.")
 
 
-class TableOptions(MixingOptions):
+class StyleOptions(MixingOptions):
+    """Those that a grid's table takes too."""
+
     topic = "The table"
 
-    in_place: bool = option(False, "Change the table's own file.")
-    label: NameOrNumber | None = option(
-        None, "Which table: its \\label, the heading above it, or its number.", value="LABEL"
-    )
-    after: NameOrNumber | None = option(
-        None,
-        "The column that new ones follow: a heading, a number or `end`.",
-        value="COLUMN",
-        unset="the accuracy column",
-    )
-    below: str | None = option(None, "The row that new rows follow.", value="ROW", unset="the last")
     format: Annotated[Format, BeforeValidator(_format)] | None = option(
         None,
-        "latex, markdown, csv, tsv, or model-index for a Hugging Face model card.",
+        "latex, markdown, csv or tsv; for `table`, also model-index for a Hugging Face model card.",
         value="NAME",
         unset="by the file's name, else markdown",
     )
@@ -96,6 +87,38 @@ class TableOptions(MixingOptions):
     compact: bool | None = option(None, "Short headings and no Δ.", unset="as in the table, else no")
     bold: bool = option(False, "Bold the best figure of each column that is written.")
     intervals: bool = option(False, "Add 95% intervals.")
+    significance: bool | None = option(
+        None,
+        "Mark the figures that are significantly worse than the best of their column.",
+        unset="only in a grid",
+    )
+    baseline: NameOrNumber | None = option(
+        None, "Mark the figures that differ significantly from this row's instead.", value="ROW"
+    )
+
+    @model_validator(mode="after")
+    def _check_baseline(self) -> Self:
+        if self.baseline is not None and self.significance is False:
+            raise ValueError("`baseline=` asks for tests, and `significance=False` for none; give one")
+        return self
+
+    @property
+    def asks_for_tests(self) -> bool:
+        return bool(self.significance) or self.baseline is not None
+
+
+class TableOptions(StyleOptions):
+    in_place: bool = option(False, "Change the table's own file.")
+    label: NameOrNumber | None = option(
+        None, "Which table: its \\label, the heading above it, or its number.", value="LABEL"
+    )
+    after: NameOrNumber | None = option(
+        None,
+        "The column that new ones follow: a heading, a number or `end`.",
+        value="COLUMN",
+        unset="the accuracy column",
+    )
+    below: str | None = option(None, "The row that new rows follow.", value="ROW", unset="the last")
     allow_mismatch: bool = option(
         False, "Take a run although its row shows another accuracy, EM or F1. That figure stays."
     )

@@ -80,13 +80,7 @@ def compare_pairs(entries: Sequence[Entry], seed: int = 0, cluster: str | None =
     """Every pair of runs. Each figure's p-values are corrected for the number of pairs."""
     if len(entries) < 2:
         raise CoherenceError("a comparison needs two or more runs")
-    return compare_these(list(combinations(entries, 2)), seed, cluster)
-
-
-def compare_these(
-    family: Sequence[tuple[Entry, Entry]], seed: int = 0, cluster: str | None = None
-) -> list[Pair]:
-    """Each figure's p-values are corrected for the number of these pairs in which it is tested."""
+    family = list(combinations(entries, 2))
     pairs = [_pair(a, b, cluster, seed, significance.ALPHA / len(family)) for a, b in family]
     for figure in {figure for pair in pairs for figure in pair.figures}:
         having = (pair.figures for pair in pairs if figure in pair.figures)

@@ -48,9 +48,55 @@ class Contents(NamedTuple):
     """Sentences in plain text."""
 
 
+class Columns(NamedTuple):
+    """Those of one dataset, which has a name where the table has several."""
+
+    entries: Sequence[Entry]
+    writer: CellWriter
+    contents: Contents
+    name: str = ""
+
+    @property
+    def main(self) -> Entry:
+        return self.writer.unmarked(self.entries)[0]
+
+
 def caption(entries: Sequence[Entry], writer: CellWriter, contents: Contents) -> str:
+    return joint_caption([Columns(entries, writer, contents)])
+
+
+def joint_caption(groups: Sequence[Columns]) -> str:
+    """What holds for every dataset is said once, and the rest under each one's name."""
+    markup, own = groups[0].writer.markup, [_sentences(group) for group in groups]
+    shared = [sentence for sentence in own[0] if all(sentence in others for others in own)]
+    parts = [*_opening(groups), *shared]
+    for group, sentences in zip(groups, own, strict=True):
+        if rest := [sentence for sentence in sentences if sentence not in shared]:
+            parts += [markup.bold(markup.escape(f"On {group.name}:")), *rest]
+    return " ".join(parts)
+
+
+def _opening(groups: Sequence[Columns]) -> Iterator[str]:
+    markup, shown = groups[0].writer.markup, {figure for group in groups for figure in group.contents.figures}
+    *others, last = (
+        "all " * group.main.is_chosen
+        + examples_of(group.main.run.record)
+        + f" of {markup.escape(group.name)}" * bool(group.name)
+        for group in groups
+    )
+    examples = " and ".join(filter(None, (", ".join(others), last)))
+    if names := " and ".join(figure for figure in COHERENCE if figure in shown):
+        delta = markup.symbols("; Δ, in parentheses, is coherence minus accuracy on the same examples")
+        delta *= any(group.contents.has_delta for group in groups)
+        yield f"{names.capitalize()} coherence (Storks and Chai, 2021) on {examples}{delta}."
+    elif "accuracy" in shown:
+        yield f"Accuracy on {examples}."
+
+
+def _sentences(group: Columns) -> list[str]:
     """`symbols` is for our own words, and `escape` for a sentence that may hold a user's."""
-    markup, options, main = writer.markup, writer.options, writer.unmarked(entries)[0]
+    (entries, writer, contents, _), main = group, group.main
+    markup, options = writer.markup, writer.options
     sentences = list(map(markup.symbols, _figures(entries, main.run.record, contents)))
     sentences += _against_the_baseline(entries, writer, contents)
     if options.intervals:
@@ -71,17 +117,11 @@ def caption(entries: Sequence[Entry], writer: CellWriter, contents: Contents) ->
             theirs = parse(signature)
             parts = (f"{p}:{theirs.get(p, 'none')}" for p in ours | theirs if ours.get(p) != theirs.get(p))
             sentences.append(f"{markup.symbols(mark)}Not comparable: {markup.code('|'.join(parts))}.")
-    return " ".join(sentences)
+    return sentences
 
 
 def _figures(entries: Sequence[Entry], record: RunRecord, contents: Contents) -> Iterator[str]:
-    shown, examples = contents.figures, "all " * record.figures.chosen + examples_of(record)
-    everything = f"on all {count(record.figures.examples_all, 'labelled example')}"
-    if names := " and ".join(figure for figure in COHERENCE if figure in shown):
-        delta = "; Δ, in parentheses, is coherence minus accuracy on the same examples" * contents.has_delta
-        yield f"{names.capitalize()} coherence (Storks and Chai, 2021) on {examples}{delta}."
-    elif "accuracy" in shown:
-        yield f"Accuracy on {examples}."
+    shown, everything = contents.figures, f"on all {count(record.figures.examples_all, 'labelled example')}"
     if record.settings.protocol == "subsets" and set(shown).intersection(OF_EVIDENCE):
         yield _SUBSETS
     yield from (_ERASURE[figure] for figure in ERASURE_FIGURES if figure in shown)

@@ -26,6 +26,7 @@ from coherence.tables.headings import (
 from coherence.tables.layout import Addition, Cell, Layout, apply
 from coherence.tables.new_table import BASELINES, TEXT_BLIND, possible
 from coherence.tables.rows import NamedRow, add_rows, find_row, matches, named_rows
+from coherence.tables.significance import Significance, significance_of
 
 
 class Extended(NamedTuple):
@@ -112,6 +113,18 @@ class _Extension:
             *(scores.showing(layout, checked["accuracy"], old, "accuracy") if "accuracy" in checked else ()),
         }
         self.has_delta = bool(self.showing_accuracy) and not self.writer.options.compact
+        self.known = checked | place.existing
+        """By figure, the columns that the table has for these runs."""
+        self.significance = self._tests()
+
+    def _tests(self) -> Significance | None:
+        """Accuracy has a test only where every row shows the one that is tested."""
+        if not self.options.asks_for_tests:
+            return None
+        comparable = {index: one for index, one in self.by_row.items() if not self.writer.mark(one)}
+        figures = {*self.missing, *self.updated} - {"accuracy"}
+        figures |= {"accuracy"} if comparable.keys() <= self.showing_accuracy else set()
+        return significance_of(list(comparable.values()), sorted(figures), self.options.baseline)
 
     def _check_headings(self) -> None:
         """A heading that no column has is for a new column, or renames one of coherence."""
@@ -165,20 +178,49 @@ class _Extension:
         for figure, column in (place.existing | place.scores).items():
             for index, text in written[figure].texts.items() if figure in written else ():
                 texts[index][column] = text
+        unmarked = self._renew_arrows(texts)
         source = apply(layout.source, layout.edits(texts, self._addition()))
 
         notes = [f"The {figure} shown for {name} is not its run's." for figure, name in self.mismatches]
         if unknown:
             names = ", ".join(row.name for row in self.rows if row.index in unknown)
             notes.append(f"The coherence of {names} is from elsewhere, and may not be comparable.")
+        if self.significance:
+            shown = [figure for figure in TITLES if figure in (*self.missing, *self.known)]
+            are_all = all(row.index in self.by_row or row.index in self.baselines for row in self.rows)
+            notes += self.significance.sentences(list(self.by_row.values()), shown, are_all=are_all)
         contents = Contents(
             [*self.missing, *written],
             self.has_delta,
             highest={figure: column.highest for figure, column in written.items()},
             notes=notes,
         )
-        change = ". ".join(self._changes(written))
+        change = ". ".join(self._changes(written, unmarked))
         return Extended(source, change, caption(list(self.by_row.values()), self.writer, contents))
+
+    def _with_arrow(self, text: str, index: int, figure: str) -> str:
+        entry = self.by_row.get(index)
+        arrow = self.significance.mark(entry, figure) if self.significance and entry else ""
+        return updates.with_arrow(text, arrow, self.layout.markup)
+
+    def _renew_arrows(self, texts: dict[int, dict[int, str]]) -> set[int]:
+        """Give `texts` the marks of today's tests and no others, since an earlier one had other rows or runs.
+
+        Returns the rows that lose a mark.
+        """
+        layout, markup, unmarked = self.layout, self.layout.markup, set[int]()
+        for figure, column in self.known.items():
+            cells = layout.column(column)
+            for index in layout.body:
+                old = layout.content(cells[index]) if index in cells else ""
+                if self.significance and index in cells:
+                    updates.check_no_other_arrow(layout, cells[index])
+                text = self._with_arrow(texts[index].get(column, old), index, figure)
+                if text != old or column in texts[index]:
+                    texts[index][column] = text
+                if markup.without_arrows(old) != old and markup.without_arrows(text) == text:
+                    unmarked.add(index)
+        return unmarked
 
     def _of_unknown_signature(self) -> set[int]:
         """The rows that have coherence and no run. The text-blind row of a table that we made is known."""
@@ -319,7 +361,12 @@ class _Extension:
         writer = self.writer
         bests = {figure: writer.best(self.by_row.values(), figure) for figure in self.missing}
         cells = {
-            index: [writer.cell(entry, *pair, delta=index in self.showing_accuracy) for pair in bests.items()]
+            index: [
+                self._with_arrow(
+                    writer.cell(entry, figure, best, delta=index in self.showing_accuracy), index, figure
+                )
+                for figure, best in bests.items()
+            ]
             for index, entry in self.by_row.items()
         }
         headings = [
@@ -330,7 +377,7 @@ class _Extension:
     def _names(self, indices: Collection[int]) -> str:
         return some([str(row) for row in self.rows if row.index in indices])
 
-    def _changes(self, written: Mapping[str, _Column]) -> Iterator[str]:
+    def _changes(self, written: Mapping[str, _Column], unmarked: Collection[int]) -> Iterator[str]:
         layout, place = self.layout, self.place
         done = (
             f"Added columns after {layout.heading(place.after)!r}" if self.missing else "Updated the columns"
@@ -349,6 +396,9 @@ class _Extension:
             yield f"Replaced {some(replaced, 30)}"
         if marked:
             yield f"Kept what was added by hand to {self._names(marked)}"
+        if unmarked:
+            hint = "" if self.significance else "; `significance=True` or `baseline=` tests again"
+            yield f"Removed marks of significance from {self._names(unmarked)}{hint}"
         if self.missing and place.unrelated and self.options.after is None:
             headings = some([repr(layout.heading(column)) for column in place.unrelated])
             yield f"Left {headings} alone, as being of other data or another metric"

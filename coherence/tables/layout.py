@@ -14,7 +14,7 @@ DASH = re.compile(r"[-\u2010-\u2015\u2212]{1,3}")
 _MISSING = ("n/a", "na", "nan", "tbd", "?")
 _NUMBER = re.compile(
     r"[≤≈<>~]?\s*(?P<minus>[-\u2212])?(?=[.,]?\d)(?P<whole>\d*)(?:(?P<point>[.,])(?P<decimals>\d+))?"
-    r"\s*(?P<percent>%)?(?:\s*(?:[(\[±*†‡§¶^_/↑↓+]|\s[-\u2212]|\sto\s).*)?"
+    r"\s*(?P<percent>%)?(?:\s*(?:[(\[±*†‡§¶^_/↑↓⇑⇓+]|\s[-\u2212]|\sto\s).*)?"
 )
 
 

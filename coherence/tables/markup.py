@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import TypeAlias
 
 from pylatexenc.latexencode import unicode_to_latex
@@ -13,6 +14,10 @@ from coherence.reporting.display import printable
 
 RowGroup: TypeAlias = Sequence[Sequence[str]]
 """Rows that belong together: the headings, the baselines or the systems."""
+ColumnGroups: TypeAlias = Mapping[str, int]
+"""By its name, the number of columns in each group. They follow the column of names."""
+HIGHER, LOWER = "⇑", "⇓"
+"""Our marks of significance. Authors seldom use these, so theirs can be told from ours."""
 
 
 class Markup:
@@ -52,8 +57,18 @@ class Markup:
     def without_bold(self, source: str) -> str:
         return source
 
+    def without_arrows(self, source: str) -> str:
+        """Without our marks of significance, which are ours only as we spell them."""
+        return source.replace(self.symbols(HIGHER), "").replace(self.symbols(LOWER), "")
+
     def table(self, blocks: Sequence[RowGroup]) -> str:
         raise NotImplementedError
+
+    def grouped_table(self, blocks: Sequence[RowGroup], groups: ColumnGroups) -> str:
+        """With one row of headings, each has its group's name."""
+        ((first, *headings),), *body = blocks
+        names = (self.escape(name) for name, columns in groups.items() for _ in range(columns))
+        return self.table([[[first, *map(" ".join, zip(names, headings, strict=True))]], *body])
 
 
 class Delimited(Markup):
@@ -113,6 +128,8 @@ class Latex(Markup):
             "‡": r"$^\ddagger$",
             "§": r"$^\S$",
             "¶": r"$^\P$",
+            HIGHER: r"\textsuperscript{$\Uparrow$}",  # unlike $^x$, these may stand in a formula too
+            LOWER: r"\textsuperscript{$\Downarrow$}",
         }
     )
 
@@ -149,6 +166,12 @@ class Latex(Markup):
         parts = ["".join(f"{' & '.join(next(rows))} \\\\\n" for _ in block) for block in blocks]
         spec, body = "l" + "r" * (len(blocks[0][0]) - 1), "\\midrule\n".join(parts)
         return f"\\begin{{tabular}}{{{spec}}}\n\\toprule\n{body}\\bottomrule\n\\end{{tabular}}\n"
+
+    def grouped_table(self, blocks: Sequence[RowGroup], groups: ColumnGroups) -> str:
+        names = "".join(rf" & \multicolumn{{{n}}}{{c}}{{{self.escape(name)}}}" for name, n in groups.items())
+        edges = pairwise(accumulate(groups.values(), initial=1))
+        rules = " ".join(rf"\cmidrule(lr){{{before + 1}-{last}}}" for before, last in edges)
+        return self.table(blocks).replace("\\toprule\n", f"\\toprule\n{names} \\\\\n{rules}\n", 1)
 
 
 def _padded(rows: RowGroup) -> list[list[str]]:

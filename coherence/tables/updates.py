@@ -24,6 +24,7 @@ _VALUE = re.compile(
 )
 _LAYOUT = re.compile(r"\\(?:[a-z]*color|[hv]?phantom|[hv]space|multirow)\*?(?:\[[^\]]*\])?\{[^{}]*\}")
 """Commands whose numbers are no figures."""
+_CLOSING = re.compile(r"(?:\}(?:\{[^{}]*\})*|\*\*|__)*")
 _SIGNATURE_MARK = re.compile(r"[†‡§¶]|\^\{?\\(?:d?dag(?:ger)?|S|P)\b")
 
 
@@ -72,8 +73,9 @@ class _Change(NamedTuple):
 def updated(
     layout: Layout, cell: Cell, new: CellParts, writer: CellWriter, *, bold_is_a_mark: bool
 ) -> Update:
-    """The cell with the figures of `new`. It stays bold if it is."""
-    old, markup = layout.content(cell), layout.markup
+    """The cell with the figures of `new`. It stays bold if it is, and loses our mark of significance."""
+    markup = layout.markup
+    old = markup.without_arrows(layout.content(cell))
     if first_number(cell) is None:
         raise _cannot(layout, cell, "which is no figure", "clear the cell")
     changes = [_of_value(old, cell, new, markup), *_of_other_parts(old, cell, new)]
@@ -177,6 +179,21 @@ def with_bold(source: str, markup: Markup) -> str:
         return source
     start, end = value.span() if (value := _value_in(source)) else (0, len(source))
     return source[:start] + markup.bold(source[start:end]) + source[end:]
+
+
+def with_arrow(source: str, arrow: str, markup: Markup) -> str:
+    """With this mark of significance, or none, after the value and after whatever encloses that."""
+    source = markup.without_arrows(source)
+    closing = _CLOSING.match(source, value.end()) if (value := _value_in(source)) else None
+    at = closing.end() if closing else len(source)
+    return source[:at] + markup.symbols(arrow) + source[at:]
+
+
+def check_no_other_arrow(layout: Layout, cell: Cell) -> None:
+    if re.search(r"[⇑⇓]|\\(?:Up|Down)arrow", layout.markup.without_arrows(layout.content(cell))):
+        raise _cannot(
+            layout, cell, "whose arrow would now read as a mark of significance", "choose another mark"
+        )
 
 
 def has_signature_mark(layout: Layout, cell: Cell) -> bool:

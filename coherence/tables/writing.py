@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any
 from coherence.errors import CoherenceError, warn
 from coherence.io.output import Output, is_same_file, locked, writing
 from coherence.options.tables import TableOptions
-from coherence.reporting.display import Block, Result, Table, frame
+from coherence.reporting.display import Block, Result, frame
 from coherence.reporting.entries import FIGURES, Entry, signature_marks
 from coherence.schemas.figures import ERASURE_FIGURES
 from coherence.tables import formats, new_table
-from coherence.tables.caption import caption
 from coherence.tables.cells import CellWriter
 from coherence.tables.document import Document, read_source
 from coherence.tables.extend import extend
 from coherence.tables.headings import QUESTION_SCORES, TITLES, check_headings
 from coherence.tables.markup import Markup
+from coherence.tables.new_table import Group, NewTable
 from coherence.tables.rows import UnknownRow
+from coherence.tables.significance import check_can_be_tested
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,8 +64,7 @@ class TableText(Result):
         return frame(self.to_dict()["rows"])
 
     def blocks(self) -> list[Block]:
-        (headings,), baselines, systems = new_table.blocks(self.entries, self.writer)
-        return [Table(headings, [*baselines, *systems], ruled=True)]
+        return list(_as_new(self.entries, self.writer).shown())
 
     def __str__(self) -> str:
         return self.text
@@ -90,6 +90,8 @@ def write_table(
         return result
     writer = CellWriter(Markup(), options, signature_marks(entries, options.allow_mixed))
     _check_figures(entries, options, is_new=file is None)
+    if options.asks_for_tests:
+        check_can_be_tested(entries, writer.unmarked(entries), options)
     name = options.format or formats.by_suffix(file or output)
     if file is None:
         result = _new(entries, writer, formats.FORMATS[name or "markdown"].markup)
@@ -145,17 +147,20 @@ def _model_index(
 ) -> TableText:
     if file or (formats.by_suffix(output) and output and output.resolve().exists()):
         raise CoherenceError("a model-index block replaces no file; print it, and paste it into the card")
-    if options.figures or options.headings or options.compact:
+    if options.figures or options.headings or options.compact or options.asks_for_tests:
         raise CoherenceError(
-            "`figures=`, `headings=` and `compact=True` shape a table, not a model-index block"
+            "`figures=`, `headings=`, `compact=True` and marks shape a table, not a model-index block"
         )
     return TableText(new_table.model_index(entries), entries, CellWriter(Markup(), options, {}))
 
 
+def _as_new(entries: Sequence[Entry], plain: CellWriter) -> NewTable:
+    return NewTable([entry.name for entry in entries], [Group(entries, plain.options, plain.marks)])
+
+
 def _new(entries: Sequence[Entry], plain: CellWriter, markup: Markup) -> TableText:
-    writer = _in_markup(plain, markup)
-    text = markup.table(new_table.blocks(entries, writer))
-    return TableText(text, entries, plain, caption(entries, writer, new_table.contents(writer, entries)))
+    table, markup = _as_new(entries, plain), _in_markup(plain, markup).markup
+    return TableText(table.text(markup), entries, plain, table.caption(markup))
 
 
 def _extended(

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from coherence.tables.latex import ColumnSpec
 from coherence.tables.layout import apply
 from coherence.tables.tex import Extent
-from tests.reporting.support import after, as_sampled, before
+from tests.reporting.support import after, as_sampled, before, save_run
 from tests.tables.styles import EVERY, LATEX, PREAMBLE
 from tests.tables.support import file_name, tabular
 
@@ -162,6 +162,15 @@ def test_latex_compiles_before_and_after(table, rows, typeset, style):
     original = before(LATEX[style]).replace(PREAMBLE, WIDE)
     assert "Coherence" not in typeset(original)
     assert "Lenient Coherence" in typeset(table("results.tex", original, *rows, "--bold", "--intervals").out)
+
+
+@pytest.mark.slow("runs pdflatex")
+def test_marks_of_significance_compile_in_text_and_in_formulas(table, typeset, tmp_path):
+    rows = [f"--row={name}={save_run(tmp_path / name, name * 10)}" for name in "cw"]
+    cells = r"c & $\mathbf{100.0}^{a}$ & \underline{100.0}$^{*}$ (0.0)", r"w & $0.0 \pm 0.0$ & --"
+    text = tabular("Model & Acc & Strict Coherence", *cells, spec="lcc")
+    written = table("t.tex", text, *rows, "--baseline=w", "--bold").out
+    assert typeset(rf"{WIDE}{written}\end{{document}}").count("⇑") == 3
 
 
 @pytest.mark.slow("runs pdflatex")
