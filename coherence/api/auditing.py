@@ -1,4 +1,4 @@
-"""`audit`, `mirror` and `perturb`."""
+"""`audit`, `dry_run_audit`, `mirror` and `perturb`."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -7,7 +7,9 @@ from typing import Any, Unpack
 
 from coherence.api.keywords import public
 from coherence.api.records import Records, records_file
-from coherence.auditing.pipeline import ON_DATA, ON_MODEL, Part, corpus_of, run_audit
+from coherence.api.scoring import DryRun, dry_run_of
+from coherence.auditing.corpus import Corpus
+from coherence.auditing.pipeline import ON_DATA, ON_MODEL, Part, asking_of, corpus_of, run_audit
 from coherence.auditing.result import AuditResult
 from coherence.data.claims import read_claims
 from coherence.data.dataset import Data, Dataset, read
@@ -24,7 +26,7 @@ from coherence.scoring.predict import AnyModel, Predictor
 
 _NEED_A_MODEL = {
     *("paraphrases", "tokenizer", "field", "sentence", "only", "by", "sample"),
-    *("threshold", "match", "normalize", "max_spans", "template", "window"),
+    *("threshold", "match", "normalize", "max_spans", "template", "window", "protocol"),
 }
 
 
@@ -47,11 +49,7 @@ def audit(
     >>> coherence.audit("starter-dialogues", parts="baselines").baselines.majority.accuracy.value
     0.5
     """
-    chosen = (*ON_DATA, *(ON_MODEL if model is not None else ())) if parts is None else _listed(parts)
-    if unknown := [part for part in chosen if part not in (*ON_DATA, *ON_MODEL)]:
-        raise CoherenceError(
-            f"an audit has no part {unknown[0]!r}; it has {', '.join([*ON_DATA, *ON_MODEL])}"
-        )
+    chosen = _parts(parts, (*ON_DATA, *(ON_MODEL if model is not None else ())))
     needing_one = {"paraphrases": paraphrases is not None, "tokenizer": tokenizer is not None}
     idle = [
         f"`{name}=`" for name, value in (needing_one | options).items() if value and name in _NEED_A_MODEL
@@ -62,7 +60,7 @@ def audit(
     if own.train_where and train is None:
         raise CoherenceError("`train_where=` needs `train=`, which may name the same file as the data")
     with collecting_warnings() as warnings:
-        corpus = corpus_of(*_labelled(data, options), own.figure)
+        corpus = _audited(data, own, options)
         settings, rows = Settings.among(options), SelectionOptions(where=own.train_where)
         training = None if train is None else corpus_of(select(read(train, settings), rows), settings)
         if parts is not None and "answers" in chosen and not corpus.are_questions:
@@ -75,6 +73,47 @@ def audit(
         warnings=warnings,
         inputs=[str(path) for path in (own.rules, paraphrases, model) if isinstance(path, str | Path)],
     )
+
+
+@public
+def dry_run_audit(
+    data: Data,
+    model: AnyModel = None,
+    *,
+    tokenizer: Any = None,
+    parts: Part | Sequence[Part] | None = None,
+    train: "Data | None" = None,
+    paraphrases: "Data | None" = None,
+    **options: Unpack[AuditKeywords],
+) -> DryRun:
+    """Count the requests and tokens that `audit` would take, as `dry_run` does for `score`.
+
+    It takes the arguments of `audit`. With no `model`, it counts what any would be asked.
+
+    >>> coherence.dry_run_audit("starter-dialogues", parts="model", only="shuffle-1").requests
+    80
+    """
+    chosen, own = _parts(parts, ON_MODEL), AuditOptions.among(options)
+    if set(chosen).isdisjoint(ON_MODEL):
+        raise CoherenceError(f"only the parts {' and '.join(ON_MODEL)} ask a model, so this has no cost")
+    corpus = _audited(data, own, options)
+    perturbing = _perturbing(corpus.settings, own.only, own, paraphrases)
+    asking, _ = asking_of(corpus, chosen, own.sample, perturbing)
+    return dry_run_of(asking.plans, model, corpus.settings, tokenizer)
+
+
+def _parts(parts: str | Sequence[str] | None, usual: Sequence[str]) -> Sequence[str]:
+    chosen = usual if parts is None else _listed(parts)
+    if unknown := [part for part in chosen if part not in (*ON_DATA, *ON_MODEL)]:
+        raise CoherenceError(
+            f"an audit has no part {unknown[0]!r}; it has {', '.join([*ON_DATA, *ON_MODEL])}"
+        )
+    return chosen
+
+
+def _audited(data: Data, own: AuditOptions, options: Mapping[str, Any]) -> Corpus:
+    """An audit reads no answer on the spans of an unannotated example, so it never pays for them."""
+    return corpus_of(*_labelled(data, {**options, "all_spans": False}), own.figure)
 
 
 def _listed(names: str | Sequence[str]) -> Sequence[str]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 
@@ -10,21 +11,23 @@ from coherence.auditing.corpus import NONE, Corpus
 from coherence.auditing.model_answers import Members, output_of
 from coherence.errors import CoherenceError, collecting_warnings, count, warn
 from coherence.metrics.erasure import Erasure, mean_where_known
+from coherence.metrics.protocols import protocol_of
 from coherence.perturbations.catalogue import Perturbation
 from coherence.schemas.arrays import Bools, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID
 from coherence.schemas.predictions import Answer, Answers, unit_set
-from coherence.scoring.pipeline import scored
-from coherence.scoring.plan import plan
-from coherence.scoring.predict import Predictor
-from coherence.scoring.run import Run
+from coherence.scoring.cost import NamedPlan
+from coherence.scoring.pipeline import evaluate
+from coherence.scoring.plan import Plan, has_only_chosen, plan
+from coherence.scoring.predict import Predictions, Predictor
 from coherence.stats.confusion import ClassScores
 from coherence.stats.folds import hashed_folds
 from coherence.stats.intervals import Rate, Statistic, mean_of
 from coherence.tasks.spans import full_span
 
 CONSTANT_FROM = 0.95
+_UNANNOTATED = "no example has its evidence annotated, so coherence cannot be computed"
 
 
 @dataclass(frozen=True)
@@ -67,46 +70,99 @@ class Subgroup:
     """Both over the group's annotated examples, whose number is the total of `strict`."""
 
 
-class AuditedModel:
-    """A model, with its answers on the unchanged examples."""
+@dataclass(frozen=True)
+class Perturbed:
+    perturbation: Perturbation
+    indices: list[int]
+    """In the corpus, of the examples that it applies to."""
+    plan: Plan
 
-    def __init__(self, predictor: Predictor, corpus: Corpus, sample: int | None = None) -> None:
-        self.corpus, self._predictor, self._output = corpus, predictor, output_of(corpus)
-        self._warned = {"no example has its evidence annotated, so coherence cannot be computed"}
-        self._has_invalid = self._has_run = False
-        ranks = hashed_folds([example.id for example in corpus.examples], len(corpus), corpus.settings.seed)
-        self.among: Bools = ranks < (sample or len(corpus))
-        """The examples that it is asked about."""
-        indices = np.flatnonzero(self.among).tolist()
-        answers, labels = self._ask([corpus.examples[index].unannotated() for index in indices])
-        self._answers = dict(zip(indices, answers, strict=True))
+
+@dataclass(frozen=True)
+class Asking:
+    """All that an audit asks of a model. It is known beforehand, so it can be priced, and sent as one job."""
+
+    among: Bools
+    """The examples that it is asked about."""
+    unchanged: Plan
+    """Of their full texts."""
+    annotated: Plan | None
+    """For coherence by group."""
+    perturbed: list[Perturbed]
+
+    @classmethod
+    def of(
+        cls, corpus: Corpus, perturbations: Sequence[Perturbation], sample: int | None, *, by_group: bool
+    ) -> Self:
+        """The perturbations that apply to no example are left out."""
+        settings = corpus.settings
+        if not protocol_of(settings).FOLLOWS_DEFINITIONS:
+            raise CoherenceError(
+                f'an audit takes `protocol="stated"` or `protocol="subsets"`, and not {settings.protocol}'
+            )
+
+        def plan_of(examples: Iterable[Example]) -> Plan:
+            return plan(corpus.dataset.with_examples(list(examples)), settings)
+
+        ranks = hashed_folds([example.id for example in corpus.examples], len(corpus), settings.seed)
+        among = ranks < (sample or len(corpus))
+        examples = {index: corpus.examples[index] for index in np.flatnonzero(among).tolist()}
+        annotated = [one for one in examples.values() if one.annotated and by_group]
+        perturbed = []
+        for perturbation in perturbations:
+            edited = ((index, perturbation.apply(example)) for index, example in examples.items())
+            if changed := {index: example for index, example in edited if example is not None}:
+                perturbed.append(Perturbed(perturbation, list(changed), plan_of(changed.values())))
+        return cls(
+            among,
+            plan_of(example.unannotated() for example in examples.values()),
+            plan_of(annotated) if annotated and not is_chosen(corpus.examples) else None,
+            perturbed,
+        )
+
+    @cached_property
+    def plans(self) -> list[NamedPlan]:
+        own = [NamedPlan(one) for one in (self.unchanged, self.annotated) if one]
+        return own + [NamedPlan(one.plan, one.perturbation.name) for one in self.perturbed]
+
+
+def is_chosen(examples: Sequence[Example]) -> bool:
+    """Whether the annotated examples are those that were open for some model, and so no sample."""
+    is_whole = all(example.annotated for example in examples) and not has_only_chosen(examples)
+    return not is_whole and any(example.chosen_among for example in examples)
+
+
+class AuditedModel:
+    """A model, with its answers on all that an audit asks."""
+
+    def __init__(self, predictor: Predictor, corpus: Corpus, asking: Asking) -> None:
+        self.corpus, self.among, self._output = corpus, asking.among, output_of(corpus)
+        predictions = iter(predictor.predict_all(asking.plans))
+        answers, source = next(predictions)
+        source = source.with_warnings(predictor.leaks(asking.unchanged))
+        self.name = source.name
+        with collecting_warnings(silently=True) as warnings:  # the two runs would repeat each other's
+            evaluate(asking.unchanged, Predictions(answers, source), predictor.settings)
+            self._run = asking.annotated and evaluate(asking.annotated, next(predictions), predictor.settings)
+        for message in dict.fromkeys(warnings):
+            if message != _UNANNOTATED:
+                warn(message)
+        self._perturbed = {
+            one.perturbation.name: _on_full_texts(one.plan, predicted.answers)
+            for one, predicted in zip(asking.perturbed, predictions, strict=True)
+        }
+        unchanged, indices = _on_full_texts(asking.unchanged, answers), np.flatnonzero(self.among).tolist()
+        self._answers = dict(zip(indices, unchanged, strict=True))
         self._gold = np.array([example.label for example in corpus.examples], dtype=object)
         self._labels = np.full(len(corpus), None, dtype=object)
-        self._labels[indices] = labels
+        self._labels[indices] = self._top_classes(unchanged)
+        self._has_invalid = INVALID in (source.classes or ()) or any(
+            INVALID in (*self._top_classes(given), *(given[0].probs or ()))
+            for given in (unchanged, *self._perturbed.values())
+        )
 
-    def _run(self, examples: Sequence[Example]) -> Run:
-        probes = plan(self.corpus.dataset.with_examples(examples), self.corpus.settings)
-        with collecting_warnings(silently=True):  # most would be repeated for every perturbation
-            run = scored(probes, self._predictor, check_leaks=not self._has_run)
-        self._has_run = True
-        for message in run.record.warnings:
-            if message not in self._warned:
-                self._warned.add(message)
-                warn(message)
-        return run
-
-    def _ask(self, examples: Sequence[Example]) -> tuple[list[Answer], Labels]:
-        """The answers on the full texts, and the same in the task's labels."""
-        run = self._run(examples)
-        answers = [run.answers[example.id][full_span(example)] for example in examples]
-        labels = [self.corpus.task.top_class(answer) for answer in answers]
-        self.name = run.record.model.name
-        self._has_invalid |= INVALID in [
-            *labels,
-            *(run.record.model.classes or ()),
-            *(answers[0].probs or ()),
-        ]
-        return answers, np.array(labels, dtype=object)
+    def _top_classes(self, answers: Sequence[Answer]) -> Labels:
+        return np.array([self.corpus.task.top_class(answer) for answer in answers], dtype=object)
 
     def overall(self) -> Overall:
         given, gold = (self._output.by_answer(labels[self.among]) for labels in (self._labels, self._gold))
@@ -124,16 +180,10 @@ class AuditedModel:
                 )
         return Overall(self.name, self._output.score(self._labels, self.among), shares, always)
 
-    def under(self, perturbation: Perturbation) -> PerturbationResult | None:
-        """None where it applies to no example."""
-        edited = {index: perturbation.apply(self.corpus.examples[index]) for index in self._answers}
-        if not (changed := {index: example for index, example in edited.items() if example is not None}):
-            return None
-        indices, examples, is_correct = list(changed), list(changed.values()), self.corpus.task.is_correct
-        try:
-            answers, labels = self._ask(examples)
-        except CoherenceError as error:
-            raise CoherenceError(f"{perturbation.name}: {error}") from None
+    def under(self, perturbed: Perturbed) -> PerturbationResult:
+        perturbation, indices, examples = perturbed.perturbation, perturbed.indices, perturbed.plan.examples
+        answers, is_correct = self._perturbed[perturbation.name], self.corpus.task.is_correct
+        labels = self._top_classes(answers)
         before = self._output.codes(self._labels[indices])
         after = self._output.codes_after(labels, indices, examples)
         kinds = max(before.max(), after.max()) + 1 - NONE
@@ -169,10 +219,9 @@ class AuditedModel:
     def groups(self, members: Iterable[Members]) -> list[Subgroup]:
         corpus = self.corpus
         strict, lenient = np.zeros(len(corpus), dtype=bool), np.full(len(corpus), np.nan)
-        annotated = {corpus.examples[i].id: i for i in self._answers if corpus.examples[i].annotated}
-        run = self._run([corpus.examples[index] for index in annotated.values()]) if annotated else None
+        places, run = {corpus.examples[index].id: index for index in self._answers}, self._run
         if run and run.evaluation:
-            indices = [annotated[example.id] for example in run.evaluation.table.examples]
+            indices = [places[example.id] for example in run.evaluation.table.examples]
             values = run.evaluation.by_example
             strict[indices], lenient[indices] = values["strict"], values["lenient"]
         groups = []
@@ -184,3 +233,8 @@ class AuditedModel:
             wholly = corpus.rate(strict[known], known) if known.any() else None
             groups.append(Subgroup(by, name, self._output.score(self._labels, mask), wholly, partly))
         return groups
+
+
+def _on_full_texts(plan: Plan, answers: Answers) -> list[Answer]:
+    complete = plan.complete(answers)
+    return [complete[example.id][full_span(example)] for example in plan.examples]

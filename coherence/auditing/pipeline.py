@@ -10,7 +10,14 @@ from coherence.auditing import rules
 from coherence.auditing.answer_position import AnswerShortcuts, answer_shortcuts
 from coherence.auditing.bag_of_words import bags_of_words
 from coherence.auditing.baselines import AgainstBaseline, Baselines, baselines
-from coherence.auditing.behaviour import AuditedModel, Overall, PerturbationResult, Subgroup
+from coherence.auditing.behaviour import (
+    Asking,
+    AuditedModel,
+    Overall,
+    PerturbationResult,
+    Subgroup,
+    is_chosen,
+)
 from coherence.auditing.class_corpus import ClassCorpus
 from coherence.auditing.corpus import Corpus
 from coherence.auditing.cues import Cues, carried_over, find_cues
@@ -21,12 +28,12 @@ from coherence.auditing.option_corpus import OptionCorpus
 from coherence.auditing.question_corpus import AnswerabilityCorpus, CandidateCorpus, candidates_of
 from coherence.auditing.rule_file import read_rules
 from coherence.data.dataset import Dataset
-from coherence.errors import CoherenceError, note
+from coherence.errors import CoherenceError
 from coherence.metrics.official import BY_QUESTION, POSITIVE, official_figures
 from coherence.options.auditing import AuditOptions
 from coherence.options.settings import Settings
-from coherence.perturbations.catalogue import NEEDS_EVIDENCE, Perturbation, PerturbationOptions, choose
-from coherence.scoring.predict import Predictor
+from coherence.perturbations.catalogue import NEEDS_EVIDENCE, PerturbationOptions, choose
+from coherence.scoring.predict import Predictor, confirm
 from coherence.stats.folds import hashed_folds
 from coherence.tasks.base import Classes, Options
 
@@ -105,6 +112,25 @@ def cascade_for(
     return rules.apply(mine(corpus, half, corpus, options.mine, leaking), origin, corpus, None, ~half)
 
 
+def asking_of(
+    corpus: Corpus, parts: Collection[str], sample: int | None, perturbing: PerturbationOptions
+) -> tuple[Asking, list[str]]:
+    """What these parts ask of a model, and a sentence for each check that does not apply."""
+    chosen = choose(corpus.dataset, perturbing) if "model" in parts else []
+    asking, reasons = Asking.of(corpus, chosen, sample, by_group="groups" in parts), []
+    applied = {one.perturbation.name for one in asking.perturbed}
+    for perturbation in (one for one in chosen if one.name not in applied):
+        if perturbation.name in perturbing.only:
+            raise CoherenceError(f"{perturbation.name} applies to no example of {corpus.name}")
+        if perturbation.family == "evidence":
+            reasons.append(f"{perturbation.name} applies to no example: {NEEDS_EVIDENCE}.")
+    if "model" in parts and not perturbing.only and not any(example.evidence for example in corpus.examples):
+        reasons.append("only-evidence and without-evidence need annotated evidence, and there is none.")
+    if "groups" in parts and is_chosen(corpus.examples):
+        reasons.append("Coherence by group needs a sample, and only the open examples are annotated.")
+    return asking, reasons
+
+
 def run_audit(
     corpus: Corpus,
     parts: Collection[str],
@@ -113,11 +139,13 @@ def run_audit(
     predictor: Predictor | None,
     perturbing: PerturbationOptions,
 ) -> Audit:
-    """The model is loaded last, after any mistake in the options has been found."""
+    """Any question about the cost comes first. The model is loaded last, once every option is checked."""
     if train:
         corpus.check_training(train)
     audit = Audit(corpus, train)
-    perturbations = choose(corpus.dataset, perturbing) if "model" in parts else []
+    if predictor:
+        asking, reasons = asking_of(corpus, parts, options.sample, perturbing)
+        confirm([(predictor, asking.plans)])
     if not (reason := corpus.nothing_to_predict()):
         _audit_labels(audit, parts, options)
     elif options.rules or options.cues or options.mine:
@@ -129,12 +157,15 @@ def run_audit(
     if predictor is None:
         return audit
     groups = list(members(corpus, audit.cascade, corpus.settings.by)) if "groups" in parts else []
-    model = AuditedModel(predictor, corpus, options.sample)
+    model = AuditedModel(predictor, corpus, asking)
     audit.model = model.overall()
+    audit.not_applicable += reasons
     if "groups" in parts:
         audit.groups = model.groups([*groups, *(members_by_answer(corpus) if corpus.are_questions else ())])
     if "model" in parts:
-        _perturb(audit, model, perturbations, perturbing.only)
+        results = list(map(model.under, asking.perturbed))
+        audit.perturbations = [result for result in results if result.family != "evidence"]
+        audit.evidence = [result for result in results if result.family == "evidence"]
     return audit
 
 
@@ -150,19 +181,3 @@ def _audit_labels(audit: Audit, parts: Collection[str], options: AuditOptions) -
         audit.train_cues = carried_over(find_cues(train, options), corpus) if train else None
     if "bag" in parts:
         audit.bag = dict(bags_of_words(corpus, train))
-
-
-def _perturb(audit: Audit, model: AuditedModel, chosen: Sequence[Perturbation], named: Sequence[str]) -> None:
-    audit.perturbations, audit.evidence = [], []
-    for number, perturbation in enumerate(chosen, start=1):
-        note(f"Perturbation {number} of {len(chosen)}: {perturbation.name}")
-        if outcome := model.under(perturbation):
-            (audit.evidence if outcome.family == "evidence" else audit.perturbations).append(outcome)
-        elif perturbation.name in named:
-            raise CoherenceError(f"{perturbation.name} applies to no example of {audit.corpus.name}")
-        elif perturbation.family == "evidence":
-            audit.not_applicable.append(f"{perturbation.name} applies to no example: {NEEDS_EVIDENCE}.")
-    if not any(example.evidence for example in audit.corpus.examples) and not named:
-        audit.not_applicable.append(
-            "only-evidence and without-evidence need annotated evidence, and there is none."
-        )

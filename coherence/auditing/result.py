@@ -50,6 +50,7 @@ class AuditResult(Audit, Result):
             "clusters": corpus.clusters.number,
             "labels": dict(zip(corpus.classes, counts, strict=True)),
             "seed": corpus.settings.seed,
+            "protocol": corpus.settings.protocol,
             "warnings": self.warnings,
             "not_applicable": self.not_applicable,
         }

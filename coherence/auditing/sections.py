@@ -206,7 +206,10 @@ def _on_model(audit: Audit) -> Iterator[Table]:
         if any(group.strict for group in groups):
             rows = [[name, group.strict, group.lenient] for name, group in zip(names, groups, strict=True)]
             yield _table(
-                "Coherence by group", "On the annotated examples.", ["Group", "Strict", "Lenient"], rows
+                "Coherence by group",
+                f"On the annotated examples, under {audit.corpus.settings.protocol}.",
+                ["Group", "Strict", "Lenient"],
+                rows,
             )
 
 

@@ -12,6 +12,7 @@ from coherence.cli.arguments import MODEL, Data, Json, Overwrite, output_flag
 from coherence.cli.commands import Command, CommandGroup, add
 from coherence.cli.flags import keywords, takes
 from coherence.cli.output import deliver, print_result, printing_afterwards
+from coherence.cli.score import DryRun, Yes, asking
 from coherence.errors import CoherenceError, count, note
 from coherence.io.output import PAGE, RULES, Output
 from coherence.options.auditing import BehaviourOptions, CueOptions, EditOptions, RuleOptions
@@ -66,17 +67,13 @@ def everything(
     json: Json = False,
     page: Page = None,
     overwrite: Overwrite = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
     **flags: Any,
 ) -> None:
     """Run every part that applies. This is what `coherence audit DATA` does."""
-    _run(
-        data,
-        None,
-        flags | {"model": model, "train": train, "paraphrases": paraphrases},
-        json,
-        page,
-        overwrite,
-    )
+    flags |= {"model": model, "train": train, "paraphrases": paraphrases}
+    _with_model(data, None, flags, json, page, overwrite, dry_run=dry_run, yes=yes)
 
 
 def _part(name: str, help: str, *more: Any) -> Callable[..., None]:
@@ -129,29 +126,35 @@ def rules(
 @takes(AuditKeywords, without={*_CUES, *_RULES, "train_where", "by", "max_spans"})
 def model(
     data: Data,
-    model: Annotated[str, MODEL],
+    model: Annotated[str | None, MODEL] = None,
     paraphrases: Paraphrases = None,
     json: Json = False,
     page: Page = None,
     overwrite: Overwrite = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
     **flags: Any,
 ) -> None:
     """Ask a model about partial, shuffled, reworded and padded inputs."""
-    _run(data, "model", flags | {"model": model, "paraphrases": paraphrases}, json, page, overwrite)
+    flags |= {"model": model, "paraphrases": paraphrases}
+    _with_model(data, "model", flags, json, page, overwrite, dry_run=dry_run, yes=yes)
 
 
 @takes(AuditKeywords, without={*_CUES, *_EDITS})
 def groups(
     data: Data,
-    model: Annotated[str, MODEL],
+    model: Annotated[str | None, MODEL] = None,
     train: Train = None,
     json: Json = False,
     page: Page = None,
     overwrite: Overwrite = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
     **flags: Any,
 ) -> None:
     """Score a model where the rules hold and where they mislead, and by HANS heuristic."""
-    _run(data, "groups", flags | {"model": model, "train": train}, json, page, overwrite)
+    flags |= {"model": model, "train": train}
+    _with_model(data, "groups", flags, json, page, overwrite, dry_run=dry_run, yes=yes)
 
 
 @takes(SuiteKeywords)
@@ -223,6 +226,26 @@ def perturb(
     """Write perturbed copies of the data, for training."""
     chosen = keywords(flags | {"share": share, "paraphrases": paraphrases})
     deliver(coherence.perturb(data, names, output, overwrite=overwrite, **chosen), output)
+
+
+def _with_model(
+    data: str,
+    part: Any,
+    flags: dict[str, Any],
+    json: bool,
+    page: Path | None,
+    overwrite: bool,
+    *,
+    dry_run: bool,
+    yes: bool,
+) -> None:
+    if dry_run:
+        from coherence.api.auditing import dry_run_audit
+
+        print_result(dry_run_audit(data, parts=part, **keywords(flags)), json)
+        return
+    with asking(yes):
+        _run(data, part, flags, json, page, overwrite)
 
 
 def _run(

@@ -70,7 +70,9 @@ def asking(yes: bool) -> AbstractContextManager[None]:
         if yes or not all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr)):
             return True
         print("Go on? (--yes skips this question) [y/N] ", end="", file=sys.stderr, flush=True)
-        return sys.stdin.readline().strip().casefold() in ("y", "yes")
+        if not (line := sys.stdin.readline()):  # Ctrl-D
+            note("")
+        return line.strip().casefold() in ("y", "yes")
 
     return announcing_on(Terminal(lambda message: note(with_flags(message)), agrees))
 

@@ -49,12 +49,13 @@ class Limit(NamedTuple):
     may_cut: bool
     has_windows: bool = True
     """Whether the command offers `window=`."""
+    window: int | None = None
 
     @classmethod
     def of(cls, model_limit: int | None, spec: TaskSpec, settings: Settings) -> Self:
         """The lowest of the model's own limit, the user's and the protocol's."""
         tokens = min(filter(None, (model_limit, settings.max_length, spec.cut_at)), default=None)
-        return cls(tokens, settings.truncate or tokens == spec.cut_at)
+        return cls(tokens, settings.truncate or tokens == spec.cut_at, window=settings.window)
 
     def exceeded_by(self, length: int) -> bool:
         return self.tokens is not None and length > self.tokens
@@ -65,6 +66,7 @@ class Limit(NamedTuple):
             return None
         if not self.may_cut:
             windows = " read long texts in windows with `window=` (in words, about half the limit),"
+            windows = f" narrow `window=` from {self.window} words," if self.window else windows
             raise TooLongError(
                 f"{request} is too long: it has {length:,} tokens, and the limit is {self.tokens:,}. "
                 f"Use a model that takes more,{windows * self.has_windows} or pass `truncate=True` to cut "

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from typing import Any, NamedTuple, Self
 
 from coherence.errors import CoherenceError, count, note
+from coherence.metrics.protocols import protocol_of
 from coherence.models.job import BYTES_PER_TOKEN, Job, Part, Work, noun_for
 from coherence.options.settings import Settings
 from coherence.scoring.plan import Plan, plan
@@ -74,13 +74,20 @@ class Cost:
         else:
             yield f"{spans}, of which {self.requests:,} are neither cached nor repeats"
             yield "About " * bool(self.sample) + count(self.prompt_tokens, "token")
-            yield f"About {timedelta(seconds=math.ceil(self.seconds))}, roughly, from the model's size"
+            yield f"About {_duration(self.seconds)}, roughly, from the model's size"
         if self.answer_tokens:
             yield f"{self.answer_tokens:,} answer tokens, or more if replies are cut off"
         if self.sample:
             yield f"The tokens, and what is cached, are estimated from a sample of {self.sample:,}"
         if self.subsets:
             yield _offer(self.subsets)
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return count(round(seconds / length), unit)
+    return count(math.ceil(seconds), "second")
 
 
 def _brief(work: Cost | Work) -> str:
@@ -104,7 +111,7 @@ def job_of(plans: Sequence[NamedPlan], settings: Settings) -> Job:
         Part([(one.probes[id].example, unit_sets) for id, unit_sets in one.asked.items()], name)
         for one, name in plans
     ]
-    return Job(parts, settings.template, plans[0].plan.lists_units)
+    return Job(parts, settings.template, protocol_of(settings).LISTS_UNITS)
 
 
 def cost_of(plans: Sequence[NamedPlan], settings: Settings, measure: Callable[[Job], Work]) -> Cost:
@@ -140,11 +147,15 @@ def if_too_long(plans: Sequence[NamedPlan], settings: Settings) -> str:
 
 def _under_subsets(plans: Sequence[NamedPlan], settings: Settings) -> Job | None:
     """None where that protocol is no way to the same end."""
-    if settings.protocol != "stated" or not any(one.annotated for one, _ in plans):
+    wants_bounds = settings.all_spans or any(one.is_chosen for one, _ in plans)
+    if settings.protocol != "stated" or wants_bounds or not any(one.annotated for one, _ in plans):
         return None
-    other = settings.updated(protocol="subsets", max_spans=None, all_spans=False)
+    other = settings.updated(protocol="subsets", max_spans=None)
     try:
-        again = [NamedPlan(plan(one.dataset, other, one.full_dataset), name) for one, name in plans]
+        again = [
+            NamedPlan(plan(one.dataset, other, one.full_dataset) if one.annotated else one, name)
+            for one, name in plans
+        ]
     except CoherenceError:  # it refuses a choice between stories, and evidence of too many units
         return None
     return job_of(again, other)

@@ -3,6 +3,7 @@
 import pytest
 
 import coherence
+from coherence.api.auditing import dry_run_audit
 from tests import tiny
 from tests.auditing.support import choices, corpus_of, pairs
 from tests.support import dialogue, oracle, write_lines
@@ -96,7 +97,7 @@ def test_a_checkpoint_is_audited_through_the_cache_of_score(cli, tmp_path):
     data = write_lines(tmp_path / "d.jsonl", pairs(12))
     scored = cli("score", data, "--model", model, "--json").json
     result = cli("audit", "model", data, "--model", model, "--only", "order", "--json")
-    assert "0 computed, 12 reused" in result.err
+    assert "48 computed, 12 reused" in result.err
     assert result.json["model"]["scores"]["accuracy"]["value"] == scored["accuracy_all"]
     assert [item["invalid"]["total"] for item in result.json["perturbations"]] == [12] * 4
 
@@ -111,3 +112,42 @@ def test_a_model_in_memory_is_audited_like_its_folder(tmp_path):
     options = {"parts": "model", "only": "shuffle-1"}
     in_memory = coherence.audit(data, network, tokenizer=tokenizer, **options)
     assert in_memory.perturbations == coherence.audit(data, folder, **options).perturbations
+
+
+def test_a_function_gets_each_line_once_and_each_id_by_itself(tmp_path):
+    data, calls = [dialogue("a"), dialogue("b")], []
+
+    def by_id(lines):
+        calls.append(lines)
+        return [line["id"] == "a" for line in lines]
+
+    (rules := tmp_path / "rules.toml").write_text(
+        '[[rule]]\nwhen = { words = "dog", in = "hypothesis" }\nlabel = "entailment"\n'
+    )
+    options = {
+        "parts": ["model", "groups"],
+        "rules": rules,
+        "only": ["only-unit0", "only-unit2", "only-last"],
+    }
+    found = coherence.audit(data, by_id, **options)
+    # The full texts; the other spans; and the last unit, which as a text of its own is span [0, 0].
+    assert list(map(len, calls)) == [2, 10, 2]
+    assert dry_run_audit(data, by_id, **options).requests == 14
+    assert [one.accuracy.count for one in found.perturbations] == [1, 1, 1]
+
+
+def test_an_audit_is_priced_and_run_under_subsets(cli, tmp_path):
+    data = write_lines(tmp_path / "d.jsonl", [dialogue(), dialogue("b", units=list("abc"), evidence=None)])
+    command = "audit", "groups", data, "--dry-run", "--json"
+    assert cli(*command, "--all-spans").json["requests"] == 6 + 1
+    assert cli(*command, "--protocol", "subsets").json["requests"] == 3 + 1
+    assert "not emnlp2021" in cli(*command, "--protocol", "emnlp2021").err
+    found = coherence.audit(data, lambda lines: [True] * len(lines), parts="groups", protocol="subsets")
+    assert found.groups[0].lenient.value == pytest.approx(2 / 3)
+
+
+def test_examples_that_were_chosen_for_being_open_give_no_coherence():
+    data = [dialogue(open_among=2), dialogue("b", units=list("abc"), evidence=None)]
+    found = coherence.audit(data, lambda lines: [True] * len(lines), parts="groups")
+    assert (found.groups[0].scores.accuracy.count, found.groups[0].strict) == (2, None)
+    assert "only the open examples" in found.not_applicable[-1]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from itertools import islice
 
 import torch
@@ -69,10 +70,17 @@ class Checkpoint:
         )
 
     def count_tokens(self, requests: Iterable[Request]) -> Iterator[int]:
-        """Of each request. Raises for one that is too long."""
-        remaining = iter(requests)
+        """Of each request. Raises for one that is too long. Cutting a prompt is slow, and is left out."""
+        remaining, uncut = iter(requests), copy(self.encoder)
+        uncut.limit = Limit(None, may_cut=False)
         while block := list(islice(remaining, 256)):
-            yield from (sum(item.size for item in span.inputs) for span in self.encoder.encode(block))
+            for request, span in zip(block, uncut.encode(block), strict=True):
+                sizes = [item.size for item in span.inputs]
+                if cut := self.encoder.limit.cut_for(request, span.tokens):
+                    starts = tuple(text.strip()[:20] for text in request.texts)
+                    self.encoder.encode([request._replace(texts=starts)])  # the question may leave no room
+                    sizes = [min(size, cut) for size in sizes]
+                yield sum(sizes)
 
     def check_device(self) -> None:
         loading.device_for(self.settings)

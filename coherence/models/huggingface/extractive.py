@@ -57,7 +57,7 @@ class ExtractiveEncoder(Encoder):
             if sides[0] is not None:
                 raise CoherenceError('this tokenizer puts no token first that could stand for "no answer"')
             if 1 not in sides:
-                raise CoherenceError(f"{request}: the tokenizer gives no tokens for the span")
+                raise CoherenceError(f"{request}: the tokenizer gives no tokens for its text")
             context = range(sides.index(1), len(sides) - sides[::-1].index(1))
             item = Input(tuple(ids), tuple(types[row]), context=context)
             encoded.append(Encoded([item], len(ids), offsets=batch["offset_mapping"][row]))

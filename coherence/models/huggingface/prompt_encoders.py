@@ -88,7 +88,7 @@ class PromptEncoder(_LanguageModelEncoder):
             else:
                 high = middle - 1
         if best is None:
-            raise CoherenceError(f"{request}: the prompt leaves no room for the span in {limit} tokens")
+            raise CoherenceError(f"{request}: the prompt leaves no room for its text in {limit} tokens")
         return best
 
 
