@@ -26,6 +26,8 @@ INTERVALS = {"interval", "intervals"}
 MAY_DIFFER = {"warnings", "findings", "notes", "packages", "device", "created", *INTERVALS}
 """Also sentences, and what depends on the machine. These keys must stay, with whatever value."""
 BIASED_BY_SAMPLING = {"with_evidence", "without_evidence"}
+FP32_ERROR = 1e-6
+"""A checkpoint's probabilities differ in their last bits from one processor to another."""
 
 
 @pytest.fixture(autouse=True, params=RELEASES)
@@ -62,7 +64,7 @@ def assert_keeps(old, new, may_differ=MAY_DIFFER, where=""):
         for index, pair in enumerate(zip(old, new, strict=True)):
             assert_keeps(*pair, may_differ, f"{where}[{index}]")
     else:
-        assert new == (pytest.approx(old, abs=1e-9) if isinstance(old, float) else old), where
+        assert new == (pytest.approx(old, abs=FP32_ERROR) if isinstance(old, float) else old), where
 
 
 @for_each(commands.JSON.keys() - {f"score-{name}" for name in commands.OLDER_RULES}, "printed/{}.json")
