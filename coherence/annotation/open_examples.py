@@ -68,16 +68,10 @@ def _without_bounds(name: str, run: Run, dataset: Dataset) -> str:
     )
 
 
-def mark_of(example: Example) -> int:
-    """If it is put to annotators for being open, the number of examples that it was chosen from. Else 0."""
-    number = str((example.model_extra or {}).get(CHOSEN_KEY))
-    return int(number) if number.isdecimal() else 0
-
-
 def marked(example: Example, among: int) -> Example:
     return example.model_copy(update={CHOSEN_KEY: among}) if among else example
 
 
 def are_no_sample(examples: Sequence[Example]) -> bool:
     """Whether some of them were chosen for being open, from more than are here."""
-    return len(examples) < max(map(mark_of, examples), default=0)
+    return len(examples) < max((example.chosen_among for example in examples), default=0)

@@ -11,7 +11,7 @@ from coherence.schemas.fields import Index, Name, Text
 SEPARATOR_KEY = "unit_separator"
 """Where an example has it as `""`, its units are joined with no space, as Chinese and Japanese are."""
 CHOSEN_KEY = "open_among"
-"""Marks an example that was annotated because it was open for some model, among this many labelled ones."""
+"""Marks an example that went to annotators as open for some model, among this many labelled ones."""
 
 
 class _KeepsUnknownKeys(BaseModel):
@@ -161,9 +161,9 @@ class Example(_KeepsUnknownKeys):
 
     @property
     def chosen_among(self) -> int:
-        """If it was annotated because it was open, the number of examples that it was chosen from. Else 0."""
+        """If it was put to annotators for being open, the number of examples it was chosen from. Else 0."""
         number = str((self.model_extra or {}).get(CHOSEN_KEY))
-        return int(number) if self.annotated and number.isdecimal() else 0
+        return int(number) if number.isdecimal() else 0
 
     @property
     def retrieval(self) -> Retrieval | None:

@@ -1,5 +1,6 @@
 """The third stage: which probes of a dataset are scored, and what a model must be asked for that."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -97,7 +98,7 @@ def plan(dataset: Dataset, options: ProtocolOptions, full_dataset: Dataset | Non
         return Windows(example, options.window or 0, options.plan_version)
 
     every = [task.adapt(example) for example in dataset.original]
-    if is_chosen := any(example.chosen_among for example in every):
+    if is_chosen := any(example.chosen_among and example.annotated for example in every):
         every = [settled(task, example) for example in every]
         is_chosen = has_only_chosen(every) or any(e.label is not None and not e.annotated for e in every)
     left_out = {e.id: e for e in every if options.window and not windows(e).hold_evidence()}
@@ -111,6 +112,11 @@ def plan(dataset: Dataset, options: ProtocolOptions, full_dataset: Dataset | Non
             probes[example.id] = protocol.probes(task, example, options)
         elif example.label is not None:
             probes[example.id] = Probes(example, [full_span(example)], None)
+    if not probes and any(example.annotations for example in examples):
+        raise CoherenceError(
+            f"{dataset.name} has annotations that are not merged yet; run `coherence merge "
+            f"{shlex.quote(dataset.name)} -o gold.jsonl`, and score that"
+        )
     if not probes:
         raise CoherenceError(
             f"no example in {dataset.name} has a label, so there is nothing to score; add labels, or pass "

@@ -7,7 +7,7 @@ import pytest
 import coherence
 from coherence.annotation.open_examples import Opening
 from tests.annotation.support import counts, judged, needs_server, result
-from tests.support import dialogue, stories, write_lines
+from tests.support import by_span, dialogue, stories, write_lines
 
 pytestmark = pytest.mark.usefixtures("among_the_inputs")
 YES, NO = "entailment", "not_entailment"
@@ -82,6 +82,15 @@ def test_agreement_on_open_examples_is_no_ceiling_until_all_are_annotated(among,
     assert ("ceiling" not in printed.out, "no figure is that of their data" in printed.err) == (chosen,) * 2
     assert coherence.agreement(file).to_dict()["chosen"] is chosen
     assert ("--evidence gold.jsonl" in cli("merge", file, "-o", "gold.jsonl").out) is chosen
+
+
+def test_open_examples_are_no_sample_before_they_are_merged_either():
+    pulled = dialogue("x", evidence=None, open_among=3, annotations=[judged("a", YES, [[1]])])
+    with pytest.raises(coherence.CoherenceError, match="no sample of their data"):
+        coherence.score([pulled], by_span({}, YES))
+    # Until an open example has evidence, the annotated ones beside it are as good a sample as before.
+    run = coherence.score([pulled, dialogue("y")], by_span({}, YES))
+    assert (run.to_dict()["chosen"], run.strict, run.lenient) == (False, 0, pytest.approx(4 / 6))
 
 
 @needs_server

@@ -21,7 +21,7 @@ from coherence.annotation.label_studio.plan import (
 from coherence.annotation.label_studio.rows import typo_fixes, with_project_ids
 from coherence.annotation.label_studio.tasks import Presentation, new_task, suggest, with_derived_evidence
 from coherence.annotation.merge import disputed
-from coherence.annotation.open_examples import Opening, mark_of, marked
+from coherence.annotation.open_examples import Opening, marked
 from coherence.data.dataset import Dataset, read
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.codec import Correction, Payload, Purpose
@@ -172,7 +172,7 @@ def _to_annotate(
     A project that has only open examples takes no others unless it is told to.
     """
     rows, known = dataset.examples, examples_in(on_server)
-    marks = {example.id: mark_of(example) for example in known}
+    marks = {example.id: example.chosen_among for example in known}
     renamed = rows
     if project:
         if opening and not all(marks.values()):
@@ -197,7 +197,7 @@ def _to_annotate(
 
 
 def _may_be_suggested(dataset: Dataset, by_row: dict[str, Example]) -> list[Example]:
-    if rows := [row for row in dataset if row.id in by_row and not mark_of(by_row[row.id])]:
+    if rows := [row for row in dataset if row.id in by_row and not by_row[row.id].chosen_among]:
         return rows
     raise CoherenceError(
         "these examples are annotated for being open, and a suggestion would sway their evidence towards a "

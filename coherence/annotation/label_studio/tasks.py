@@ -14,7 +14,6 @@ from coherence.annotation.judgements import (
     text_digest,
 )
 from coherence.annotation.label_studio.pages import Page, as_text
-from coherence.annotation.open_examples import mark_of
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.codec import COLUMNS, KEY, Payload, Purpose
 from coherence.errors import CoherenceError, count, some, warn
@@ -64,7 +63,7 @@ def new_task(example: Example, how: Presentation) -> NewTask:
         saw.append("label")
         lines.append(f"Given label: <b>{page.caption(example.label)}</b>")
         # Label Studio fills a page in from a prediction, and a project of open examples holds none.
-        prefill = None if mark_of(example) else {"label": page.stored(example.label)}
+        prefill = None if example.chosen_among else {"label": page.stored(example.label)}
     if suggestion := how.suggestions.get(example.id):
         saw.append("suggestion")
         lines.append("Filled in from <b>a model's suggestion</b>, which may be wrong.")
