@@ -20,6 +20,7 @@ from coherence.annotation.judgements import (
 from coherence.annotation.open_examples import are_no_sample
 from coherence.data.dataset import Dataset
 from coherence.data.formats.base import Fields
+from coherence.data.formats.label_studio.export import BEFORE, OUTCOME
 from coherence.errors import CoherenceError, count, some
 from coherence.options.annotation import MergeOptions
 from coherence.options.settings import Settings
@@ -33,8 +34,6 @@ from coherence.tasks.qa import References
 if TYPE_CHECKING:
     import pandas as pd
 
-OUTCOME = "merge_outcome"
-BEFORE = "before_merge"
 MERGED_AS = "merged_as"
 """Where a pull changes the annotations of a merged example, it notes here what the merge had written."""
 
@@ -48,8 +47,10 @@ Outcome: TypeAlias = Literal[
     "unannotated",
     "corrected",
     "derived",
+    "label_only",
 ]
 ACCEPTED: tuple[Outcome, ...] = ("unanimous", "majority", "adjudicated", "single")
+_DECIDED = (*ACCEPTED, "label_only", "disputed")
 
 
 class Decision(NamedTuple):
@@ -91,6 +92,8 @@ class Merge(Result):
         yield f"Accepted {accepted:,} of {count(len(self.records), 'example')}" + f": {by_outcome}" * bool(
             accepted
         )
+        if ids["label_only"]:
+            yield f"Given the agreed label alone, as too few marked evidence: {listed(ids['label_only'])}"
         if self.relabelled:
             yield f"Given a new label, with the file's kept in {BEFORE}: {listed(self.relabelled)}"
         if ids["corrected"]:
@@ -104,6 +107,8 @@ class Merge(Result):
             yield f"Evidence derived from the label, with no annotator: {len(ids['derived']):,}"
         if ids["waiting"]:
             yield f"Too few annotations, left as they were: {listed(ids['waiting'])}"
+            if not accepted:
+                yield "  If one annotation is enough, pass `min_annotators=1`."
         if ids["unannotated"]:
             yield f"No annotations, left as they were: {listed(ids['unannotated'])}"
         file = shlex.quote(str(self.output or "FILE"))
@@ -130,7 +135,9 @@ def merge_annotations(
     people = {judgement.annotator for judgement in given if judgement.round == 1}
     if not given:
         raise CoherenceError("no example has annotations to merge; `coherence studio pull` writes them")
-    needed = options.min_annotators or min(2, max(1, len(people)))
+    annotated = [example for example in examples if example.annotations]
+    were_singles = all(len(e.annotations or ()) == 1 and _extra(e, OUTCOME) in _DECIDED for e in annotated)
+    needed = options.min_annotators or (1 if were_singles or len(people) < 2 else 2)
     corrections = _corrections(task, examples, replaced)
     earlier = {old.id: old for old in replaced if old.task == task.kind}
     merged = Merge([], {outcome: [] for outcome in get_args(Outcome)}, [], are_no_sample(examples))
@@ -172,12 +179,20 @@ def decide(
             )
     largest = max(groups.values(), key=len, default=[])
 
-    if len(groups) <= 1 and len(votes) == 1:
-        if len(largest) < (needed if last == 1 else 1):
+    enough = needed if last == 1 else 1
+
+    def label_alone(voters: list[Judgement]) -> Decision:
+        if len(given) < enough:
             return Decision("waiting")
+        label = _shared_label(task, example, voters)
+        return Decision("label_only", label, _own_evidence(task, example, label))
+
+    if len(groups) <= 1 and len(votes) == 1:
+        if len(largest) < enough:
+            return label_alone(given)
         outcome: Outcome = "unanimous" if len(largest) > 1 else "single"
     elif majority and 2 * len(largest) > len(given):
-        if len(given) < needed and last == 1:
+        if len(given) < enough:
             return Decision("waiting")
         outcome = "majority"
     else:
@@ -185,7 +200,7 @@ def decide(
         if most < len(given) and not (majority and 2 * most > len(given)):
             return Decision("disputed")
         voters = [judgement for judgement in given if judgement.category == category]
-        return Decision("disputed", _shared_label(task, example, voters))
+        return Decision("disputed", _shared_label(task, example, voters)) if groups else label_alone(voters)
     label = _shared_label(task, example, largest)
     return Decision("adjudicated" if last > 1 else outcome, label, _commonest_ticks(largest))
 
@@ -195,7 +210,7 @@ def disputed(examples: Sequence[Example], task: Task[Any]) -> list[Example]:
     warn_of_stale(task, examples)
 
     def outcome(example: Example) -> Outcome:
-        by_majority = _extra(example, OUTCOME) in ("majority", "adjudicated")
+        by_majority = _extra(example, OUTCOME) in ("majority", "adjudicated", "label_only")
         return decide(task, example, majority=by_majority, needed=1).outcome
 
     return [e for e in examples if outcome(e) == "disputed" and not is_corrected(task, e)]
@@ -210,6 +225,12 @@ def _shared_label(task: Task[Any], example: Example, group: list[Judgement]) -> 
     if isinstance(labels[0], References):
         return References(dict.fromkeys(text for label in labels for text in label.texts))
     return labels[0]
+
+
+def _own_evidence(task: Task[Any], example: Example, label: Label) -> list[list[int]] | None:
+    """What the file had before any merge, if that was for this label."""
+    before = _before_merge(example)
+    return before.evidence if same_label(task, before.label, label) else None
 
 
 def _commonest_ticks(group: list[Judgement]) -> list[list[int]]:
@@ -242,7 +263,7 @@ def is_corrected(task: Task[Any], example: Example) -> bool:
     That is so if no merge of its annotations gives them. Annotations may have been added since.
     """
     outcome = _extra(example, OUTCOME)
-    if outcome not in (*ACCEPTED, "disputed"):
+    if outcome not in _DECIDED:
         return bool(outcome == "corrected")
     if (written := _extra(example, MERGED_AS)) is not None:
         return bool(written != answer_of(example))
@@ -251,6 +272,10 @@ def is_corrected(task: Task[Any], example: Example) -> bool:
     if outcome == "disputed":
         is_explained = example.label in _labels_if_disputed(task_for([example]), example, majority=False)
         return example.evidence is not None or not (is_explained or _may_be_by_hand(task, example))
+    if outcome == "label_only":
+        voters = [one for one in given if same_label(task, one.label, example.label)]
+        has_votes = len(voters) >= min(2, len(given)) or any(one.round > 1 for one in voters)
+        return not has_votes or example.evidence != _own_evidence(task, example, example.label)
     if example.evidence is None:
         return True
     agreeing = [
@@ -359,7 +384,7 @@ def _extra(example: Example, key: str) -> Any:
 def _before_merge(example: Example) -> Example:
     """The example with the label and evidence that it had before any merge."""
     outcome, before = _extra(example, OUTCOME), _extra(example, BEFORE)
-    if outcome not in (*ACCEPTED, "disputed", "corrected"):
+    if outcome not in (*_DECIDED, "corrected"):
         return example
     before = before if isinstance(before, dict) else {}
     keys = (example.label_name, "evidence")

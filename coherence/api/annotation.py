@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Unpack
 
 from coherence.annotation.agreement import Agreement, measure_agreement
-from coherence.annotation.merge import OUTCOME, Merge, merge_annotations
+from coherence.annotation.merge import Merge, merge_annotations
 from coherence.api.keywords import public
 from coherence.api.records import Records, records_file
 from coherence.data.dataset import Data, read
+from coherence.data.formats.label_studio.export import OUTCOME
 from coherence.data.reader import read_examples
 from coherence.errors import CoherenceError, collecting_warnings
 from coherence.options.annotation import MergeOptions

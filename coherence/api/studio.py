@@ -14,7 +14,8 @@ from coherence.data.dataset import Data, read
 from coherence.errors import CoherenceError, warn
 from coherence.io.output import RECORDS, Output
 from coherence.options.annotation import PushOptions
-from coherence.options.keywords import PushKeywords
+from coherence.options.keywords import PullKeywords, PushKeywords
+from coherence.options.reading import ReadingOptions
 from coherence.options.settings import Settings
 from coherence.reporting.display import Result
 from coherence.scoring.run import Run, load_run
@@ -112,21 +113,25 @@ def push(
     return push_examples(Client.find(), dataset, given, run, opening)
 
 
-def pull(project: int, output: str | Path, *, overwrite: bool = False) -> "Pulled":
+@public
+def pull(
+    project: int, output: str | Path, *, overwrite: bool = False, **options: Unpack[PullKeywords]
+) -> "Pulled":
     """Write a project's examples with each annotator's judgement.
 
     If `output` holds this project's examples, it is updated and loses nothing. Any other file is replaced
-    only with `overwrite=True`.
+    only with `overwrite=True`. The options of reading are for a project that `push` did not make, which is
+    only read.
 
     >>> project = coherence.push("starter-dialogues", title="Pilot").project
     >>> coherence.pull(project, "pilot.jsonl").to_dict()["examples"]
     40
     """
-    destination = Output.of(output, RECORDS, overwrite=overwrite)
+    destination, reading = Output.of(output, RECORDS, overwrite=overwrite), ReadingOptions.among(options)
     from coherence.annotation.label_studio.client import Client
     from coherence.annotation.label_studio.pull import pull_project
 
-    return pull_project(Client.find(), project, destination)
+    return pull_project(Client.find(), project, destination, reading)
 
 
 def status(project: int | None = None) -> "Overview | Progress":

@@ -10,7 +10,7 @@ from coherence.cli.arguments import Data, Json, Overwrite, output_flag
 from coherence.cli.commands import CommandGroup, add
 from coherence.cli.flags import keywords, takes
 from coherence.cli.output import print_result
-from coherence.options.keywords import AgreementKeywords, MergeKeywords, PushKeywords
+from coherence.options.keywords import AgreementKeywords, MergeKeywords, PullKeywords, PushKeywords
 
 File = Annotated[
     str, Argument(metavar="FILE", help="Examples with annotations: from `studio pull`, or an export.")
@@ -55,14 +55,16 @@ def push(
     print_result(coherence.push(data, open_for=open_for or None, suggest=suggest, **keywords(flags)), json)
 
 
+@takes(PullKeywords)
 def pull(
     project: Annotated[int, Option(metavar="ID", help="The project.")],
     output: Annotated[Path, output_flag("FILE", "Write here. An earlier pull of the project is updated.")],
     overwrite: Overwrite = False,
     json: Json = False,
+    **flags: Any,
 ) -> None:
     """Write a project's examples with each annotator's judgement."""
-    print_result(coherence.pull(project, output, overwrite=overwrite), json)
+    print_result(coherence.pull(project, output, overwrite=overwrite, **keywords(flags)), json)
 
 
 def status(

@@ -112,9 +112,11 @@ def annotation_counts(examples: Sequence[Example]) -> dict[str, int]:
 
 def _format_of(contents: Contents, columns: Columns | None) -> Format:
     path, rows = contents.path, [record.fields for record in contents.records]
+    file_format = format_of(rows)
+    if columns and file_format and file_format.takes_columns(columns, rows[0]):
+        return file_format
     if columns and any(not columns.missing(fields) for fields in rows):
         return table.format_for(columns)
-    file_format = format_of(rows)
     # Our own files need no columns named, so one may be given beside a table that does.
     if columns and rows and file_format is not native.FORMAT:
         raise lacks_columns(path, columns, list(rows[0]))

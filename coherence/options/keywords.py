@@ -52,6 +52,7 @@ ReportKeywords = MixingOptions.keywords()
 TableKeywords = TableOptions.keywords()
 
 PushKeywords = PushOptions.keywords() | _answers | _reading
+PullKeywords = _some("columns", "data_labels", "units", "language", "offsets")
 AgreementKeywords = _answers | _intervals | _reading
 MergeKeywords = MergeOptions.keywords() | _answers | _reading
 

@@ -176,6 +176,13 @@ class PushKeywords(TypedDict, total=False):
     header: bool | None
     quoting: Literal["csv", "none"] | None
 
+class PullKeywords(TypedDict, total=False):
+    columns: str | None
+    data_labels: str | Sequence[str] | Mapping[Any, str] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
+    language: str
+    offsets: str | Sequence[str] | None
+
 class AgreementKeywords(TypedDict, total=False):
     match: Literal["exact", "f1"] | None
     normalize: Literal["unicode", "squad", "hotpotqa", "musique", "drop", "record", "rucos", "0.2"] | None

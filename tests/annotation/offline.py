@@ -6,6 +6,7 @@ from coherence.annotation.label_studio.pages import page_for
 from coherence.annotation.label_studio.pull import pull_project
 from coherence.annotation.label_studio.tasks import Presentation, new_task
 from coherence.io.output import Output
+from coherence.options.reading import ReadingOptions
 from coherence.tasks import parse_example, task_for
 
 
@@ -30,9 +31,9 @@ def exported(id, record, *results, purpose="annotation"):
 def pull_into(file, tasks, names=None, created="2025", overwrite=False):
     """A pull from a server whose export is these tasks."""
     client = SimpleNamespace(
-        project=lambda id: SimpleNamespace(id=id, created=created),
+        project=lambda id: SimpleNamespace(id=id, created=created, config='className="coherence qa"'),
         export=lambda project: tasks,
         names=lambda: names or {1: "a", 2: "b"},
         link=lambda project: "link",
     )
-    return pull_project(client, 1, Output(file, overwrite))
+    return pull_project(client, 1, Output(file, overwrite), ReadingOptions())

@@ -172,6 +172,24 @@ class Tab:
             self.press(last)
         assert reply.value.ok
 
+    def highlight(self, words):
+        """Drag the mouse over these words of a `Text` tag."""
+        box = self.page.locator(".lsf-htx-richtext").first.evaluate(
+            """(text, words) => {
+                const node = document.createTreeWalker(text, NodeFilter.SHOW_TEXT).nextNode();
+                const range = new Range(), start = node.data.indexOf(words);
+                range.setStart(node, start); range.setEnd(node, start + words.length);
+                return range.getBoundingClientRect().toJSON();
+            }""",
+            words,
+        )
+        mouse, middle = self.page.mouse, box["top"] + box["height"] / 2
+        mouse.move(box["left"] + 1, middle)
+        mouse.down()
+        mouse.move(box["right"] - 1, middle, steps=3)
+        mouse.up()
+        self.page.locator(".htx-highlight").first.wait_for()
+
     def refused(self, keys, message):
         self.press(f"{keys} Control+Enter")
         warning = self.page.locator(".ant-modal").get_by_text(message)

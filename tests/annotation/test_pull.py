@@ -153,7 +153,7 @@ def test_exports_that_cannot_be_read_say_why(cli, tmp_path):
 
     task = exported(1, DOG, result(YES, [0]))
     later = base64.b64encode(b'{"version": 3}').decode()
-    assert "made none of its tasks" in error(task | {"data": {"text": "Hello"}})
+    assert "is damaged in all its tasks" in error(task | {"data": {"coherence_parcel": "cut"}})
     assert "a later release" in error(task | {"data": {"coherence_parcel": later}})
     assert "item 1: completed_by is missing" in error(task | {"annotations": [{"id": 1}]})
     assert "item 1: is not as Label Studio writes it" in error(task | {"annotations": 3})

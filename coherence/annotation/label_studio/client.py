@@ -64,6 +64,8 @@ class Project(NamedTuple):
     tasks: int
     annotators: int
     created: str
+    predicts: bool = False
+    """Whether listing its tasks makes it ask a model for predictions, and store them."""
 
 
 class Client:
@@ -146,6 +148,20 @@ class Client:
         return [
             {"id": task.id, "data": task.data, "touched": any(getattr(task, mark) for mark in marks)}
             for task in found
+        ]
+
+    def annotated_tasks(self, project: Project) -> list[Fields]:
+        """As an export has them, but with no trace on the server, which keeps a file of every export.
+
+        A listing for review stores no predictions, and tells only of the caller's own drafts.
+        """
+        options = {"project": project.id, "fields": "all", "resolve_uri": False, "review": project.predicts}
+        found = self._pages(
+            lambda page: self._sdk.tasks.list(page=page, page_size=PAGE_SIZE // 5, **options), "total"
+        )
+        tasks = (task.model_dump(mode="json", warnings=False) for task in found)
+        return [
+            task | {"drafts": task.get("drafts") or [{}] * bool(task.get("draft_exists"))} for task in tasks
         ]
 
     def import_tasks(self, project: int, tasks: list[Any]) -> None:
@@ -310,4 +326,5 @@ def _is_address(url: str) -> bool:
 
 def _project(found: Any) -> Project:
     tasks, created = found.task_number or 0, found.created_at.astimezone(UTC).isoformat()
-    return Project(found.id, found.title, found.label_config, tasks, found.maximum_annotations, created)
+    config, predicts = found.label_config or "", bool(found.evaluate_predictions_automatically)
+    return Project(found.id, found.title, config, tasks, found.maximum_annotations, created, predicts)

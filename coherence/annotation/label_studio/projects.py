@@ -29,6 +29,7 @@ from coherence.data.dataset import Dataset
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.codec import KEY, Purpose, digest
 from coherence.data.formats.label_studio.export import origin
+from coherence.data.formats.label_studio.layout import has_controls
 from coherence.errors import CoherenceError, count, note, warn
 from coherence.options.annotation import PushOptions
 from coherence.schemas.examples import as_record
@@ -62,12 +63,20 @@ def find(client: Client, dataset: Dataset, options: PushOptions) -> tuple[Projec
         )
     else:
         project = _by_title(client, options.title)
-    if project and project.tasks and (kind := task_of(project.config)) != dataset.task.kind:
-        holds = f"holds {kind} examples" if kind else "was not made by coherence"
+    if project and not _can_take(project, dataset):
+        kind = task_of(project.config)
+        holds = f"holds {kind} examples" if kind else "was not made by coherence, which only reads it"
         raise CoherenceError(
             f"project {project.id} {holds}; push this {dataset.task.kind} data to another with `title=`"
         )
     return project, listing_of(client, project), options.title or ""
+
+
+def _can_take(project: Project, dataset: Dataset) -> bool:
+    """A project with its users' own page is never written to, even before it has tasks."""
+    if kind := task_of(project.config):
+        return kind == dataset.task.kind or not project.tasks
+    return not (project.tasks or has_controls(project.config))
 
 
 def default_title(data: str, purpose: Purpose) -> str:
@@ -85,7 +94,7 @@ def _of_study(client: Client, dataset: Dataset, options: PushOptions) -> tuple[P
     namesakes = [
         (project, listing_of(client, project))
         for project in listed
-        if project.title in titles and (not project.tasks or task_of(project.config) == dataset.task.kind)
+        if project.title in titles and _can_take(project, dataset)
     ]
     namesakes = [pair for pair in namesakes if purpose_of(pair[1]) in (None, purpose)]
     for project, on_server in namesakes:

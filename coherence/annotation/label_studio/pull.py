@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING
@@ -12,6 +13,8 @@ from coherence.annotation.label_studio.pages import task_of
 from coherence.annotation.label_studio.pulled_file import OtherFile, update
 from coherence.data.formats import native
 from coherence.data.formats.base import Fields
+from coherence.data.formats.label_studio import each_task, was_pushed
+from coherence.data.formats.label_studio.custom import read_project
 from coherence.data.formats.label_studio.export import (
     Collected,
     Overwritten,
@@ -21,13 +24,16 @@ from coherence.data.formats.label_studio.export import (
     link,
     origin,
 )
-from coherence.data.reader import inspect
-from coherence.errors import CoherenceError, count, warn
+from coherence.data.formats.label_studio.layout import CustomTask, Layout
+from coherence.data.reader import _unsplit, inspect
+from coherence.errors import CoherenceError, count, note, warn
 from coherence.io.output import Output, locked, write_records, writing
-from coherence.io.records import refuse
+from coherence.io.records import Place, Record, refuse
 from coherence.options.reading import ReadingOptions
 from coherence.reporting.display import Block, Result, Table, frame
 from coherence.schemas.examples import Example
+from coherence.schemas.reading import Remark
+from coherence.tasks import parse_example
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,14 +89,37 @@ class Pulled(Result):
             yield f"Overwritten: {len(found.overwritten):,}, of which {len(self.recovered):,} recovered"
 
 
-def _fetch(client: Client, project: Project) -> Collected:
-    tasks, names = client.export(project.id), client.names()
-    return collect((from_task(task, names) for task in tasks), project.created)
+def _fetch(client: Client, project: Project, options: ReadingOptions | None) -> Collected:
+    """Without `options`, a project that its users made is refused."""
+    is_ours, source = task_of(project.config) is not None, f"project {project.id}"
+    tasks, names = client.export(project.id) if is_ours else client.annotated_tasks(project), client.names()
+    if is_ours or any(map(was_pushed, tasks)):
+        if options and (given := options.model_dump(exclude_defaults=True)):
+            raise CoherenceError(
+                f"`{min(given)}=` is for a project of your own making, and `push` made {source}"
+            )
+        return collect((from_task(task, names) for task in tasks), project.created)
+    if not tasks:
+        raise CoherenceError(f"{source} has no tasks")
+    if options is None:
+        raise CoherenceError(f"{source} was not made by coherence; `coherence studio pull` reads it")
+    records = (Record(Place(task["id"], "task"), task) for task in tasks)
+    own = each_task(source, records, partial(CustomTask.of, names=names))
+    read = read_project(source, own, Layout.of_config(project.config, own), options, created=project.created)
+    how = read.conventions
+    unsplit = _unsplit(Path(source), how, list(map(parse_example, read.collected.records)))
+    remarks = [
+        *how.remarks,
+        *[Remark(text="One unit, though long", examples=len(unsplit), ids=unsplit)] * bool(unsplit),
+    ]
+    units = how.splitter.units or "as the project gives them"
+    note("\n  ".join([f"{source}: Columns: {how.columns}", f"Units: {units}", *map(str, remarks)]))
+    return read.collected
 
 
-def pull_project(client: Client, project: int, output: Output) -> Pulled:
+def pull_project(client: Client, project: int, output: Output, options: ReadingOptions) -> Pulled:
     """A file of this project's examples is brought up to date. Any other is an output like all others."""
-    found, path = _fetch(client, client.project(project)), output.path
+    found, path = _fetch(client, client.project(project), options), output.path
     if not found.records:
         raise CoherenceError(f"project {project} has no tasks that `coherence studio push` made")
     # Read after the download, which takes a while, so that an edit saved meanwhile is kept.
@@ -199,7 +228,7 @@ def overview(client: Client) -> Overview:
 
 def progress(client: Client, id: int) -> Progress:
     project = client.project(id)
-    found = _fetch(client, project)
+    found = _fetch(client, project, None)
     for warning in found.warnings(client.link(id)):
         warn(warning)
     invalid = Counter(entry.annotator for entry in found.invalid)

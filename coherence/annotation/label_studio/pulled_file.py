@@ -7,13 +7,15 @@ from typing import Any
 
 from coherence.annotation.judgements import DERIVED, text_digest
 from coherence.annotation.label_studio.rows import with_project_ids
-from coherence.annotation.merge import BEFORE, MERGED_AS, OUTCOME, with_merge_noted
+from coherence.annotation.merge import MERGED_AS, with_merge_noted
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio.codec import Payload, digest, judgement_digest
 from coherence.data.formats.label_studio.export import (
     AUTHOR_CHECKED,
+    BEFORE,
     CORRECTIONS,
     ORIGIN,
+    OUTCOME,
     PROJECT_CREATED,
     Collected,
     ids_of,

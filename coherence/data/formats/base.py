@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from coherence.data.cells import text_or_units
 from coherence.data.evidence import distinct
+from coherence.data.formats.columns import Columns
 from coherence.data.ids import IdCells
 from coherence.data.offsets import Counting
 from coherence.data.units import Part, Splitter, without_markup
@@ -91,6 +92,8 @@ class Format:
     """Makes a record of each example in a nested one. Raises ValueError."""
     recognises: Callable[[Fields], bool] = lambda fields: False
     """For a file whose keys do not tell its format: whether a record is in it."""
+    takes_columns: Callable[[Columns, Fields], bool] = lambda columns, fields: False
+    """Given a first record: whether it reads `columns=` itself, where any other file is read as a table."""
     has_paragraphs: bool = False
     """Whether it takes `context=`."""
     beside: str | None = None

@@ -1,7 +1,7 @@
 """From a project's tasks, in any of Label Studio's exports, to examples with each annotator's judgement."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -30,6 +30,11 @@ AUTHOR_CHECKED = "author_checked"
 """In an annotation's origin, says that nobody else had saved over it. Release 0.1 did not look."""
 PROJECT_CREATED = "project_created"
 """In an annotation's origin, tells its project from one with the same ids on another server."""
+GROUND_TRUTH = "ground_truth"
+"""In an annotation's origin, says that it has Label Studio's star."""
+OUTCOME = "merge_outcome"
+BEFORE = "before_merge"
+"""The keys under which a merged example says how it was decided, and what it had before."""
 NOBODY = "an unknown annotator"
 _AT_ONCE = timedelta(milliseconds=20)
 """A new annotation's two times differ by microseconds."""
@@ -50,6 +55,9 @@ class Submission(NamedTuple):
     """Whether it was changed later, in an export that does not say by whom."""
     is_authors_own: bool = False
     """Whether the export shows that nobody else has changed it."""
+    is_ground_truth: bool = False
+    saw: Sequence[str] = ()
+    """What it was copied from. Like the star, that is read only in a project that its users made."""
 
 
 class ExportedTask(NamedTuple):
@@ -89,12 +97,16 @@ def from_task(task: Fields, names: Mapping[int, str]) -> ExportedTask:
 
 def from_row(row: Fields) -> ExportedTask:
     """A row of JSON-MIN or CSV: one annotation, or a task that has none."""
-    submissions = []
-    if any(row.get(key) not in (None, "") for key in ("annotation_id", "annotator", LABEL)):
-        number, name = _whole("annotation_id", row["annotation_id"]), _name(row["annotator"], {})
-        changed = bool(_was_changed(row))
-        submissions.append(Submission(number, name, controls_of_row(row), may_be_overwritten=changed))
+    submissions = submissions_of_row(row, controls_of_row(row), LABEL)
     return ExportedTask(_whole("id", row["id"]), Payload.unpack(row), submissions)
+
+
+def submissions_of_row(row: Fields, controls: Controls, *answers: str) -> list[Submission]:
+    """One or none. `answers` are further columns that only an annotation fills."""
+    if all(row.get(key) in (None, "") for key in ("annotation_id", "annotator", *answers)):
+        return []
+    number, name = _whole("annotation_id", row["annotation_id"]), _name(row["annotator"], {})
+    return [Submission(number, name, controls, may_be_overwritten=bool(_was_changed(row)))]
 
 
 def _was_changed(annotation: Fields) -> bool | None:
@@ -206,7 +218,7 @@ class Collected:
         if self.stale:
             yield f"not used: annotations of an earlier text of {some([repr(name) for name in self.stale])}"
         if self.repeats:
-            yield f"not used: {count(self.repeats, 'annotation')} that the same person made again later"
+            yield f"not used: {count(self.repeats, 'annotation')} beside which the same person made another"
         if self.foreign:
             number, tasks = count(len(self.foreign), "task"), some([str(task) for task in self.foreign])
             yield f"not used: {number} that coherence did not push or cannot read ({tasks})"
@@ -291,9 +303,12 @@ def _record(tasks: list[tuple[ExportedTask, Payload]], collected: Collected) -> 
 
 
 def _by_author(entries: list[_Entry], collected: Collected) -> dict[str, _Entry]:
-    """Each person's last answer. One saved over another's counts only if its author has no other."""
+    """Each person's last answer, or their ground truth.
+
+    One saved over another's counts only if its author has no other.
+    """
     # By id and not by time of change, which a spreadsheet rewrites: every export must give the same answer.
-    entries = sorted(entries, key=lambda entry: entry.submission.id)
+    entries = sorted(entries, key=lambda entry: (entry.submission.is_ground_truth, entry.submission.id))
     intact = [entry for entry in entries if entry.submission.editor is None]
     latest = {entry.submission.annotator: entry for entry in intact}
     collected.repeats += len(intact) - len(latest)
@@ -319,13 +334,15 @@ def _annotation(
     annotation = {"annotator": name} | judgement
     if payload.round > 1:  # the adjudicator may also be one of the annotators
         annotation |= {"annotator": f"{name} (round {payload.round})", "round": payload.round}
-    if saw := list(dict.fromkeys(payload.saw + ["answers"] * (submission.editor is not None))):
+    if saw := list(dict.fromkeys([*payload.saw, *submission.saw] + ["answers"] * bool(submission.editor))):
         annotation["saw"] = saw
     if changes := [c for fix in payload.corrections if submission.id in fix.annotations for c in fix.changes]:
         annotation[CORRECTIONS] = changes
     source: Fields = {"task": task, "annotation": submission.id}
     if created:
         source[PROJECT_CREATED] = created
+    if submission.is_ground_truth:
+        source[GROUND_TRUTH] = True
     if submission.editor:
         source |= {"overwrote": submission.annotator, "editor": submission.editor_id}
     elif submission.is_authors_own:
