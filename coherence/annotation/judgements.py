@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coherence.data.formats.label_studio.codec import digest
-from coherence.data.formats.label_studio.export import GROUND_TRUTH, origin
+from coherence.data.formats.label_studio.export import origin
 from coherence.errors import CoherenceError, some, warn
 from coherence.schemas.examples import Annotation, Example, TextExample
 from coherence.schemas.labels import Label, label_key
@@ -38,7 +38,7 @@ def extents(example: Example, evidence: list[list[int]]) -> tuple[tuple[int, int
 
 def judgements(task: Task[Any], example: Example) -> list[Judgement]:
     """The annotations that have a label and were made on this text. A default label needs no evidence."""
-    found, truths = [], []
+    found = []
     stale = _stale(task, example)
     for annotation in example.annotations or ():
         name, label, extra = annotation.annotator, annotation.label, annotation.model_extra or {}
@@ -51,10 +51,6 @@ def judgements(task: Task[Any], example: Example) -> list[Judgement]:
         if label is not None and annotation not in stale:
             evidence = [] if is_default(example, label) else annotation.evidence
             found.append(Judgement(name, label, category_of(label), evidence, annotation.note, number, saw))
-            truths += found[-1:] * bool(origin(extra).get(GROUND_TRUTH))
-    # A star is a verdict on the others. Where all have one it says nothing: an import gives it by default.
-    if len(truths) < sum(judgement.round == 1 for judgement in found):
-        found += [one._replace(annotator=f"{one.annotator} (ground truth)", round=2) for one in truths]
     return _with_matching_answers_joined(task, found)
 
 

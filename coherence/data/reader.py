@@ -224,7 +224,7 @@ def _mixtures(parsed: Sequence[_Parsed]) -> Iterator[Problem]:
             yield from (Problem(one.place, f"has {kind}, {elsewhere}", one.example.id) for one in members)
 
 
-def _unsplit(path: Path, conventions: Conventions, examples: Sequence[Example]) -> list[str]:
+def unsplit_ids(path: Path, conventions: Conventions, examples: Sequence[Example]) -> list[str]:
     """The ids of the long texts that stayed one unit. Where they are many, coherence is only accuracy."""
     chosen, named = conventions.splitter.units, conventions.options.units
     if chosen is None or named == "whole":
@@ -248,7 +248,7 @@ def _reading(
     parsed: Sequence[_Parsed],
 ) -> Reading:
     examples = [one.example for one in parsed]
-    ids = {"One unit, though long": _unsplit(contents.path, conventions, examples)}
+    ids = {"One unit, though long": unsplit_ids(contents.path, conventions, examples)}
     for one in parsed:
         for remark in one.remarks:
             ids.setdefault(remark, []).append(one.example.id)

@@ -117,12 +117,11 @@ def test_paragraphs_are_turns(highlight, evidence):
 
 def test_an_annotation_that_cannot_be_meant_is_named_and_left_out(caplog):
     good = by(1, chose("Bad"), marked("slept"))
-    others = [by(2, chose("Bad"), marked("late", start=5, end=9)), by(3, chose("Bad", "Good")), by(4)]
+    others = [by(2, chose("Bad"), marked("late", start=5, end=9)), by(4)]
     [one] = read(task(good, *others))
     assert (answers(one), "label" in one) == ({"user 1": ("Bad", [[1]])}, False)
     for reason in (
         "user 2 on '1': the highlight 'late' is not at its offsets",
-        "has 2 labels",
         "has no label",
     ):
         assert reason in caplog.text
@@ -152,15 +151,9 @@ def test_an_export_needs_a_merge_only_where_a_task_has_two_answers(cli):
     assert (refused.status, "not merged yet; run `coherence merge export.json" in refused.err) == (1, True)
 
 
-@pytest.mark.parametrize(
-    ("stars", "outcome", "label"), [((1, 0), "adjudicated", "Bad"), ((1, 1), "disputed", None)]
-)
-def test_a_ground_truth_decides_unless_an_import_made_all_so(stars, outcome, label):
-    given = (chose("Bad"), marked("slept")), (chose("Good"), marked("fine"))
-    export = [task(*(by(n + 1, *given[n], ground_truth=bool(stars[n])) for n in (0, 1)))]
-    [record] = coherence.merge(export).records
-    assert (record["merge_outcome"], record["label"]) == (outcome, label)
-    assert list(coherence.agreement(export).to_dict()["annotators"]) == ["user 1", "user 2"]
+def test_ground_truth_settles_no_dispute_as_an_import_sets_it_unasked():
+    imported = by(1, chose("Bad"), marked("slept"), ground_truth=True)
+    assert coherence.merge([task(imported, by(2, chose("Good"), marked("fine")))]).ids["disputed"] == ["1"]
 
 
 def test_an_answer_that_began_as_a_prediction_says_so():
@@ -239,6 +232,13 @@ UNCLEAR = {
         "text=title,query=body",
         {"units": ["A film"]},
     ),
+    "highlights in the shorter text": (
+        task(
+            by(1, chose(YES, on="a"), marked("slept", "I slept.", on="b")), data={"a": TEXT, "b": "I slept."}
+        ),
+        "premise=a,hypothesis=b",
+        {"hypothesis": "I slept.", "label": YES, "evidence": None},
+    ),
     "a label in the data": (
         task(by(1, marked("slept")), data={"text": TEXT, "gold": "Bad"}),
         "text=text,label=NAME",
@@ -271,6 +271,8 @@ def test_labels_of_highlights_may_repeat_the_label_or_be_it():
         (task(by(1, BAD), data={"file": "/data/upload/1/a.txt", "by": "Ida Lee"}), None, "which key holds"),
         (task(by(1, BAD, marked("slept")), data={"text": "Another text."}), None, "nor are most others"),
         (task(by(1, BAD, marked("slept", start="/p[1]", startOffset=2))), None, "of Text and Paragraphs"),
+        (task(by(1, BAD), by(2, chose("Bad", "Dull"))), None, "sentiment: has 2 labels"),
+        (task(by(1)), None, "has no labels in Choices"),
         (task(by(1, BAD)), "text=body", "has no key or control 'body'; it has 'text', 'sentiment'"),
         (task(by(1, BAD, marked("slept"))), "text=text,offsets=why.evidnce", "it has 'Evidence'"),
         (task(by(1, BAD)), "text=text,quotes=why", "takes one name each for"),
@@ -365,6 +367,8 @@ def test_stock_pages_are_read_alike_from_a_pull_and_from_every_export(studio, ow
         files = sorted(studio.home.rglob("export/*"))
         return (
             studio.api("GET", f"projects/{project}"),
+            studio.tasks(project),
+            studio.api("GET", f"dm/views?project={project}"),
             studio.api("GET", f"projects/{project}/exports"),
             files,
         )
@@ -374,7 +378,11 @@ def test_stock_pages_are_read_alike_from_a_pull_and_from_every_export(studio, ow
     assert (done.json["annotations"], done.json["skips"]) == (3, 1)
     assert answers(records[0]) == dict.fromkeys((studio.email, other["email"]), ("Negative", [[1]]))
     assert "only reads it" in cli("studio", "push", "pulled.jsonl", "--project", project).err
-    assert "was not made by coherence" in cli("studio", "status", "--project", project).err
+    assert "only reads it" in cli("studio", "push", "pulled.jsonl", "--title", before[0]["title"]).err
+    progress = coherence.status(project).to_dict()
+    mine = progress["annotators"][studio.email]
+    assert (progress["finished"], mine["annotated"], mine["skipped"], mine["invalid"]) == (1, 1, 1, None)
+    assert project in (one["project"] for one in coherence.status().to_dict()["other_projects"])
     assert state() == before
 
     for kind in ("JSON", "JSON_MIN", "CSV"):
@@ -392,9 +400,12 @@ def test_stock_pages_are_read_alike_from_a_pull_and_from_every_export(studio, ow
 def test_the_stock_pages_for_dialogues_and_questions(studio, pull, cli):
     project, [id] = from_stock(studio, "intent-classification-*", tasks=[{"humanMachineDialogue": TURNS}])
     studio.api("PATCH", f"projects/{project}", json={"evaluate_predictions_automatically": True})
-    for person, label in ((studio.new_user(), "Greeting"), (None, "Small talk")):
-        given = [chose(label, name="intent", on="dialogue"), in_turns(1, 4, 1, 10, "beagle", "entity_slot")]
-        studio.submit(id, given, by=person, ground_truth=person is None)
+    for person in (studio.new_user(), None):
+        given = [
+            chose("Small talk", name="intent", on="dialogue"),
+            in_turns(1, 4, 1, 10, "beagle", "entity_slot"),
+        ]
+        studio.submit(id, given, by=person)
     [merged] = coherence.merge(pull(project)[1]).records
     assert (merged["label"], merged["evidence"]) == ("Small talk", [[1]])
 

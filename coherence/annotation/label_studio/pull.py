@@ -14,7 +14,7 @@ from coherence.annotation.label_studio.pulled_file import OtherFile, update
 from coherence.data.formats import native
 from coherence.data.formats.base import Fields
 from coherence.data.formats.label_studio import each_task, was_pushed
-from coherence.data.formats.label_studio.custom import read_project
+from coherence.data.formats.label_studio.custom import read_project, submitted
 from coherence.data.formats.label_studio.export import (
     Collected,
     Overwritten,
@@ -25,7 +25,7 @@ from coherence.data.formats.label_studio.export import (
     origin,
 )
 from coherence.data.formats.label_studio.layout import CustomTask, Layout
-from coherence.data.reader import _unsplit, inspect
+from coherence.data.reader import inspect, unsplit_ids
 from coherence.errors import CoherenceError, count, note, warn
 from coherence.io.output import Output, locked, write_records, writing
 from coherence.io.records import Place, Record, refuse
@@ -89,25 +89,31 @@ class Pulled(Result):
             yield f"Overwritten: {len(found.overwritten):,}, of which {len(self.recovered):,} recovered"
 
 
-def _fetch(client: Client, project: Project, options: ReadingOptions | None) -> Collected:
-    """Without `options`, a project that its users made is refused."""
-    is_ours, source = task_of(project.config) is not None, f"project {project.id}"
+def _fetch(client: Client, project: Project) -> Collected | list[CustomTask]:
+    """What `push` put there with its answers, or else the tasks of a project that its users made."""
+    is_ours = task_of(project.config) is not None
     tasks, names = client.export(project.id) if is_ours else client.annotated_tasks(project), client.names()
     if is_ours or any(map(was_pushed, tasks)):
-        if options and (given := options.model_dump(exclude_defaults=True)):
+        return collect((from_task(task, names) for task in tasks), project.created)
+    records = (Record(Place(task["id"], "task"), task) for task in tasks)
+    return each_task(f"project {project.id}", records, partial(CustomTask.of, names=names))
+
+
+def _read(client: Client, project: Project, options: ReadingOptions) -> Collected:
+    found, source = _fetch(client, project), f"project {project.id}"
+    if isinstance(found, Collected):
+        if given := options.model_dump(exclude_defaults=True):
             raise CoherenceError(
                 f"`{min(given)}=` is for a project of your own making, and `push` made {source}"
             )
-        return collect((from_task(task, names) for task in tasks), project.created)
-    if not tasks:
+        return found
+    if not found:
         raise CoherenceError(f"{source} has no tasks")
-    if options is None:
-        raise CoherenceError(f"{source} was not made by coherence; `coherence studio pull` reads it")
-    records = (Record(Place(task["id"], "task"), task) for task in tasks)
-    own = each_task(source, records, partial(CustomTask.of, names=names))
-    read = read_project(source, own, Layout.of_config(project.config, own), options, created=project.created)
+    read = read_project(
+        source, found, Layout.of_config(project.config, found), options, created=project.created
+    )
     how = read.conventions
-    unsplit = _unsplit(Path(source), how, list(map(parse_example, read.collected.records)))
+    unsplit = unsplit_ids(Path(source), how, list(map(parse_example, read.collected.records)))
     remarks = [
         *how.remarks,
         *[Remark(text="One unit, though long", examples=len(unsplit), ids=unsplit)] * bool(unsplit),
@@ -119,7 +125,7 @@ def _fetch(client: Client, project: Project, options: ReadingOptions | None) -> 
 
 def pull_project(client: Client, project: int, output: Output, options: ReadingOptions) -> Pulled:
     """A file of this project's examples is brought up to date. Any other is an output like all others."""
-    found, path = _fetch(client, client.project(project), options), output.path
+    found, path = _read(client, client.project(project), options), output.path
     if not found.records:
         raise CoherenceError(f"project {project} has no tasks that `coherence studio push` made")
     # Read after the download, which takes a while, so that an edit saved meanwhile is kept.
@@ -169,11 +175,12 @@ class Overview(Result):
 
     def blocks(self) -> Iterator[Block]:
         found = self.values
-        yield f"{count(len(found['projects']), 'project')} at {found['url']}"
-        if found["projects"]:
+        projects = [*found["projects"], *found["other_projects"]]
+        yield f"{count(len(projects), 'project')} at {found['url']}"
+        if projects:
             rows = [
-                [project["title"], str(project["project"]), project["task"], f"{project['tasks']:,}"]
-                for project in found["projects"]
+                [one["title"], str(one["project"]), one["task"] or "its own page", f"{one['tasks']:,}"]
+                for one in projects
             ]
             yield Table(["Title", "Project", "Task", "Tasks"], rows, ruled=True)
             yield "For progress by annotator, add `project=`"
@@ -205,7 +212,7 @@ class Progress(Result):
                 [
                     [
                         name,
-                        *(str(counts[key]) for key in ("annotated", "skipped", "invalid", "left")),
+                        *(_number(counts[key]) for key in ("annotated", "skipped", "invalid", "left")),
                         _time(counts["median_seconds"]),
                     ]
                     for name, counts in found["annotators"].items()
@@ -215,20 +222,18 @@ class Progress(Result):
 
 
 def overview(client: Client) -> Overview:
-    ours = [(project, task) for project in client.projects() if (task := task_of(project.config))]
-    return Overview(
-        {
-            "url": client.url,
-            "projects": [
-                {"project": p.id, "title": p.title, "task": task, "tasks": p.tasks} for p, task in ours
-            ],
-        }
-    )
+    listed = [
+        {"project": one.id, "title": one.title, "task": task_of(one.config), "tasks": one.tasks}
+        for one in client.projects()
+    ]
+    ours, others = [one for one in listed if one["task"]], [one for one in listed if not one["task"]]
+    return Overview({"url": client.url, "projects": ours, "other_projects": others})
 
 
 def progress(client: Client, id: int) -> Progress:
     project = client.project(id)
-    found = _fetch(client, project, None)
+    fetched = _fetch(client, project)
+    found = fetched if isinstance(fetched, Collected) else submitted(fetched)
     for warning in found.warnings(client.link(id)):
         warn(warning)
     invalid = Counter(entry.annotator for entry in found.invalid)
@@ -245,7 +250,7 @@ def progress(client: Client, id: int) -> Progress:
         people[name] = {
             "annotated": len(submissions),
             "skipped": found.skips[name],
-            "invalid": invalid[name],
+            "invalid": invalid[name] if found is fetched else None,
             "left": sum((example, name) not in done for example in unfinished),
             "median_seconds": median(seconds) if seconds else None,
         }
@@ -262,6 +267,10 @@ def progress(client: Client, id: int) -> Progress:
             "annotators": people,
         }
     )
+
+
+def _number(value: int | None) -> str:
+    return "-" if value is None else str(value)
 
 
 def _time(seconds: float | None) -> str:

@@ -62,6 +62,7 @@ def read_project(
     examples, problems = [], list[Problem]()
     for task, name in zip(tasks, _ids(source, tasks, roles), strict=True):
         try:
+            reader.check_choices(task)
             examples.append((task, *reader.example(task, name)))
         except ValueError as error:
             problems += problems_of(Record(task.place, {"id": name}), error)
@@ -80,6 +81,16 @@ def read_project(
         remarks=[*reader.conventions.remarks, *map(str, _remarks(roles, collected))],
     )
     return CustomProject(collected, conventions, {fields["id"]: task.place for task, fields, _ in examples})
+
+
+def submitted(tasks: Sequence[CustomTask]) -> Collected:
+    """Who has answered or skipped each task. That needs no roles, as no answer is read."""
+
+    def unread(task: CustomTask) -> Payload:
+        fields = {"text": "", "position": task.id, "labels": {}, "purpose": "annotation"}
+        return _Custom.model_validate(fields | {"example": {"id": task.id}, "decoder": lambda _: {}})
+
+    return collect(ExportedTask(task.id, unread(task), task.submissions, task.drafts) for task in tasks)
 
 
 def _as_shown(task: CustomTask, layout: Layout) -> CustomTask:
@@ -163,6 +174,12 @@ class _Reader:
             saw=["label"] * (self.roles.label_from == "data"),
             decoder=partial(self._judgement, fields, passage),
         )
+
+    def check_choices(self, task: CustomTask) -> None:
+        """Where a page takes several labels, the tasks that have only one are no sample."""
+        if self.roles.label_from == "control" and self.roles.task != "qa":
+            for submission in (one for one in task.submissions if not one.skipped):
+                cells.one_label(self.roles.label, submission.controls.get(self.roles.label, []))
 
     def labels_in(self, task: CustomTask) -> Iterator[str]:
         for name, one in task.given() if self.roles.task != "qa" else ():

@@ -30,8 +30,6 @@ AUTHOR_CHECKED = "author_checked"
 """In an annotation's origin, says that nobody else had saved over it. Release 0.1 did not look."""
 PROJECT_CREATED = "project_created"
 """In an annotation's origin, tells its project from one with the same ids on another server."""
-GROUND_TRUTH = "ground_truth"
-"""In an annotation's origin, says that it has Label Studio's star."""
 OUTCOME = "merge_outcome"
 BEFORE = "before_merge"
 """The keys under which a merged example says how it was decided, and what it had before."""
@@ -55,9 +53,8 @@ class Submission(NamedTuple):
     """Whether it was changed later, in an export that does not say by whom."""
     is_authors_own: bool = False
     """Whether the export shows that nobody else has changed it."""
-    is_ground_truth: bool = False
     saw: Sequence[str] = ()
-    """What it was copied from. Like the star, that is read only in a project that its users made."""
+    """What it was copied from. That is read only in a project that its users made."""
 
 
 class ExportedTask(NamedTuple):
@@ -218,7 +215,7 @@ class Collected:
         if self.stale:
             yield f"not used: annotations of an earlier text of {some([repr(name) for name in self.stale])}"
         if self.repeats:
-            yield f"not used: {count(self.repeats, 'annotation')} beside which the same person made another"
+            yield f"not used: {count(self.repeats, 'annotation')} that the same person made again later"
         if self.foreign:
             number, tasks = count(len(self.foreign), "task"), some([str(task) for task in self.foreign])
             yield f"not used: {number} that coherence did not push or cannot read ({tasks})"
@@ -303,12 +300,9 @@ def _record(tasks: list[tuple[ExportedTask, Payload]], collected: Collected) -> 
 
 
 def _by_author(entries: list[_Entry], collected: Collected) -> dict[str, _Entry]:
-    """Each person's last answer, or their ground truth.
-
-    One saved over another's counts only if its author has no other.
-    """
+    """Each person's last answer. One saved over another's counts only if its author has no other."""
     # By id and not by time of change, which a spreadsheet rewrites: every export must give the same answer.
-    entries = sorted(entries, key=lambda entry: (entry.submission.is_ground_truth, entry.submission.id))
+    entries = sorted(entries, key=lambda entry: entry.submission.id)
     intact = [entry for entry in entries if entry.submission.editor is None]
     latest = {entry.submission.annotator: entry for entry in intact}
     collected.repeats += len(intact) - len(latest)
@@ -341,8 +335,6 @@ def _annotation(
     source: Fields = {"task": task, "annotation": submission.id}
     if created:
         source[PROJECT_CREATED] = created
-    if submission.is_ground_truth:
-        source[GROUND_TRUTH] = True
     if submission.editor:
         source |= {"overwrote": submission.annotator, "editor": submission.editor_id}
     elif submission.is_authors_own:

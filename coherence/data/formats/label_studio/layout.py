@@ -39,7 +39,7 @@ class CustomTask(NamedTuple):
 
     @classmethod
     def of(cls, record: Record, names: Mapping[int, str]) -> Self:
-        """From the full JSON export."""
+        """From the full JSON export. `ground_truth` decides nothing, since an import sets it by default."""
         exported, submissions = from_task(record.fields, names), []
         for submission, annotation in zip(exported.submissions, record.fields["annotations"], strict=True):
             controls: Controls = {}
@@ -49,8 +49,7 @@ class CustomTask(NamedTuple):
                     controls.setdefault(part["from_name"], []).extend(given)
             copied = {"suggestion": "parent_prediction", "answers": "parent_annotation"}
             saw = [what for what, key in copied.items() if annotation.get(key)]
-            is_truth = bool(annotation.get("ground_truth"))
-            submissions.append(submission._replace(controls=controls, saw=saw, is_ground_truth=is_truth))
+            submissions.append(submission._replace(controls=controls, saw=saw))
         return cls(record.place, exported.id, dict(record.fields["data"]), submissions, exported.drafts)
 
     @classmethod

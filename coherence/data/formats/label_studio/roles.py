@@ -101,11 +101,22 @@ class RoleFinder:
             self._stop(f"which key holds the text ({_listed(texts or self._keys)})")
         if roles.task == "entailment" and others[1:]:
             self._stop(f"which key holds the hypothesis ({_listed(others)})")
+        # Evidence may be marked in a hypothesis too, so highlights alone do not make a text the premise.
+        if (
+            roles.task == "entailment"
+            and not (premise or hypothesis)
+            and self._is_shorter(roles.text, others[0])
+        ):
+            pairs = (others[0], roles.text), (roles.text, others[0])
+            self._stop("which text is the premise", [f"premise={a},hypothesis={b}" for a, b in pairs])
         if roles.task == "classification" and others and (others != [query] or self._answer_controls()):
             text, other = roles.text, query or others[0]
             ways = [f"text={text}", f"text={text},query={other}", f"premise={text},hypothesis={other}"]
             ways += [f"context={text},question={other}"] * bool(query)
             self._stop(f"whether a model must see {_listed(others)} beside {text!r}", ways)
+
+    def _is_shorter(self, key: str, other: str) -> bool:
+        return sum(len(str(task.text(key))) - len(str(task.text(other))) for task in self._tasks) <= 0
 
     def _called(self, keys: Iterable[str], names: Sequence[str]) -> str | None:
         """The key that has one of these names, or whose tag has."""
@@ -130,7 +141,9 @@ class RoleFinder:
             if not found:
                 others = [key for key in self._keys if key not in (roles.text, roles.question, "id")]
                 listed = _listed(dict.fromkeys([*others, *layout.highlights, *sorted(self._controls)]))
-                self._stop(f"whether a key or a control gives the label ({listed})")
+                if listed == "none":
+                    raise CoherenceError(f"{self._source} has no labels in Choices, nor in its tasks' data")
+                self._stop(f"what gives the label, if not Choices ({listed})")
             if found[1:]:
                 self._stop(f"which control gives the label ({_listed(found)})")
         if control := _among(name, self._controls - layout.highlights.keys()):
