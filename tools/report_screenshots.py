@@ -1,6 +1,8 @@
 """The pictures of the report in docs/images, from two runs on the starter dialogues.
 
 python -m tools.report_screenshots MiniLM=RUN DeBERTa=RUN
+
+A run under subsets gives the picture of probes.
 """
 
 import shutil
@@ -33,6 +35,11 @@ def main(runs: list[str], search: str = "marathon", first: int = 1, last: int = 
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": WIDTH, "height": 900}, device_scale_factor=1.5)
         page.goto(file.as_uri())
+        if page.locator(".probe").count():
+            page.get_by_label("Show").select_option("part")
+            page.locator(".probe:has(.partial)").first.hover()
+            capture(page, "probes", "#legend", ".card")
+            return
         capture(page, "figures", "h1", "#coherence-chart")
         page.get_by_label("Show").select_option("wrong-reason")
         page.get_by_label("Search").fill(search)

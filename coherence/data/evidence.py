@@ -18,7 +18,7 @@ ROLES = ("evidence", "quotes", "offsets")
 """The roles of columns that hold evidence. The first takes indices too."""
 MAX_ALTERNATIVES = 1000
 _ONLY_NUMBERS = re.compile(r"""[\d\s\[\](),.;'"-]*""")
-_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 _RANGE_KEYS = (("start", "end"), ("start_offset", "end_offset"), ("begin", "end"), ("start_char", "end_char"))
 _LETTER = rf"[^\W{UNSPACED}]"
 """Of a script in which a word's edge can be seen."""
@@ -233,7 +233,7 @@ def _units_of_selection(selection: Selection, passage: Passage) -> list[int]:
 
 
 def _comparable(text: str) -> str:
-    return normalize("NFC", without_markup(text)).translate(_TYPOGRAPHY)
+    return normalize("NFC", without_markup(text)).translate(TYPOGRAPHY)
 
 
 def _places_of_quote(quote: str, passages: Iterable[Passage], *, is_alone: bool = True) -> list[list[int]]:

@@ -9,7 +9,7 @@ from unicodedata import normalize
 from urllib.parse import unquote
 
 from coherence.data.cells import items_in
-from coherence.data.evidence import is_blank
+from coherence.data.evidence import TYPOGRAPHY, is_blank
 from coherence.io.frames import EXACT
 
 _SEPARATORS = {
@@ -23,6 +23,8 @@ _SEPARATORS = {
 }
 """From the least likely to be a part of an id to the most."""
 _IN_NAMES = ("commas", "commas with no space after them", "spaces")
+_NULLS = frozenset(["NA", "N/A", "n/a", "NaN", "nan", "<NA>", "None", "null", "NULL", "\\N"])
+"""What R, pandas and databases write for a blank."""
 _BRACKETED = re.compile(r"\s*(?:\[(.*)\]|\{(.*)\})\s*", re.DOTALL)
 _SPELT_OUT = re.compile(r"""\s*(?:[\[{]\s*['"]|\[.*\.\.\.)""")
 """An object, or a list that was cut short."""
@@ -40,7 +42,8 @@ def as_id(value: Any) -> str:
 
 def loosely(name: str) -> str:
     """Equal for two ids that are probably one, as two tools have written it."""
-    key = re.sub(r"[\s_]", "", normalize("NFKC", html.unescape(unquote(name))).casefold())
+    plain = normalize("NFKC", html.unescape(unquote(name))).translate(TYPOGRAPHY)
+    key = re.sub(r"[\s_]|\.$", "", plain.casefold())
     return re.sub(r"^0+(?=\d+$)|(?<=\.\d)0+$", "", key)
 
 
@@ -84,6 +87,8 @@ class IdCells(NamedTuple):
     def __call__(self, cell: Any) -> list[str]:
         if isinstance(cell, str) and cell.strip() in self.known:
             return [cell.strip()]
+        if self.known and str(cell).strip() in _NULLS:
+            return []
         if (items := items_in(cell)) is not None:
             return list(map(as_id, items))
         if not isinstance(cell, str):

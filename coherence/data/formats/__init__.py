@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from coherence.data.cells import spellings
 from coherence.data.formats import (
     arct,
     art,
@@ -39,7 +40,7 @@ FORMATS = (
 
 
 def format_with(keys: Iterable[str]) -> Format | None:
-    have = {key.strip().casefold() for key in keys}
+    have = {spelling for key in keys for spelling in spellings(key)}
     return next((known for known in FORMATS if any(need <= have for need in known.identifying_keys)), None)
 
 

@@ -68,3 +68,8 @@ def test_each_annotators_words_of_the_premise_are_an_alternative(as_file, tmp_pa
 def test_highlights_can_be_widened_to_sentences():
     rows = [row("e", "entailment", "It rains. A *man* waits.", premise="It rains. A man waits.")]
     assert coherence.read(rows, units="sentences").examples[0].evidence == [[1]]
+
+
+def test_its_columns_may_be_written_as_words():
+    (example,) = coherence.read([{key.replace("_", " "): cell for key, cell in ROWS[0].items()}])
+    assert example.evidence == [[7], [2, 6, 7]]

@@ -158,7 +158,7 @@ def test_a_row_that_retrieved_nothing_is_a_miss(read, hits):
     assert (example.size, example.is_retrieval_miss, example.retrieval.missing) == (1, True, ["a"])
 
 
-@pytest.mark.parametrize("blank", [None, "", [], [""], "set()"])
+@pytest.mark.parametrize("blank", [None, "", [], [""], "set()", "NA", "nan"])
 def test_blank_gold_ids_are_not_annotated_unless_there_is_no_answer(read, blank):
     rows = [HIT, row("ab", blank), row("ab", blank, []), row("ab", blank, "Unanswerable"), row("a", "a", "")]
     assert [(e.answers, e.evidence) for e in read(rows, NESTED)[1:]] == [
@@ -200,6 +200,7 @@ def test_the_offsets_of_answers_do_not_replace_the_gold_ids():
         (row(["doc 1"], ["doc1"]), "'doc1' is no passage's id, but 'doc 1' is"),
         (row([7], ["007"]), "'007' is no passage's id, but '7' is"),
         (row(["A &amp; B"], ["A & B"]), "is no passage's id"),
+        (row(["Bo's"], "Bo\u2019s."), "is no passage's id"),
         (row("ab", "a/b"), "'a/b' could be one id that was not retrieved, or ids that were"),
         (row("ab", "a", texts=["", "B."]), "the gold passage 'a' has no text"),
         (row([None, "b"], "b"), "hits.doc: the passage 'About None. And more.' has no id"),
