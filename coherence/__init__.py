@@ -14,7 +14,7 @@ from coherence.errors import CoherenceError
 
 if TYPE_CHECKING:
     from coherence.api.annotation import agreement, merge
-    from coherence.api.auditing import audit, mirror, perturb
+    from coherence.api.auditing import audit, dry_run_audit, mirror, perturb
     from coherence.api.benchmarks import audit_suite
     from coherence.api.callback import CoherenceCallback
     from coherence.api.files import convert, read, spans, validate
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 __version__ = "0.3.0"
 _MODULES = {
     "annotation": ("agreement", "merge"),
-    "auditing": ("audit", "mirror", "perturb"),
+    "auditing": ("audit", "dry_run_audit", "mirror", "perturb"),
     "benchmarks": ("audit_suite",),
     "callback": ("CoherenceCallback",),
     "files": ("Dataset", "convert", "read", "spans", "validate"),
@@ -49,6 +49,7 @@ __all__ = [
     "compare",
     "convert",
     "dry_run",
+    "dry_run_audit",
     "explain",
     "load_run",
     "merge",

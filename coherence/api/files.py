@@ -18,6 +18,7 @@ from coherence.errors import count
 from coherence.io.records import Problem
 from coherence.metrics.consistency import has_default
 from coherence.metrics.protocols import protocol_of
+from coherence.models.job import noun_for
 from coherence.options.keywords import ReadKeywords, SpanKeywords, ValidateKeywords
 from coherence.options.reading import EvidenceOptions, ReadingOptions, SelectionOptions
 from coherence.options.settings import Settings
@@ -197,7 +198,9 @@ def spans(
                     {"gold": as_json(answers[request.units])} if request.units in answers else {}
                 )
 
-    return Records(lines, "span", f" of {describe(plan.examples)}").saved_to(destination)
+    return Records(lines, noun_for(listed=plan.lists_units), f" of {describe(plan.examples)}").saved_to(
+        destination
+    )
 
 
 def _gold(task: Task[Any], example: Example, asked: Sequence[UnitSet]) -> dict[UnitSet, Label]:

@@ -240,9 +240,7 @@ def _with_model(
     yes: bool,
 ) -> None:
     if dry_run:
-        from coherence.api.auditing import dry_run_audit
-
-        print_result(dry_run_audit(data, parts=part, **keywords(flags)), json)
+        print_result(coherence.dry_run_audit(data, parts=part, **keywords(flags)), json)
         return
     with asking(yes):
         _run(data, part, flags, json, page, overwrite)

@@ -36,7 +36,17 @@ def planned(data: Data, full_set: "Data | None", options: Mapping[str, Any]) -> 
     settings = dataset.completing(given)
     made = plan(dataset, settings, None if full_set is None else read(full_set, settings))
     _check_chosen(made, settings)
+    _check_full_set(made)
     return made, settings
+
+
+def _check_full_set(plan: Plan) -> None:
+    texts = {example.content() for example in plan.full_set or ()}
+    if plan.full_dataset and plan.annotated and texts.isdisjoint(e.content() for e in plan.annotated):
+        raise CoherenceError(
+            f"`full_set=` {plan.full_dataset.name} has none of the annotated examples, so its accuracy "
+            "cannot stand beside theirs; give the set that they were drawn from, read in the same way"
+        )
 
 
 def _check_chosen(plan: Plan, settings: Settings) -> None:

@@ -252,17 +252,6 @@ def check(plan: Plan, settings: Settings, kind: str | None) -> None:
             group_by(labelled, field)
         if settings.cluster:
             clusters_of(plan.annotated or labelled, settings.cluster)
-    if kind:
-        check_full_set(plan)
-
-
-def check_full_set(plan: Plan) -> None:
-    texts = {example.content() for example in plan.full_set or ()}
-    if plan.full_dataset and plan.annotated and texts.isdisjoint(e.content() for e in plan.annotated):
-        raise CoherenceError(
-            f"`full_set=` {plan.full_dataset.name} has none of the annotated examples, so its accuracy "
-            "cannot stand beside theirs; give the set that they were drawn from, read in the same way"
-        )
 
 
 def check_threshold(task: Task[Any], settings: Settings) -> None:

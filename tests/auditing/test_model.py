@@ -3,7 +3,6 @@
 import pytest
 
 import coherence
-from coherence.api.auditing import dry_run_audit
 from tests import tiny
 from tests.auditing.support import choices, corpus_of, pairs
 from tests.support import dialogue, oracle, write_lines
@@ -132,7 +131,7 @@ def test_a_function_gets_each_line_once_and_each_id_by_itself(tmp_path):
     found = coherence.audit(data, by_id, **options)
     # The full texts; the other spans; and the last unit, which as a text of its own is span [0, 0].
     assert list(map(len, calls)) == [2, 10, 2]
-    assert dry_run_audit(data, by_id, **options).requests == 14
+    assert coherence.dry_run_audit(data, by_id, **options).requests == 14
     assert [one.accuracy.count for one in found.perturbations] == [1, 1, 1]
 
 

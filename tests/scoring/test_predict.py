@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from functools import partial
 
 import pytest
 
@@ -88,3 +89,11 @@ def test_a_saved_run_is_seen_to_be_stale_without_the_weights(model, loaded):
     served = saved.settings.updated(server="http://127.0.0.1:9/v1", revision="may")
     assert Predictor("m", served).identity == Identity("server", "m", "may")
     assert Predictor(len, saved.settings).identity == Identity("callable", "len")
+
+
+@pytest.mark.parametrize(
+    "function", [coherence.spans, coherence.dry_run, partial(coherence.score, model=print)]
+)
+def test_a_full_set_with_none_of_the_annotated_examples_is_refused(function):
+    with pytest.raises(CoherenceError, match="has none of the annotated examples"):
+        function([dialogue()], full_set=[dialogue(hypothesis="SpeakerB has a cat.")])

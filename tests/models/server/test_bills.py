@@ -7,7 +7,6 @@ import pytest
 
 import coherence
 from coherence import CoherenceError
-from coherence.api.auditing import dry_run_audit
 from coherence.scoring import cost
 from coherence.scoring.pipeline import planned, scored
 from coherence.scoring.predict import Predictor, confirm
@@ -84,7 +83,7 @@ def test_an_audit_sends_each_prompt_once_as_its_dry_run_says(options, server, da
         '[[rule]]\nwhen = { words = "dog", in = "hypothesis" }\nlabel = "entailment"\n'
     )
     options |= {"server": server.url, "rules": rules, **AUDIT}
-    priced = dry_run_audit(data, "m", **options)
+    priced = coherence.dry_run_audit(data, "m", **options)
     found = coherence.audit(data, "m", **options)
     assert (priced.spans, priced.requests, len(server.requests), len(set(prompts(server)))) == (11, 6, 6, 6)
     assert priced.prompt_tokens == round(len("".join(prompts(server))) / 4)
@@ -97,7 +96,7 @@ def test_a_stopped_audit_resumes_and_a_finished_one_is_asked_again(server, data)
     with pytest.raises(CoherenceError, match=r"'dog:only-unit1'.*404"):
         coherence.audit(data, "m", **options)
     coherence.audit(data, "m", **options)
-    assert (len(server.requests), dry_run_audit(data, "m", **options).requests) == (4, 3)
+    assert (len(server.requests), coherence.dry_run_audit(data, "m", **options).requests) == (4, 3)
 
 
 def test_texts_that_make_one_prompt_are_sent_once(server):
