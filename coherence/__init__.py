@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from coherence.api.benchmarks import audit_suite
     from coherence.api.callback import CoherenceCallback
     from coherence.api.files import convert, read, spans, validate
+    from coherence.api.grids import grid
     from coherence.api.reporting import compare, explain, report, show
     from coherence.api.scoring import Run, dry_run, load_run, rescore, score
     from coherence.api.studio import pull, push, start, status, stop
@@ -32,6 +33,7 @@ _MODULES = {
     "benchmarks": ("audit_suite",),
     "callback": ("CoherenceCallback",),
     "files": ("Dataset", "convert", "read", "spans", "validate"),
+    "grids": ("grid",),
     "reporting": ("compare", "explain", "report", "show"),
     "scoring": ("Run", "dry_run", "load_run", "rescore", "score"),
     "studio": ("pull", "push", "start", "status", "stop"),
@@ -51,6 +53,7 @@ __all__ = [
     "dry_run",
     "dry_run_audit",
     "explain",
+    "grid",
     "load_run",
     "merge",
     "mirror",

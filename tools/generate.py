@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import Field, TypeAdapter
 from pydantic_core import PydanticUndefined
 
+from coherence.grids.folder import GridRecord
 from coherence.io.runs import RunRecord
 from coherence.options import keywords
 from coherence.schemas.predictions import Prediction
@@ -30,6 +31,7 @@ MODELS: dict[str, Any] = {
     "annotation": EntailmentAnnotation | ChoiceAnnotation | ClassificationAnnotation | QuestionAnnotation,
     "prediction": Prediction,
     "run": RunRecord,
+    "grid": GridRecord,
     "training": TrainingRecord,
 }
 

@@ -12,14 +12,14 @@ from typing import Annotated, NoReturn
 import typer
 
 from coherence import __version__
-from coherence.cli import annotation, audit, files, reporting, score, tables, train
+from coherence.cli import annotation, audit, files, grid, reporting, score, tables, train
 from coherence.cli.commands import app
 from coherence.cli.flags import with_flags
 from coherence.errors import CoherenceError
 from coherence.io.files import tracking_inputs
 from coherence.io.output import tracking_ctrl_c
 
-for group in (score, audit, train, tables, reporting, files, annotation):
+for group in (score, grid, audit, train, tables, reporting, files, annotation):
     group.register(app)
 
 

@@ -18,7 +18,7 @@ from coherence.options.models import (
 from coherence.options.reading import EvidenceOptions, ReadingOptions, SelectionOptions
 from coherence.options.scoring import MetricOptions, ProtocolOptions
 from coherence.options.settings import Settings
-from coherence.options.tables import MixingOptions, TableOptions
+from coherence.options.tables import MixingOptions, StyleOptions, TableOptions
 from coherence.options.training import HeldOutOptions, ProbingOptions, Recipe
 
 _reading, _selection, _answers = (
@@ -73,3 +73,9 @@ TrainKeywords = (
     | _loading
 )
 ProbeKeywords = ProbingOptions.keywords() | _texts | _some("cluster") | _loading
+
+GridKeywords = {
+    name: keyword
+    for name, keyword in (StyleOptions.keywords() | ScoreKeywords).items()
+    if name not in ("allow_mixed", "distributed")
+}

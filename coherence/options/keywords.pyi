@@ -403,3 +403,67 @@ class ProbeKeywords(TypedDict, total=False):
     revision: str | None
     trust_remote_code: bool
     allow_unused_weights: bool
+
+class GridKeywords(TypedDict, total=False):
+    format: Literal["latex", "markdown", "csv", "tsv", "model-index"] | None
+    figures: str | Sequence[str]
+    headings: Mapping[str, str] | Sequence[str]
+    compact: bool | None
+    bold: bool
+    intervals: bool
+    significance: bool | None
+    baseline: str | int | None
+    threshold: float | None
+    cluster: str | None
+    by: str | Sequence[str]
+    match: Literal["exact", "f1"] | None
+    normalize: Literal["unicode", "squad", "hotpotqa", "musique", "drop", "record", "rucos", "0.2"] | None
+    truncation: int | Literal["none"] | None
+    batch_size: int | None
+    columns: str | None
+    data_labels: str | Sequence[str] | Mapping[Any, str] | None
+    ways: Literal[2, 3] | None
+    language: str
+    encoding: str | None
+    context: Literal["all", "supporting"] | None
+    units: Literal["turns", "lines", "sentences", "paragraphs", "words", "whole", "sentences-0.1"] | None
+    offsets: str | Sequence[str] | None
+    header: bool | None
+    quoting: Literal["csv", "none"] | None
+    evidence: str | Path | None
+    where: str | Sequence[str]
+    sample: int | None
+    limit: int | None
+    protocol: Literal["stated", "subsets", "emnlp2021"]
+    template: str
+    control: bool
+    all_spans: bool
+    max_spans: int | None
+    window: int | None
+    seed: int
+    labels: str | Sequence[str] | None
+    hypothesis_first: bool
+    hypothesis_template: str | None
+    dtype: Literal["float32", "bfloat16", "float16"] | None
+    adapter: Literal["merged", "unmerged"] | None
+    exact: bool
+    cache: bool
+    truncate: bool
+    max_length: int | None
+    device: str | None
+    batch_tokens: int | None
+    revision: str | None
+    trust_remote_code: bool
+    allow_unused_weights: bool
+    prompt: str | None
+    label_words: Mapping[str, str] | None
+    chat: bool
+    ask: bool
+    answer_tokens: int
+    server: str | None
+    concurrency: int
+    timeout: float
+    parameters: Mapping[str, Any] | None
+    api_key_env: str | None
+    allow_http: bool
+    served_as: str | None

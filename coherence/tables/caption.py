@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from coherence.errors import count
@@ -66,25 +67,33 @@ def caption(entries: Sequence[Entry], writer: CellWriter, contents: Contents) ->
 
 
 def joint_caption(groups: Sequence[Columns]) -> str:
-    """What holds for every dataset is said once, and the rest under each one's name."""
+    """Each sentence is said once, under the names of the datasets for which it holds, unless that is all."""
     markup, own = groups[0].writer.markup, [_sentences(group) for group in groups]
-    shared = [sentence for sentence in own[0] if all(sentence in others for others in own)]
-    parts = [*_opening(groups), *shared]
-    for group, sentences in zip(groups, own, strict=True):
-        if rest := [sentence for sentence in sentences if sentence not in shared]:
-            parts += [markup.bold(markup.escape(f"On {group.name}:")), *rest]
+    by_groups: dict[tuple[int, ...], list[str]] = defaultdict(list)
+    for sentence in dict.fromkeys(chain.from_iterable(own)):
+        by_groups[tuple(i for i, its in enumerate(own) if sentence in its)].append(sentence)
+    parts = list(_opening(groups))
+    for indices in sorted(by_groups, key=lambda indices: (-len(indices), indices)):
+        if len(indices) < len(groups):
+            parts.append(markup.bold(markup.escape(f"On {_joined([groups[i].name for i in indices])}:")))
+        parts += by_groups[indices]
     return " ".join(parts)
+
+
+def _joined(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
 
 
 def _opening(groups: Sequence[Columns]) -> Iterator[str]:
     markup, shown = groups[0].writer.markup, {figure for group in groups for figure in group.contents.figures}
-    *others, last = (
-        "all " * group.main.is_chosen
-        + examples_of(group.main.run.record)
-        + f" of {markup.escape(group.name)}" * bool(group.name)
-        for group in groups
+    examples = _joined(
+        [
+            "all " * group.main.is_chosen
+            + examples_of(group.main.run.record)
+            + f" of {markup.escape(group.name)}" * bool(group.name)
+            for group in groups
+        ]
     )
-    examples = " and ".join(filter(None, (", ".join(others), last)))
     if names := " and ".join(figure for figure in COHERENCE if figure in shown):
         delta = markup.symbols("; Δ, in parentheses, is coherence minus accuracy on the same examples")
         delta *= any(group.contents.has_delta for group in groups)
