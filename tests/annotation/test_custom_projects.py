@@ -297,10 +297,11 @@ def test_rows_that_do_not_say_enough_are_refused():
 
     with pytest.raises(CoherenceError, match="export the project as JSON"):
         read(row(marked("late"), marked("cast"), marked("slept", "I slept."), **PAIR, verdict=YES))
-    rows = [row(marked("late"), text=TEXT, mood="Bad", source="web")]
-    with pytest.raises(CoherenceError, match="which control gives the label"):
+    first = row(marked("late"), text=TEXT, mood="Bad", source="web", CREATED_AT="today")
+    rows = [first, first | {"annotator": 2, "annotation_id": 2, "mood": "Good"}]
+    with pytest.raises(CoherenceError, match=re.escape("which control gives the label ('mood', 'source')")):
         read(*rows)
-    [one] = read(*rows, rows[0] | {"annotator": 2, "annotation_id": 2, "mood": "Good"})
+    [one] = read(*rows, columns="text=text,label=mood")
     assert (answers(one), one["source"]) == ({"user 1": ("Bad", [[2]]), "user 2": ("Good", [[2]])}, "web")
 
 

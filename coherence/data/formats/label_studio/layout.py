@@ -56,7 +56,7 @@ class CustomTask(NamedTuple):
     def of_row(cls, record: Record) -> Self:
         """From JSON-MIN or CSV, whose columns may be controls or keys of the data, and count as both."""
         row = record.fields
-        cells = {key: cell for key, cell in row.items() if key not in _OF_EVERY_ROW}
+        cells = {key: cell for key, cell in row.items() if key.strip().casefold() not in _OF_EVERY_ROW}
         controls = {key: list(_given(decoded(cell), key)) for key, cell in cells.items()}
         # In CSV, an id in the task's data takes the place of Label Studio's.
         number = int(whole_number(row["id"]) or -1)
@@ -217,12 +217,12 @@ def _is_prose(text: Part) -> bool:
 
 
 def _columns_of_labels(layout: Layout, tasks: Sequence[CustomTask]) -> dict[str, set[str]]:
-    """Those with a few short values. One on which a task's annotators differ is surely a control."""
+    """Those with a few short values. Rows do not say which of them are controls, and which data."""
 
     def is_class(value: str) -> bool:
         return len(value.split()) < 6 and len(value) < 60 and not value.endswith((".", "?", "!", "\u3002"))
 
-    short = {
+    return {
         name: values
         for name, values in layout.choices.items()
         if all(map(is_class, values))
@@ -230,9 +230,3 @@ def _columns_of_labels(layout: Layout, tasks: Sequence[CustomTask]) -> dict[str,
         and name.casefold() not in _MAY_BE_SHOWN
         and name not in (*layout.tags.values(), *layout.addresses)
     }
-    differing = {
-        name: values
-        for name, values in short.items()
-        if any(len({str(one.controls.get(name)) for one in task.submissions}) > 1 for task in tasks)
-    }
-    return differing or short
