@@ -42,6 +42,14 @@ class CueCounts(NamedTuple):
     log_p: Floats
 
 
+def abstaining_on_misses(dataset: Dataset) -> Dataset:
+    """A retrieval miss becomes an unanswerable question, which it stays when an edit drops its evidence."""
+    no_answer = {"label": dataset.task.default}
+    return dataset.with_examples(
+        [one.model_copy(update=no_answer) if one.is_retrieval_miss else one for one in dataset.original]
+    )
+
+
 class Corpus(ABC):
     """What does not depend on the kind of output. The `*_corpus.py` modules have the rest."""
 
@@ -62,6 +70,10 @@ class Corpus(ABC):
 
     def __init__(self, dataset: Dataset, settings: Settings, figures: Sequence[str] = ()) -> None:
         """Every example must have a label. `figures` are the official ones; mining aims at the first."""
+        self.as_logged = dataset.examples
+        """The examples, with the answers that a retrieval miss keeps for exact match and F1."""
+        if any(example.is_retrieval_miss for example in self.as_logged):
+            dataset = abstaining_on_misses(dataset)
         self.dataset, self.name, self.settings = dataset, dataset.name, dataset.completing(settings)
         self.task, self.examples, self.columns = dataset.task, dataset.examples, dataset.columns
         self.figures = tuple(figures)

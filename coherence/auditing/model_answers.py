@@ -16,7 +16,6 @@ from coherence.schemas.arrays import Bools, Ints, Labels
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID
 from coherence.stats.confusion import ClassScores
-from coherence.stats.intervals import Rate
 from coherence.tasks.qa import QuestionAnswering
 
 NO_ANSWER, AN_ANSWER = "no answer", "an answer"
@@ -82,14 +81,13 @@ class TextOutput(ClassOutput):
         return self.by_answer(labels)[NO_ANSWER]
 
     def score(self, labels: Labels, among: Bools) -> ClassScores:
-        corpus, examples = self.corpus, list(compress(self.corpus.examples, among))
-        figures = ("accuracy", "exact_match", "f1")
-        scores = official_scores(
-            figures, corpus.task, examples, labels[among], corpus.clusters.numbers[among]
+        corpus, answers = self.corpus, labels[among]
+        gold = np.array([example.label for example in compress(corpus.examples, among)], dtype=object)
+        logged, clusters = list(compress(corpus.as_logged, among)), corpus.clusters.numbers[among]
+        return ClassScores.without_classes(
+            corpus.rate(corpus.task.is_correct(answers, gold), among),
+            official_scores(("exact_match", "f1"), corpus.task, logged, answers, clusters),
         )
-        accuracy = scores.pop("accuracy")
-        assert isinstance(accuracy, Rate)
-        return ClassScores.without_classes(accuracy, scores)
 
 
 def output_of(corpus: Corpus) -> ClassOutput:
@@ -135,6 +133,5 @@ def members_by_answer(corpus: Corpus) -> Iterator[Members]:
     near, far = by_overlap(corpus)
     yield Members(ANSWER, NEAR, near)
     yield Members(ANSWER, FAR, far)
-    yield Members(
-        ANSWER, "none", np.array([example.label == corpus.task.default for example in corpus.examples])
-    )
+    yield Members(ANSWER, "none", np.array([one.label == corpus.task.default for one in corpus.as_logged]))
+    yield Members(ANSWER, "not retrieved", np.array([one.is_retrieval_miss for one in corpus.as_logged]))

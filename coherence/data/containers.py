@@ -176,5 +176,6 @@ def unknown_format(path: Path, clue: str) -> CoherenceError:
     return CoherenceError(
         f"cannot tell the format of {path}: {clue}. Expected coherence's JSON Lines; a CE, ART, ContractNLI, "
         "WiCE, ERASER, e-SNLI, ARCT, GLUE, SuperGLUE, SciFact, TRIP, SQuAD, HotpotQA, MuSiQue or DROP file; "
-        "or a table with the columns premise, hypothesis and label. For other columns, pass `columns=`"
+        "or a table with the columns premise, hypothesis and label. For other columns, or a retrieval log, "
+        "pass `columns=`"
     )

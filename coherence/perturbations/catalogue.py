@@ -255,6 +255,7 @@ def perturbed_records(
             origin = {"id": f"{example.id}:{name}", "original_id": example.id, "perturbation": name}
             record = as_record(example) | origin
             record.pop("audit_fields", None)  # they may name columns that still hold the old text
+            record.pop("passage_ids", None)  # one for each of the old units
             yield record
     unused = [name for name in options.only if name in sets and name not in made]
     if idle := unused or ([] if made else others):

@@ -138,3 +138,25 @@ def test_candidates_of_which_several_are_right(tmp_path):
     assert audit.baselines.random.official["exact_match"].value == pytest.approx(0.5, abs=0.01)
     assert audit.bag["candidate"].floor == 0.5
     assert audit.cascade.results.cascade.scores.official["f1"].value == 1
+
+
+def test_after_a_retrieval_miss_the_model_must_abstain_as_in_score():
+    log = [
+        {"id": n, "question": f"Where is {n}?", "answers": "Ghent", "gold_ids": [gold]}
+        | {"context": ["It is in Ghent.", f"It rained {n} days."], "passage_ids": ["a", "b"]}
+        for n, gold in enumerate("aaaz")
+    ]
+
+    def from_memory(lines):
+        return ["Ghent"] * len(lines)
+
+    found = coherence.audit(log, from_memory, protocol="subsets", only="shuffle-units")
+    scores, run = found.model.scores, coherence.score(log, from_memory, protocol="subsets").to_dict()
+    assert (scores.accuracy.value, scores.official["exact_match"].value) == (3 / 4, 1)
+    assert (run["accuracy"], run["exact_match"]) == (3 / 4, 1)
+    assert (found.baselines.majority.accuracy.value, found.answers.unanswerable.count) == (3 / 4, 1)
+    assert (found.perturbations[0].accuracy_before.count, found.perturbations[0].accuracy.count) == (3, 3)
+    assert {one.group: one.scores.accuracy.count for one in found.groups}["not retrieved"] == 0
+    shuffled = list(coherence.perturb(log, "shuffle-units"))
+    assert [record["answers"] for record in shuffled] == [["Ghent"]] * 3 + [[]]
+    assert "passage_ids" not in shuffled[0]
