@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from coherence.api.keywords import public
 from coherence.api.records import Records, records_file
 from coherence.api.scoring import DryRun, dry_run_of
-from coherence.auditing.corpus import Corpus, abstaining_on_misses
+from coherence.auditing.corpus import Corpus
 from coherence.auditing.pipeline import ON_DATA, ON_MODEL, Part, asking_of, corpus_of, run_audit
 from coherence.auditing.result import AuditResult
 from coherence.data.claims import read_claims
@@ -130,7 +130,7 @@ def _labelled(data: Data, options: Mapping[str, Any]) -> tuple[Dataset, Settings
 def _perturbing(
     settings: Settings, names: Sequence[str], edits: EditOptions, paraphrases: "Data | None"
 ) -> PerturbationOptions:
-    reworded = None if paraphrases is None else abstaining_on_misses(read(paraphrases, settings))
+    reworded = None if paraphrases is None else read(paraphrases, settings)
     return PerturbationOptions(names, edits.field, edits.sentence, reworded, settings.seed)
 
 
@@ -176,7 +176,7 @@ def perturb(
     destination, (dataset, settings) = records_file(output, overwrite), _labelled(data, options)
     make = partial(
         perturbed_records,
-        abstaining_on_misses(dataset),
+        dataset,
         _perturbing(settings, _listed(names), EditOptions.among(options), paraphrases),
         share,
     )

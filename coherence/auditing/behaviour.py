@@ -21,13 +21,13 @@ from coherence.scoring.cost import NamedPlan
 from coherence.scoring.pipeline import evaluate
 from coherence.scoring.plan import Plan, has_only_chosen, plan
 from coherence.scoring.predict import Predictions, Predictor
+from coherence.scoring.warnings import NO_EVIDENCE
 from coherence.stats.confusion import ClassScores
 from coherence.stats.folds import hashed_folds
 from coherence.stats.intervals import Rate, Statistic, mean_of
 from coherence.tasks.spans import full_span
 
 CONSTANT_FROM = 0.95
-_UNANNOTATED = "no example has its evidence annotated, so coherence cannot be computed"
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ class AuditedModel:
             evaluate(asking.unchanged, Predictions(answers, source), predictor.settings)
             self._run = asking.annotated and evaluate(asking.annotated, next(predictions), predictor.settings)
         for message in dict.fromkeys(warnings):
-            if message != _UNANNOTATED:
+            if message != NO_EVIDENCE:
                 warn(message)
         self._perturbed = {
             one.perturbation.name: _on_full_texts(one.plan, predicted.answers)

@@ -42,14 +42,6 @@ class CueCounts(NamedTuple):
     log_p: Floats
 
 
-def abstaining_on_misses(dataset: Dataset) -> Dataset:
-    """A retrieval miss becomes an unanswerable question, which it stays when an edit drops its evidence."""
-    no_answer = {"label": dataset.task.default}
-    return dataset.with_examples(
-        [one.model_copy(update=no_answer) if one.is_retrieval_miss else one for one in dataset.original]
-    )
-
-
 class Corpus(ABC):
     """What does not depend on the kind of output. The `*_corpus.py` modules have the rest."""
 
@@ -73,7 +65,7 @@ class Corpus(ABC):
         self.as_logged = dataset.examples
         """The examples, with the answers that a retrieval miss keeps for exact match and F1."""
         if any(example.is_retrieval_miss for example in self.as_logged):
-            dataset = abstaining_on_misses(dataset)
+            dataset = dataset.with_examples([example.as_supported() for example in dataset.original])
         self.dataset, self.name, self.settings = dataset, dataset.name, dataset.completing(settings)
         self.task, self.examples, self.columns = dataset.task, dataset.examples, dataset.columns
         self.figures = tuple(figures)

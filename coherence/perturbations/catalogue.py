@@ -60,7 +60,7 @@ class Perturbation:
 
     def apply(self, example: Example) -> Example | None:
         """The perturbed example. None if the edit does not apply, or makes the example invalid."""
-        changed = self.edit(example)
+        changed = self.edit(example.as_supported())
         return changed.unannotated() if changed is not None and changed.is_valid() else None
 
 
@@ -166,7 +166,7 @@ def _agreement(data: LabelledData, options: PerturbationOptions) -> Iterator[Per
 
 
 def _paraphrases(other: LabelledData, data: LabelledData) -> dict[str, Example]:
-    originals = {example.id: example for example in data.examples}
+    originals = {example.id: example.as_supported() for example in data.examples}
     path, by_id, unknown = other.name, {}, []
     for paraphrase in other.examples:
         if (original := originals.get(paraphrase.id)) is None:
@@ -176,7 +176,7 @@ def _paraphrases(other: LabelledData, data: LabelledData) -> dict[str, Example]:
             raise CoherenceError(
                 f"{path}, id {paraphrase.id!r}: has another task or number of stories than the data"
             )
-        label = data.task.adapt(paraphrase).label
+        label = data.task.adapt(paraphrase).as_supported().label
         if label is not None and label_key(label) != label_key(original.label):
             raise CoherenceError(
                 f"{path}, id {paraphrase.id!r}: is {paraphrase.label}, but in the data it is "

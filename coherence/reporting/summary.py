@@ -173,6 +173,7 @@ def _failures(failures: Failures, figures: Figures) -> Iterator[str]:
 
 def _notes(record: RunRecord) -> Iterator[str]:
     figures, truncation = record.figures, record.model.truncation
+    noun = in_protocol("span", record.settings)
     if has_larger_set(record) and figures.examples_all:
         source = f" of {record.full_set}" if record.full_set else ""
         yield f"Accuracy in brackets: all {count(figures.examples_all, 'labelled example')}{source}"
@@ -181,12 +182,12 @@ def _notes(record: RunRecord) -> Iterator[str]:
     if figures.threshold:
         yield _threshold(figures.threshold, record)
     if truncation and truncation.cut:
-        yield f"Truncation: {count(truncation.cut, 'span')} cut at {truncation.limit} tokens"
+        yield f"Truncation: {count(truncation.cut, noun)} cut at {truncation.limit} tokens"
     if figures.sampled:
         yield SAMPLED_NOTE
     if figures.windowed or figures.left_out:
         yield (
-            f"Windows of {record.settings.window} words: {count(figures.windowed, 'span')} read in them, "
+            f"Windows of {record.settings.window} words: {count(figures.windowed, noun)} read in them, "
             f"{count(figures.left_out, 'example')} left out"
         )
     if figures.invalid:

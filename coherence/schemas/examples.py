@@ -175,6 +175,10 @@ class Example(_KeepsUnknownKeys):
         """Whether it has an answer that its text does not support, as a gold passage was not retrieved."""
         return False
 
+    def as_supported(self) -> Self:
+        """With the label that its own text supports: a retrieval miss becomes an unanswerable question."""
+        return self
+
     @property
     def separator(self) -> str:
         return "" if (self.model_extra or {}).get(SEPARATOR_KEY) == "" else " "

@@ -8,6 +8,7 @@ from coherence.metrics.groups import too_few
 from coherence.metrics.protocols import protocol_of
 from coherence.metrics.signature import applied_truncation
 from coherence.metrics.stated import is_nearly_all
+from coherence.models.job import noun_for
 from coherence.options.settings import Settings
 from coherence.schemas.figures import Figures
 from coherence.schemas.labels import CONTRADICTION
@@ -24,14 +25,15 @@ NO_EVIDENCE = "no example has its evidence annotated, so coherence cannot be com
 
 
 def run_warnings(plan: Plan, settings: Settings, source: Source, figures: Figures) -> list[str]:
+    noun = noun_for(listed=plan.lists_units)
     return [
         *source.warnings,
         *_on_data(plan, settings, figures),
         *_on_annotated(plan),
-        *_on_two_way(plan),
+        *_on_two_way(plan, noun),
         *_on_figures(figures),
-        *_on_abstaining(figures),
-        *_on_truncation(settings, source),
+        *_on_abstaining(figures, noun),
+        *_on_truncation(settings, source, noun),
     ]
 
 
@@ -84,14 +86,14 @@ def _on_annotated(plan: Plan) -> Iterator[str]:
         )
 
 
-def _on_two_way(plan: Plan) -> Iterator[str]:
+def _on_two_way(plan: Plan, noun: str) -> Iterator[str]:
     original = {example.id: example for example in plan.dataset.original}
     if dropped := sum(
         bool(original[example.id].evidence) and not example.evidence for example in plan.examples
     ):
         yield (
             f"`ways=2` drops the evidence of {count(dropped, CONTRADICTION)}, which now need "
-            "not_entailment on every span, so coherence does not test whether the model finds it; leave "
+            f"not_entailment on every {noun}, so coherence does not test whether the model finds it; leave "
             "that out if the model is three-way"
         )
 
@@ -118,18 +120,18 @@ def _on_figures(figures: Figures) -> Iterator[str]:
         yield f"the model is below the text-blind baseline, which never reads the text: {', '.join(below)}"
 
 
-def _on_abstaining(figures: Figures) -> Iterator[str]:
+def _on_abstaining(figures: Figures, noun: str) -> Iterator[str]:
     """On a span without the evidence, only an abstention is right."""
     share = figures.without_evidence
     if figures.answers_without_evidence and figures.examples >= _FEW and share is not None and share < _RARE:
         yield (
-            f"the model abstains on only {share:.1%} of the spans without the evidence; one trained on "
+            f"the model abstains on only {share:.1%} of the {noun}s without the evidence; one trained on "
             "SQuAD 1.1 never learns to. So it fails strict coherence on nearly every text of several units, "
             "whatever it reads, and only accuracy, F1 and with_evidence say how well it reads"
         )
 
 
-def _on_truncation(settings: Settings, source: Source) -> Iterator[str]:
+def _on_truncation(settings: Settings, source: Source, noun: str) -> Iterator[str]:
     truncation = source.truncation
     applied, limit = applied_truncation(truncation, settings), protocol_of(settings).TOKEN_LIMIT
     if limit is not None and applied != str(limit):
@@ -139,6 +141,6 @@ def _on_truncation(settings: Settings, source: Source) -> Iterator[str]:
         )
     elif limit is None and truncation and truncation.cut:
         yield (
-            f"truncation cut {count(truncation.cut, 'span')} at {truncation.limit} tokens, which "
+            f"truncation cut {count(truncation.cut, noun)} at {truncation.limit} tokens, which "
             f"{settings.protocol} does not do by itself; the model may not have seen their evidence"
         )

@@ -126,6 +126,9 @@ class QuestionExample(TextExample):
     def is_retrieval_miss(self) -> bool:
         return self.evidence == [] and self.label is not None and bool(self.label.texts)
 
+    def as_supported(self) -> Self:
+        return self.model_copy(update={"label": NO_ANSWER}) if self.is_retrieval_miss else self
+
     def is_default(self, label: Any) -> bool:
         return isinstance(label, References) and not label.texts
 

@@ -86,4 +86,8 @@ def plan(
 def _apply(perturbation: Perturbation, examples: Sequence[Example]) -> list[Example]:
     """A text too short to shuffle is kept unchanged. An example that lacks the kept part is dropped."""
     pairs = [(perturbation.apply(example), example) for example in examples]
-    return [new or old.unannotated() for new, old in pairs if new or perturbation.family != "partial"]
+    return [
+        new or old.as_supported().unannotated()
+        for new, old in pairs
+        if new or perturbation.family != "partial"
+    ]

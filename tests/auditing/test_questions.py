@@ -157,6 +157,9 @@ def test_after_a_retrieval_miss_the_model_must_abstain_as_in_score():
     assert (found.baselines.majority.accuracy.value, found.answers.unanswerable.count) == (3 / 4, 1)
     assert (found.perturbations[0].accuracy_before.count, found.perturbations[0].accuracy.count) == (3, 3)
     assert {one.group: one.scores.accuracy.count for one in found.groups}["not retrieved"] == 0
+    reworded = [row | {"question": "And where?"} for row in log]
+    again = coherence.audit(log, from_memory, parts="model", only="paraphrases", paraphrases=reworded)
+    assert again.perturbations[0].accuracy.count == 3
     shuffled = list(coherence.perturb(log, "shuffle-units"))
     assert [record["answers"] for record in shuffled] == [["Ghent"]] * 3 + [[]]
     assert "passage_ids" not in shuffled[0]

@@ -263,6 +263,8 @@ def test_under_subsets_the_page_speaks_of_probes_and_shows_the_control(retrieval
         r"Control on 3 examples Right alone Right without \S+ the evidence 100.0 \[.*?\] 33.3 ", text
     )
     assert "Sufficiency" not in text
+    # Three questions with their evidence are right, and two of the four misses.
+    assert re.search(r"Exact match \(%\) F1 \(%\) \S+ 7 71.4 71.4 ", text)
     assert "the evidence was not all retrieved 2 Wrong answer 1" in text
 
 

@@ -10,7 +10,7 @@ from coherence.models.outputs.base import Adapter
 from coherence.models.replies import GeneratedToken, read_answer, refuses
 from coherence.schemas.examples import Example, text_of
 from coherence.schemas.predictions import Answer, Request, UnitSet
-from coherence.tasks.qa import ABSTAIN, NO_ANSWER
+from coherence.tasks.qa import ABSTAIN
 from coherence.tasks.spans import full_span, render, render_unit
 
 _SPACED = r"[^\W\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]"
@@ -48,7 +48,7 @@ class FreeTextAdapter(Adapter):
 
     def learnable(self, examples: Sequence[Example], template: str, name: str) -> list[Example]:
         """A question is left out if its text has none of its answers. A retrieval miss teaches abstaining."""
-        taught = (e.model_copy(update={"label": NO_ANSWER}) if e.is_retrieval_miss else e for e in examples)
+        taught = (example.as_supported() for example in examples)
         kept = [
             example
             for example in taught
@@ -70,7 +70,7 @@ class FreeTextAdapter(Adapter):
                 f"{count(len(left_out), 'question')} of {name} left out of training, as an extractive head "
                 f"can only give answers that stand in the text: {some(left_out, 3)}"
             )
-        if not by_span and all(example.label.texts for example in examples):
+        if not by_span and all(example.as_supported().label.texts for example in examples):
             yield (
                 f"every question of {name} has an answer, so training will teach the model never to "
                 "abstain, which lowers its coherence. Add unanswerable questions, or with evidence "

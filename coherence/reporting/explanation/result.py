@@ -41,8 +41,8 @@ TITLES = {
 EVIDENCE_USE = {
     "retrieved": "All the evidence was retrieved",
     "right_with_evidence": "Right, with the evidence in the full text",
-    "right_with_part": "That answer with only a part of the evidence",
-    "right_with_none": "That answer with none of the evidence",
+    "right_with_part": "The right {answer}, with only a part of the evidence",
+    "right_with_none": "The right {answer}, with none of the evidence",
     "distracted": "Distracted: right on the evidence alone, wrong on the full text",
     "abstains_when_removed": "Gives {default} wherever evidence is removed",
     "abstains_when_missed": "Abstains after a retrieval miss",
@@ -84,7 +84,7 @@ class Explanation(Result):
         return [self.worded(sentence.text) for sentence in self._sentences]
 
     def title_of_use(self, name: str) -> str:
-        return EVIDENCE_USE[name].format(default=wording_of(self.run.plan.task).default)
+        return EVIDENCE_USE[name].format(**wording_of(self.run.plan.task)._asdict())
 
     def worded(self, text: str) -> str:
         return in_protocol(text, self.run.record.settings)

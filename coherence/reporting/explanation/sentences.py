@@ -274,8 +274,8 @@ class Diagnosis:
         elif not has_cause and self.gap.scores.strict[self.gap.multi_span].any():
             # Where no example is coherent, any high rate of errors would fit.
             yield Sentence(
-                f"The gap is about what scattered slips would leave: {slips}, so its size alone is no sign "
-                "of a shortcut.",
+                f"Such a gap could come from scattered slips: {slips}, which is not clearly different. So "
+                "its size alone is no sign of a shortcut.",
                 "chance",
             )
 

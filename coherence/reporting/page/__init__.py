@@ -76,6 +76,7 @@ def render_report(entries: Sequence[Entry], marks: Mapping[str, str]) -> str:
         has_spans=not all(run.plan.lists_units for run in runs),
         has_probes=any(run.plan.lists_units for run in runs),
         has_misses=any(example.is_retrieval_miss for example in usual.plan.examples),
+        answer_rows=sections.answer_rows(by_name),
         use_rows=sections.use_rows(explanations, links),
         erasure_tables=list(sections.erasure_tables(by_name)),
         explanations=explanations,

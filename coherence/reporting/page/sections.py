@@ -61,6 +61,16 @@ def worded(text: str, runs: Iterable[Run]) -> str:
     return text if len(versions) > 1 else versions.pop()
 
 
+def answer_rows(entries: Mapping[str, Entry]) -> list[list[str]]:
+    """Exact match and F1, for questions."""
+    figures = {name: entry.run.record.figures for name, entry in entries.items()}
+    return [
+        [name, f"{one.examples_all:,}", percent(one.exact_match), percent(one.f1)]
+        for name, one in figures.items()
+        if one.exact_match is not None
+    ]
+
+
 def use_rows(
     explanations: Mapping[str, Explanation], links: Mapping[str, Mapping[str, Link]]
 ) -> list[list[str | list[str | Link]]]:
