@@ -220,6 +220,8 @@ class Grid(Result):
             scored[cell.dataset][cell] = run
         for dataset, runs in scored.items():
             record = next(iter(runs.values())).record
+            figures = record.figures
+            has_only_labels = figures.examples_all and not figures.examples
             if ids := {one.id for run in runs.values() if run.bounds for one in run.bounds.open}:
                 place = next(filter(None, map(self.outcome.places.get, runs)), None)
                 folders = shlex.quote(str(place.parent / "*")) if place else "RUN"
@@ -227,9 +229,7 @@ class Grid(Result):
                     f"{dataset.title}: annotating {count(len(ids), 'open example')} makes strict coherence "
                     f"exact: `coherence studio push {shlex.quote(record.data)} --open-for {folders}`"
                 )
-            elif not (record.figures.examples or record.figures.strict_bounds) and can_be_bounded(
-                record.settings
-            ):
+            elif has_only_labels and not figures.strict_bounds and can_be_bounded(record.settings):
                 needs = "`all_spans=True`" + " and `threshold=`" * (record.task == "choice")
                 yield f"{dataset.title}: the labels alone give bounds on strict coherence, with {needs}"
 

@@ -31,7 +31,8 @@ def possible(figures: Sequence[str], entries: Collection[Entry]) -> list[str]:
 
 def contents(writer: CellWriter, entries: Sequence[Entry] = ()) -> Contents:
     figures = writer.options.figures or (possible(FIGURES, entries) if entries else FIGURES)
-    has_delta = "accuracy" in figures and not writer.options.compact
+    is_known = not entries or any(entry.estimate("strict") for entry in entries)
+    has_delta = is_known and "accuracy" in figures and not writer.options.compact
     return Contents(figures, has_delta, has_baselines=True)
 
 

@@ -74,6 +74,7 @@ def test_from_labels_to_bounds_to_exact_figures():
     assert labels.caption.count("Holm") == labels.caption.count("On Four and Again:") == 1
     bounded = grid(all_spans=True)
     assert [rows(bounded)[name][1] for name in "AB"] == ["0.0 to 50.0"] * 2
+    assert "Δ" not in coherence.table(rows=bounded.runs["L"]).caption
     assert list(bounded.next_steps()) == [
         "L: annotating 3 open examples makes strict coherence exact: "
         "`coherence studio push labels.jsonl --open-for 'out/runs/L/*'`"

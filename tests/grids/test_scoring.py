@@ -10,6 +10,7 @@ import coherence
 from coherence import CoherenceError
 from tests import tiny
 from tests.grids.support import model, predictions, rows, toml
+from tests.models.server.conftest import no_ambient_keys, server  # noqa: F401 (fixtures)
 from tests.reporting.support import dialogues
 from tests.support import dialogue, write_lines
 
@@ -134,3 +135,26 @@ def test_a_function_is_always_asked_again():
     for letter, strict in ("c", 1), ("u", 0):
         coherence.grid(data="four.jsonl", models={"A": model(letter * 4)}, output="out")
         assert coherence.load_run("out/runs/four/A").strict == strict
+
+
+def test_a_server_is_asked_again_only_for_a_new_revision(server, monkeypatch):  # noqa: F811
+    def requests(**options):
+        server.requests.clear()
+        models = {"S": {"model": "m", "server": server.url, **options}}
+        assert coherence.grid(data=[dialogue()], models=models, output="out").runs["data"]["S"][0].strict == 1
+        return len(server.requests)
+
+    assert requests() == 6
+    monkeypatch.setattr("coherence.grids.scoring.__version__", "99.0")
+    assert (requests(), requests(revision="2")) == (0, 6)
+
+
+def test_an_interrupted_grid_goes_on_where_it_stopped(capsys):
+    def interrupted(spans):
+        raise KeyboardInterrupt
+
+    first = {"A": {"predictions": predictions("a.jsonl", "cccc")}}
+    with pytest.raises(KeyboardInterrupt):
+        coherence.grid(data="four.jsonl", models=first | {"B": interrupted}, output="out")
+    coherence.grid(data="four.jsonl", models=first | {"B": model("uuuu")}, output="out")
+    assert "2 runs: 1 to score, 1 saved and unchanged" in capsys.readouterr().err
