@@ -9,6 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.annotation.conftest import no_other_server, running_studio, studio  # noqa: F401 (fixtures)
+from tests.annotation.support import result
 from tests.support import ROOT
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
@@ -18,19 +20,38 @@ def trimmed(text):
     return "\n".join(line.rstrip() for line in text.splitlines())
 
 
-@pytest.mark.checkpoint
-@pytest.mark.slow("runs the tutorial with its real checkpoint")
-def test_the_tutorial(tmp_path):
+@pytest.mark.slow("runs the tutorial with Label Studio and its two real checkpoints")
+def test_the_tutorial(tmp_path, studio):  # noqa: F811
+    """It has no `checkpoint` marker, so that CI runs it in the job that has a server already."""
     tutorial = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
     steps = re.findall(r"```sh\n(.*?)```(?:\s*```text\n(.*?)```)?", tutorial, re.DOTALL)
     variables = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    assert len(steps) == 6
+    assert len(steps) == 7
+    project = None
     for commands, shown in steps:
+        script = commands.replace("--project 1", f"--project {project}")
         done = subprocess.run(
-            ["bash", "-e", "-c", commands], cwd=tmp_path, env=variables, capture_output=True, encoding="utf-8"
+            ["bash", "-e", "-c", script], cwd=tmp_path, env=variables, capture_output=True, encoding="utf-8"
         )
-        assert (done.returncode, "warning" in done.stderr) == (0, False), done.stderr
+        assert done.returncode == 0, done.stderr
+        assert all("text-blind" in line for line in done.stderr.splitlines() if "warning" in line)
         assert trimmed(shown) in trimmed(done.stdout)
+        if "studio push" in commands:
+            project = re.search(r"/projects/(\d+)", done.stdout)[1]
+            annotate(studio, project, tutorial)
+    studio.api("DELETE", f"projects/{project}/")
+
+
+def annotate(server, project, tutorial):
+    """As the tutorial's table says."""
+    ticks = dict(re.findall(r"^\| ([a-z]+) \| (.*) \|$", tutorial, re.MULTILINE))
+    tasks = server.task_ids(project)
+    assert tasks.keys() == ticks.keys()
+    for name, task in tasks.items():
+        sentences = re.search(rf"^{name},(.*?)\.,", tutorial, re.MULTILINE)[1].split(". ")
+        server.submit(
+            task, result("entailment", [i for i, one in enumerate(sentences) if one in ticks[name]])
+        )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -131,6 +131,15 @@ def test_a_second_run_does_only_what_is_missing_or_changed(cli):
     assert coherence.load_run("out/runs/Ten/C").accuracy == 1
 
 
+def test_new_evidence_in_the_same_file_is_a_change():
+    labels = [one | {"evidence": None} for one in dialogues(4)]
+    models = {"A": {"predictions": predictions("a.jsonl", "cccc")}}
+    for pulled in (1, 3):
+        evidence = write_lines(Path("e.jsonl"), [one | {"open_among": 4} for one in dialogues(pulled)])
+        grid = coherence.grid(data=labels, models=models, evidence=evidence, output="out")
+        assert grid.to_dict()["runs"][0]["strict_bounds"] == [pulled / 4, 1]
+
+
 def test_a_function_is_always_asked_again():
     for letter, strict in ("c", 1), ("u", 0):
         coherence.grid(data="four.jsonl", models={"A": model(letter * 4)}, output="out")
