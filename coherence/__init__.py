@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from coherence.api.auditing import audit, dry_run_audit, mirror, perturb
     from coherence.api.benchmarks import audit_suite
     from coherence.api.callback import CoherenceCallback
+    from coherence.api.devices import check_device
     from coherence.api.files import convert, read, spans, validate
     from coherence.api.grids import grid
     from coherence.api.reporting import compare, explain, report, show
@@ -32,6 +33,7 @@ _MODULES = {
     "auditing": ("audit", "dry_run_audit", "mirror", "perturb"),
     "benchmarks": ("audit_suite",),
     "callback": ("CoherenceCallback",),
+    "devices": ("check_device",),
     "files": ("Dataset", "convert", "read", "spans", "validate"),
     "grids": ("grid",),
     "reporting": ("compare", "explain", "report", "show"),
@@ -48,6 +50,7 @@ __all__ = [
     "agreement",
     "audit",
     "audit_suite",
+    "check_device",
     "compare",
     "convert",
     "dry_run",

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option, Typer
+from typer import Exit, Option, Typer
 
 import coherence
 from coherence.cli import arguments
@@ -29,7 +29,7 @@ Yes = Annotated[bool, Option("--yes", help="Do not ask before a large job for a 
 
 
 def register(app: Typer) -> None:
-    add(app, "Score", score, rescore, explain)
+    add(app, "Score", score, rescore, explain, check_device)
 
 
 @takes(ScoreKeywords)
@@ -98,6 +98,18 @@ def rescore(
 def explain(run: arguments.Run, json: Json = False) -> None:
     """Say what a run's gap between accuracy and strict coherence is made of."""
     print_result(coherence.explain(run), json)
+
+
+def check_device(
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="cuda, cuda:N, mps or cpu. By default, the first found.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Check the fast paths on this machine's GPU or processor, and print what a bug report needs."""
+    checked = coherence.check_device(device)
+    print_result(checked, json)
+    raise Exit(0 if checked else 1)
 
 
 def _deliver(make: Callable[[], "Run"], out: Path | None, overwrite: bool, json: bool) -> None:

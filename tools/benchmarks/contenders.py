@@ -1,8 +1,9 @@
-"""Ways of running an NLI checkpoint. Each loads it, and returns the function that is timed."""
+"""Ways of running a checkpoint. Each loads it, and returns the function that is timed."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,18 +15,26 @@ import transformers
 
 from coherence.models.base import ErrorBoundError, Reply, TaskSpec
 from coherence.models.huggingface.checkpoint import Checkpoint
+from coherence.models.huggingface.generation import MOST_TOKENS
+from coherence.models.replies import read_answer
 from coherence.options.settings import Settings
 from coherence.schemas.predictions import Request
 from coherence.tasks.entailment import TwoWay
+from coherence.tasks.qa import QuestionAnswering
 
-Predict = Callable[[Sequence[Request]], list[int]]
-"""The index of each span's top class."""
+Predict = Callable[[Sequence[Request]], Sequence[int | str | None]]
+"""The index of each span's top class, or its answer."""
 ON_GPU = torch.cuda.is_available()
 BATCH_TOKENS = 1024
 
 
+def outline(name: str, *, writes: bool = False, **options: Any) -> Checkpoint:
+    task = QuestionAnswering("exact", "unicode", has_parts=False) if writes else TwoWay()
+    return Checkpoint(name, TaskSpec(task), Settings(**options))
+
+
 def checkpoint(name: str, **options: Any) -> Checkpoint:
-    loaded = Checkpoint(name, TaskSpec(TwoWay()), Settings(**options))
+    loaded = outline(name, **options)
     loaded.load(options.get("device"))
     return loaded
 
@@ -39,9 +48,9 @@ def replies_of(engine: Checkpoint, requests: Sequence[Request]) -> dict[int, Rep
     return {index: reply for done in batches for index, reply in done.items()}
 
 
-def top_classes(engine: Checkpoint, requests: Sequence[Request]) -> list[int]:
-    replies = replies_of(engine, requests)
-    return [int(np.argmax(replies[index].probs or [])) for index in range(len(requests))]
+def top_classes(engine: Checkpoint, requests: Sequence[Request]) -> list[int | str | None]:
+    replies = (reply for _, reply in sorted(replies_of(engine, requests).items()))
+    return [int(np.argmax(reply.probs)) if reply.probs else reply.label for reply in replies]
 
 
 def ours(name: str, **options: Any) -> Predict:
@@ -56,7 +65,7 @@ def in_fp32() -> Any:
 def ours_in_fp32(name: str) -> Predict:
     engine = checkpoint(name)
 
-    def predict(requests: Sequence[Request]) -> list[int]:
+    def predict(requests: Sequence[Request]) -> list[int | str | None]:
         with in_fp32():
             return top_classes(engine, requests)
 
@@ -101,6 +110,29 @@ def open_vino(name: str) -> Predict:
     return partial(_unpadded, name, lambda inputs: model(inputs)[0])
 
 
+def harness(name: str, batch_size: int, *, writes: bool = False) -> Predict:
+    """lm-evaluation-harness, given our prompts. It stops a reply at the end of its first line."""
+    from lm_eval.api.instance import Instance
+    from lm_eval.models.huggingface import HFLM
+
+    model = HFLM(name, batch_size=batch_size, dtype="float32", device="cuda" if ON_GPU else "cpu")
+    prompt: Any = outline(name, writes=writes).encoder.prompt
+
+    def asked(kind: str, requests: Sequence[Request], seconds: Iterable[Any]) -> Any:
+        pairs = product(map(prompt.fill, requests), seconds)
+        return getattr(model, kind)([Instance(kind, {}, pair, 0) for pair in pairs], disable_tqdm=True)
+
+    def write(requests: Sequence[Request]) -> list[int | str | None]:
+        limits = {"until": ["\n"], "max_gen_toks": MOST_TOKENS, "do_sample": False}
+        return [read_answer(text).label for text in asked("generate_until", requests, [limits])]
+
+    def classify(requests: Sequence[Request]) -> list[int]:
+        scores = [score for score, _ in asked("loglikelihood", requests, prompt.words.values())]
+        return list(np.reshape(scores, (len(requests), -1)).argmax(1).tolist())
+
+    return write if writes else classify
+
+
 def _pairs(requests: Sequence[Request]) -> list[tuple[str, str]]:
     return [(request.texts[0], request.questions["hypothesis"]) for request in requests]
 
@@ -135,7 +167,7 @@ def _unpadded(name: str, run: Callable[[dict[str, Any]], Any], requests: Sequenc
 _tokenizer: Any = cache(transformers.AutoTokenizer.from_pretrained)
 _TUNED = 256 if ON_GPU else 8
 
-CONTENDERS: dict[str, Callable[[str], Predict]] = {
+CLASSIFIERS: dict[str, Callable[[str], Predict]] = {
     "coherence --exact": partial(ours, exact=True),
     "coherence": ours,
     "coherence, fp32 only": ours_in_fp32,
@@ -147,3 +179,12 @@ CONTENDERS: dict[str, Callable[[str], Predict]] = {
     "OpenVINO": open_vino,
 }
 ON_CPU_ONLY = ("ONNX Runtime", "OpenVINO")
+
+
+def language_models(*, writes: bool) -> dict[str, Callable[[str], Predict]]:
+    sizes = (16, 64, 256) if ON_GPU else (8, 16, 32, 64) if writes else (1, 4, 8, 16)
+    return {
+        "coherence --exact": partial(ours, writes=writes, exact=True),
+        "coherence": partial(ours, writes=writes),
+        **{f"harness, batch {size}": partial(harness, batch_size=size, writes=writes) for size in sizes},
+    }

@@ -2,7 +2,9 @@
 
     pip install -e '.[benchmark]'
     python -m tools.benchmarks.inference ce --model cross-encoder/nli-MiniLM2-L6-H768
+    python -m tools.benchmarks.inference ce --model HuggingFaceTB/SmolLM2-135M-Instruct --sample 30
 
+A language model gives the probabilities of label words or, on questions, writes its answers.
 Loading is not timed. Tokenising is, and so is coherence's check of its fast paths.
 """
 
@@ -10,6 +12,8 @@ import argparse
 import json
 import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,11 +23,12 @@ import transformers
 
 import coherence
 from coherence.models.huggingface.devices import choose_device, reduced_precision
+from coherence.models.huggingface.loading import generates
 from coherence.schemas.labels import THREE_WAY
 from coherence.schemas.predictions import Request, Span
-from tools.benchmarks.contenders import CONTENDERS, ON_CPU_ONLY, ON_GPU
+from tools.benchmarks.contenders import CLASSIFIERS, ON_CPU_ONLY, ON_GPU, Predict, language_models
+from tools.benchmarks.random_models import place_near_the_decision
 from tools.measure import machine, measure
-from tools.random_models import place_near_the_decision
 
 
 def with_a_random_head(name: str, folder: str, lines: list[dict[str, Any]]) -> str:
@@ -38,23 +43,28 @@ def with_a_random_head(name: str, folder: str, lines: list[dict[str, Any]]) -> s
     )
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     place_near_the_decision(
-        network, tokenizer, [(line["premise"], line["hypothesis"]) for line in lines[::25]]
+        network, tokenizer, [(line["premise"], line["hypothesis"]) for line in lines[:: len(lines) // 40]]
     )
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
 
 
+def contenders(model: str, lines: list[dict[str, Any]]) -> dict[str, Callable[[str], Predict]]:
+    if generates(transformers.AutoConfig.from_pretrained(model)):
+        return language_models(writes="question" in lines[0])
+    return CLASSIFIERS
+
+
 def run_one(contender: str, model: str, spans: Path) -> None:
-    predict = CONTENDERS[contender](model)
+    lines = json.loads(spans.read_text())
+    predict = contenders(model, lines)[contender](model)
+    text, question = ("context", "question") if "question" in lines[0] else ("premise", "hypothesis")
     requests = [
         Request(
-            line["id"],
-            Span(line["first"], line["last"]),
-            (line["premise"],),
-            {"hypothesis": line["hypothesis"]},
+            line["id"], Span(line["first"], line["last"]), (line[text],), {question: line[question]}, text
         )
-        for line in json.loads(spans.read_text())
+        for line in lines
     ]
     start = time.perf_counter()
     top = predict(requests)
@@ -86,18 +96,23 @@ def main() -> None:
     parser.add_argument("--model", default="cross-encoder/nli-MiniLM2-L6-H768")
     parser.add_argument("--random-head", action="store_true", help="give a pretrained encoder a classifier")
     parser.add_argument("--rounds", type=int, default=1)
-    parser.add_argument("--only", nargs="+", choices=CONTENDERS, metavar="NAME")
+    parser.add_argument("--sample", type=int, help="so many examples, drawn with seed 0")
+    parser.add_argument("--full-texts", action="store_true", help="no other span, so that little is shared")
+    parser.add_argument("--only", nargs="+", metavar="NAME")
     parser.add_argument("--one", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.one:
         return run_one(options.one, options.model, Path(options.data))
-    device = choose_device(None)
     in_16_bits = ("coherence, fp32 only", "CrossEncoder, tuned, bf16")
-    skipped = ON_CPU_ONLY if ON_GPU else () if reduced_precision(device) else in_16_bits
-    names = options.only or [name for name in CONTENDERS if name not in skipped]
+    skipped = ON_CPU_ONLY if ON_GPU else () if reduced_precision(choose_device(None)) else in_16_bits
     with TemporaryDirectory() as folder:
-        lines = list(coherence.spans(options.data))
-        model = with_a_random_head(options.model, folder, lines) if options.random_head else options.model
+        lines, model = list(coherence.spans(options.data, sample=options.sample)), options.model
+        if options.full_texts:
+            lines = list({line["id"]: line for line in lines if line["first"] == 0}.values())
+        if options.random_head:
+            with ProcessPoolExecutor(1) as pool:  # this process's peak memory would count as each contender's
+                model = pool.submit(with_a_random_head, model, folder, lines).result()
+        names = options.only or [name for name in contenders(model, lines) if name not in skipped]
         print(f"{torch.cuda.get_device_name() if ON_GPU else machine()}; {len(lines):,} spans\n")
         (spans := Path(folder) / "spans.json").write_text(json.dumps(lines))
         compare(names, model, spans, options.rounds)

@@ -1,25 +1,30 @@
-"""Measure the cache, shared prefixes or a million spans: `python -m tools.benchmarks.scale PART`."""
+"""Measure a whole command, the cache, a server or a million spans.
+
+python -m tools.benchmarks.scale PART
+"""
 
 import argparse
 import json
 import os
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from threading import Thread
+from typing import Any, ClassVar
 
 import transformers
 
-from coherence.data.dataset import Dataset
+import coherence
 from coherence.data.reader import read_examples
 from coherence.options.settings import Settings
 from coherence.schemas.examples import as_record
-from coherence.scoring.plan import Requests, plan
-from tools.benchmarks.contenders import checkpoint, in_fp32, top_classes
 from tools.benchmarks.scoring import write_dialogues
 from tools.measure import machine, measure
 
-MINILM, SMOLLM = "cross-encoder/nli-MiniLM2-L6-H768", "HuggingFaceTB/SmolLM2-135M-Instruct"
+MINILM = "cross-encoder/nli-MiniLM2-L6-H768"
+LATENCY = 0.2
 
 
 def cache(data: str, folder: Path) -> None:
@@ -33,19 +38,52 @@ def cache(data: str, folder: Path) -> None:
     print(f"scoring again: {median(cost.seconds for cost in costs):.2f} s, {computed} spans computed")
 
 
-def prefixes(data: str, folder: Path) -> None:
-    examples = [example for example in read_examples(data) if example.size >= 4]
-    lines = list(Requests(plan(Dataset.of(data, examples, Settings()), Settings()), Settings().template))
-    results = []
-    for exact in (True, False):
-        engine = checkpoint(SMOLLM, exact=exact)
-        start = time.perf_counter()
-        with in_fp32():  # so that the gain is not that of 16 bits
-            results.append((top_classes(engine, lines), time.perf_counter() - start))
-        print(f"{engine.source.path}: {results[-1][1]:.1f} s", flush=True)
-    (stock, slow), (shared, quick) = results
-    differ = sum(a != b for a, b in zip(stock, shared, strict=True))
-    print(f"{len(examples)} examples, {len(lines)} spans: {slow / quick:.2f} times as fast, {differ} differ")
+def command(data: str, folder: Path) -> None:
+    """The whole command beside a script with CrossEncoder's defaults, start-up included."""
+    pairs = [(line["premise"], line["hypothesis"]) for line in coherence.spans(data)]
+    (path := folder / "pairs.json").write_text(json.dumps(pairs))
+    script = (
+        "import json, sys; from sentence_transformers import CrossEncoder\n"
+        "CrossEncoder(sys.argv[1]).predict(json.load(open(sys.argv[2])))"
+    )
+    peer = measure("-c", script, MINILM, path)
+    ours = measure("-m", "coherence", "score", data, "--model", MINILM, "--no-cache")
+    for name, cost in (("CrossEncoder", peer), ("coherence", ours)):
+        print(f"{name}: {cost.seconds:.1f} s, {cost.megabytes:,.0f} MB")
+
+
+class _SlowServer(BaseHTTPRequestHandler):
+    protocol_version, wbufsize = "HTTP/1.1", -1
+    arrivals: ClassVar[list[float]] = []
+
+    def do_POST(self) -> None:
+        self.arrivals.append(time.perf_counter())
+        self.rfile.read(int(self.headers["Content-Length"]))
+        time.sleep(LATENCY)
+        body = json.dumps({"choices": [{"message": {"content": "Yes"}, "finish_reason": "stop"}]}).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *arguments: Any) -> None:
+        pass
+
+
+def server(data: str, folder: Path) -> None:
+    """From the first request to the last reply, against the most that the latency allows."""
+    ThreadingHTTPServer.request_queue_size = 128
+    with ThreadingHTTPServer(("127.0.0.1", 0), _SlowServer) as listening:
+        Thread(target=listening.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{listening.server_port}/v1"
+        for concurrency in (Settings().concurrency, 32):
+            (arrivals := _SlowServer.arrivals).clear()
+            options = ("--server", address, "--concurrency", concurrency, "--no-cache", "--yes")
+            measure("-m", "coherence", "score", data, "--model", "slow", *options)
+            rate = len(arrivals) / (arrivals[-1] + LATENCY - arrivals[0])
+            print(
+                f"{concurrency} at once: {rate:.1f} a second, {rate * LATENCY / concurrency:.0%} of the limit"
+            )
 
 
 def million(data: str, folder: Path) -> None:
@@ -67,7 +105,7 @@ def million(data: str, folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (cache, prefixes, million)}
+    parts = {part.__name__: part for part in (command, cache, server, million)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("data", nargs="?", default="ce")

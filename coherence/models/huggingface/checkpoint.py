@@ -23,7 +23,7 @@ from coherence.models.huggingface.eager import Causal
 from coherence.models.huggingface.encoders import Encoded
 from coherence.models.huggingface.fast import selection
 from coherence.models.huggingface.files import reason
-from coherence.models.huggingface.generation import GenerationEncoder
+from coherence.models.huggingface.generation import GenerationEncoder, Generator
 from coherence.models.huggingface.heads import check_causal, head_of
 from coherence.models.huggingface.in_memory import HEADS
 from coherence.models.job import Sample, Work
@@ -94,10 +94,10 @@ class Checkpoint:
         reading = _weights_in(self._modules.get_encoder() if has_decoder else self._modules.base_model)
         dtype = None if self.settings.exact or steps else reduced_precision(device)
         seconds = tokens * reading * seconds_per_weight(device, dtype, tokens=256)
-        if steps:  # only inputs of one length are written together, so a step has few tokens
+        if steps:  # a step of writing has few tokens, and waits for the weights to be read
             writing = _weights_in(self._modules) - reading * has_decoder
-            batches = max(len(set(lengths)), tokens / (4 * default_batch_tokens(device)))
-            seconds += batches * steps * writing * seconds_per_weight(device, dtype, tokens=1)
+            together = max(1, min(requests, 4 * default_batch_tokens(device) * requests // tokens))
+            seconds += requests * steps * writing * seconds_per_weight(device, dtype, tokens=together)
         return Work(requests, tokens, requests * steps, self.source.prompt, seconds)
 
     def load(self, device: str | None) -> bool:
@@ -131,9 +131,9 @@ class Checkpoint:
                     yield {block[index]: reply for index, reply in done.items()}
 
     def _longest_first(self, requests: Sequence[Request]) -> list[int]:
-        """Longest first, so that too little memory shows early. A causal model's go by example."""
+        """Longest first, so that too little memory shows early. A prompt's go by example."""
         sizes = [request.characters for request in requests]
-        if isinstance(self.paths.precise, Causal):
+        if isinstance(self.paths.precise, Causal | Generator):
             longest: dict[str, int] = {}
             for request, size in zip(requests, sizes, strict=True):
                 longest[request.id] = max(size, longest.get(request.id, 0))

@@ -21,6 +21,12 @@ Pick = tuple[int, int, int]
 """A row of logits, the token to read there, and the score that its log-probability is added to."""
 
 
+def with_cache(network: Any, cache: Any) -> dict[str, Any]:
+    """The keywords that pass on the keys and values of earlier tokens. transformers has renamed one."""
+    name = "cache" if "cache" in inspect.signature(network.forward).parameters else "past_key_values"
+    return {name: cache, "use_cache": True}
+
+
 def as_only_choice(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     """A multiple-choice head scores each choice alone, so a story can go in as the only one.
 
@@ -47,6 +53,10 @@ class Runner:
         """The same kind of runner, for a copy of the network."""
         return type(self)(network)
 
+    def for_check(self) -> "Runner":
+        """The runner as it is compared with another. One that writes stops after a few tokens."""
+        return self
+
     def order(self, inputs: Sequence[Input]) -> list[int]:
         return sorted(range(len(inputs)), key=lambda i: (-len(inputs[i].ids), -inputs[i].size))
 
@@ -66,7 +76,7 @@ class Runner:
         return tokens
 
     def test_batches(self, inputs: Sequence[Input]) -> list[list[Input]]:
-        """For a path that packs inputs: two of one shape that end with the same input.
+        """For a path that joins inputs: a batch, and maybe another of its shape and with its last input.
 
         They are built by hand, since the sampled spans might never share a batch.
         """

@@ -12,7 +12,7 @@ from coherence.models.huggingface.batching import Batcher
 from coherence.models.huggingface.devices import default_batch_tokens, reduced_precision
 from coherence.models.huggingface.eager import Classifier
 from coherence.models.huggingface.encoders import Encoded, Input
-from coherence.models.huggingface.fast import packed, selection
+from coherence.models.huggingface.fast import onednn, packed, selection
 from coherence.models.huggingface.fast.onednn import copy_of
 from coherence.models.huggingface.fast.padded import PaddedClassifier, padded_extent
 from tests import tiny
@@ -149,6 +149,18 @@ def test_bf16_is_used_only_on_processors_where_it_is_faster(name, instructions, 
     has = {"cpu_name": name} | dict.fromkeys(instructions, True)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: has)
     assert reduced_precision(torch.device("cpu")) == expected
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("owns_weights", [False, True])
+@torch.inference_mode()
+def test_onednn_gives_the_eager_logits_with_one_copy_of_the_weights(owns_weights):
+    network, batch = tiny.network(), inputs_of([20, 20])
+    expected, shared = Classifier(network)(batch), network.classifier.weight.data_ptr()
+    onednn._use_onednn(network, owns_weights=owns_weights)
+    assert Classifier(network)(batch).numpy() == pytest.approx(expected.numpy(), abs=2e-4)
+    head = network.classifier
+    assert head.weight.numel() == 0 if owns_weights else head.matrix.data_ptr() == shared
 
 
 HYBRIDS = {

@@ -32,6 +32,11 @@ def test_the_gpu_gives_the_labels_of_the_cpu(architecture, head, data, folder):
     assert list(gpu.to_pandas().top) == list(cpu.to_pandas().top)
 
 
+def test_every_path_passes_its_check():
+    checked = coherence.check_device("cuda")
+    assert checked, checked
+
+
 @pytest.mark.parametrize("device", ["cuda", "cuda:all"])
 def test_a_model_is_loaded_in_one_narrow_type(device, folder):
     tiny.save(folder, tiny.network("llama", "CausalLM", initializer_range=0.05))

@@ -1,32 +1,29 @@
 """Copies of a network for the fast paths to change: in reduced precision, or with oneDNN's matrix product."""
 
 import copy
-import platform
 from typing import Any
 
 import torch
 
 from coherence.models.huggingface.in_memory import cast_weights
 
-_MOST_TO_REORDER = 1_500_000_000
-"""Parameters. Reordered weights are a second copy, which a larger model may not have the memory for."""
 _BEFORE_GELU = (("dense", "intermediate_act_fn"), ("fc1", "activation_fn"))
 """The names of a feed-forward's first linear layer and of its activation, in BERT's family and in BART."""
 
 
 def copy_of(network: Any, dtype: torch.dtype) -> Any:
     """New modules around the same weights, or a cast of them. Buffers, such as rotary ones, stay fp32."""
-    shared = {id(buffer): buffer for buffer in network.buffers()} | cast_weights(network, dtype)
-    copied = copy.deepcopy(network, shared)
+    buffers = {id(buffer): buffer for buffer in network.buffers()}
+    copied = copy.deepcopy(network, buffers | cast_weights(network, dtype))
     if suits_onednn(copied):
-        _use_onednn(copied)
+        _use_onednn(copied, owns_weights=dtype != network.dtype)
     return copied
 
 
 def suits_onednn(network: Any) -> bool:
-    on_x86 = network.device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
-    has_onednn = hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    return on_x86 and has_onednn and _takes(network.dtype) and network.num_parameters() <= _MOST_TO_REORDER
+    """Without AVX-512, torch's own product is as fast."""
+    has_avx512 = network.device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_f", False)
+    return bool(has_avx512) and hasattr(torch.ops.mkldnn, "_linear_pointwise") and _takes(network.dtype)
 
 
 def _takes(dtype: torch.dtype) -> bool:
@@ -37,23 +34,25 @@ def _takes(dtype: torch.dtype) -> bool:
 
 
 class _Linear(torch.nn.Module):
-    """Weights that are laid out for the processor once, and not on every call."""
-
-    def __init__(self, linear: torch.nn.Linear, then_gelu: bool) -> None:
+    def __init__(self, linear: torch.nn.Linear, then_gelu: bool, owns_weights: bool) -> None:
+        """A cast weight gives way to one that is laid out for the processor. A shared one is not copied."""
         super().__init__()
-        self.weight, self.bias = linear.weight, linear.bias  # some architectures read the weight's dtype
-        self.reordered = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 1024)
+        self.weight, self.bias, self.matrix = linear.weight, linear.bias, linear.weight.detach()
+        if owns_weights:
+            self.matrix = torch.ops.mkldnn._reorder_linear_weight(self.matrix, 1024)
+            # Some architectures read the weight's dtype.
+            self.weight = torch.nn.Parameter(linear.weight.new_empty(0), requires_grad=False)
         self.after: Any = ("gelu", [], "none") if then_gelu else ("none", [], "")
 
     def forward(self, hidden: torch.Tensor) -> Any:
-        return torch.ops.mkldnn._linear_pointwise(hidden, self.reordered, self.bias, *self.after)
+        return torch.ops.mkldnn._linear_pointwise(hidden, self.matrix, self.bias, *self.after)
 
 
-def _use_onednn(network: Any) -> None:
+def _use_onednn(network: Any, *, owns_weights: bool) -> None:
     exact_gelu = "gelu" in (
         getattr(network.config, key, None) for key in ("hidden_act", "activation_function")
     )
-    for parent in list(network.modules()):
+    for parent in [module for module in network.modules() if type(module) is not torch.nn.Linear]:
         children = dict(parent.named_children())
         fused = set()
         for linear, activation in _BEFORE_GELU if exact_gelu else ():
@@ -62,4 +61,4 @@ def _use_onednn(network: Any) -> None:
                 setattr(parent, activation, torch.nn.Identity())
         for name, child in children.items():
             if type(child) is torch.nn.Linear:
-                setattr(parent, name, _Linear(child, name in fused))
+                setattr(parent, name, _Linear(child, name in fused, owns_weights))

@@ -125,9 +125,25 @@ class PackedBart(Packed):
         hidden = self._embed(
             decoder, self._end_to_end([(config.decoder_start_token_id, *item.ids[:-1]) for item in batch])
         )
-        for layer in decoder.layers:
+        for layer in decoder.layers[:-1]:
             hidden = layer(hidden, None, encoded, use_cache=False, packing=self.packing)
-        return torch.as_tensor(self.network.classification_head(hidden[0, self.packing.lasts]))
+        lasts = self._last_tokens(decoder.layers[-1], hidden[0], encoded[0])
+        return torch.as_tensor(self.network.classification_head(lasts))
+
+    def _last_tokens(self, layer: Any, hidden: torch.Tensor, encoded: torch.Tensor) -> Any:
+        """A decoder layer's output for them alone. A last token sees its whole sequence."""
+        lasts = hidden[self.packing.lasts]
+        for attention, norm, seen in (
+            (layer.self_attn, layer.self_attn_layer_norm, hidden),
+            (layer.encoder_attn, layer.encoder_attn_layer_norm, encoded),
+        ):
+            query, key, value = (
+                projected.unflatten(-1, (-1, attention.head_dim))
+                for projected in (attention.q_proj(lasts), attention.k_proj(seen), attention.v_proj(seen))
+            )
+            attended = self.packing.attend_once(query, key, value, attention.scaling)
+            lasts = norm(lasts + attention.out_proj(attended.flatten(1)))
+        return layer.final_layer_norm(lasts + layer.fc2(layer.activation_fn(layer.fc1(lasts))))
 
     def _embed(self, stack: Any, ids: torch.Tensor) -> Any:
         positions = stack.embed_positions.weight[self.packing.positions + stack.embed_positions.offset]

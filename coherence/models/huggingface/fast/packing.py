@@ -61,6 +61,14 @@ class Packing:
         is_real = self.is_real[..., None]
         return (self.padded(by_token) * is_real).sum(1) / is_real.sum(1)
 
+    def attend_once(
+        self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float
+    ) -> torch.Tensor:
+        """As `attend`, with one query for each sequence."""
+        k, v = (self.padded(tensor).transpose(1, 2) for tensor in (key, value))
+        mask = self.is_real[:, None, None]
+        return scaled_dot_product_attention(query[:, :, None], k, v, mask, scale=scale)[:, :, 0]
+
     def attend(
         self,
         query: torch.Tensor,

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from coherence.models.huggingface.eager import Causal
+from coherence.models.huggingface.devices import to_device
+from coherence.models.huggingface.eager import Causal, with_cache
 from coherence.models.huggingface.encoders import Input, Tokens, shared_length
 
 _LOCAL_ATTENTION = (
@@ -24,15 +25,58 @@ _LONGEST = 4096
 """A tree's mask is square, so a longer input goes through the eager pass."""
 
 
+def longest_in_a_tree(network: Any) -> int:
+    """Our mask stands in for the model's own, which is the same only while every token sees the start."""
+    config = network.config.get_text_config()
+    return min([_LONGEST, *filter(None, (getattr(config, key, None) for key in _LOCAL_ATTENTION))])
+
+
+def tree_budget(device: torch.device) -> int:
+    """Attention costs the square of a tree's size."""
+    return 2048 if device.type == "cuda" else 640
+
+
+class Tree:
+    def __init__(self) -> None:
+        self._nodes: dict[tuple[int, int], int] = {}  # by parent and token
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def add(self, tokens: Tokens, parent: int = -1) -> list[int]:
+        """The node of each token."""
+        path = []
+        for token in tokens:
+            parent = self._nodes.setdefault((parent, token), len(self._nodes))
+            path.append(parent)
+        return path
+
+    def run(self, network: Any, wanted: Sequence[int], cache: Any = None) -> torch.Tensor:
+        """The logits that follow the wanted nodes."""
+        sees = np.eye(len(self), dtype=bool)
+        for node, (parent, _) in enumerate(self._nodes):
+            if parent >= 0:
+                sees[node] |= sees[parent]
+        mask = torch.zeros(sees.shape, dtype=network.dtype, device=network.device)
+        mask.masked_fill_(~to_device(sees, network.device), torch.finfo(mask.dtype).min)
+        logits: torch.Tensor = network(
+            input_ids=to_device([[token for _, token in self._nodes]], network.device),
+            position_ids=to_device(sees.sum(axis=1) - 1, network.device)[None],
+            attention_mask=mask[None, None],
+            logits_to_keep=to_device(wanted, network.device),
+            **({"use_cache": False} if cache is None else with_cache(network, cache)),
+        ).logits
+        if logits.shape[1] != len(wanted):
+            raise TypeError("the model takes no logits_to_keep")
+        return logits[0]
+
+
 class SharedPrefixes(Causal):
     name = "shared prefixes"
 
     def __init__(self, network: Any) -> None:
         super().__init__(network)
-        config = network.config.get_text_config()
-        # Our mask stands in for the model's own, which is the same only while every token sees the start.
-        windows = (getattr(config, key, None) for key in _LOCAL_ATTENTION)
-        self.longest = min([_LONGEST, *filter(None, windows)])
+        self.longest = longest_in_a_tree(network)
 
     def order(self, inputs: Sequence[Input]) -> list[int]:
         return sorted(range(len(inputs)), key=lambda i: _path(inputs[i]))
@@ -43,8 +87,7 @@ class SharedPrefixes(Causal):
         return max(1, item.size - shared_length(_path(item), _path(previous)))
 
     def budget(self, tokens: int) -> int:
-        """Attention costs the square of a tree's size."""
-        return min(tokens, 2048 if self.device.type == "cuda" else 640, self.longest)
+        return min(tokens, tree_budget(self.device), self.longest)
 
     def test_batches(self, inputs: Sequence[Input]) -> list[list[Input]]:
         """Trees in which a short branch comes straight after a long one, where a leak shows most."""
@@ -59,36 +102,15 @@ class SharedPrefixes(Causal):
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:
         if batch[0].size >= self.longest:
             return super().__call__(batch)
-        nodes: dict[tuple[int, int], int] = {}  # by parent and token
+        tree, picks, slot = Tree(), [], 0
         wanted: dict[int, int] = {}
-        picks, slot = [], 0
         for item in batch:
-            end = -1
-            for token in item.ids:
-                end = nodes.setdefault((end, token), len(nodes))
+            end = [-1, *tree.add(item.ids)][-1]
             for target in item.targets:
-                node = end
-                for step, token in enumerate(target):
-                    if step:
-                        node = nodes.setdefault((node, target[step - 1]), len(nodes))
+                for node, token in zip([end, *tree.add(target[:-1], end)], target, strict=True):
                     picks.append((wanted.setdefault(node, len(wanted)), token, slot))
                 slot += 1
-        sees = np.eye(len(nodes), dtype=bool)
-        for node, (parent, _) in enumerate(nodes):
-            if parent >= 0:
-                sees[node] |= sees[parent]
-        mask = torch.zeros(sees.shape, dtype=self.network.dtype, device=self.device)
-        mask.masked_fill_(~self._tensor(sees), torch.finfo(mask.dtype).min)
-        logits = self.network(
-            input_ids=self._tensor([[token for _, token in nodes]]),
-            position_ids=self._tensor(sees.sum(axis=1) - 1)[None],
-            attention_mask=mask[None, None],
-            logits_to_keep=self._tensor(list(wanted)),
-            use_cache=False,
-        ).logits
-        if logits.shape[1] != len(wanted):
-            raise TypeError("the model takes no logits_to_keep")
-        return self._sum(logits[0], picks, slot).view(len(batch), -1)
+        return self._sum(tree.run(self.network, list(wanted)), picks, slot).view(len(batch), -1)
 
 
 def _path(item: Input) -> Tokens:

@@ -17,7 +17,9 @@ from coherence.models.huggingface.fast.onednn import copy_of, suits_onednn
 from coherence.models.huggingface.fast.packed import Packed, PackedBart, PackedBert, PackedModernBert
 from coherence.models.huggingface.fast.padded import PaddedClassifier, PaddedSequenceToSequence
 from coherence.models.huggingface.fast.prefixes import SharedPrefixes
+from coherence.models.huggingface.fast.writing import PaddedGenerator, PrefixGenerator
 from coherence.models.huggingface.files import reason
+from coherence.models.huggingface.generation import Generator
 from coherence.models.precision import MAX_ERROR_BOUND, Logits, gap, probabilities
 from coherence.schemas.source import PathTried
 
@@ -83,7 +85,8 @@ def choose(eager: Runner, spans: Sequence[Encoded], batcher: Batcher, spec: Task
         return None, 0.0
 
     sample = _sample(spans, _CHECKED)
-    check = partial(_check, eager, sample, batcher.logits(eager, sample), batcher)
+    brief = eager.for_check()
+    check = partial(_check, brief, sample, batcher.logits(brief, sample), batcher)
     precise = first_to_pass(eager.network.dtype, check)[0] or eager
     if spec is None or (dtype := reduced_precision(eager.device)) is None:
         return Paths(precise, tried=tried)
@@ -97,12 +100,29 @@ def choose(eager: Runner, spans: Sequence[Encoded], batcher: Batcher, spec: Task
     return paths
 
 
+def check_each(
+    eager: Runner, spans: Sequence[Encoded], batcher: Batcher, dtype: torch.dtype
+) -> Iterator[tuple[str, float | str]]:
+    """Every path in this type, chosen or not: how far it is from the eager pass, or why it fails."""
+    brief = eager.for_check()
+    expected = batcher.logits(brief, spans)
+    for name, make in candidates(eager, dtype):
+        try:
+            yield name, _check(brief, spans, expected, batcher, make())
+        except Exception as error:  # as in `choose`
+            yield name, _why(error)
+
+
 def candidates(eager: Runner, dtype: torch.dtype) -> Iterator[tuple[str, Callable[[], Runner]]]:
     """The paths that may suit this network, fastest first."""
     copied = partial(copy_of, eager.network, dtype)
     on_gpu, is_narrow = eager.device.type != "cpu", dtype != torch.float32
     if isinstance(eager, Causal):
         yield SharedPrefixes.name, lambda: SharedPrefixes(copied())
+    elif isinstance(eager, Generator):
+        if eager.encoder.causal:
+            yield PrefixGenerator.name, lambda: PrefixGenerator(copied(), eager.encoder)
+        yield PaddedGenerator.name, lambda: PaddedGenerator(copied(), eager.encoder)
     elif isinstance(eager, SequenceToSequence):
         yield "padded", lambda: PaddedSequenceToSequence(copied())
     elif isinstance(eager, Classifier):
@@ -129,6 +149,7 @@ def _check(
     eager: Runner, sample: Sequence[Encoded], expected: Sequence[Logits], batcher: Batcher, runner: Runner
 ) -> float:
     """Check a path against the eager logits, on the sample and on a batch built to exercise it."""
+    runner = runner.for_check()
     errors = [gap(*pair) for pair in zip(batcher.logits(runner, sample), expected, strict=True)]
     if batches := runner.test_batches([item for span in sample for item in span.inputs]):
         with running():
@@ -146,9 +167,10 @@ def _check_isolation(runner: Runner, batches: Sequence[Sequence[Input]]) -> torc
 
     Recurrent and convolutional layers take no mask, and fail here.
     """
-    first, second = map(runner, batches)
-    if not (leak := (first[-1] - second[-1]).abs().max().item()) <= LEAK_TOLERANCE:
-        raise _DroppedError(f"an input's logits change by {leak:.2g} with the others in its batch")
+    first, *others = map(runner, batches)
+    for other in others:
+        if not (leak := (first[-1] - other[-1]).abs().max().item()) <= LEAK_TOLERANCE:
+            raise _DroppedError(f"an input's logits change by {leak:.2g} with the others in its batch")
     return first
 
 

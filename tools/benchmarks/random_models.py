@@ -9,7 +9,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-from coherence.schemas.labels import THREE_WAY
+from coherence.models.huggingface.device_check import random_config
 from coherence.schemas.predictions import Request, Span
 
 WORDS = [f"w{number}" for number in range(20_000)]
@@ -31,13 +31,7 @@ def save_random(folder: Path, family: str, layers: int, width: int, device: str)
     core.pre_tokenizer = pre_tokenizers.Whitespace()
     core.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=core, pad_token="<pad>")
-    config = transformers.AutoConfig.for_model(
-        family,
-        **_shape(family, layers, width),
-        **{"vocab_size": len(vocabulary), "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2},
-        id2label=dict(enumerate(THREE_WAY)),
-        label2id={name: index for index, name in enumerate(THREE_WAY)},
-    )
+    config = random_config(family, layers=layers, width=width, vocabulary=len(vocabulary))
     torch.manual_seed(0)
     with torch.device(device):
         network = transformers.AutoModelForSequenceClassification.from_config(config).eval()
@@ -55,21 +49,3 @@ def place_near_the_decision(network: Any, tokenizer: Any, pairs: Sequence[tuple[
     last = [module for module in network.modules() if isinstance(module, torch.nn.Linear)][-1]
     lead = logits[:, 0] - logits[:, 1:].amax(1)
     last.bias[0] += 0.25 - lead.quantile(NEAR_THE_DECISION)
-
-
-def _shape(family: str, layers: int, width: int) -> dict[str, Any]:
-    heads = width // 64
-    if family == "bart":
-        stack = {"layers": layers // 2, "attention_heads": heads, "ffn_dim": 4 * width}
-        return {"d_model": width} | {
-            f"{side}_{key}": n for side in ("encoder", "decoder") for key, n in stack.items()
-        }
-    shape = {"hidden_size": width, "intermediate_size": 4 * width, "num_hidden_layers": layers}
-    particular: dict[str, dict[str, Any]] = {
-        "deberta-v2": {
-            **{"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "position_buckets": 256},
-            **{"share_att_key": True, "position_biased_input": False, "pooler_hidden_size": width},
-        },
-        "modernbert": {"cls_token_id": 0, "sep_token_id": 2},
-    }
-    return shape | {"num_attention_heads": heads, "max_position_embeddings": 514} | particular.get(family, {})
