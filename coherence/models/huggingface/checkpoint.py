@@ -109,7 +109,7 @@ class Checkpoint:
         self.paths = selection.Paths(self.head.runner(network))
         # A fast path replaces layers, and would lose their hooks.
         self._paths_chosen = self.settings.exact or loading.has_hooks(network)
-        tokens = self.settings.batch_tokens or default_batch_tokens(network.device)
+        tokens = self.settings.batch_tokens or default_batch_tokens(self.paths.precise.device)
         self.batcher = Batcher(tokens, self.encoder.logits)
         about = {"device": loading.devices_of(network), "path": self.paths.precise.name}
         self.source = self.source.model_copy(update=about)

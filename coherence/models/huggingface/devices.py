@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from coherence.errors import CoherenceError, warn
+from coherence.models.huggingface.in_memory import accelerate_hooks
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -46,6 +47,12 @@ def _warn_of_an_unusable_gpu() -> None:
             f"the CPU is used, though this machine has an NVIDIA GPU: torch {torch.__version__}, built "
             f'{build}, cannot use it. Install a build that suits its driver, or pass `device="cpu"`'
         )
+
+
+def input_device(network: Any) -> torch.device:
+    """Weights that accelerate has offloaded have no device, and its hooks fetch the inputs from the CPU."""
+    device: torch.device = network.device
+    return torch.device("cpu") if device.type == "meta" and accelerate_hooks(network) else device
 
 
 def default_batch_tokens(device: torch.device) -> int:

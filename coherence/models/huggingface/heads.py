@@ -11,6 +11,7 @@ from coherence.models import prompts
 from coherence.models.base import Limit
 from coherence.models.huggingface import eager
 from coherence.models.huggingface.batching import running
+from coherence.models.huggingface.devices import input_device
 from coherence.models.huggingface.encoders import Encoder, HeadEncoder, SigmoidEncoder, ZeroShotEncoder
 from coherence.models.huggingface.extractive import ExtractiveEncoder
 from coherence.models.huggingface.generation import GenerationEncoder, Generator
@@ -118,7 +119,7 @@ def check_causal(name: str, network: Any) -> None:
     """XLNet, XLM and BERT also have heads of this name, but they see the tokens that they are to predict."""
     if not generates(network.config) or network.config.is_encoder_decoder:
         return
-    ids = torch.tensor([[10, 11, 12], [10, 21, 22]], device=network.device)
+    ids = torch.tensor([[10, 11, 12], [10, 21, 22]], device=input_device(network))
     first, second = network(input_ids=ids).logits[:, 0].float()
     if (first - second).abs().max() > 1e-2:
         raise CoherenceError(f"{name} is not a causal language model, and has no trained classification head")

@@ -47,9 +47,11 @@ class InMemory:
     def copy_modules(self, device: Any, dtype: Any) -> Any:
         import torch
 
-        is_fixed = getattr(self.network, "is_quantized", False) or len(_devices(self.network)) > 1
+        hooks = accelerate_hooks(self.network)
+        is_fixed = hooks or getattr(self.network, "is_quantized", False) or len(_devices(self.network)) > 1
         if is_fixed:
-            shared = {id(parameter): parameter for parameter in self.network.parameters()}
+            offloaded = (getattr(hook, "weights_map", None) for hook in hooks)
+            shared = {id(weights): weights for weights in (*self.network.parameters(), *offloaded)}
         else:
             shared = cast_weights(self.network, dtype, device)
         for buffer in self.network.buffers():
@@ -83,6 +85,11 @@ def cast_weights(network: Any, dtype: Any, device: Any = None) -> dict[int, Any]
         )
         for name, weight in network.named_parameters()
     }
+
+
+def accelerate_hooks(network: Any) -> list[Any]:
+    """Those of a network that is spread over several devices, or offloaded to memory or disk."""
+    return [module._hf_hook for module in network.modules() if hasattr(module, "_hf_hook")]
 
 
 def in_memory(model: Any, tokenizer: Any) -> InMemory | None:

@@ -14,7 +14,7 @@ from coherence.errors import CoherenceError, some
 from coherence.models.huggingface import adapters
 from coherence.models.huggingface.devices import choose_device, explaining_out_of_memory, is_out_of_memory
 from coherence.models.huggingface.files import Adapter, adapter_of, login_hint, reason
-from coherence.models.huggingface.in_memory import InMemory
+from coherence.models.huggingface.in_memory import InMemory, accelerate_hooks
 from coherence.options.settings import Settings
 
 _NO_LIMIT = 10**6
@@ -307,7 +307,6 @@ def has_hooks(network: torch.nn.Module) -> bool:
         for module in network.modules()
         for hook in (module._forward_hooks | module._forward_pre_hooks).values()
     )
-    is_dispatched = any(hasattr(module, "_hf_hook") for module in network.modules())
-    return is_dispatched or any(
+    return bool(accelerate_hooks(network)) or any(
         not getattr(hook, "__module__", "").startswith("transformers.") for hook in hooks
     )

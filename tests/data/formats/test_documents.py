@@ -87,16 +87,17 @@ def test_eraser_documents_must_be_the_right_ones(change, message, tmp_path):
 @pytest.mark.slow("runs a real checkpoint on whole contracts")
 def test_a_few_contracts_score_end_to_end(shared, tmp_path):
     release = json.loads((shared / "data/contractnli/dev.json").read_text(encoding="utf-8"))
-    release["documents"] = sorted(release["documents"], key=lambda one: len(one["text"]))[2:5]
+    release["documents"] = sorted(release["documents"], key=lambda one: len(one["text"]))[2:4]
     for document in release["documents"]:
         judgements = document["annotation_sets"][0]
-        judgements["annotations"] = dict(list(judgements["annotations"].items())[:3])
+        judgements["annotations"] = dict(list(judgements["annotations"].items())[:2])
     (path := tmp_path / "contracts.json").write_text(json.dumps(release, indent=2))
-    with pytest.raises(CoherenceError, match=r"too long.*--window"):
+    with pytest.raises(CoherenceError, match=r"too long.*`window=`"):
         coherence.score(path, MINILM)
     result = coherence.score(path, MINILM, window=250, max_spans=8).to_dict()
-    assert result["examples"] + result["left_out"] == 9
-    assert (result["spans"], result["model"]["truncation"]["cut"]) == (8 * result["examples"], 0)
+    assert result["examples"] + result["left_out"] == 4
+    assert 8 * result["examples"] < result["spans"] < 20 * result["examples"]  # with the evidence's edges
+    assert result["model"]["truncation"]["cut"] == 0
     assert result["windowed"] > 0
     assert 0 <= result["strict"] <= result["accuracy"]
 

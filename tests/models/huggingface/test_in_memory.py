@@ -8,6 +8,8 @@ import transformers
 
 import coherence
 from coherence import CoherenceError
+from coherence.models.huggingface import generation
+from coherence.models.replies import read_answer
 from tests import tiny
 
 COLUMNS = [f"p_{name}" for name in tiny.NLI]
@@ -98,3 +100,22 @@ def test_a_peft_model_equals_its_folder(dialogues, folder, tmp_path):
 def test_anything_else_is_refused(dialogues, make, has_tokenizer, message):
     with pytest.raises(CoherenceError, match=message):
         coherence.score(dialogues, make(), tokenizer=tiny.tokenizer() if has_tokenizer else None)
+
+
+@pytest.mark.parametrize("in_memory", [(), ("model.embed_tokens", "lm_head"), ("model.layers",)])
+def test_a_model_that_accelerate_offloads_gives_the_same_answers(
+    in_memory, dialogues, questions, folder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(generation, "read_answer", lambda text, cut_off: read_answer(text))
+    model, words = tiny.network("llama", "CausalLM"), tiny.tokenizer(framed=False)
+    parts = ("model.embed_tokens", "model.rotary_emb", "model.layers", "model.norm", "lm_head")
+    offloaded = transformers.AutoModelForCausalLM.from_pretrained(
+        tiny.save(folder, model, words),
+        device_map={part: "cpu" if part in in_memory else "disk" for part in parts},
+        offload_folder=tmp_path / "offloaded",
+    )
+    few = {"tokenizer": words, "limit": 1, "max_spans": 2}
+    ours, expected = (coherence.score(dialogues, one, **few).to_pandas() for one in (offloaded, model))
+    assert list(ours.p_entailment) == pytest.approx(list(expected.p_entailment), abs=1e-5)
+    ours, expected = (coherence.score(questions, one, answer_tokens=2, **few) for one in (offloaded, model))
+    assert list(ours.to_pandas().top) == list(expected.to_pandas().top)

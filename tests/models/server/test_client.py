@@ -169,3 +169,16 @@ def test_one_cut_reply_is_unparsed(score):
 
 def test_a_reply_that_speaks_of_an_error_is_none(score, waits):
     assert (top(score(reply("No logical error: the answer is yes."))), waits) == ("entailment", [])
+
+
+def test_a_server_that_answers_as_vllm_does(score):
+    """It caps the log-probabilities, gives -9999 for a token that cannot come, and keeps thoughts apart."""
+    capped = "Requested sample logprobs of 20, which is greater than max allowed: 5"
+    refusal = 400, {"error": {"message": capped, "type": "BadRequestError", "param": None, "code": 400}}
+    status, body = reply("Yes", [{"Yes": 0.6, "No": 0.2}, {"<|im_end|>": 1.0}], model="m")
+    (choice,) = body["choices"]
+    choice["logprobs"]["content"][0]["top_logprobs"].append({"token": "no", "logprob": -9999.0, "bytes": []})
+    choice["message"] |= {"role": "assistant", "reasoning_content": None, "tool_calls": []}
+    run = score(refusal, (status, body | {"prompt_logprobs": None}))
+    assert run.to_pandas().p_entailment[0] == pytest.approx(0.75)
+    assert run.record.model.parameters["top_logprobs"] == 5
