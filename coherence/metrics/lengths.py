@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coherence.metrics.figures import Evaluation
+from coherence.metrics.evaluation import Evaluation
 from coherence.metrics.shares import KINDS, share_right
 from coherence.schemas.arrays import Bools, Ints
 from coherence.stats.intervals import Statistic

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coherence.errors import CoherenceError
-from coherence.metrics.figures import ByExample
+from coherence.metrics.evaluation import ByExample
 from coherence.metrics.groups import Clusters
 from coherence.reporting.entries import FIGURES, Entry, direction, paired
 from coherence.schemas.arrays import Floats

@@ -12,7 +12,7 @@ import numpy as np
 from coherence.errors import CoherenceError, count, warn
 from coherence.io.runs import RunRecord
 from coherence.metrics.erasure import mean_where_known
-from coherence.metrics.figures import ByExample, Evaluation
+from coherence.metrics.evaluation import ByExample, Evaluation
 from coherence.metrics.groups import Clusters, clusters_of
 from coherence.metrics.pairing import pair_up
 from coherence.metrics.signature import parse

@@ -8,7 +8,7 @@ from heapq import nlargest
 import numpy as np
 
 from coherence.data.sentences import STOPS
-from coherence.metrics.figures import Evaluation
+from coherence.metrics.evaluation import Evaluation
 from coherence.metrics.stated import rho_by_id
 from coherence.reporting.entries import SAMPLED_NOTE, Entry, evaluation_of, qualifier, sampled, unparsed_note
 from coherence.reporting.numbers import percent, share

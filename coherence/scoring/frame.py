@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from coherence.metrics.figures import Evaluation, full_text_right
+from coherence.metrics.evaluation import Evaluation, full_text_right
 from coherence.schemas.predictions import Answers, UnitSet
 from coherence.scoring.plan import Plan
 from coherence.tasks.qa import References, as_json

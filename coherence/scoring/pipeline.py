@@ -11,7 +11,7 @@ from coherence.data.selection import select
 from coherence.errors import CoherenceError, count, warn
 from coherence.io.runs import RunRecord
 from coherence.metrics.bounds import can_be_bounded
-from coherence.metrics.figures import Evaluation
+from coherence.metrics.evaluation import Evaluation
 from coherence.metrics.signature import signature
 from coherence.models.precision import MAX_ERROR_BOUND
 from coherence.options.reading import EvidenceOptions, SelectionOptions

@@ -15,7 +15,8 @@ from coherence.errors import CoherenceError, warn
 from coherence.io import runs
 from coherence.io.runs import RunRecord
 from coherence.metrics.bounds import Bounds
-from coherence.metrics.figures import ByExample, Evaluation, compute_figures
+from coherence.metrics.evaluation import ByExample, Evaluation
+from coherence.metrics.figures import compute_figures
 from coherence.metrics.signature import (
     METRIC_VERSION,
     data_hash,

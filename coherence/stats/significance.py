@@ -62,11 +62,10 @@ def _by_cluster(values: Floats, clusters: Ints) -> Floats:
 
 def holm(ps: Sequence[float]) -> list[float]:
     """The p-values after Holm's correction, which controls the family-wise error rate."""
-    if len(ps) < 2:
-        return list(ps)
-    from statsmodels.stats.multitest import multipletests
-
-    return list(multipletests(ps, method="holm")[1].tolist())
+    # statsmodels gives the same, but collects garbage on each call, which takes a second beside torch.
+    order, corrected = np.argsort(ps), np.empty(len(ps))
+    corrected[order] = np.maximum.accumulate(np.sort(ps) * np.arange(len(ps), 0, -1))
+    return list(corrected.clip(max=1).tolist())
 
 
 def examples_needed(by_example: Floats, clusters: Ints, alpha: float = ALPHA) -> int | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from coherence.data.dataset import Dataset
-from coherence.metrics.figures import Evaluation, full_text_right
+from coherence.metrics.evaluation import Evaluation, full_text_right
 from coherence.models.huggingface.devices import explaining_out_of_memory
 from coherence.options.settings import Settings
 from coherence.options.training import Recipe

@@ -11,8 +11,8 @@ import numpy as np
 from coherence.errors import collecting_warnings
 from coherence.metrics import consistency, lengths, patterns, stated
 from coherence.metrics.erasure import mean_where_known
+from coherence.metrics.evaluation import Evaluation, full_text_right
 from coherence.metrics.evidence_use import Count, evidence_use
-from coherence.metrics.figures import Evaluation, full_text_right
 from coherence.metrics.gap import Gap
 from coherence.metrics.groups import clusters_of
 from coherence.metrics.protocols import protocol_of

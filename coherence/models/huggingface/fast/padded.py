@@ -24,8 +24,9 @@ def padded_extent(ordered: Sequence[Input], start: int, budget: int) -> tuple[in
 
 
 def unlike_lengths(inputs: Sequence[Input]) -> list[list[Input]]:
-    """As `Runner.test_batches`: the shortest input after the longest, whose words are then reversed."""
-    short, long = min(inputs, key=lambda item: item.size), max(inputs, key=lambda item: item.size)
+    """As `Runner.test_batches`: the shortest input after a longer one, whose words are then reversed."""
+    short, *others = sorted(inputs, key=lambda item: item.size)
+    long = next((item for item in others if item.size >= 2 * short.size), [short, *others][-1])
     backwards = long._replace(ids=(*long.ids[:1], *long.ids[-2:0:-1], *long.ids[1:][-1:]))
     return [[long, short], [backwards, short]]
 
