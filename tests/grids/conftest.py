@@ -4,7 +4,6 @@ import pytest
 
 from tests.reporting.support import dialogues
 from tests.support import write_lines
-from tests.tables.conftest import no_collecting  # noqa: F401 (a fixture)
 
 
 @pytest.fixture(autouse=True)

@@ -8,12 +8,6 @@ from tests.reporting.support import save_run
 from tests.support import write_lines
 
 
-@pytest.fixture(autouse=True)
-def no_collecting(monkeypatch):
-    """statsmodels collects garbage for each of Holm's corrections, which is most of these tests' time."""
-    monkeypatch.setattr("gc.collect", lambda *_: 0)
-
-
 @pytest.fixture
 def rows(bert, roberta):
     return ["--row", f"BERT={bert}", "--row", f"RoBERTa={roberta}"]
