@@ -1,6 +1,6 @@
-"""Print the table of docs/guides/questions.md: three models on SQuAD 2.0 and HotpotQA.
+"""Print the table of docs/guides/questions.md: two readers on SQuAD 2.0.
 
-python -m tools.experiments.questions dev-v2.0.json hotpot_dev_distractor_v1.json --out runs/
+python -m tools.experiments.questions dev-v2.0.json --out runs/
 """
 
 import argparse
@@ -11,7 +11,6 @@ import coherence
 MODELS = (
     "deepset/tinyroberta-squad2",
     "distilbert/distilbert-base-cased-distilled-squad",
-    "google/flan-t5-small",
 )
 QUESTIONS, MOST_SENTENCES = 200, 6
 
@@ -29,28 +28,20 @@ def row(name: str, run: coherence.Run) -> str:
         for figure in ("accuracy", "strict", "lenient")
     ]
     cells += [f"{100 * figures[figure]:.1f}" for figure in ("f1", "with_evidence", "without_evidence")]
-    return " | ".join(
-        ["", name, *cells, str(figures["failures"]["right_answer_without_evidence"]), ""]
-    ).strip()
+    return f"| {' | '.join([name, *cells])} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("squad")
-    parser.add_argument("hotpot")
     parser.add_argument("--out", type=Path, required=True)
     options = parser.parse_args()
-    datasets = {
-        "squad": coherence.read(options.squad),
-        "hotpot": coherence.read(options.hotpot, context="supporting"),
-    }
-    for name, whole in datasets.items():
-        data = short_questions(whole)
-        print(row("always abstain", coherence.score(data, lambda spans: [None] * len(spans))))
-        for model in MODELS:
-            run = coherence.score(data, model)
-            run.save(options.out / f"{name}-{Path(model).name}", overwrite=True)
-            print(row(Path(model).name, run), flush=True)
+    data = short_questions(coherence.read(options.squad))
+    print(row("always abstain", coherence.score(data, lambda spans: [None] * len(spans))))
+    for name, model in ((Path(model).name, model) for model in MODELS):
+        run = coherence.score(data, model)
+        run.save(options.out / name, overwrite=True)
+        print(row(name, run), flush=True)
 
 
 if __name__ == "__main__":
