@@ -65,7 +65,10 @@ def which_is_better(pairs: Sequence[Pair]) -> str:
     ]
     (leader, high), (other, low) = sides[::-1] if change > 0 else sides
     if not change:
-        return f"{leader} and {other} have the same{', highest' * (len(pairs) > 1)} strict coherence, {high}."
+        ties = (one for one in pairs if one.figures["strict"].a == one.figures["strict"].b == strict.a)
+        *first, last = dict.fromkeys(printable(e.name) for one in (*ties, pair) for e in (one.a, one.b))
+        highest = ", highest" * (len(pairs) > 1)
+        return f"{', '.join(first)} and {last} have the same{highest} strict coherence, {high}."
     start = (
         f"{leader} has the highest strict coherence, {high} against {low} for the next, {other}"
         if pairs[1:]

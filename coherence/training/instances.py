@@ -86,7 +86,6 @@ def at_the_edges(example: Example, spans: SpanRanges, rng: Random) -> list[Span]
 
 
 def evenly(example: Example, spans: SpanRanges, rng: Random) -> list[Span]:
-    """As release 0.1 drew them, so that its trainings can be repeated."""
     return _any_but([full_span(example)], spans, EVEN_SPANS, rng)
 
 

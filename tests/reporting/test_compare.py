@@ -116,6 +116,7 @@ def test_sampled_figures_are_marked(cli, bert, roberta, tmp_path):
             "points is not significant (p = 1.0000).",
         ),
         (["cu", "uc"], "A and B have the same strict coherence, 50.0."),
+        (["cu", "uc", "uu", "cu"], "A, B and D have the same, highest strict coherence, 50.0."),
         (
             ["ccu", "uuu", "ccc"],
             "C has the highest strict coherence, 100.0 against 66.7 for the next, A, but",
