@@ -124,7 +124,7 @@ def test_sampled_figures_are_marked(cli, bert, roberta, tmp_path):
     ],
 )
 def test_one_sentence_says_which_run_is_better(patterns, sentence, tmp_path):
-    runs = [save_run(tmp_path / name, pattern) for name, pattern in zip("ABC", patterns, strict=False)]
+    runs = [save_run(tmp_path / name, pattern) for name, pattern in zip("ABCD", patterns, strict=False)]
     assert sentence in str(coherence.compare(runs))
 
 
