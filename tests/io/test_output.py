@@ -1,3 +1,5 @@
+import gc
+
 """No command loses a file, whoever else is writing and however it is stopped."""
 
 import json
@@ -202,12 +204,14 @@ def test_ctrl_c_is_never_swallowed():
             Prediction.model_validate(line)
 
     before = signal.signal(signal.SIGALRM, interrupt)
+    gc.disable()  # Python itself swallows what is raised while it collects other tests' objects
     try:
         for _ in range(200):
             interrupted.clear()
             with pytest.raises(KeyboardInterrupt):
                 work()
     finally:
+        gc.enable()
         signal.signal(signal.SIGALRM, before)
 
 
