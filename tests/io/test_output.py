@@ -1,7 +1,6 @@
-import gc
-
 """No command loses a file, whoever else is writing and however it is stopped."""
 
+import gc
 import json
 import os
 import signal
