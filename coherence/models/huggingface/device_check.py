@@ -65,7 +65,8 @@ class PathChecked(NamedTuple):
 def describe(device: torch.device) -> dict[str, str]:
     """What a bug report needs. It names no user, host or folder."""
     found = {"coherence": __version__, "python": platform.python_version(), "system": platform.platform()}
-    found |= package_versions() | {"processor": str(torch.cpu.get_capabilities().get("cpu_name"))}
+    found |= package_versions() | {"torch": str(torch.__version__)}  # only this names the build
+    found["processor"] = str(torch.cpu.get_capabilities().get("cpu_name"))
     found |= {"instructions": torch.backends.cpu.get_cpu_capability(), "device": str(device)}
     if device.type == "cuda":
         card = torch.cuda.get_device_properties(device)

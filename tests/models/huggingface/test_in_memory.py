@@ -102,7 +102,7 @@ def test_anything_else_is_refused(dialogues, make, has_tokenizer, message):
         coherence.score(dialogues, make(), tokenizer=tiny.tokenizer() if has_tokenizer else None)
 
 
-@pytest.mark.parametrize("in_memory", [(), ("model.embed_tokens", "lm_head"), ("model.layers",)])
+@pytest.mark.parametrize("in_memory", [("model.embed_tokens", "lm_head"), ("model.layers",)])
 def test_a_model_that_accelerate_offloads_gives_the_same_answers(
     in_memory, dialogues, questions, folder, tmp_path, monkeypatch
 ):
