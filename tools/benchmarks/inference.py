@@ -12,6 +12,7 @@ import argparse
 import json
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -74,19 +75,24 @@ def run_one(contender: str, model: str, spans: Path) -> None:
 
 def compare(names: list[str], model: str, spans: Path, rounds: int) -> None:
     """Print the table, with the best time of each. Labels are compared with the first one's."""
-    results: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
+    results: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
     for name in names * rounds:
-        cost = measure("-m", "tools.benchmarks.inference", "--model", model, "--one", name, spans)
+        try:
+            cost = measure("-m", "tools.benchmarks.inference", "--model", model, "--one", name, spans)
+        except SystemExit:  # not every architecture can be exported
+            print(f"{name} could not run it")
+            continue
         results[name].append(json.loads(cost.output.splitlines()[-1]) | {"memory": cost.megabytes})
         print(f"{name}: {results[name][-1]['seconds']:.1f} s", file=sys.stderr)
+    reference = next(iter(results.values()))[0]["top"]
     best = {name: min(turn["seconds"] for turn in turns) for name, turns in results.items()}
     print("| how | seconds | ÷ coherence | labels that differ | peak memory (MB) |\n|---|--:|--:|--:|--:|")
     for name, (first, *_) in results.items():
-        differ = sum(a != b for a, b in zip(first["top"], results[names[0]][0]["top"], strict=True))
+        differ = sum(a != b for a, b in zip(first["top"], reference, strict=True))
         memory = f"{first['memory']:,.0f}" + (
             f", and {first['gpu'] / 2**20:,.0f} on the GPU" if ON_GPU else ""
         )
-        ratio = best[name] / best.get("coherence", best[names[0]])
+        ratio = best[name] / best.get("coherence", next(iter(best.values())))
         print(f"| {name} | {best[name]:.1f} | {ratio:.2f} | {differ} | {memory} |")
 
 

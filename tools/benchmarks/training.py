@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("--sample", type=int, help="so many examples, drawn with seed 0")
     options = parser.parse_args()
     data = coherence.read(options.data, sample=options.sample)
-    seconds(coherence.read(data, sample=2))  # so that no time includes the imports
+    seconds(coherence.read(data, sample=6))  # so that no time includes the imports
     print(machine())
     for name, recipe in RECIPES.items():
         print(f"{name}: {seconds(data, **recipe):.1f} s", flush=True)
