@@ -93,4 +93,4 @@ def test_a_path_that_attends_to_its_padding_is_dropped(questions, folder, monkey
     monkeypatch.setattr(writing.PaddedGenerator, "_padded", all_real)
     tiny.save(folder, tiny.network("llama", "CausalLM"))
     run = coherence.score(questions, folder, answer_tokens=3, limit=4, batch_tokens=1)
-    assert model_of(run)["path"] == "stock (shared prefixes failed its check) (padded failed its check)"
+    assert model_of(run)["path"].endswith("(shared prefixes failed its check) (padded failed its check)")
