@@ -15,7 +15,7 @@ from coherence.errors import CoherenceError
 from coherence.models.base import TaskSpec
 from coherence.models.huggingface.backend import package_versions
 from coherence.models.huggingface.checkpoint import Checkpoint
-from coherence.models.huggingface.devices import reduced_precision, restoring_random_state
+from coherence.models.huggingface.devices import dtype_name, reduced_precision, restoring_random_state
 from coherence.models.huggingface.fast.selection import TOLERANCE, check_each
 from coherence.models.huggingface.loading import quietly
 from coherence.models.precision import Logits, gap
@@ -72,7 +72,8 @@ def describe(device: torch.device) -> dict[str, str]:
         card = torch.cuda.get_device_properties(device)
         found["gpu"] = f"{card.name}, capability {card.major}.{card.minor}, {card.total_memory >> 20:,} MiB"
         found["cuda"] = str(torch.version.cuda)
-    return found | {"16 bits": _name(reduced_precision(device) or "not used")}
+    narrow = reduced_precision(device)
+    return found | {"16 bits": dtype_name(narrow) if narrow else "not used"}
 
 
 def check_paths(device: torch.device) -> Iterator[PathChecked]:
@@ -84,7 +85,7 @@ def check_paths(device: torch.device) -> Iterator[PathChecked]:
                 for path, dtype, result in _check(case, folder, device):
                     failure = result if isinstance(result, str) else None
                     difference = None if isinstance(result, str) else result
-                    yield PathChecked(model, path, _name(dtype), difference, failure)
+                    yield PathChecked(model, path, dtype_name(dtype), difference, failure)
             except (CoherenceError, RuntimeError) as error:
                 yield PathChecked(model, "stock", "float32", None, str(error))
 
@@ -161,7 +162,3 @@ def random_config(family: str, *, layers: int, width: int, vocabulary: int) -> A
         id2label=dict(enumerate(THREE_WAY)),
         label2id={name: index for index, name in enumerate(THREE_WAY)},
     )
-
-
-def _name(dtype: torch.dtype | str) -> str:
-    return str(dtype).removeprefix("torch.")

@@ -49,6 +49,10 @@ def _warn_of_an_unusable_gpu() -> None:
         )
 
 
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
 def input_device(network: Any) -> torch.device:
     """Weights that accelerate has offloaded have no device, and its hooks fetch the inputs from the CPU."""
     device: torch.device = network.device

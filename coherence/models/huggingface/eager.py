@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from coherence.errors import CoherenceError
-from coherence.models.huggingface.devices import input_device, to_device
+from coherence.models.huggingface.devices import dtype_name, input_device, to_device
 from coherence.models.huggingface.encoders import Input, Tokens
 from coherence.models.huggingface.extractive import best_runs
 from coherence.models.huggingface.loading import has_head
@@ -43,7 +43,7 @@ class Runner:
 
     def __init__(self, network: Any) -> None:
         self.network, self.device = network, input_device(network)
-        self.dtype = str(network.dtype).removeprefix("torch.")
+        self.dtype = dtype_name(network.dtype)
         self.takes = inspect.signature(network.forward).parameters
 
     def __call__(self, batch: Sequence[Input]) -> torch.Tensor:

@@ -116,8 +116,9 @@ class Generator(Runner):
 
     def _extend(self, drafts: Sequence[Draft], logits: torch.Tensor) -> None:
         """Add the likeliest token to each reply that goes on."""
-        highest, tokens = logits.float().max(-1)
-        log_probabilities = highest - logits.float().logsumexp(-1)
+        logits = logits.float()
+        highest, tokens = logits.max(-1)
+        log_probabilities = highest - logits.logsumexp(-1)
         for draft, token, gain in zip(drafts, tokens.tolist(), log_probabilities.tolist(), strict=True):
             if draft.stopped is not None:
                 continue

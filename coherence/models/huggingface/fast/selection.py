@@ -9,7 +9,7 @@ import torch
 
 from coherence.models.base import TaskSpec
 from coherence.models.huggingface.batching import Batcher, TooLargeError, running
-from coherence.models.huggingface.devices import free_memory, is_out_of_memory, reduced_precision
+from coherence.models.huggingface.devices import dtype_name, free_memory, is_out_of_memory, reduced_precision
 from coherence.models.huggingface.eager import Causal, Classifier, Runner, SequenceToSequence
 from coherence.models.huggingface.encoders import Encoded, Input
 from coherence.models.huggingface.fast.deberta import PackedDeberta
@@ -76,7 +76,7 @@ def choose(eager: Runner, spans: Sequence[Encoded], batcher: Batcher, spec: Task
                 result = check(runner)
             except Exception as error:  # an architecture or a release that does not fit may fail in any way
                 dropped = _why(error)
-            tried.append(PathTried(name=name, dtype=str(dtype).removeprefix("torch."), dropped=dropped))
+            tried.append(PathTried(name=name, dtype=dtype_name(dtype), dropped=dropped))
             if dropped is None:
                 return runner, result
             del runner
