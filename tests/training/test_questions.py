@@ -41,6 +41,7 @@ def question(units, answers, evidence=None, **more):
         (["It was Ida.", "Roe, a smith."], ["Ida.\nRoe", "smith"], [[0, 1]], "It was [Ida. Roe], a [smith]."),
         (["Nobody knows, not I."], ["no"], None, "Nobody knows, not I."),
         (["2,500 or 1.2 or 12 or 2."], ["2"], None, "2,500 or 1.2 or 12 or [2]."),
+        (["Anno no no, he said."], ["no no"], None, "Anno [no no], he said."),
         (["It cost US$5 (a lot)."], ["$5 (a"], None, "It cost US[$5 (a] lot)."),
         (["磨坊建于1901年。"], ["1901", "磨坊"], None, "[磨坊]建于[1901]年。"),
     ],

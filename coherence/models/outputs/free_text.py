@@ -15,8 +15,8 @@ from coherence.tasks.spans import full_span, render, render_unit
 
 _SPACED = r"[^\W\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]"
 """A letter or digit, except of the scripts in which an answer need not end at a space, such as Chinese."""
-_BOUNDARY = rf"(?!(?<={_SPACED}){_SPACED}|(?<=\d)[.,]\d|(?<=\d[.,])\d)"
-"""Neither within a word, nor within a number such as 2,500."""
+_INSIDE = re.compile(rf"(?<={_SPACED}){_SPACED}|(?<=\d)[.,]\d|(?<=\d[.,])\d")
+"""Within a word, or a number such as 2,500. It is slow to compile, so no answer's pattern holds it."""
 _PLACEHOLDERS = {"none", "null", "nan", "n/a", "cannotanswer"}
 """What a program writes in place of a missing answer."""
 
@@ -84,8 +84,13 @@ class FreeTextAdapter(Adapter):
 
 def _occurrences(answer: str, text: str) -> Iterator[range]:
     """Letter case and white space make no difference, as in matching."""
-    pattern = _BOUNDARY + r"\s*".join(map(re.escape, answer.split())) + _BOUNDARY
-    return (range(*match.span()) for match in re.finditer(pattern, text, re.IGNORECASE) if match[0])
+    pattern, start = re.compile(r"\s*".join(map(re.escape, answer.split())), re.IGNORECASE), 0
+    while (match := pattern.search(text, start)) and match[0]:
+        if any(_INSIDE.match(text, end) for end in match.span()):
+            start = match.start() + 1
+        else:
+            start = match.end()
+            yield range(*match.span())
 
 
 def answer_ranges(example: Example, span: UnitSet, template: str) -> list[range]:
