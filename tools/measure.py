@@ -2,6 +2,7 @@
 
 import os
 import platform
+import resource
 import subprocess
 import sys
 import time
@@ -27,7 +28,11 @@ def measure(*arguments: object) -> Cost:
         if status:
             sys.exit(f"failed: {process.args!r}")
         output.seek(0)
-        return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output.read())
+        return Cost(seconds, peak_megabytes(usage), output.read())
+
+
+def peak_megabytes(usage: resource.struct_rusage) -> float:
+    return float(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def machine() -> str:

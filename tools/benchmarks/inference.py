@@ -1,4 +1,4 @@
-"""Time coherence beside the other ways of running a checkpoint, in turns, each in a process of its own.
+"""Time coherence beside the other ways of running a checkpoint, each in a process of its own.
 
     pip install -e '.[benchmark]'
     python -m tools.benchmarks.inference ce --model cross-encoder/nli-MiniLM2-L6-H768
@@ -10,9 +10,6 @@ Loading is not timed. Tokenising is, and so is coherence's check of its fast pat
 
 import argparse
 import json
-import sys
-import time
-from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -29,7 +26,8 @@ from coherence.schemas.labels import THREE_WAY
 from coherence.schemas.predictions import Request, Span
 from tools.benchmarks.contenders import CLASSIFIERS, ON_CPU_ONLY, ON_GPU, Predict, language_models
 from tools.benchmarks.random_models import place_near_the_decision
-from tools.measure import machine, measure
+from tools.benchmarks.turns import finish, in_turns, wait_for_a_turn
+from tools.measure import machine
 
 
 def with_a_random_head(name: str, folder: str, lines: list[dict[str, Any]]) -> str:
@@ -67,33 +65,29 @@ def run_one(contender: str, model: str, spans: Path) -> None:
         )
         for line in lines
     ]
-    start = time.perf_counter()
+    wait_for_a_turn()
     top = predict(requests)
-    seconds = time.perf_counter() - start
-    print(json.dumps({"seconds": seconds, "top": top, "gpu": ON_GPU and torch.cuda.max_memory_allocated()}))
+    finish({"top": top, "gpu": ON_GPU and torch.cuda.max_memory_allocated()})
 
 
-def compare(names: list[str], model: str, spans: Path, rounds: int) -> None:
-    """Print the table, with the best time of each. Labels are compared with the first one's."""
-    results: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-    for name in names * rounds:
-        try:
-            cost = measure("-m", "tools.benchmarks.inference", "--model", model, "--one", name, spans)
-        except SystemExit:  # not every architecture can be exported
-            print(f"{name} could not run it")
-            continue
-        results[name].append(json.loads(cost.output.splitlines()[-1]) | {"memory": cost.megabytes})
-        print(f"{name}: {results[name][-1]['seconds']:.1f} s", file=sys.stderr)
-    reference = next(iter(results.values()))[0]["top"]
-    best = {name: min(turn["seconds"] for turn in turns) for name, turns in results.items()}
+def compare(names: list[str], model: str, spans: Path) -> None:
+    """Print the table. Labels are compared with the first one's."""
+    commands = {
+        name: ("-m", "tools.benchmarks.inference", "--model", model, "--one", name, spans) for name in names
+    }
+    # A GPU goes on with the work of a process that is stopped, so there each has one turn.
+    costs = in_turns(commands, None if ON_GPU else 1.0)
+    results = {name: json.loads(cost.output) for name, cost in costs.items()}
+    reference, ours = next(iter(results.values()))["top"], costs.get("coherence", next(iter(costs.values())))
     print("| how | seconds | ÷ coherence | labels that differ | peak memory (MB) |\n|---|--:|--:|--:|--:|")
-    for name, (first, *_) in results.items():
-        differ = sum(a != b for a, b in zip(first["top"], reference, strict=True))
-        memory = f"{first['memory']:,.0f}" + (
-            f", and {first['gpu'] / 2**20:,.0f} on the GPU" if ON_GPU else ""
-        )
-        ratio = best[name] / best.get("coherence", next(iter(best.values())))
-        print(f"| {name} | {best[name]:.1f} | {ratio:.2f} | {differ} | {memory} |")
+    for name, cost in costs.items():
+        differ = sum(a != b for a, b in zip(results[name]["top"], reference, strict=True))
+        on_gpu = f", and {results[name]['gpu'] / 2**20:,.0f} on the GPU" if ON_GPU else ""
+        ratio = cost.seconds / ours.seconds
+        print(f"| {name} | {cost.seconds:.1f} | {ratio:.2f} | {differ} | {cost.megabytes:,.0f}{on_gpu} |")
+    for name in names:
+        if name not in costs:  # not every architecture can be exported
+            print(f"{name} could not run it")
 
 
 def main() -> None:
@@ -101,7 +95,6 @@ def main() -> None:
     parser.add_argument("data", nargs="?", default="ce")
     parser.add_argument("--model", default="cross-encoder/nli-MiniLM2-L6-H768")
     parser.add_argument("--random-head", action="store_true", help="give a pretrained encoder a classifier")
-    parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--sample", type=int, help="so many examples, drawn with seed 0")
     parser.add_argument("--full-texts", action="store_true", help="no other span, so that little is shared")
     parser.add_argument("--only", nargs="+", metavar="NAME")
@@ -121,7 +114,7 @@ def main() -> None:
         names = options.only or [name for name in contenders(model, lines) if name not in skipped]
         print(f"{torch.cuda.get_device_name() if ON_GPU else machine()}; {len(lines):,} spans\n")
         (spans := Path(folder) / "spans.json").write_text(json.dumps(lines))
-        compare(names, model, spans, options.rounds)
+        compare(names, model, spans)
     return None
 
 
