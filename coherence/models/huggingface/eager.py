@@ -4,6 +4,7 @@ A batch holds inputs of one length only. So nothing is padded, and it cannot mat
 a pad token, which side it pads, or whether the architecture masks padding fully.
 """
 
+import functools
 import inspect
 from collections import defaultdict
 from collections.abc import Sequence
@@ -23,8 +24,12 @@ Pick = tuple[int, int, int]
 
 def with_cache(network: Any, cache: Any) -> dict[str, Any]:
     """The keywords that pass on the keys and values of earlier tokens. transformers has renamed one."""
-    name = "cache" if "cache" in inspect.signature(network.forward).parameters else "past_key_values"
-    return {name: cache, "use_cache": True}
+    return {_cache_keyword(network.__class__): cache, "use_cache": True}
+
+
+@functools.cache
+def _cache_keyword(architecture: Any) -> str:
+    return "cache" if "cache" in inspect.signature(architecture.forward).parameters else "past_key_values"
 
 
 def as_only_choice(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

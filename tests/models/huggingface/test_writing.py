@@ -2,6 +2,8 @@ from random import Random
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import coherence
 from coherence.models.base import Limit
@@ -9,6 +11,7 @@ from coherence.models.huggingface import generation
 from coherence.models.huggingface.batching import Batcher
 from coherence.models.huggingface.encoders import Encoded, Input
 from coherence.models.huggingface.fast import writing
+from coherence.models.huggingface.fast.context import closing_up
 from coherence.models.huggingface.generation import GenerationEncoder, Generator
 from coherence.models.replies import read_answer
 from coherence.options.settings import Settings
@@ -64,6 +67,13 @@ def test_a_batch_of_mixed_lengths_writes_what_each_prompt_does_alone(
     together = torch.tensor(Batcher(100).logits(runner(network, encoder), spans))
     assert together.numpy() == pytest.approx(alone.numpy(), abs=1e-3)
     assert not causal or len(set((alone[:, :-1] >= 0).sum(1).tolist())) > 2
+
+
+@given(st.sets(st.integers(0, 12)))
+def test_when_replies_stop_only_the_last_rows_move(going):
+    rows = closing_up(sorted(going))
+    assert sorted(rows) == sorted(going)
+    assert all(row == place or row >= len(going) for place, row in enumerate(rows))
 
 
 @pytest.mark.usefixtures("noise_is_an_answer")

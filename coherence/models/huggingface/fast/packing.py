@@ -98,18 +98,17 @@ class Packing:
             mask = None if causal else _mask(q, k, reach, bias, self.is_real[:, None, None])
             attended = scaled_dot_product_attention(q, k, v, mask, dropout, is_causal=causal, scale=scale)
             return self.unpadded(attended.transpose(1, 2))
-        output, start = torch.empty(query.shape, dtype=query.dtype, device=query.device), 0
-        for length, alike in groupby(self.lengths):
-            end = start + length * len(list(alike))
-            shape = (-1, length, *query.shape[1:])
-            into, q, k, v = (x[start:end].view(shape).transpose(1, 2) for x in (output, query, key, value))
-            rows = 1 if firsts_only else length
-            mask = _mask(q[:, :, :rows], k, reach, bias, None)
-            into[:, :, :rows] = scaled_dot_product_attention(
-                q[:, :, :rows], k, v, mask, dropout, is_causal=causal, scale=scale
-            )
-            start = end
-        return output
+        groups = [(len(list(alike)), length) for length, alike in groupby(self.lengths)]
+        # Split, and not sliced: in training each slice's gradient would be as large as the whole.
+        parts = (tensor.split([count * length for count, length in groups]) for tensor in (query, key, value))
+        outputs = []
+        for shape, *tensors in zip(groups, *parts, strict=True):
+            q, k, v = (tensor.unflatten(0, shape).transpose(1, 2) for tensor in tensors)
+            q = q[:, :, :1] if firsts_only else q
+            mask = _mask(q, k, reach, bias, None)
+            attended = scaled_dot_product_attention(q, k, v, mask, dropout, is_causal=causal, scale=scale)
+            outputs.append(attended.transpose(1, 2).expand(*shape, -1, -1).flatten(0, 1))
+        return torch.cat(outputs)
 
 
 def _mask(
@@ -132,7 +131,6 @@ def _attention(
     attention_mask: None,
     packing: Packing,
     scaling: float | None = None,
-    sliding_window: int | None = None,
     dropout: float = 0.0,
     **unused: Any,
 ) -> tuple[torch.Tensor, None]:
@@ -143,7 +141,6 @@ def _attention(
         v,
         scaling,
         causal=getattr(module, "is_causal", False),
-        reach=None if sliding_window is None else sliding_window - 1,  # the window counts the token itself
         firsts_only=module is packing.firsts_only,
         dropout=dropout,
     )

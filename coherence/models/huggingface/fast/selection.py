@@ -12,9 +12,11 @@ from coherence.models.huggingface.batching import Batcher, TooLargeError, runnin
 from coherence.models.huggingface.devices import dtype_name, free_memory, is_out_of_memory, reduced_precision
 from coherence.models.huggingface.eager import Causal, Classifier, Runner, SequenceToSequence
 from coherence.models.huggingface.encoders import Encoded, Input
+from coherence.models.huggingface.fast.bart import PackedBart
 from coherence.models.huggingface.fast.deberta import PackedDeberta
+from coherence.models.huggingface.fast.modernbert import PackedModernBert
 from coherence.models.huggingface.fast.onednn import copy_of, suits_onednn
-from coherence.models.huggingface.fast.packed import Packed, PackedBart, PackedBert, PackedModernBert
+from coherence.models.huggingface.fast.packed import Packed, PackedBert
 from coherence.models.huggingface.fast.padded import PaddedClassifier, PaddedSequenceToSequence
 from coherence.models.huggingface.fast.prefixes import SharedPrefixes
 from coherence.models.huggingface.fast.writing import PaddedGenerator, PrefixGenerator

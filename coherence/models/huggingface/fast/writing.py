@@ -1,8 +1,7 @@
 """Write the replies to prompts of several lengths in one batch, which each leaves as soon as it stops."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,23 +10,13 @@ from transformers import Cache, DynamicCache
 
 from coherence.models.huggingface.eager import decoder_start, with_cache
 from coherence.models.huggingface.encoders import Input, shared_length
+from coherence.models.huggingface.fast.context import Context, closing_up
 from coherence.models.huggingface.fast.padded import padded_extent
 from coherence.models.huggingface.fast.prefixes import Tree, longest_in_a_tree, tree_budget
 from coherence.models.huggingface.generation import Draft, GenerationEncoder, Generator
 
-
-@dataclass
-class _Context:
-    """What the network has read of the inputs that are still being answered."""
-
-    is_real: torch.Tensor
-    cache: Any = None
-    encoded: torch.Tensor | None = None
-
-    def keep(self, rows: torch.Tensor) -> None:
-        self.cache.reorder_cache(rows)
-        self.is_real = self.is_real[rows]
-        self.encoded = None if self.encoded is None else self.encoded[rows]
+_ALIKE = 8
+"""Prompts are kept together if they share so many tokens more than all do."""
 
 
 class PaddedGenerator(Generator):
@@ -48,9 +37,11 @@ class PaddedGenerator(Generator):
 
     def _write(self, batch: Sequence[Input], drafts: Sequence[Draft]) -> None:
         logits, context = self._read(batch)
+        context.make_room(self.width)
         while True:
             self._extend(drafts, logits)
-            if not (going := [row for row, draft in enumerate(drafts) if draft.stopped is None]):
+            going = closing_up([row for row, draft in enumerate(drafts) if draft.stopped is None])
+            if not going:
                 return
             if len(going) < len(drafts):
                 drafts = [drafts[row] for row in going]
@@ -59,17 +50,17 @@ class PaddedGenerator(Generator):
                 context.is_real = torch.nn.functional.pad(context.is_real, (0, 1), value=1)
             logits = self._step(self._tensor([draft.tokens[-1:] for draft in drafts]), context)
 
-    def _read(self, batch: Sequence[Input]) -> tuple[torch.Tensor, _Context]:
+    def _read(self, batch: Sequence[Input]) -> tuple[torch.Tensor, Context]:
         """The logits of each reply's first token."""
         ids, is_real = self._padded([item.ids for item in batch])
         if self.encoder.causal:
-            context = _Context(is_real)
+            context = Context(is_real)
             return self._step(ids, context), context
         encoded = self.network.get_encoder()(input_ids=ids, attention_mask=is_real).last_hidden_state
-        context = _Context(is_real, encoded=encoded)
+        context = Context(is_real, encoded=encoded)
         return self._step(self._tensor([[decoder_start(self.network)]] * len(batch)), context), context
 
-    def _step(self, ids: torch.Tensor, context: _Context) -> torch.Tensor:
+    def _step(self, ids: torch.Tensor, context: Context) -> torch.Tensor:
         given: dict[str, Any] = {"decoder_input_ids": ids, "encoder_outputs": (context.encoded,)}
         if self.encoder.causal:
             positions = (context.is_real.cumsum(1)[:, -ids.shape[1] :] - 1).clamp(min=0)
@@ -100,21 +91,38 @@ class PrefixGenerator(PaddedGenerator):
     def __init__(self, network: Any, encoder: GenerationEncoder) -> None:
         super().__init__(network, encoder)
         self.longest = longest_in_a_tree(network) - self.width
+        # Prompts are read a tree at a time, so a larger batch takes room only for their keys and values.
+        self.larger = 3 if self.device.type == "cpu" else 1
 
     def order(self, inputs: Sequence[Input]) -> list[int]:
-        """Those too long for a tree come first, by length."""
-        too_long = [item.size * (item.size >= self.longest) for item in inputs]
-        return sorted(range(len(inputs)), key=lambda i: (-too_long[i], inputs[i].ids))
+        """Prompts that start alike stay together, and such groups go by their longest, to save padding.
+
+        A prompt that is too long for a tree is a group by itself.
+        """
+        in_order = sorted(range(len(inputs)), key=lambda i: inputs[i].ids)
+        groups = [[i] for i in in_order if inputs[i].size >= self.longest]
+        short = [i for i in in_order if inputs[i].size < self.longest]
+        shared = [shared_length(inputs[i].ids, inputs[j].ids) for i, j in pairwise(short)]
+        enough = min(shared, default=0) + _ALIKE
+        for index, length in zip(short, [0, *shared], strict=False):
+            if length < enough:
+                groups.append([])
+            groups[-1].append(index)
+        groups.sort(key=lambda group: -max(inputs[i].size for i in group))
+        return list(chain.from_iterable(groups))
+
+    def budget(self, tokens: int) -> int:
+        return self.larger * super().budget(tokens)
 
     def extent(self, ordered: Sequence[Input], start: int, budget: int) -> tuple[int, int]:
         end, width = start + 1, ordered[start].size
         if width >= self.longest:
-            return super().extent(ordered, start, budget)
+            return super().extent(ordered, start, budget // self.larger)
         while end < len(ordered) and (end + 1 - start) * max(width, ordered[end].size) <= budget:
             end, width = end + 1, max(width, ordered[end].size)
         return end, (end - start) * width
 
-    def _read(self, batch: Sequence[Input]) -> tuple[torch.Tensor, _Context]:
+    def _read(self, batch: Sequence[Input]) -> tuple[torch.Tensor, Context]:
         if batch[0].size >= self.longest:
             return super()._read(batch)
         logits, caches, paths, before = [], [], [], 0
@@ -125,13 +133,14 @@ class PrefixGenerator(PaddedGenerator):
             before += len(tree)
         nodes, is_real = self._padded(paths)
         cache = DynamicCache()
-        for index, layers in enumerate(zip(*(one.layers for one in caches), strict=True)):
+        for index in range(len(caches[0].layers)):
+            layers = [one.layers.pop(0) for one in caches]  # to free each as it is copied
             keys, values = (
                 torch.cat([getattr(layer, part)[0] for layer in layers], 1)[:, nodes].transpose(0, 1)
                 for part in ("keys", "values")
             )
             cache.update(keys, values, index)
-        return torch.cat(logits), _Context(is_real, cache)
+        return torch.cat(logits), Context(is_real, cache)
 
     def _trees(self, batch: Sequence[Input]) -> Iterator[tuple[Tree, list[list[int]]]]:
         """Each with the nodes of its inputs. An input stays in a full tree that holds most of it."""
