@@ -22,7 +22,6 @@ def evidence_use(gap: Gap) -> dict[str, Count]:
     has_evidence = gap.has(table.holds)
     missed = np.array([example.is_retrieval_miss for example in table.examples])
     logged = np.array([log is not None for log in logs]) & (has_evidence | missed)
-    gives_label = table.task.is_correct(gap.scores.answers, table.labels)
 
     # Of a retrieval miss, the gold passages that did arrive are a part of its evidence.
     pairs = zip(table.examples, logs, strict=True)
@@ -32,12 +31,9 @@ def evidence_use(gap: Gap) -> dict[str, Count]:
     )
     lacking = ~table.holds & (has_evidence | missed)[table.example]
     alone = table.holds & ~table.full & (table.in_evidence == table.lengths)
-    unanswerable = (
-        ~has_evidence & ~missed & np.array([e.label == table.task.default_of(e) for e in table.examples])
-    )
 
     def on_some(rows: Bools) -> Count:
-        return Count(gap.has(rows), gap.has(rows & gives_label))
+        return Count(gap.has(rows), gap.has(rows & gap.gives_label))
 
     counts = {
         "retrieved": Count(logged, has_evidence),
@@ -47,7 +43,7 @@ def evidence_use(gap: Gap) -> dict[str, Count]:
         "distracted": Count(gap.has(alone), gap.has(alone & gap.right) & ~gap.accurate),
         "abstains_when_removed": Count(has_evidence & gap.has(lacking), ~gap.has(lacking & ~gap.right)),
         "abstains_when_missed": Count(missed, gap.accurate),
-        "right_when_missed": Count(missed, gives_label[table.full]),
-        "abstains_when_unanswerable": Count(unanswerable, gap.accurate),
+        "right_when_missed": Count(missed, gap.gives_label[table.full]),
+        "abstains_when_unanswerable": Count(gap.has_default_label & ~missed, gap.accurate),
     }
     return {name: Count(among, members & among) for name, (among, members) in counts.items() if among.any()}

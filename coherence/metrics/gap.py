@@ -47,6 +47,24 @@ class Gap:
         partial: Bools = (self.table.in_evidence > 0) & ~self.table.holds
         return partial
 
+    @cached_property
+    def unrelated(self) -> Bools:
+        """By span, whether its example has evidence, and it has no unit of that."""
+        return self.has(self.table.holds)[self.table.example] & ~self.table.holds & ~self.partial
+
+    @cached_property
+    def gives_label(self) -> Bools:
+        """By span, whether it gets the full text's gold answer."""
+        return self.table.task.is_correct(self.scores.answers, self.table.labels)
+
+    @cached_property
+    def has_default_label(self) -> Bools:
+        """By example."""
+        table = self.table
+        return ~self.has(table.holds) & np.array(
+            [e.label == table.task.default_of(e) for e in table.examples]
+        )
+
     def has(self, rows: Bools) -> Bools:
         """By example, whether any of its spans is marked."""
         return self.table.count(rows) > 0

@@ -1,4 +1,4 @@
-"""Two patterns of answers that a shortcut leaves: one answer to every span, and following one end of it."""
+"""The patterns that a shortcut leaves in a model's answers."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from coherence.metrics.gap import Gap
 from coherence.schemas.arrays import Bools, Floats, Ints
+from coherence.stats.intervals import DIFFERENCE, SHARE, Statistic, estimate
 
 MIN_UNRELATED = 2
 """One span with no unit of the evidence gets the label by a single slip, so it shows no pattern."""
@@ -13,13 +14,57 @@ MIN_UNRELATED = 2
 
 def same_answer_throughout(gap: Gap) -> Bools:
     """By example, whether every span gets the full text's right answer."""
-    return ~gap.has(~gap.table.task.is_correct(gap.scores.answers, gap.table.labels))
+    return ~gap.has(~gap.gives_label)
 
 
 def can_show_same_answer(gap: Gap) -> Bools:
     """By example, whether its full text is right, and it has evidence and spans with no unit of that."""
+    return gap.accurate & (gap.table.count(gap.unrelated) >= MIN_UNRELATED)
+
+
+def follows_another_unit(gap: Gap) -> Bools:
+    """By example, whether the spans that get its label are just those with one unit outside the evidence."""
+    table, gives = gap.table, gap.gives_label
+    unit = np.full(len(table.examples), -1)  # the only one that could be in them all
+    np.maximum.at(unit, table.example[gives], table.first[gives])
+    unit = unit[table.example]
+    holds_it = (table.first <= unit) & (unit <= table.last)
+    alone = holds_it & (table.lengths == 1) & gap.unrelated
+    return gap.has(alone) & ~gap.has(gives != holds_it)
+
+
+class Leak(NamedTuple):
+    """Whether the label shows outside the evidence. A model that is just too ready to answer has none."""
+
+    excess: Statistic
+    without_evidence: Statistic
+    """An example's share of spans that get its label, among those with no unit of its evidence."""
+    false_alarms: Statistic
+    """In an example with the default label, the share of spans that get another."""
+
+    @property
+    def is_clear(self) -> bool:
+        excess, _, false_alarms = self
+        is_large = (excess.value or 0) > (false_alarms.value or 0) / 2
+        return bool(is_large and excess.interval and excess.interval[0] > 0)
+
+
+def leak(gap: Gap, clusters: Ints, fewest: int) -> Leak | None:
+    """None with fewer than `fewest` examples of either kind."""
     table = gap.table
-    return gap.accurate & gap.has(table.holds) & (table.count(~table.holds & ~gap.partial) >= MIN_UNRELATED)
+    is_default = gap.has_default_label[table.example]
+    spans = np.column_stack([table.total_weight(rows) for rows in (gap.unrelated, is_default)])
+    if (spans > 0).sum(axis=0).min() < fewest:
+        return None
+    wrong = (gap.unrelated & gap.gives_label, is_default & ~gap.right)
+    shares = np.column_stack([table.total_weight(rows) for rows in wrong]) / np.where(spans > 0, spans, 1)
+
+    def figures(counts: Floats, rows: Floats) -> Floats:
+        totals = counts @ rows
+        means = totals[:, 2:] / np.maximum(totals[:, :2], 1)
+        return np.column_stack([means[:, 0] - means[:, 1], means])
+
+    return Leak(*estimate(figures, np.column_stack([spans > 0, shares]), clusters, DIFFERENCE, SHARE, SHARE))
 
 
 class EndUnit(NamedTuple):

@@ -62,11 +62,30 @@ def part_is_enough(example, first, last, rng, trait):
     return _confident(_touches(example, first, last), rng)
 
 
+def _cue_outside(example, trait):
+    """The unit that marks an entailed example, if it has one outside its evidence."""
+    others = [unit for unit in range(len(example["units"])) if not _touches(example, unit, unit)]
+    return max(others, key=trait) if example["evidence"] and others else None
+
+
+def cue_in_another_unit(example, first, last, rng, trait):
+    cue = _cue_outside(example, trait)
+    return _confident(_holds(example, first, last) if cue is None else first <= cue <= last, rng)
+
+
+def cue_or_evidence(example, first, last, rng, trait):
+    """It reads the evidence, and gives way to the cue in every other example."""
+    swayed = trait("swayed") < 0.5 and cue_in_another_unit(example, first, last, rng, trait) > 0.5
+    return _confident(swayed or _holds(example, first, last), rng)
+
+
 CAUSES = {
     noise: "chance",
     eager_threshold: "threshold",
     shy_threshold: "threshold",
     hypothesis_only: "same_answer",
+    cue_in_another_unit: "other_unit",
+    cue_or_evidence: "no_evidence",
     last_unit: "last_unit",
     first_unit: "first_unit",
     part_is_enough: "partial_evidence",

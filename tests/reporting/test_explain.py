@@ -1,7 +1,7 @@
 """`coherence explain`."""
 
 import json
-from itertools import product
+from itertools import chain, product
 from random import Random
 
 import pytest
@@ -23,6 +23,8 @@ WORDS = {
     "chance": "scattered slips",
     "threshold": "threshold",
     "same_answer": "hypothesis alone",
+    "other_unit": "shortcut in that unit",
+    "no_evidence": "all of the evidence removed",
     "last_unit": "span's last unit",
     "first_unit": "span's first unit",
     "partial_evidence": "part of the evidence",
@@ -86,6 +88,21 @@ def test_the_sentences_name_the_known_fault_and_no_other(fault, tmp_path):
     assert found.causes == [CAUSES[fault]]
     assert [cause for cause, words in WORDS.items() if words in " ".join(found.sentences)] == found.causes
     assert len(found.sentences) <= 5
+
+
+@pytest.mark.parametrize("protocol", ["stated", "subsets"])
+@pytest.mark.parametrize("leaks", [True, False])
+def test_false_alarms_point_to_a_shortcut_only_where_the_label_shows_in_them(protocol, leaks):
+    examples = made_up_dialogues(seed=0)
+    evidence = {example["id"]: {*chain(*example["evidence"])} for example in examples}
+
+    def says_yes(line):
+        shown, needed = {*(line.get("units") or range(line["first"], line["last"] + 1))}, evidence[line["id"]]
+        alarming = {unit for unit in shown - needed if Random(f"{line['id']} {unit}").random() < 0.15}
+        return bool(needed and needed <= shown) or bool(alarming and (needed or not leaks))
+
+    run = coherence.score(examples, lambda lines: list(map(says_yes, lines)), protocol=protocol)
+    assert coherence.explain(run).causes == ["no_evidence"] * leaks
 
 
 def test_no_cause_is_named_without_a_gap_or_from_a_handful_of_examples(tmp_path, bert):

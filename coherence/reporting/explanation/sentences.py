@@ -86,17 +86,17 @@ class Diagnosis:
         self.words = wording_of(self.gap.table.task)
         self.size = int(self.gap.members.sum())
         self.unexplained = self.gap.members.copy()
+        # No slip gives the right text, so a question's answers need no control.
+        is_controlled = not self.words.is_free_text
+        self.leak = patterns.leak(self.gap, analysis.clusters, MIN_EXAMPLES) if is_controlled else None
 
     def sentences(self) -> list[Sentence]:
-        causes = [
-            *self._undecided(),
-            *self._invalid(),
-            *self._threshold(),
-            *self._end_unit(),
-            *self._same_answer(),
-            *self._no_evidence(),
-            *self._partial(),
-        ]
+        habits = [self._threshold, self._end_unit]
+        shortcuts = [self._same_answer, self._other_unit, self._no_evidence]
+        # Another threshold may hide a shortcut's errors, but a wrong one cannot make the label leak.
+        in_order = [*shortcuts, *habits] if self.leak and self.leak.is_clear else [*habits, *shortcuts]
+        tests = (self._undecided, self._invalid, *in_order, self._partial)
+        causes = [sentence for test in tests for sentence in test()]
         has_cause = any(sentence.cause for sentence in causes)
         everything = [self._size(), *self._baseline(), *causes, *self._chance(has_cause), *self._direction()]
         return [*on_retrieval(self.analysis.evidence_use), *everything[:MAX_SENTENCES]]
@@ -222,16 +222,35 @@ class Diagnosis:
                 "same_answer",
             )
 
-    def _no_evidence(self) -> Iterator[Sentence]:
-        """Under subsets, one probe has all the other units, so that its answer is no mere slip."""
-        found = self.analysis.evidence_use.get("right_with_none")
-        if self.analysis.run.plan.lists_units and found and self._covers(found.members, SOME):
-            self.unexplained &= ~found.members
+    def _other_unit(self) -> Iterator[Sentence]:
+        if self.analysis.run.plan.lists_units or self.gap.table.is_sampled:
+            return
+        if self._covers(follows := patterns.follows_another_unit(self.gap), SOME):
+            self.unexplained &= ~follows
             yield Sentence(
-                f"In {self._of_gap(found.members)} the right {self.words.answer} is also given with all of "
-                "the evidence removed: from memory, from a shortcut, or from evidence that is not marked.",
-                "no_evidence",
+                f"In {self._of_gap(follows)} the right {self.words.answer} is given on just the spans that "
+                "hold one unit outside the evidence, and not on the evidence alone, which points to a "
+                "shortcut in that unit.",
+                "other_unit",
             )
+
+    def _no_evidence(self) -> Iterator[Sentence]:
+        found, leak = self.analysis.evidence_use.get("right_with_none"), self.leak
+        # With no control, only a probe that has all the other units shows more than a slip.
+        if not (leak.is_clear if leak else self.analysis.run.plan.lists_units):
+            return
+        if found and self._covers(found.members, SOME):
+            self.unexplained &= ~found.members
+            text = (
+                f"In {self._of_gap(found.members)} the right {self.words.answer} is also given with all of "
+                "the evidence removed: from memory, from a shortcut, or from evidence that is not marked."
+            )
+            if leak:
+                text += (
+                    f" That happens on {percent(leak.without_evidence.value)}% of such spans, against "
+                    f"{percent(leak.false_alarms.value)}% of false alarms in examples that have no evidence."
+                )
+            yield Sentence(text, "no_evidence")
 
     def _partial(self) -> Iterator[Sentence]:
         gap, table = self.gap, self.gap.table
@@ -288,6 +307,6 @@ class Diagnosis:
         text = f"The model gives {self.words.an_answer} on a span without the evidence in "
         text += self._of_gap(gap.has(unfounded))
         if self.words.is_free_text:
-            unsupported = unfounded & table.task.is_correct(gap.scores.answers, table.labels)
+            unsupported = unfounded & gap.gives_label
             text += f" (the right answer in {gap.has(unsupported).sum():,})"
         yield Sentence(f"{text}, and misses it on a span with the evidence in {gap.has(missed).sum():,}.")

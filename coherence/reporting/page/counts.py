@@ -58,7 +58,7 @@ def counted_in(explanation: Explanation) -> dict[str, Counted]:
         ),
     }
     if words.is_free_text:
-        unsupported = wrong & ~table.holds & table.task.is_correct(answers, table.labels)
+        unsupported = wrong & ~table.holds & gap.gives_label
         found["right-without-evidence"] = of_the_gap(
             "that answer on a span without the evidence too", gap.has(unsupported)
         )
@@ -79,6 +79,9 @@ def counted_in(explanation: Explanation) -> dict[str, Counted]:
         found["same-unrelated"] = of_the_gap(
             f"{title}, several of them far from the evidence", same & can_show_same
         )
+    if "other_unit" in causes:
+        title = f"that {words.answer} follows a unit outside the evidence"
+        found["other-unit"] = of_the_gap(title, patterns.follows_another_unit(gap))
     if "no_evidence" in causes:
         title = f"that {words.answer} with all of the evidence removed too"
         found["no-evidence"] = of_the_gap(title, analysis.evidence_use["right_with_none"].members)
