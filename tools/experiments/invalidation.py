@@ -1,125 +1,67 @@
-"""Measure Forced Invalidation on questions, for docs/results/training.md.
+"""Measure Forced Invalidation on questions, for docs/results/invalidation.md.
 
     python -m tools.experiments.invalidation DATA OUT
 
-DATA holds squad2/dev-v2.0.json and drop/*.json, in their released formats. What is already in OUT is kept,
-and a killed training resumes.
+DATA holds squad2/dev-v2.0.json, as released. What is already in OUT is kept.
 """
 
-import argparse
+import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import coherence
-from coherence.data.duplicates import normalised_texts
-from coherence.io.output import write_records, writing
 from coherence.metrics.groups import clusters_of
-from coherence.models.outputs import adapter_for
-from coherence.options.settings import Settings
 from coherence.perturbations.edits import reword, shuffle_words
-from coherence.reporting.numbers import interval, percent, signed
-from coherence.schemas.examples import Example, as_record, text_of
+from coherence.reporting.numbers import interval, percent
+from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID
-from coherence.stats.folds import hashed_folds, seeded
-from coherence.stats.intervals import DIFFERENCE, Rate, mean_of
-from coherence.stats.significance import sign_flip
-from coherence.training.evaluation import Evaluator
+from coherence.stats.intervals import Rate
+from tools.experiments.squad import READER, RECIPE, by_article, words_in
+from tools.experiments.steps import markdown, parser_of, scored, trained
 from tools.measure import machine
 
-BASE = "deepset/tinyroberta-squad2"
-MOST_WORDS = {"squad": 100, "drop": 250}
-SIZES = {"squad": {"train": 640, "dev": 60, "test": 150}, "drop": {"train": 120, "test": 150}}
-RATES = {"plain": 2e-5, "invalidate": 5e-5}
+MOST_WORDS, TESTED = 120, 300
+METHODS = {"invalidate": {"learning_rate": 5e-5, "invalidate": True}, "plain": {"learning_rate": 2e-5}}
 
 
-def read_questions(data: Path, name: str) -> list[Example]:
-    """SQuAD's questions, or those of DROP whose answer is one span of the passage."""
-    if name == "squad":
-        return coherence.read(data / "squad2/dev-v2.0.json").examples
-    datasets = [coherence.read(path) for path in sorted(data.glob("drop/*.json"))]
-    by_id = {example.id: example for dataset in datasets for example in dataset}
-    spans = [example for example in by_id.values() if as_record(example).get("answer_type") == "span"]
-    return adapter_for(datasets[0].task).learnable(spans, Settings().template, "DROP")
+def on_full_texts(examples: Sequence[Example], model: Path, folder: Path) -> coherence.Run:
+    return scored([example.unannotated() for example in examples], model, folder, cluster="passage")
 
 
-def split(examples: Sequence[Example], name: str) -> dict[str, list[Example]]:
-    """Of every 20 short passages, 14 are for training, 1 for trying options and 5 for the test."""
-    short = [
-        example
-        for example in examples
-        if len(" ".join(map(text_of, example.texts[0])).split()) <= MOST_WORDS[name]
-    ]
-    short.sort(key=lambda example: seeded(0, example.id).random())
-    # By their start, since DROP's files have some passages twice, with small differences.
-    folds = hashed_folds([normalised_texts(example)[0][:60] for example in short], 20)
-    roles = ["train"] * 14 + ["dev"] + ["test"] * 5
-    return {
-        role: [example for example, fold in zip(short, folds, strict=True) if roles[fold] == role][:size]
-        for role, size in SIZES[name].items()
-    }
-
-
-def rate_text(rate: Rate) -> str:
-    return f"{percent(rate.value)} {interval(rate.interval)} of {rate.total}"
-
-
-def flagged(evaluator: Evaluator, examples: Sequence[Example]) -> Rate:
-    copies = [example.model_copy(update={"label": INVALID}) for example in examples]
-    return Rate.among(evaluator.right(copies), clusters_of(examples, None).numbers)
-
-
-def figures(models: dict[str, str | Path], test: Path) -> Iterator[str]:
-    dataset = coherence.read(test)
-    evaluators = {name: Evaluator(Path(model), dataset.task, Settings()) for name, model in models.items()}
-    right = {name: evaluator.right(dataset.examples) for name, evaluator in evaluators.items()}
-    clusters = clusters_of(dataset.examples, None).numbers
-    yield f"Clusters: {clusters.max() + 1}"
-    for name, exact in right.items():
-        yield f"EM, {name}: {rate_text(Rate.among(exact, clusters))}"
-    gaps = right["invalidate"].astype(float) - right["plain"]
-    bounds, p = mean_of(gaps, clusters, DIFFERENCE).interval, sign_flip(gaps, clusters, 0)
-    yield f"Difference: {signed(gaps.mean())} {interval(bounds)}, p = {p:.3f}"
-    yield f"Flagged, intact: {rate_text(flagged(evaluators['invalidate'], dataset.examples))}"
-    for field in ("question", "context"):
-        for n in (1, 2, 3):
-            copies = (reword(example, partial(shuffle_words, n=n, seed=0), field) for example in dataset)
-            rate = flagged(evaluators["invalidate"], list(filter(None, copies)))
-            yield f"Flagged, {n}-grams of the {field}: {rate_text(rate)}"
+def flag_rates(test: Sequence[Example], model: Path, folder: Path) -> Iterator[list[str]]:
+    """A question of three words or fewer has no shuffled copy."""
+    copies = {"intact": test}
+    for field, n in product(("context", "question"), (1, 2, 3)):
+        edited = (reword(example, partial(shuffle_words, n=n, seed=0), field) for example in test)
+        copies[f"{field}-{n}"] = list(filter(None, edited))
+    for name, examples in copies.items():
+        answers = on_full_texts(examples, model, folder / name).answers
+        flagged = [answer.label == INVALID for example in examples for answer in answers[example.id].values()]
+        rate = Rate.among(flagged, clusters_of(examples, "passage").numbers)
+        yield [name, f"{percent(rate.value)} {interval(rate.interval)}", str(rate.total)]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("out", type=Path, metavar="OUT")
-    parser.add_argument(
-        "--only", nargs="+", choices=list(SIZES), default=list(SIZES), help="drop needs squad's models"
-    )
-    options = parser.parse_args()
-    print(machine())
-    for name in options.only:
-        folder = options.out / name
-        folder.mkdir(parents=True, exist_ok=True)
-        for role, examples in split(read_questions(options.data, name), name).items():
-            with writing(folder / f"{role}.jsonl") as file:
-                write_records(file, map(as_record, examples))
-            passages = {normalised_texts(example)[0] for example in examples}
-            print(f"{name}, {role}: {len(examples)} questions on {len(passages)} passages", flush=True)
-        for method, rate in RATES.items():
-            if not (folder / method / "training.json").exists():
-                coherence.train(
-                    folder / "train.jsonl",
-                    BASE if name == "squad" else options.out / "squad" / method,  # DROP has few questions
-                    folder / method,
-                    epochs=1,
-                    learning_rate=rate,
-                    batch_size=8,
-                    invalidate=method == "invalidate",
-                )
-        for line in figures(
-            {"base": BASE} | {method: folder / method for method in RATES}, folder / "test.jsonl"
-        ):
-            print(f"{name}: {line}", flush=True)
+    paths = parser_of(__doc__).parse_args()
+    logging.getLogger("coherence").setLevel(logging.ERROR)
+    short = {
+        role: [question for question in questions if words_in(question) <= MOST_WORDS]
+        for role, questions in by_article(paths.data).items()
+    }
+    train, test = short["train"] + short["dev"], short["test"][:TESTED]  # no setting is chosen on dev
+    print(machine(), f"{len(train):,} questions to train on", flush=True)
+    runs = {}
+    for name, method in METHODS.items():
+        model, folder = (
+            trained(train, READER, paths.out / name, **RECIPE, **method),
+            paths.out / f"{name}-runs",
+        )
+        if name == "invalidate":
+            print(markdown(["copy", "flagged", "of"], flag_rates(test, model, folder)), flush=True)
+        runs[name] = on_full_texts(test, model, folder / "intact")
+    print(coherence.compare(runs["plain"], runs["invalidate"]))
 
 
 if __name__ == "__main__":

@@ -1,146 +1,114 @@
-"""Measure span supervision on SciFact's short abstracts, for docs/results/training.md.
+"""Measure span supervision against a control with a tuned threshold, for docs/results/span-supervision.md.
 
-    python -m tools.experiments.span_supervision SCIFACT OUT
+    python -m tools.experiments.span_supervision DATA OUT
 
-SCIFACT holds claims_train.jsonl, claims_dev.jsonl and corpus.jsonl, as released. What is already in OUT is
-kept. So processes with other --seeds can share the work, and a last run prints the tables for all.
+DATA holds squad2/dev-v2.0.json and hotpotqa/dev_distractor_500.json, as released. What is already in OUT
+is kept.
 """
 
-import argparse
-import time
-from collections.abc import Iterator, Sequence
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from statistics import fmean
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import coherence
+from coherence.metrics.groups import clusters_of
+from coherence.reporting.explanation.analysis import Analysis
 from coherence.reporting.numbers import interval, percent, signed
-from coherence.schemas.examples import Example, as_record, text_of
-from coherence.schemas.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, THREE_WAY
-from coherence.stats.intervals import DIFFERENCE, SHARE, Bounds, mean_of
+from coherence.schemas.examples import Example
+from coherence.stats.intervals import DIFFERENCE, mean_of
+from tools.experiments.readings import Readings, read
+from tools.experiments.squad import READER, RECIPE, by_article, words_in
+from tools.experiments.steps import markdown, parser_of, trained
 from tools.measure import machine
 
-BASE = "cross-encoder/nli-MiniLM2-L6-H768"
-MOST_SENTENCES, MOST_WORDS = 8, 230
-RECIPE: dict[str, Any] = {"epochs": 2, "batch_size": 8, "packed": True}
-METHODS: dict[str, dict[str, Any]] = {"labels": {}, "spans": {"spans": True, "sampling": "edges"}}
-BIASES = np.arange(-12, 13) / 4
-CHOSEN_BIAS = 1.0
-"""The best of `BIASES` by accuracy plus strict coherence, in three folds of train grouped by abstract."""
-GOLD_LABELS = {
-    "entailment": [ENTAILMENT],
-    "contradiction": [CONTRADICTION],
-    "neutral": [NEUTRAL],
-    "with evidence": [ENTAILMENT, CONTRADICTION],
-}
+SIZES = {"train": 640, "dev": 205, "test": 300, "hotpot": 120}
+MOST_WORDS = {"train": 100, "dev": 120, "test": 100, "hotpot": 110}
+SENTENCES = range(2, 6)
+THRESHOLDS = range(-6, 15)
+"""How far an answer's logits must lead those of "no answer"."""
 
 
-def abstract_of(example: Example) -> str:
-    return str(as_record(example)["doc_id"])
-
-
-def split(folder: Path) -> dict[str, list[Example]]:
-    """Train shares no abstract with dev."""
-    train, dev = (
-        [
-            example
-            for example in coherence.read(folder / f"claims_{name}.jsonl")
-            if example.size <= MOST_SENTENCES
-            and len(" ".join(map(text_of, example.texts[0])).split()) <= MOST_WORDS
-        ]
-        for name in ("train", "dev")
-    )
-    in_dev = set(map(abstract_of, dev))
-    train = [example for example in train if abstract_of(example) not in in_dev]
-    return {"train": train, "dev": dev}
-
-
-def run_job(method: str, seed: int, splits: dict[str, list[Example]], folder: Path) -> None:
-    train, dev = (list(map(as_record, splits[name])) for name in ("train", "dev"))
-    if not (folder / "seconds").exists():
-        start = time.process_time()
-        coherence.train(train, BASE, folder / "model", seeds=seed, **RECIPE, **METHODS[method])
-        (folder / "seconds").write_text(str(time.process_time() - start))
-    if not (folder / "run/run.json").exists():
-        coherence.score(dev, folder / "model").save(folder / "run")
-
-
-def outcomes(spans: pd.DataFrame, bias: float = 0) -> pd.DataFrame:
-    """Each example's accuracy, strict and lenient coherence, once `bias` is added to neutral's logit."""
-    probs = spans[[f"p_{label}" for label in THREE_WAY]].to_numpy()
-    top = (probs * [np.exp(bias * (label == NEUTRAL)) for label in THREE_WAY]).argmax(axis=1)
-    spans = spans.assign(right=np.array(THREE_WAY)[top] == spans.gold)
-    whole = spans[spans["first"] == 0].sort_values("last").groupby("id").last()
-    right = spans.groupby("id").right
-    figures = {"accuracy": whole.right, "strict": right.all(), "lenient": right.mean()}
-    return pd.DataFrame(figures, dtype=float).set_index(whole.gold, append=True)
-
-
-def columns(by_example: pd.DataFrame) -> dict[str, Any]:
-    gold = by_example.index.get_level_values("gold")
-    by_gold = {name: by_example.strict[gold.isin(labels)] for name, labels in GOLD_LABELS.items()}
-    return dict(by_example) | by_gold
-
-
-def by_abstract(values: Any, bounds: Bounds) -> str:
-    """The interval of a column's mean. An id is the claim's, a slash, and the abstract's."""
-    abstracts = [id.partition("/")[2] for id in values.index.get_level_values("id")]
-    return interval(mean_of(values.to_numpy(), np.unique(abstracts, return_inverse=True)[1], bounds).interval)
-
-
-def row(name: str, cells: Sequence[str]) -> str:
-    return f"| {' | '.join([name, *cells])} |"
-
-
-def tables(out: Path, seeds: Sequence[int]) -> Iterator[str]:
-    names = [f"{method}-{seed}" for method in METHODS for seed in seeds]
-    spans = {name: coherence.load_run(out / name / "run").to_pandas() for name in names}
-
-    def merit(bias: float) -> float:
-        """Accuracy counts too, since strict coherence alone would choose "always neutral"."""
-        by_seed = (outcomes(spans[f"labels-{seed}"], bias) for seed in seeds)
-        return fmean(figures.accuracy.mean() + figures.strict.mean() for figures in by_seed)
-
-    best = max(BIASES, key=merit)  # on dev itself, which favours this rival
-    settings = {
-        "labels": ("labels", 0),
-        f"labels, bias {CHOSEN_BIAS:+g} from train": ("labels", CHOSEN_BIAS),
-        f"labels, bias {best:+g} from dev": ("labels", best),
-        "spans": ("spans", 0),
+def splits(data: Path) -> dict[str, list[Example]]:
+    """Short texts, since every span of them is read by every model."""
+    hotpot = coherence.read(data / "hotpotqa/dev_distractor_500.json", context="supporting")
+    return {
+        role: [e for e in examples if words_in(e) <= MOST_WORDS[role] and e.size in SENTENCES][: SIZES[role]]
+        for role, examples in (by_article(data) | {"hotpot": hotpot.examples}).items()
     }
-    methods = {
-        name: [outcomes(spans[f"{method}-{seed}"], bias) for seed in seeds]
-        for name, (method, bias) in settings.items()
-    }
-    means = {name: columns(pd.concat(runs).groupby(["id", "gold"]).mean()) for name, runs in methods.items()}
-    yield row("", [f"{name} ({len(values)})" for name, values in means["spans"].items()])
-    for name, runs in methods.items():
-        for label, figures in (*zip(seeds, map(columns, runs), strict=True), ("mean", means[name])):
-            yield row(f"{name}, {label}", [percent(values.mean()) for values in figures.values()])
-    for name in list(methods)[:-1]:
-        gaps = (means["spans"][column] - values for column, values in means[name].items())
-        yield row(f"spans - {name}", [f"{signed(gap.mean())} {by_abstract(gap, DIFFERENCE)}" for gap in gaps])
-    yield f"Strict, spans: {by_abstract(means['spans']['strict'], SHARE)}"
-    for name in METHODS:
-        seconds = fmean(float((out / f"{name}-{seed}/seconds").read_text()) for seed in seeds)
-        yield f"Training, {name}: {seconds:.0f} processor seconds"
+
+
+def by_example(readings: Readings, threshold: float = 0) -> pd.DataFrame:
+    """NaN where an example has no span of that kind."""
+    analysis = Analysis.of(readings.run(threshold))
+    assert analysis
+    gap, table = analysis.gap, analysis.gap.table
+
+    def share_right(spans: np.ndarray) -> "pd.Series[float]":
+        return pd.Series(table.count(spans & gap.right)) / pd.Series(table.count(spans))
+
+    figures = {"accuracy": gap.accurate, "strict": gap.scores.strict, "lenient": gap.scores.lenient}
+    kinds = {"with the evidence": share_right(table.holds), "without": share_right(~table.holds)}
+    return pd.DataFrame(figures | kinds, dtype=float)
+
+
+def tuned(readings: Readings) -> int:
+    """Accuracy counts too, since strict coherence alone may choose never to answer."""
+
+    def merit(threshold: int) -> tuple[float, int]:
+        return by_example(readings, threshold)[["accuracy", "strict"]].to_numpy().sum(), -abs(threshold)
+
+    return max(THRESHOLDS, key=merit)
+
+
+def rows(models: Mapping[str, Sequence[pd.DataFrame]], examples: Sequence[Example]) -> Iterator[list[str]]:
+    """Each model's mean over its seeds, and then the last one's lead over each control."""
+    by_passage = "passage" if hasattr(examples[0], "passage") else "id"
+    clusters = clusters_of(examples, by_passage).numbers
+    means = {name: pd.concat(seeds).groupby(level=0).mean() for name, seeds in models.items()}
+    for name, seeds in models.items():
+        strict = ", ".join(percent(seed.strict.mean()) for seed in seeds)
+        yield [name, *map(percent, means[name].mean()), strict]
+    for name in list(models)[1:-1]:
+        leads = (lead.dropna() for _, lead in (means["spans"] - means[name]).items())
+        found = (mean_of(lead.to_numpy(), clusters[lead.index], DIFFERENCE) for lead in leads)
+        yield [f"spans - {name}", *(f"{signed(one.value)} {interval(one.interval)}" for one in found), ""]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("scifact", type=Path, metavar="SCIFACT")
-    parser.add_argument("out", type=Path, metavar="OUT")
+    parser = parser_of(__doc__)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     options = parser.parse_args()
-    splits = split(options.scifact)
-    print(machine(), {name: len(examples) for name, examples in splits.items()}, flush=True)
-    for seed in options.seeds:
-        for method in METHODS:
-            run_job(method, seed, splits, options.out / f"{method}-{seed}")
-    print(*tables(options.out, options.seeds), sep="\n")
+    logging.getLogger("coherence").setLevel(logging.ERROR)
+    data = splits(options.data)
+    print(machine(), {role: len(examples) for role, examples in data.items()}, flush=True)
+
+    def readings(method: str, seed: int, role: str) -> Readings:
+        folder = options.out / f"{method}-{seed}"
+        model = trained(
+            data["train"], READER, folder / "model", seeds=seed, spans=method == "spans", **RECIPE
+        )
+        return read(model, data[role], "subsets" if role == "hotpot" else "stated", folder / f"{role}.json")
+
+    for role in ("test", "hotpot"):
+        models: defaultdict[str, list[pd.DataFrame]] = defaultdict(list)
+        for seed in options.seeds:
+            control = readings("labels", seed, role)
+            on_dev, on_test = tuned(readings("labels", seed, "dev")), tuned(control)
+            print(f"Seed {seed}: threshold {on_dev} on dev, and {on_test} on {role}", flush=True)
+            thresholds = {
+                "never answers": np.inf,
+                "labels": 0,
+                "tuned on dev": on_dev,
+                "on this set": on_test,
+            }
+            for name, threshold in thresholds.items():
+                models[name].append(by_example(control, threshold))
+            models["spans"].append(by_example(readings("spans", seed, role)))
+        print(markdown([role, *models["spans"][0], "strict, by seed"], rows(models, data[role])), flush=True)
 
 
 if __name__ == "__main__":
