@@ -10,7 +10,7 @@ from coherence.models.base import Limit
 from coherence.models.huggingface import generation
 from coherence.models.huggingface.batching import Batcher
 from coherence.models.huggingface.encoders import Encoded, Input
-from coherence.models.huggingface.fast import writing
+from coherence.models.huggingface.fast import prefixes, writing
 from coherence.models.huggingface.fast.context import closing_up
 from coherence.models.huggingface.generation import GenerationEncoder, Generator
 from coherence.models.replies import read_answer
@@ -51,6 +51,7 @@ def test_a_batch_of_mixed_lengths_writes_what_each_prompt_does_alone(
     runner, architecture, changes, monkeypatch
 ):
     monkeypatch.setattr(writing, "tree_budget", lambda device: 60)
+    monkeypatch.setattr(prefixes, "_BLOCK", 16)
     causal = architecture not in ("t5", "bart")
     network = tiny.network(architecture, "CausalLM" if causal else "Seq2SeqLM", **changes)
     network.generation_config.eos_token_id = ENDS

@@ -7,14 +7,21 @@ import torch
 from transformers import DynamicCache, DynamicLayer
 
 
-class _LayerWithRoom(DynamicLayer):
+class LayerWithRoom(DynamicLayer):
     """A layer's keys and values, written in place. transformers' own copies them all at every step."""
 
-    def __init__(self, layer: Any, room: int) -> None:
+    keys: torch.Tensor
+    values: torch.Tensor
+
+    def __init__(self, like: Any, rows: int, length: int, room: int) -> None:
+        """It starts as zeros, with the heads and the type of the layer that it is `like`."""
         super().__init__()
-        self.lazy_initialization(layer.keys, layer.values)
-        self._stored = [torch.nn.functional.pad(part, (0, 0, 0, room)) for part in (layer.keys, layer.values)]
-        self._show(len(layer.keys), layer.get_seq_length())
+        self.lazy_initialization(like.keys, like.values)
+        self._stored = [
+            part.new_zeros(rows, part.shape[1], length + room, part.shape[3])
+            for part in (like.keys, like.values)
+        ]
+        self._show(rows, length)
 
     def _show(self, rows: int, length: int) -> Any:
         self.keys, self.values = (part[:rows, :, :length] for part in self._stored)
@@ -53,7 +60,9 @@ class Context:
         """Layers of another kind, such as those with a window, stay as they are."""
         for index, layer in enumerate(self.cache.layers if type(self.cache) is DynamicCache else ()):
             if type(layer) is DynamicLayer and layer.is_initialized:
-                self.cache.layers[index] = _LayerWithRoom(layer, tokens)
+                rows, _, length, _ = layer.keys.shape
+                self.cache.layers[index] = roomy = LayerWithRoom(layer, rows, length, tokens)
+                roomy.keys[:], roomy.values[:] = layer.keys, layer.values
 
     def keep(self, rows: torch.Tensor) -> None:
         self.cache.reorder_cache(rows)

@@ -5,15 +5,19 @@ is built from whole tokenised inputs, so tokens that merge across a unit's bound
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.functional import scaled_dot_product_attention
+from torch.overrides import TorchFunctionMode
 
 from coherence.models.huggingface.devices import to_device
 from coherence.models.huggingface.eager import Causal, with_cache
 from coherence.models.huggingface.encoders import Input, Tokens, shared_length
+from coherence.schemas.arrays import Bools
 
 _LOCAL_ATTENTION = (
     "sliding_window",
@@ -23,6 +27,7 @@ _LOCAL_ATTENTION = (
 )
 _LONGEST = 4096
 """A tree's mask is square, so a longer input goes through the eager pass."""
+_BLOCK = 128
 
 
 def longest_in_a_tree(network: Any) -> int:
@@ -32,8 +37,39 @@ def longest_in_a_tree(network: Any) -> int:
 
 
 def tree_budget(device: torch.device) -> int:
-    """Attention costs the square of a tree's size."""
-    return 2048 if device.type == "cuda" else 640
+    """A tree's mask is square, and on a GPU so is the cost of its attention."""
+    return 2048 if device.type == "cuda" else 1024
+
+
+class _InBlocks(TorchFunctionMode):
+    """Within it, torch's attention takes a block of nodes at a time, and only the keys that they see."""
+
+    def __init__(self, sees: Bools) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        blocks = (slice(start, start + _BLOCK) for start in range(0, len(sees), _BLOCK))
+        self.blocks = [(rows, torch.from_numpy(np.flatnonzero(sees[rows].any(axis=0)))) for rows in blocks]
+        self.shape = sees.shape
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return (self._attend if func is scaled_dot_product_attention else func)(*args, **(kwargs or {}))
+
+    def _attend(
+        self, query: Any, key: Any, value: Any, attn_mask: Any = None, *more: Any, **named: Any
+    ) -> Any:
+        if attn_mask is None or attn_mask.shape[-2:] != self.shape:
+            return scaled_dot_product_attention(query, key, value, attn_mask, *more, **named)
+        parts = [
+            scaled_dot_product_attention(
+                query[..., rows, :],
+                key.index_select(-2, seen),
+                value.index_select(-2, seen),
+                attn_mask[..., rows, :].index_select(-1, seen),
+                *more,
+                **named,
+            )
+            for rows, seen in self.blocks
+        ]
+        return torch.cat(parts, dim=-2)
 
 
 class Tree:
@@ -59,13 +95,14 @@ class Tree:
                 sees[node] |= sees[parent]
         mask = torch.zeros(sees.shape, dtype=network.dtype, device=network.device)
         mask.masked_fill_(~to_device(sees, network.device), torch.finfo(mask.dtype).min)
-        logits: torch.Tensor = network(
-            input_ids=to_device([[token for _, token in self._nodes]], network.device),
-            position_ids=to_device(sees.sum(axis=1) - 1, network.device)[None],
-            attention_mask=mask[None, None],
-            logits_to_keep=to_device(wanted, network.device),
-            **({"use_cache": False} if cache is None else with_cache(network, cache)),
-        ).logits
+        with _InBlocks(sees) if mask.is_cpu else nullcontext():
+            logits: torch.Tensor = network(
+                input_ids=to_device([[token for _, token in self._nodes]], network.device),
+                position_ids=to_device(sees.sum(axis=1) - 1, network.device)[None],
+                attention_mask=mask[None, None],
+                logits_to_keep=to_device(wanted, network.device),
+                **({"use_cache": False} if cache is None else with_cache(network, cache)),
+            ).logits
         if logits.shape[1] != len(wanted):
             raise TypeError("the model takes no logits_to_keep")
         return logits[0]

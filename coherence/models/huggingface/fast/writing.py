@@ -10,7 +10,7 @@ from transformers import Cache, DynamicCache
 
 from coherence.models.huggingface.eager import decoder_start, with_cache
 from coherence.models.huggingface.encoders import Input, shared_length
-from coherence.models.huggingface.fast.context import Context, closing_up
+from coherence.models.huggingface.fast.context import Context, LayerWithRoom, closing_up
 from coherence.models.huggingface.fast.padded import padded_extent
 from coherence.models.huggingface.fast.prefixes import Tree, longest_in_a_tree, tree_budget
 from coherence.models.huggingface.generation import Draft, GenerationEncoder, Generator
@@ -125,21 +125,19 @@ class PrefixGenerator(PaddedGenerator):
     def _read(self, batch: Sequence[Input]) -> tuple[torch.Tensor, Context]:
         if batch[0].size >= self.longest:
             return super()._read(batch)
-        logits, caches, paths, before = [], [], [], 0
+        _, is_real = self._padded([item.ids for item in batch])
+        logits, cache, start = [], DynamicCache(), 0
         for tree, branches in self._trees(batch):
-            caches.append(DynamicCache())
-            logits.append(tree.run(self.network, [branch[-1] for branch in branches], caches[-1]))
-            paths += [[before + node for node in branch] for branch in branches]
-            before += len(tree)
-        nodes, is_real = self._padded(paths)
-        cache = DynamicCache()
-        for index in range(len(caches[0].layers)):
-            layers = [one.layers.pop(0) for one in caches]  # to free each as it is copied
-            keys, values = (
-                torch.cat([getattr(layer, part)[0] for layer in layers], 1)[:, nodes].transpose(0, 1)
-                for part in ("keys", "values")
-            )
-            cache.update(keys, values, index)
+            read, rows = DynamicCache(), slice(start, start + len(branches))
+            logits.append(tree.run(self.network, [branch[-1] for branch in branches], read))
+            if not start:
+                cache.layers = [LayerWithRoom(layer, *is_real.shape, self.width) for layer in read.layers]
+            nodes, _ = self._padded(branches)
+            for into, layer in zip(cache.layers, read.layers, strict=True):
+                for part in ("keys", "values"):
+                    by_branch = getattr(layer, part)[0][:, nodes].transpose(0, 1)
+                    getattr(into, part)[rows, :, -nodes.shape[1] :] = by_branch
+            start = rows.stop
         return torch.cat(logits), Context(is_real, cache)
 
     def _trees(self, batch: Sequence[Input]) -> Iterator[tuple[Tree, list[list[int]]]]:
