@@ -15,7 +15,7 @@ class LayerWithRoom(DynamicLayer):
 
     def __init__(self, like: Any, rows: int, length: int, room: int) -> None:
         """It starts as zeros, with the heads and the type of the layer that it is `like`."""
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.lazy_initialization(like.keys, like.values)
         self._stored = [
             part.new_zeros(rows, part.shape[1], length + room, part.shape[3])
@@ -59,7 +59,7 @@ class Context:
     def make_room(self, tokens: int) -> None:
         """Layers of another kind, such as those with a window, stay as they are."""
         for index, layer in enumerate(self.cache.layers if type(self.cache) is DynamicCache else ()):
-            if type(layer) is DynamicLayer and layer.is_initialized:
+            if type(layer) is DynamicLayer and layer.keys is not None and layer.values is not None:
                 rows, _, length, _ = layer.keys.shape
                 self.cache.layers[index] = roomy = LayerWithRoom(layer, rows, length, tokens)
                 roomy.keys[:], roomy.values[:] = layer.keys, layer.values

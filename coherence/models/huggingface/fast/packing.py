@@ -100,7 +100,8 @@ class Packing:
             return self.unpadded(attended.transpose(1, 2))
         groups = [(len(list(alike)), length) for length, alike in groupby(self.lengths)]
         # Split, and not sliced: in training each slice's gradient would be as large as the whole.
-        parts = (tensor.split([count * length for count, length in groups]) for tensor in (query, key, value))
+        sizes = [count * length for count, length in groups]
+        parts = (torch.split(tensor, sizes) for tensor in (query, key, value))
         outputs = []
         for shape, *tensors in zip(groups, *parts, strict=True):
             q, k, v = (tensor.unflatten(0, shape).transpose(1, 2) for tensor in tensors)

@@ -45,7 +45,7 @@ class _InBlocks(TorchFunctionMode):
     """Within it, torch's attention takes a block of nodes at a time, and only the keys that they see."""
 
     def __init__(self, sees: Bools) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         blocks = (slice(start, start + _BLOCK) for start in range(0, len(sees), _BLOCK))
         self.blocks = [(rows, torch.from_numpy(np.flatnonzero(sees[rows].any(axis=0)))) for rows in blocks]
         self.shape = sees.shape

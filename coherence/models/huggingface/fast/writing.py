@@ -126,12 +126,12 @@ class PrefixGenerator(PaddedGenerator):
         if batch[0].size >= self.longest:
             return super()._read(batch)
         _, is_real = self._padded([item.ids for item in batch])
-        logits, cache, start = [], DynamicCache(), 0
+        logits, cache, start, length = [], DynamicCache(), 0, is_real.shape[1]
         for tree, branches in self._trees(batch):
             read, rows = DynamicCache(), slice(start, start + len(branches))
             logits.append(tree.run(self.network, [branch[-1] for branch in branches], read))
             if not start:
-                cache.layers = [LayerWithRoom(layer, *is_real.shape, self.width) for layer in read.layers]
+                cache.layers = [LayerWithRoom(layer, len(batch), length, self.width) for layer in read.layers]
             nodes, _ = self._padded(branches)
             for into, layer in zip(cache.layers, read.layers, strict=True):
                 for part in ("keys", "values"):
