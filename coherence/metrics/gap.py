@@ -61,9 +61,8 @@ class Gap:
     def has_default_label(self) -> Bools:
         """By example."""
         table = self.table
-        return ~self.has(table.holds) & np.array(
-            [e.label == table.task.default_of(e) for e in table.examples]
-        )
+        is_default: Bools = np.array([e.label == table.task.default_of(e) for e in table.examples])
+        return is_default & ~self.has(table.holds)
 
     def has(self, rows: Bools) -> Bools:
         """By example, whether any of its spans is marked."""

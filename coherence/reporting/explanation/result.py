@@ -142,7 +142,7 @@ class Explanation(Result):
                 "Spans were sampled. Shares of spans, and strict coherence under independent errors, are "
                 "estimates. The other strict figures, and the separable and same-answer counts, are upper "
                 "bounds, and the gap and the inconsistent count lower bounds. Chance, partial evidence and a "
-                "span's ends cannot be told as causes without every span."
+                "lean on one unit cannot be told as causes without every span."
             )
         uses_probs = self.analysis and (self.analysis.sweep or self.analysis.counts["separable"].total)
         if uses_probs and self.run.record.model.dtype not in (None, "float32"):
