@@ -336,6 +336,7 @@ class TrainKeywords(TypedDict, total=False):
     learning_rate: float | Sequence[float] | str
     batch_size: int | Sequence[int] | str
     seeds: int | Sequence[int] | str
+    schedule: Literal["linear", "constant"]
     select: Literal["accuracy", "strict", "lenient"]
     precision: Literal["auto", "fp32", "bf16", "fp16"]
     packed: bool

@@ -46,6 +46,7 @@ class Recipe(Options):
     seeds: Annotated[tuple[Annotated[int, Field(ge=0, lt=2**32)], ...], *_Wholes] = option(
         (0,), "Train once with each: 0,1,2.", value="LIST", unset="the seed"
     )
+    schedule: Literal["linear", "constant"] = option("linear", "Whether the rate rises and falls, or stays.")
     select: Literal["accuracy", "strict", "lenient"] = option("accuracy", "The figure that chooses, on dev.")
     precision: Annotated[Literal["auto", "fp32", "bf16", "fp16"], also_spelt(_SHORT_NAMES)] = option(
         "auto", "Mixed precision. auto takes 16 bits where they are faster."

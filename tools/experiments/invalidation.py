@@ -11,6 +11,8 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+import numpy as np
+
 import coherence
 from coherence.metrics.groups import clusters_of
 from coherence.perturbations.edits import reword, shuffle_words
@@ -39,7 +41,7 @@ def flag_rates(test: Sequence[Example], model: Path, folder: Path) -> Iterator[l
     for name, examples in copies.items():
         answers = on_full_texts(examples, model, folder / name).answers
         flagged = [answer.label == INVALID for example in examples for answer in answers[example.id].values()]
-        rate = Rate.among(flagged, clusters_of(examples, "passage").numbers)
+        rate = Rate.among(np.array(flagged), clusters_of(examples, "passage").numbers)
         yield [name, f"{percent(rate.value)} {interval(rate.interval)}", str(rate.total)]
 
 

@@ -21,7 +21,8 @@ SENTENCES, MOST_WORDS = 3, 40
 
 def pairs(questions: Sequence[Example]) -> list[tuple[Record, Record]]:
     """Each question with its evidence among the sentences, and with another sentence in place of it."""
-    records, articles = list(map(as_record, questions)), defaultdict(set)
+    records = list(map(as_record, questions))
+    articles: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
     for record in records:
         articles[record["title"]] |= {
             (record["passage"], unit) for unit in filter(_is_short, record["units"])

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import torch
 import transformers
@@ -17,12 +17,13 @@ from coherence.scoring.pipeline import planned
 from coherence.tasks.spans import requests_for
 from coherence.training.extractive import ExtractiveCollator
 
+Protocol: TypeAlias = Literal["stated", "subsets"]
 BATCH = 16
 
 
 class Readings(NamedTuple):
     examples: Sequence[Example]
-    protocol: str
+    protocol: Protocol
     by_input: dict[str, tuple[str, float]]
     """The answer, and its sum of start and end logits less the first token's."""
 
@@ -41,7 +42,7 @@ def _key(line: dict[str, Any]) -> str:
     return f"{line['question']}\n{line['context']}"
 
 
-def read(model: Path | str, examples: Sequence[Example], protocol: str, kept: Path) -> Readings:
+def read(model: Path | str, examples: Sequence[Example], protocol: Protocol, kept: Path) -> Readings:
     if not kept.exists():
         found = _read(model, examples, protocol)
         with writing(kept) as file:
@@ -50,7 +51,7 @@ def read(model: Path | str, examples: Sequence[Example], protocol: str, kept: Pa
 
 
 @torch.inference_mode()
-def _read(model: Path | str, examples: Sequence[Example], protocol: str) -> dict[str, tuple[str, float]]:
+def _read(model: Path | str, examples: Sequence[Example], protocol: Protocol) -> dict[str, tuple[str, float]]:
     plan, settings = planned(list(map(as_record, examples)), None, {"protocol": protocol})
     asked = [(plan.probes[name].example, units) for name, units in plan.asked.items()]
     requests = list(requests_for(asked, settings.template))

@@ -7,7 +7,8 @@ DATA holds squad2/dev-v2.0.json, as released. What is already in OUT is kept.
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import chain, product
 from pathlib import Path
 from typing import Any, get_args
@@ -15,8 +16,10 @@ from typing import Any, get_args
 import pandas as pd
 
 import coherence
+from coherence.reporting.charts import render
 from coherence.reporting.numbers import percent
 from tools.experiments.planted import Place, Record, pairs, planted
+from tools.experiments.shortcut_chart import chart
 from tools.experiments.squad import by_article
 from tools.experiments.steps import markdown, parser_of, scored, trained
 from tools.measure import machine
@@ -25,6 +28,8 @@ BASE = "cross-encoder/ms-marco-TinyBERT-L2-v2"
 RECIPE = {"epochs": 1, "learning_rate": 6e-4, "batch_size": 16, "packed": True, "batch_tokens": 4096}
 AGREEMENTS = (0.5, 0.75, 0.9, 1.0)
 """How often the cue agrees with the label in training."""
+WITH_SPANS = ("outside", 0.9, True)
+"""Whether span supervision undoes a shortcut."""
 PROTOCOLS = ("stated", "subsets")
 FIGURES = {
     "accuracy": "Accuracy",
@@ -33,6 +38,7 @@ FIGURES = {
     "subsets strict": "Strict, `subsets`",
     "subsets lenient": "Lenient, `subsets`",
     "comprehensiveness": "Comprehensiveness",
+    "stated delta": "Δ of strict, `stated`",
 }
 
 
@@ -44,20 +50,22 @@ def measured(model: Path, examples: Sequence[Record], place: Place, folder: Path
         for protocol in PROTOCOLS
     }
     labels_only = [example | {"evidence": None} for example in broken]
-    found = {"broken": scored(labels_only, model, folder / "broken").record.figures.accuracy_all}
+    found: dict[str, Any] = {
+        "broken": scored(labels_only, model, folder / "broken").record.figures.accuracy_all
+    }
     for protocol, run in runs.items():
         figures = run.to_dict()
         found |= {name: figures[name] for name in ("accuracy", "comprehensiveness") if name in figures}
         found |= {f"{protocol} {name}": figures[name] for name in ("strict", "lenient")}
         found |= {f"{protocol} causes": " + ".join(coherence.explain(run).causes) or "none"}
-    return found
+    return found | {"stated delta": found["stated strict"] - found["accuracy"]}
 
 
-def tables(models: pd.DataFrame) -> Iterator[str]:
+def by_strength(models: pd.DataFrame) -> str:
     def causes(named: "pd.Series[str]") -> str:
         return ", ".join(f"{cause} ({times})" for cause, times in Counter(named).most_common())
 
-    yield markdown(
+    return markdown(
         ["cue", "agrees (%)", "accuracy, broken", *FIGURES.values(), *PROTOCOLS],
         (
             [str(place), f"{agreement:.0%}"[:-1], *map(percent, seeds[["broken", *FIGURES]].mean())]
@@ -65,9 +73,12 @@ def tables(models: pd.DataFrame) -> Iterator[str]:
             for (place, agreement), seeds in models.groupby(["place", "agreement"], sort=False)
         ),
     )
+
+
+def rank_correlations(models: pd.DataFrame) -> str:
     groups = dict(list(models.groupby("place", sort=False)))
     groups |= {"question and outside": models[models.place != "inside"], "all": models}
-    yield markdown(
+    return markdown(
         ["Spearman's ρ with accuracy on the broken set", *map(str, groups)],
         (
             [title, *(f"{one[name].corr(one.broken, method='spearman'):.2f}" for one in groups.values())]
@@ -85,13 +96,23 @@ def main() -> None:
     splits = {role: list(chain(*pairs(questions))) for role, questions in by_article(options.data).items()}
     print(machine(), {role: len(examples) for role, examples in splits.items()}, flush=True)
     rows = []
-    for seed, place, agreement in product(options.seeds, get_args(Place), AGREEMENTS):
-        folder = options.out / f"{place}-{agreement}-{seed}"
+    trials = [*product(get_args(Place), AGREEMENTS, [False]), WITH_SPANS]
+    for seed, (place, agreement, spans) in product(options.seeds, trials):
+        folder = options.out / f"{place}-{agreement}-{seed}{'-spans' * spans}"
         examples = planted(splits["train"], place, agreement, seed)
-        model = trained(examples, BASE, folder / "model", seeds=seed, **RECIPE)
+        model = trained(examples, BASE, folder / "model", seeds=seed, spans=spans, **RECIPE)
         figures = measured(model, splits[options.on], place, folder / options.on)
-        rows.append({"place": place, "agreement": agreement, **figures})
-    print(*tables(pd.DataFrame(rows)), sep="\n")
+        rows.append({"place": place, "agreement": agreement, "spans": spans, **figures})
+    models = pd.DataFrame(rows)
+    plain = models[~models.spans]
+    print(
+        by_strength(plain),
+        rank_correlations(plain),
+        "With --spans:",
+        by_strength(models[models.spans]),
+        sep="\n",
+    )
+    (options.out / "shortcuts.png").write_bytes(render(partial(chart, plain), ["png"])["png"])
 
 
 if __name__ == "__main__":

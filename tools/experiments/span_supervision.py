@@ -75,12 +75,18 @@ def rows(models: Mapping[str, Sequence[pd.DataFrame]], examples: Sequence[Exampl
     for name in list(models)[1:-1]:
         leads = (lead.dropna() for _, lead in (means["spans"] - means[name]).items())
         found = (mean_of(lead.to_numpy(), clusters[lead.index], DIFFERENCE) for lead in leads)
-        yield [f"spans - {name}", *(f"{signed(one.value)} {interval(one.interval)}" for one in found), ""]
+        yield [
+            f"spans - {name}",
+            *(f"{signed(one.value or 0)} {interval(one.interval)}" for one in found),
+            "",
+        ]
 
 
 def main() -> None:
     parser = parser_of(__doc__)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--sampling", choices=["edges", "even"], default="edges")
+    parser.add_argument("--on", nargs="+", choices=list(SIZES), default=["test", "hotpot"])
     options = parser.parse_args()
     logging.getLogger("coherence").setLevel(logging.ERROR)
     data = splits(options.data)
@@ -88,12 +94,11 @@ def main() -> None:
 
     def readings(method: str, seed: int, role: str) -> Readings:
         folder = options.out / f"{method}-{seed}"
-        model = trained(
-            data["train"], READER, folder / "model", seeds=seed, spans=method == "spans", **RECIPE
-        )
+        recipe = RECIPE | ({} if method == "labels" else {"spans": True, "sampling": method})
+        model = trained(data["train"], READER, folder / "model", seeds=seed, **recipe)
         return read(model, data[role], "subsets" if role == "hotpot" else "stated", folder / f"{role}.json")
 
-    for role in ("test", "hotpot"):
+    for role in options.on:
         models: defaultdict[str, list[pd.DataFrame]] = defaultdict(list)
         for seed in options.seeds:
             control = readings("labels", seed, role)
@@ -107,7 +112,7 @@ def main() -> None:
             }
             for name, threshold in thresholds.items():
                 models[name].append(by_example(control, threshold))
-            models["spans"].append(by_example(readings("spans", seed, role)))
+            models["spans"].append(by_example(readings(options.sampling, seed, role)))
         print(markdown([role, *models["spans"][0], "strict, by seed"], rows(models, data[role])), flush=True)
 
 

@@ -1,13 +1,11 @@
 """Run the experiments of docs/results/training.md, through the command line.
 
-    python -m tools.experiments.training DATA OUT                  # MiniLM, for two CPU cores
-    python -m tools.experiments.training DATA OUT --only paper-ce  # the 2021 paper's sizes, for a GPU
+    python -m tools.experiments.training DATA OUT
 
 DATA holds ce/ and art/ (the files of Storks and Chai's all_data/ConvEnt and all_data/ART), anli/ (ART as
 released) and cb/cb_nli_feature.csv. What is already in OUT is kept, and a killed training resumes.
 """
 
-import argparse
 import shlex
 import subprocess
 import sys
@@ -17,6 +15,7 @@ from typing import NamedTuple
 from coherence.data.reader import read_examples
 from coherence.io.output import write_records, writing
 from coherence.schemas.examples import as_record
+from tools.experiments.steps import parser_of
 from tools.measure import machine
 
 MINILM = "cross-encoder/nli-MiniLM2-L6-H768"
@@ -28,23 +27,6 @@ class Setting(NamedTuple):
     batch_size: int
     learning_rate: float | str
     """Or several, as a grid."""
-
-
-# From the names of the checkpoints in the authors' notebook, which trains 10 epochs on 128 tokens.
-PAPER = {
-    "ce": {
-        "BERT": Setting("google-bert/bert-large-uncased", 32, 7.5e-6),
-        "RoBERTa": Setting("FacebookAI/roberta-large", 32, 7.5e-6),
-        "RoBERTa+MNLI": Setting("FacebookAI/roberta-large-mnli", 32, 7.5e-6),
-        "DeBERTa": Setting("microsoft/deberta-large", 16, 1e-5),
-    },
-    "art": {
-        "BERT": Setting("google-bert/bert-large-uncased", 64, 5e-6),
-        "RoBERTa": Setting("FacebookAI/roberta-large", 64, 2.5e-6),
-        "DeBERTa": Setting("microsoft/deberta-large", 32, 1e-6),
-    },
-}
-PAPER_OPTIONS = ("--epochs", 10, "--max-length", 128, "--truncate")
 
 
 def coherence(*arguments: object) -> None:
@@ -126,26 +108,11 @@ class Experiments:
         coherence("probe", data, "--model", MINILM, *features, "-o", self.out / "probe.png")
         coherence("probe", data, "--model", MINILM, *features, "--group-by", "Verb")
 
-    def paper_ce(self) -> None:
-        self._paper("ce", self.ce_train, self.ce_dev, self.ce)
-
-    def paper_art(self) -> None:
-        self._paper("art", self.data / "anli/train.jsonl", self._unannotated_art(), self.art)
-
-    def _paper(self, task: str, train: Path, dev: Path, test: Path) -> None:
-        named = {f"{task}-{name}": setting for name, setting in PAPER[task].items()}
-        options = ("--dev", dev, *PAPER_OPTIONS)
-        self._tables(
-            test, {name: self._train(name, train, setting, *options) for name, setting in named.items()}
-        )
-
 
 def main() -> None:
-    small = ["fine-tune", "invalidate", "spans", "stories", "probe"]
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("out", type=Path, metavar="OUT")
-    parser.add_argument("--only", nargs="+", choices=[*small, "paper-ce", "paper-art"], default=small)
+    names = ["fine-tune", "invalidate", "spans", "stories", "probe"]
+    parser = parser_of(__doc__)
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
     options = parser.parse_args()
     print(machine())
     for name in options.only:
