@@ -1,4 +1,4 @@
-"""Measure Forced Invalidation on questions, for docs/results/invalidation.md.
+"""Measure Forced Invalidation on questions, for docs/results/training.md.
 
     python -m tools.experiments.invalidation DATA OUT
 

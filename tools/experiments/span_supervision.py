@@ -1,4 +1,4 @@
-"""Measure span supervision against a control with a tuned threshold, for docs/results/span-supervision.md.
+"""Measure span supervision against a control with a tuned threshold, for docs/results/training.md.
 
     python -m tools.experiments.span_supervision DATA OUT
 
