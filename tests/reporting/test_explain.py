@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import coherence
 from coherence import CoherenceError
 from coherence.metrics.consistency import is_inconsistent
+from coherence.reporting.page.counts import counted_in
 from coherence.schemas.predictions import Answer, Span
 from coherence.tasks.entailment import EntailmentExample, TwoWay
 from tests.reporting.simulated import CAUSES, made_up_dialogues, model_with
@@ -88,6 +89,8 @@ def test_the_sentences_name_the_known_fault_and_no_other(fault, tmp_path):
     assert found.causes == [CAUSES[fault]]
     assert [cause for cause, words in WORDS.items() if words in " ".join(found.sentences)] == found.causes
     assert len(found.sentences) <= 5
+    for key in {found.causes[0].replace("_", "-")} & {"other-unit", "no-evidence"}:
+        assert f"In {counted_in(found)[key].examples.sum()} of the gap's" in " ".join(found.sentences)
 
 
 @pytest.mark.parametrize("protocol", ["stated", "subsets"])
