@@ -14,12 +14,14 @@ from pathlib import Path
 import numpy as np
 
 import coherence
+from coherence.metrics.evaluation import full_text_right
 from coherence.metrics.groups import clusters_of
 from coherence.perturbations.edits import reword, shuffle_words
-from coherence.reporting.numbers import interval, percent
+from coherence.reporting.numbers import interval, percent, signed
+from coherence.schemas.arrays import Floats, Ints
 from coherence.schemas.examples import Example
 from coherence.schemas.labels import INVALID
-from coherence.stats.intervals import Rate
+from coherence.stats.intervals import DIFFERENCE, SHARE, Rate, mean_of
 from tools.experiments.squad import READER, RECIPE, by_article, words_in
 from tools.experiments.steps import markdown, parser_of, scored, trained
 from tools.measure import machine
@@ -45,6 +47,13 @@ def flag_rates(test: Sequence[Example], model: Path, folder: Path) -> Iterator[l
         yield [name, f"{percent(rate.value)} {interval(rate.interval)}", str(rate.total)]
 
 
+def exact_match(right: dict[str, Floats], clusters: Ints) -> Iterator[list[str]]:
+    for name, values in right.items():
+        yield [name, f"{percent(values.mean())} {interval(mean_of(values, clusters, SHARE).interval)}"]
+    gains = right["invalidate"] - right["plain"]
+    yield ["difference", f"{signed(gains.mean())} {interval(mean_of(gains, clusters, DIFFERENCE).interval)}"]
+
+
 def main() -> None:
     paths = parser_of(__doc__).parse_args()
     logging.getLogger("coherence").setLevel(logging.ERROR)
@@ -54,7 +63,7 @@ def main() -> None:
     }
     train, test = short["train"] + short["dev"], short["test"][:TESTED]  # no setting is chosen on dev
     print(machine(), f"{len(train):,} questions to train on", flush=True)
-    runs = {}
+    right = {}
     for name, method in METHODS.items():
         model, folder = (
             trained(train, READER, paths.out / name, **RECIPE, **method),
@@ -62,8 +71,9 @@ def main() -> None:
         )
         if name == "invalidate":
             print(markdown(["copy", "flagged", "of"], flag_rates(test, model, folder)), flush=True)
-        runs[name] = on_full_texts(test, model, folder / "intact")
-    print(coherence.compare(runs["plain"], runs["invalidate"]))
+        run = on_full_texts(test, model, folder / "intact")
+        right[name] = full_text_right(run.plan.task, test, run.answers).astype(float)
+    print(markdown(["model", "exact match"], exact_match(right, clusters_of(test, "passage").numbers)))
 
 
 if __name__ == "__main__":
