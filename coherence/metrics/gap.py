@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +16,31 @@ from coherence.stats.intervals import DIFFERENCE, SHARE, Statistic, estimate
 
 _FULL_RIGHT, _SPANS, _SPANS_RIGHT, _STRICT = 0, slice(1, 3), slice(3, 5), 5
 """Columns of `Gap._slips`. Each pair counts spans short of the full text, with and without the evidence."""
+
+
+class Excess(NamedTuple):
+    """How far the rate of errors on some spans is above that on others."""
+
+    difference: Statistic
+    rate: Statistic
+    other_rate: Statistic
+
+    @classmethod
+    def of(cls, rows: Floats, clusters: Ints) -> Self:
+        """A row has an example's weight in each of the two rates, and then its errors in each."""
+
+        def rates(counts: Floats, rows: Floats) -> Floats:
+            totals = counts @ rows
+            both = totals[:, 2:] / np.maximum(totals[:, :2], 1)
+            return np.column_stack([both[:, 0] - both[:, 1], both])
+
+        return cls(*estimate(rates, rows, clusters, DIFFERENCE, SHARE, SHARE))
+
+    @property
+    def is_clear(self) -> bool:
+        """Significant, and over 1.5 times the other rate."""
+        is_large = (self.difference.value or 0) > (self.other_rate.value or 0) / 2
+        return bool(is_large and self.difference.interval and self.difference.interval[0] > 0)
 
 
 @dataclass(frozen=True)
@@ -101,19 +127,13 @@ class Gap:
         above = Statistic(None, None) if self.table.is_sampled else above
         return {"strict_if_independent": expected, "strict_above_independent": above}
 
-    def partial_excess(self, clusters: Ints) -> list[Statistic]:
-        """How far the rate of errors on the `partial` spans is above that on the others; and the latter."""
+    def partial_excess(self, clusters: Ints) -> Excess:
+        """Of errors on the `partial` spans, over those on the others."""
         table = self.table
         spans = self.accurate[table.example] & ~table.full
         kinds = spans & self.partial, spans & ~self.partial
         counts = [table.count(rows) for rows in (*kinds, *(kind & ~self.right for kind in kinds))]
-
-        def excess(counts: Floats, rows: Floats) -> Floats:
-            totals = counts @ rows
-            partial, others = (totals[:, 2:] / np.maximum(totals[:, :2], 1)).T
-            return np.column_stack([partial - others, others])
-
-        return estimate(excess, np.column_stack(counts).astype(np.float64), clusters, DIFFERENCE, SHARE)
+        return Excess.of(np.column_stack(counts).astype(np.float64), clusters)
 
     @cached_property
     def _slips(self) -> Floats:

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coherence.metrics.gap import Gap
+from coherence.metrics.gap import Excess, Gap
 from coherence.schemas.arrays import Bools, Floats, Ints
-from coherence.stats.intervals import DIFFERENCE, SHARE, Statistic, estimate
 
 MIN_UNRELATED = 2
 """One span with no unit of the evidence gets the label by a single slip, so it shows no pattern."""
@@ -33,24 +32,13 @@ def follows_another_unit(gap: Gap) -> Bools:
     return gap.has(alone) & ~gap.has(gives != holds_it)
 
 
-class Leak(NamedTuple):
-    """Whether the label shows outside the evidence. A model that is just too ready to answer has none."""
+def leak(gap: Gap, clusters: Ints, fewest: int) -> Excess | None:
+    """Whether the label shows outside the evidence. A model that is just too ready to answer has no excess.
 
-    excess: Statistic
-    without_evidence: Statistic
-    """An example's share of spans that get its label, among those with no unit of its evidence."""
-    false_alarms: Statistic
-    """In an example with the default label, the share of spans that get another."""
-
-    @property
-    def is_clear(self) -> bool:
-        excess, _, false_alarms = self
-        is_large = (excess.value or 0) > (false_alarms.value or 0) / 2
-        return bool(is_large and excess.interval and excess.interval[0] > 0)
-
-
-def leak(gap: Gap, clusters: Ints, fewest: int) -> Leak | None:
-    """None with fewer than `fewest` examples of either kind."""
+    The rate is an example's share of spans that get its label, among those with no unit of its evidence.
+    The other is that of false alarms: in an example with the default label, the spans that get another.
+    None with fewer than `fewest` examples of either kind.
+    """
     table = gap.table
     is_default = gap.has_default_label[table.example]
     spans = np.column_stack([table.total_weight(rows) for rows in (gap.unrelated, is_default)])
@@ -58,13 +46,7 @@ def leak(gap: Gap, clusters: Ints, fewest: int) -> Leak | None:
         return None
     wrong = (gap.unrelated & gap.gives_label, is_default & ~gap.right)
     shares = np.column_stack([table.total_weight(rows) for rows in wrong]) / np.where(spans > 0, spans, 1)
-
-    def figures(counts: Floats, rows: Floats) -> Floats:
-        totals = counts @ rows
-        means = totals[:, 2:] / np.maximum(totals[:, :2], 1)
-        return np.column_stack([means[:, 0] - means[:, 1], means])
-
-    return Leak(*estimate(figures, np.column_stack([spans > 0, shares]), clusters, DIFFERENCE, SHARE, SHARE))
+    return Excess.of(np.column_stack([spans > 0, shares]), clusters)
 
 
 class EndUnit(NamedTuple):

@@ -247,8 +247,8 @@ class Diagnosis:
             )
             if leak:
                 text += (
-                    f" That happens on {percent(leak.without_evidence.value)}% of such spans, against "
-                    f"{percent(leak.false_alarms.value)}% of false alarms in examples that have no evidence."
+                    f" That happens on {percent(leak.rate.value)}% of such spans, against "
+                    f"{percent(leak.other_rate.value)}% of false alarms in examples that have no evidence."
                 )
             yield Sentence(text, "no_evidence")
 
@@ -258,19 +258,19 @@ class Diagnosis:
         if table.is_sampled or not self._covers(excused, SOME):  # a sample always has such spans
             return
         # Slips fall on these spans too, so they must go wrong clearly more often than the others.
-        excess, others = gap.partial_excess(self.analysis.clusters)
+        excess = gap.partial_excess(self.analysis.clusters)
         start = (
             f"Of the {percent(self.figures['gap'].value)} points, {percent(float(np.mean(excused)))} "
             "come only from spans that hold a part of the evidence"
         )
-        if excess.interval and excess.interval[0] > 0 and (excess.value or 0) > (others.value or 0) / 2:
+        if excess.is_clear:
             is_all = not (~table.holds & ~gap.partial).any()
             yield Sentence(
                 f"{start}{' (here, all the spans that lack it)' * is_all}, where either the model or the "
                 "annotation may be at fault.",
                 "partial_evidence",
             )
-        elif (excess.value or 0) > 0:
+        elif (excess.difference.value or 0) > 0:
             yield Sentence(f"{start}, though these do not go wrong clearly more often than other spans.")
 
     def _chance(self, has_cause: bool) -> Iterator[Sentence]:
