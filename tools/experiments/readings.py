@@ -12,7 +12,7 @@ import coherence
 from coherence.errors import collecting_warnings
 from coherence.io.output import writing
 from coherence.models.huggingface.fast.packed import PackedBert
-from coherence.schemas.examples import Example, as_record
+from coherence.schemas.examples import Example
 from coherence.scoring.pipeline import planned
 from coherence.tasks.spans import requests_for
 from coherence.training.extractive import ExtractiveCollator
@@ -35,7 +35,7 @@ class Readings(NamedTuple):
             return [text if lead > threshold else None for text, lead in found]
 
         with collecting_warnings(silently=True):
-            return coherence.score(list(map(as_record, self.examples)), answer, protocol=self.protocol)
+            return coherence.score(self.examples, answer, protocol=self.protocol)
 
 
 def _key(line: dict[str, Any]) -> str:
@@ -52,7 +52,7 @@ def read(model: Path | str, examples: Sequence[Example], protocol: Protocol, kep
 
 @torch.inference_mode()
 def _read(model: Path | str, examples: Sequence[Example], protocol: Protocol) -> dict[str, tuple[str, float]]:
-    plan, settings = planned(list(map(as_record, examples)), None, {"protocol": protocol})
+    plan, settings = planned(examples, None, {"protocol": protocol})
     asked = [(plan.probes[name].example, units) for name, units in plan.asked.items()]
     requests = list(requests_for(asked, settings.template))
     network = transformers.AutoModelForQuestionAnswering.from_pretrained(model)

@@ -30,8 +30,8 @@ def scored(examples: Examples, model: Any, folder: Path, **options: Any) -> cohe
     return coherence.load_run(folder)
 
 
-def markdown(header: Sequence[str], rows: Iterable[Sequence[str]], *, names: int = 1) -> str:
-    """A table whose first `names` columns are words, and the rest figures."""
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table whose first column is words, and the rest figures."""
     lines = [f"| {' | '.join(cells)} |" for cells in (header, *rows)]
-    lines.insert(1, "|" + "---|" * names + "--:|" * (len(header) - names))
+    lines.insert(1, "|---|" + "--:|" * (len(header) - 1))
     return "\n".join(lines) + "\n"
