@@ -69,6 +69,7 @@ def fine_tuned(row: Row, train: list[Path], folder: Path) -> Path:
         max_length=TOKENS,
         truncate=True,
         packed="deberta" not in row.base,
+        batch_tokens=4096,
     )
 
 
