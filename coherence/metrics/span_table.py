@@ -86,6 +86,11 @@ class SpanTable:
         return np.array([example.label for example in self.examples], dtype=object)[self.example]
 
     @cached_property
+    def defaults(self) -> Labels:
+        """By row, its example's right answer without the evidence."""
+        return np.array(list(map(self.task.default_of, self.examples)), dtype=object)[self.example]
+
+    @cached_property
     def in_evidence(self) -> Ints:
         """By row, how many of its units are in some alternative."""
         return self.overlap([example.evidence_units for example in self.examples])
@@ -111,7 +116,7 @@ class SpanTable:
 
     def at_threshold(self, rho: float | Floats = 0.0) -> Labels:
         """The top class where its margin reaches ρ, and the default elsewhere."""
-        return np.where(self.margin >= rho - TOLERANCE, self.top, np.array(self.task.default, dtype=object))
+        return np.where(self.margin >= rho - TOLERANCE, self.top, self.defaults)
 
     def count(self, rows: Bools) -> Ints:
         """For each example, how many of its rows are marked."""

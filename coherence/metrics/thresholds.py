@@ -1,6 +1,6 @@
-"""The figures as only the threshold moves: ρ for choice, and the least probability for two-way entailment."""
+"""The figures as only the threshold moves: ρ for choice, or the probability that beats the default."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,9 +9,8 @@ import numpy as np
 from coherence.metrics import definitions, stated
 from coherence.metrics.span_table import SpanTable
 from coherence.metrics.stated import ExampleScores
-from coherence.options.settings import Settings
 from coherence.schemas.arrays import Bools, Floats
-from coherence.schemas.labels import INVALID
+from coherence.schemas.labels import INVALID, Label
 from coherence.schemas.predictions import Answer
 from coherence.stats.intervals import mean
 
@@ -21,22 +20,23 @@ class Sweep:
     table: SpanTable
     """Its margins are what the threshold is compared with."""
     cutoff_class: str | None
-    """The class whose probability that is. None for ρ."""
+    """What that is the probability of: a class, or such as `not neutral` for several. None for ρ."""
 
     @classmethod
-    def of(cls, table: SpanTable, predicted: Sequence[Answer], settings: Settings) -> Self | None:
-        """None where the task takes no threshold, or the predictions have no probabilities."""
+    def of(cls, table: SpanTable, predicted: Sequence[Answer]) -> Self | None:
+        """None where there is no default answer to fall back on, or the predictions have no probabilities."""
         if table.takes_threshold:
             return cls(table, None)
-        cutoff = table.task.for_examples(
-            table.examples, settings.model_copy(update={"threshold": 0.5})
-        ).output.cutoff
-        if cutoff is None:
+        defaults = set(table.defaults) - {None}
+        rivals = {one: [name for name in table.task.output.names if name != one] for one in defaults}
+        if not any(rivals.values()):
             return None
-        name = cutoff[0]
-        p = np.array([_probability(answer, name) for answer in predicted])
-        swept = replace(table, top=np.where(np.isfinite(p), name, table.top), margin=p)
-        return cls(swept, name) if swept.takes_threshold else None
+        rows = zip(predicted, table.top, table.defaults, strict=True)
+        top, p = zip(
+            *(_contest(answer, given, rivals.get(one, ())) for answer, given, one in rows), strict=True
+        )
+        swept = replace(table, top=np.array(top, dtype=object), margin=np.array(p))
+        return cls(swept, _name_of(rivals)) if swept.takes_threshold else None
 
     @property
     def grid(self) -> Sequence[float]:
@@ -60,8 +60,14 @@ class Sweep:
         return by_fold, self.by_example(scores)
 
 
-def _probability(answer: Answer, name: str) -> float:
-    """Infinite where no threshold can change the answer."""
-    return (
-        answer.probs.get(name, 0.0) if isinstance(answer.probs, dict) and answer.label != INVALID else np.inf
-    )
+def _contest(answer: Answer, given: Label, rivals: Sequence[str]) -> tuple[Label, float]:
+    """The default's likeliest rival, and their total probability. Infinite where no threshold applies."""
+    if not (rivals and isinstance(answer.probs, dict)) or answer.label == INVALID:
+        return given, np.inf
+    probs = {name: p for name in rivals if (p := answer.probability_of(name)) > 0}
+    return max(probs, key=probs.__getitem__, default=rivals[0]), sum(probs.values())
+
+
+def _name_of(rivals: Mapping[Label, Sequence[str]]) -> str:
+    (default, names), *others = rivals.items()
+    return "not the default" if others else f"not {default}" if names[1:] else names[0]

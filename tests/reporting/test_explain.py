@@ -1,7 +1,7 @@
 """`coherence explain`."""
 
 import json
-from itertools import chain, product
+from itertools import chain, cycle, product
 from random import Random
 
 import pytest
@@ -14,7 +14,7 @@ from coherence.metrics.consistency import is_inconsistent
 from coherence.reporting.page.counts import counted_in
 from coherence.schemas.predictions import Answer, Span
 from coherence.tasks.entailment import EntailmentExample, TwoWay
-from tests.reporting.simulated import CAUSES, made_up_dialogues, model_with
+from tests.reporting.simulated import CAUSES, eager_threshold, made_up_dialogues, model_with
 from tests.reporting.support import dialogues, save_run
 from tests.support import ROOT, by_span, dialogue, oracle, percentages, stories, write_lines
 
@@ -91,6 +91,48 @@ def test_the_sentences_name_the_known_fault_and_no_other(fault, tmp_path):
     assert len(found.sentences) <= 5
     for key in {found.causes[0].replace("_", "-")} & {"other-unit", "no-evidence"}:
         assert f"In {counted_in(found)[key].examples.sum()} of the gap's" in " ".join(found.sentences)
+
+
+def scored_as_classes(fault, default, classes, **changes):
+    """The made-up dialogues, with these classes taking turns in place of entailment."""
+    examples = made_up_dialogues(seed=0)
+    model, topics = (
+        model_with(fault, examples, seed=0),
+        dict(zip([e["id"] for e in examples[1::2]], cycle(classes))),
+    )
+
+    def answer(line, two_way):
+        topic = topics.get(line["id"], classes[0])
+        return dict.fromkeys(classes, 0) | {topic: two_way["entailment"], default: two_way["not_entailment"]}
+
+    data = [example | changes | {"label": topics.get(example["id"], default)} for example in examples]
+    return coherence.score(data, lambda lines: list(map(answer, lines, model(lines))))
+
+
+@pytest.mark.parametrize(
+    ("default", "classes", "changes", "on"),
+    [
+        ("neutral", ["entailment", "contradiction"], {}, "not neutral"),
+        ("none", ["pets"], {"task": "classification", "default_label": "None"}, "pets"),
+    ],
+)
+def test_any_classes_with_a_default_have_the_curve_of_their_two_way_twin(default, classes, changes, on):
+    twin = coherence.explain(scored_as_classes(eager_threshold, "not_entailment", ["entailment"])).to_dict()
+    found = coherence.explain(scored_as_classes(eager_threshold, default, classes, **changes)).to_dict()
+    assert found["threshold"] == twin["threshold"] | {"on": found["threshold"]["on"]}
+    assert (found["threshold"]["on"].lower(), found["causes"]) == (on, ["threshold"])
+
+
+def test_a_good_ranking_is_not_blamed_on_a_threshold_that_no_other_improves():
+    def uncalibrated(example, first, last, rng, trait):
+        """Each example is separable, but a threshold that repairs these few breaks the rest."""
+        middle = 0.8 if trait("shifted") < 0.25 else 0.5
+        return middle + 0.1 * (eager_threshold(example, first, last, rng, trait) > 0.7 or -1)
+
+    found = coherence.explain(scored_as_classes(uncalibrated, "neutral", ["entailment", "contradiction"]))
+    assert found.to_dict()["separable"]["count"] == found.to_dict()["separable"]["of"] > 50
+    assert found.to_dict()["gap"] > 0.05
+    assert "threshold" not in found.causes
 
 
 @pytest.mark.parametrize("protocol", ["stated", "subsets"])

@@ -39,6 +39,7 @@ FIGURES = {
     "subsets lenient": "Lenient, `subsets`",
     "comprehensiveness": "Comprehensiveness",
     "stated delta": "Δ of strict, `stated`",
+    "stated tuned": "Strict at a cross-validated threshold, `stated`",
 }
 
 
@@ -54,10 +55,11 @@ def measured(model: Path, examples: Sequence[Record], place: Place, folder: Path
         "broken": scored(labels_only, model, folder / "broken").record.figures.accuracy_all
     }
     for protocol, run in runs.items():
-        figures = run.to_dict()
+        figures, explained = run.to_dict(), coherence.explain(run).to_dict()
         found |= {name: figures[name] for name in ("accuracy", "comprehensiveness") if name in figures}
         found |= {f"{protocol} {name}": figures[name] for name in ("strict", "lenient")}
-        found |= {f"{protocol} causes": " + ".join(coherence.explain(run).causes) or "none"}
+        found[f"{protocol} causes"] = " + ".join(explained["causes"]) or "none"
+        found[f"{protocol} tuned"] = explained["threshold"]["cross_validated"]["strict"]
     return found | {"stated delta": found["stated strict"] - found["accuracy"]}
 
 

@@ -149,7 +149,7 @@ class Analysis:
 
     @cached_property
     def sweep(self) -> Sweep | None:
-        return Sweep.of(self.gap.table, self.gap.predicted, self.run.record.settings)
+        return Sweep.of(self.gap.table, self.gap.predicted)
 
     @cached_property
     def curve(self) -> dict[float, dict[str, float]]:

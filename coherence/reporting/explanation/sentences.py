@@ -152,17 +152,7 @@ class Diagnosis:
             )
 
     def _threshold(self) -> Iterator[Sentence]:
-        separable, applies = self.analysis.separable
-        best, overall = self.analysis.best_threshold, self.analysis.counts["separable"]
-        if best is None:
-            if self.analysis.sweep is None and self._covers(separable, MOST):
-                text = (
-                    f"In {self._of_gap(separable)}, the right {self.words.answer} is likelier on every span "
-                    "with the evidence than on any without, so the model's threshold may be in the wrong "
-                    "place."
-                )
-                self.unexplained &= ~separable
-                yield Sentence(text, "threshold")
+        if (best := self.analysis.best_threshold) is None:
             return
         tuned, baseline = best.figures["strict"].value or 0, self.analysis.run.record.figures.baseline
         gained = int(best.coherent.sum() - self.gap.scores.strict.sum())
@@ -172,7 +162,8 @@ class Diagnosis:
         curve = [figures["strict"] for figures in self.analysis.curve.values()]
         moved = f"moving only the threshold takes strict from {percent(min(curve))} to {percent(max(curve))}"
         result = f"a cross-validated one gives {percent(tuned)}"
-        if best.p >= ALPHA or 2 * overall.count <= applies.sum():
+        separable = self.analysis.counts["separable"]
+        if best.p >= ALPHA or 2 * separable.count <= separable.total:
             doubt = ", a gain that could be chance" if best.p >= ALPHA else ""
             yield Sentence(f"{moved.capitalize()}, and {result}{doubt}.")
             return

@@ -71,8 +71,6 @@ def counted_in(explanation: Explanation) -> dict[str, Counted]:
         found["invalid"] = of_the_gap("every wrong answer is invalid", ~gap.has(wrong & (answers != INVALID)))
     if "threshold" in causes and best:
         found["repaired"] = of_the_gap("coherent only with a cross-validated threshold", best.coherent)
-    elif "threshold" in causes:
-        found["ranked"] = of_the_gap("wrong although spans with the evidence rank highest", separable)
     if "same_answer" in causes:
         title = f"the same {words.answer} on every span"
         found["same"] = of_the_gap(title, same)

@@ -288,7 +288,7 @@ def _thresholds(entries: Mapping[str, Entry], analyses: Mapping[str, Analysis]) 
     cutoff_class = first.sweep and first.sweep.cutoff_class
     titles = _titles(entries.values(), FIGURES if cutoff_class else FIGURES[1:])
     rule = (
-        f"The model answers {cutoff_class} where that class's probability reaches the threshold."
+        f"The answer is {cutoff_class} where the probability of that reaches the threshold."
         if cutoff_class
         else "The model chooses where its two highest probabilities differ by at least ρ."
     )
