@@ -74,10 +74,11 @@ def fine_tuned(row: Row, train: list[Path], folder: Path) -> Path:
 
 
 def cells(run: coherence.Run, row: Row) -> Iterator[str]:
-    figures = run.to_dict()
+    """Only under the paper's own protocol can its figures be set against ours."""
+    figures, is_comparable = run.to_dict(), run.record.settings.protocol == "emnlp2021"
     for name, published in zip(FIGURES, row.published, strict=True):
         bounds = figures["intervals"][name]
-        is_outside = bounds and not bounds[0] <= published / 100 <= bounds[1]
+        is_outside = is_comparable and bounds and not bounds[0] <= published / 100 <= bounds[1]
         yield f"{percent(figures[name])} {interval(bounds)}{'*' if is_outside else ''}"
 
 
