@@ -55,9 +55,7 @@ class Recipe(Options):
     new_head: bool = option(False, "Discard the base's last layer.")
     invalidate: bool = option(False, "Teach that shuffled text is invalid (Forced Invalidation).")
     spans: bool = option(False, "Also train on the labels of spans.")
-    sampling: Sampling = option(
-        "even", "How those spans are drawn: edges takes a few at the evidence's edges."
-    )
+    sampling: Sampling = option("edges", "Draw a few of those spans at the evidence's edges, or any 16.")
     folds: int | None = option(
         None, "Score the data by K models that each saw the rest.", value="K", ge=2, le=MAX_TRIALS
     )
@@ -78,8 +76,6 @@ class Recipe(Options):
     def _check(self) -> Self:
         if (trials := len(self.learning_rates) * len(self.batch_sizes) * len(self.seeds)) > MAX_TRIALS:
             raise ValueError(f"`seeds=` and the grid make {trials:,} trials, and the limit is {MAX_TRIALS}")
-        if self.sampling != "even" and not self.spans:
-            raise ValueError("`sampling=` needs `spans=True`")
         if self.group_by and not self.folds:
             raise ValueError("`group_by=` needs `folds=`")
         if self.folds and (self.seeds[1:] or self.ablate):

@@ -151,6 +151,8 @@ class _Experiment:
             yield "a grid needs `dev=`, on which to choose"
         if recipe.select != "accuracy" and not any(example.annotated for example in self.dev):
             yield f'`select="{recipe.select}"` needs a `dev=` set that has evidence'
+        if "sampling" in recipe.model_fields_set and not recipe.spans:
+            yield "`sampling=` needs `spans=True`"
         if recipe.spans and not any(example.annotated for example in train.examples):
             yield f"`spans=True` needs evidence, and no example of {train.name} has any"
         if recipe.invalidate and not any(shuffled_copy(train.task, example, 0) for example in train.examples):

@@ -123,8 +123,9 @@ def _changes(before: TrainingPlan, now: TrainingPlan) -> Iterator[str]:
         old, new = before.splits.get(role), now.splits.get(role)
         if (old and old.digest) != (new and new.digest):
             yield f"other {role} data ({old.name})" if old else f"no {role} data"
+    without_effect = {"allow_leaks"} if now.recipe.spans else {"allow_leaks", "sampling"}
     options: list[dict[str, Any]] = [
-        plan.recipe.model_dump(mode="json", exclude={"allow_leaks"})
+        plan.recipe.model_dump(mode="json", exclude=without_effect)
         | plan.settings.model_dump(mode="json", exclude=set(Settings.affecting(Affects.SPEED)))
         for plan in (before, now)
     ]

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from coherence.options.settings import Settings
 from coherence.options.training import Recipe
@@ -93,6 +93,12 @@ class TrainingPlan(Stored):
     splits: dict[str, Split] = Field(description="train, and any of dev and test.")
     recipe: Recipe
     settings: Settings
+
+    @field_validator("recipe", mode="before")
+    @classmethod
+    def _name_sampling(cls, recipe: Any) -> Any:
+        """Release 0.1 drew spans evenly, and did not record it."""
+        return {"sampling": "even"} | recipe if isinstance(recipe, dict) else recipe
 
 
 class TrainingRecord(TrainingPlan):

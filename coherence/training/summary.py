@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from coherence.metrics.protocols import protocol_of
 from coherence.models.outputs import adapter_for
 from coherence.reporting.display import Table, cell_text
 from coherence.reporting.numbers import NONE, interval, p_value, percent, signed
@@ -76,10 +77,14 @@ def _ablations(record: TrainingRecord) -> Table:
     return Table(headings, rows, f"Ablations, on the {where}. p: the sign-flip test, uncorrected")
 
 
-_METHODS = {
-    "invalidate": "Forced Invalidation (Al-Negheimish et al. 2023): it also saw shuffled copies.",
-    "spans": "Span supervision: it also learnt the labels of spans, drawn with `--sampling {sampling}`.",
-}
+def _methods(record: TrainingRecord) -> Iterator[str]:
+    recipe, start = record.recipe, "Span supervision: it also learnt the labels of"
+    if recipe.invalidate:
+        yield "Forced Invalidation (Al-Negheimish et al. 2023): it also saw shuffled copies."
+    if recipe.spans and protocol_of(record.settings).LISTS_UNITS:
+        yield f"{start} the probes of `{record.settings.protocol}`."
+    elif recipe.spans:
+        yield f"{start} spans, drawn with `--sampling {recipe.sampling}`."
 
 
 def _code(text: str) -> str:
@@ -125,11 +130,7 @@ def _paragraphs(record: TrainingRecord, task: Task[Any], base: str, run: Run | N
             for role, split in record.splits.items()
         ),
         f"Trained in {kept.precision} on {kept.device}.",
-        *(
-            text.format(sampling=record.recipe.sampling)
-            for name, text in _METHODS.items()
-            if getattr(record.recipe, name)
-        ),
+        *_methods(record),
     ]
     if NEUTRAL in kept.outputs and NEUTRAL not in task.output.names:
         facts.append(

@@ -80,7 +80,7 @@ split = shlex.split
 UPGRADE_STEPS = {
     " indices.csv ": "--units sentences-0.1",
     " table results.tex ": "--allow-mismatch",
-    " train dialogues.jsonl ": "--allow-leaks",
+    " train dialogues.jsonl ": "--allow-leaks --sampling even",
 }
 """By a part of a command, the flags that the changelog says it now needs."""
 

@@ -100,7 +100,7 @@ def test_the_loss_is_that_of_the_probabilities_that_scoring_gives(file, tmp_path
     assert step(base, file, records)[0] == pytest.approx(losses[whole].mean(), rel=1e-4)
     expected = (losses[whole].mean() + losses[~whole].mean()) / 2
     for tokens, least_parts in ((10_000, 1), (60, 10)):
-        loss, parts = step(base, file, records, tokens, spans=True)
+        loss, parts = step(base, file, records, tokens, spans=True, sampling="even")
         assert loss == pytest.approx(expected, rel=1e-4)
         assert parts >= least_parts
 
@@ -117,7 +117,9 @@ def test_examples_with_different_numbers_of_stories_share_a_step(train, file, ou
 def test_an_example_weighs_one_however_long(file, size):
     dataset = coherence.read(file([dialogue(units=["Hi."] * size, evidence=[[0]])]))
     instances = list(
-        InstanceBuilder(dataset.task, "{text}", Recipe(spans=True), 0).instances(dataset.examples[0], 0)
+        InstanceBuilder(dataset.task, "{text}", Recipe(spans=True, sampling="even"), 0).instances(
+            dataset.examples[0], 0
+        )
     )
     assert sum(instance.weight for instance in instances) == pytest.approx(1)
     assert len(instances) == min(size * (size + 1) // 2, EVEN_SPANS + 1)

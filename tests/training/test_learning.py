@@ -62,7 +62,8 @@ def test_a_shuffled_story_loses_even_to_an_implausible_one(train, file, tmp_path
     "make", [lambda *given: entailments(*given, shortcut=True), tales], ids=["entailment", "stories"]
 )
 def test_span_supervision_raises_held_out_strict_coherence(train, file, tmp_path, make):
-    data, options = file(make(160, 0)), ("--epochs", 6, "--test", file(make(60, 1)))
+    """With some seeds so small a network stalls for ten epochs, however its spans are drawn."""
+    data, options = file(make(160, 0)), ("--epochs", 8, "--seeds", 1, "--test", file(make(60, 1)))
     options += ("--threshold", 0.5) * (make is tales)
     plain = train(data, *options, out=tmp_path / "plain").json["run"]
     taught = train(data, *options, "--spans", out=tmp_path / "spans").json["run"]

@@ -51,7 +51,7 @@ def gradients(train, tmp_path_factory):
 )
 def test_the_gradients_are_those_of_padded_batches(gradients, file, tmp_path, architecture, records):
     base, data = save_base(tmp_path / "base", architecture, **NO_DROPOUT), file(records(8))
-    options = (data, "--spans", "--sampling", "edges", "--invalidate", "--batch-tokens", 200)
+    options = (data, "--spans", "--invalidate", "--batch-tokens", 200)
     expected = gradients(*options, model=base)
     assert expected.norm() > 0.001
     torch.testing.assert_close(gradients(*options, "--packed", model=base), expected, atol=1e-6, rtol=1e-3)

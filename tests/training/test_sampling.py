@@ -77,29 +77,38 @@ def test_even_sampling_draws_the_spans_that_release_0_1_drew():
     assert spans == "08 13 17 05 24 66 25 48 56 06 23 26 18 58 03 12 14"
 
 
-def test_a_training_from_release_0_1_resumes_with_its_own_sampling(train, file, out):
-    arguments = (file(entailments(16)), "--spans", "--epochs", 2)
+def interrupt_as_release_0_1(train, out, *arguments):
     with interrupted_after(1):
         assert train(*arguments).status != 0
     plan = json.loads((path := out / "unfinished/plan.json").read_bytes())
     del plan["recipe"]["sampling"]
     path.write_text(json.dumps(plan))
-    assert "unfinished training with sampling 'even'" in train(*arguments, "--sampling", "edges").err
-    resumed = train(*arguments)
+
+
+def test_a_training_from_release_0_1_resumes_only_with_its_own_sampling(train, file, out):
+    arguments = (file(entailments(16)), "--spans", "--epochs", 2)
+    interrupt_as_release_0_1(train, out, *arguments, "--sampling", "even")
+    assert "unfinished training with sampling 'even'" in train(*arguments).err
+    resumed = train(*arguments, "--sampling", "even")
     assert "resuming after step 1" in resumed.err
     assert resumed.json["recipe"]["sampling"] == "even"
 
 
+def test_without_spans_the_sampling_does_not_stop_a_training_from_resuming(train, file, out):
+    arguments = (file(entailments(16)), "--epochs", 2)
+    interrupt_as_release_0_1(train, out, *arguments)
+    assert "resuming after step 1" in train(*arguments).err
+
+
 def test_the_record_and_the_card_name_the_sampling(train, file, out):
-    options = ("--spans", "--sampling", "edges", "--epochs", 1)
-    assert train(file(entailments(8)), *options).json["recipe"]["sampling"] == "edges"
+    assert train(file(entailments(8)), "--spans", "--epochs", 1).json["recipe"]["sampling"] == "edges"
     assert "`--sampling edges`" in (out / "README.md").read_text(encoding="utf-8")
 
 
-def test_edges_teach_where_the_evidence_is(train, file):
+def test_even_sampling_also_teaches_where_the_evidence_is(train, file, steady_base):
     data, test = file(entailments(160, 0, shortcut=True)), file(entailments(60, 1, shortcut=True))
-    run = train(data, "--epochs", 10, "--test", test, "--spans", "--sampling", "edges").json["run"]
-    assert run["strict"] > 0.9
+    options = ("--epochs", 6, "--seeds", 1, "--test", test, "--spans", "--sampling", "even")
+    assert train(data, *options, model=steady_base).json["run"]["strict"] > 0.9
 
 
 def test_a_question_is_answered_only_on_the_spans_with_its_evidence():
@@ -110,7 +119,7 @@ def test_a_question_is_answered_only_on_the_spans_with_its_evidence():
     assert answered.items() > {(0, 3): True, (2, 2): True, (0, 1): False, (3, 3): False}.items()
 
 
-def test_under_subsets_it_trains_on_the_probes_and_is_tested_on_them(train, file):
+def test_under_subsets_it_trains_on_the_probes_and_is_tested_on_them(train, file, out):
     dataset = coherence.read([dialogue(units=list("abcd"), evidence=[[0, 2]])])
     builder = InstanceBuilder(dataset.task, "{text}", Recipe(spans=True), 0, Settings(protocol="subsets"))
     taught = {
@@ -124,3 +133,4 @@ def test_under_subsets_it_trains_on_the_probes_and_is_tested_on_them(train, file
     )
     run = json.loads(result.out)["run"]
     assert (run["protocol"], run["spans"], run["sufficiency"] is None) == ("subsets", 8, False)
+    assert "the probes of `subsets`" in (out / "README.md").read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Time one epoch of `coherence train` with and without `--packed` and `--sampling edges`.
+"""Time one epoch of `coherence train` with and without `--packed` and `--spans`.
 
 python -m tools.benchmarks.training ce --sample 24
 """
@@ -16,8 +16,8 @@ RECIPES: dict[str, dict[str, Any]] = {
     "full texts": {},
     "full texts, packed": {"packed": True},
     "spans": {"spans": True},
-    "spans, packed": {"spans": True, "packed": True},
-    "spans at the edges": {"spans": True, "sampling": "edges"},
+    "spans, even": {"spans": True, "sampling": "even"},
+    "spans, even, packed": {"spans": True, "sampling": "even", "packed": True},
 }
 
 

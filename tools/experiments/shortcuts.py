@@ -16,6 +16,7 @@ from typing import Any, get_args
 import pandas as pd
 
 import coherence
+from coherence.options.training import Sampling
 from coherence.reporting.charts import render
 from coherence.reporting.numbers import percent
 from tools.experiments.planted import Place, Record, pairs, planted
@@ -25,10 +26,16 @@ from tools.experiments.steps import markdown, parser_of, scored, trained
 from tools.measure import machine
 
 BASE = "cross-encoder/ms-marco-TinyBERT-L2-v2"
-RECIPE = {"epochs": 1, "learning_rate": 6e-4, "batch_size": 16, "packed": True, "batch_tokens": 4096}
+RECIPE: dict[str, Any] = {
+    "epochs": 1,
+    "learning_rate": 6e-4,
+    "batch_size": 16,
+    "packed": True,
+    "batch_tokens": 4096,
+}
 AGREEMENTS = (0.5, 0.75, 0.9, 1.0)
 """How often the cue agrees with the label in training."""
-WITH_SPANS = ("outside", 0.9, True)
+WITH_SPANS = [("outside", 0.9, sampling) for sampling in get_args(Sampling)]
 """Whether span supervision undoes a shortcut."""
 PROTOCOLS = ("stated", "subsets")
 FIGURES = {
@@ -98,22 +105,19 @@ def main() -> None:
     splits = {role: list(chain(*pairs(questions))) for role, questions in by_article(options.data).items()}
     print(machine(), {role: len(examples) for role, examples in splits.items()}, flush=True)
     rows = []
-    trials = [*product(get_args(Place), AGREEMENTS, [False]), WITH_SPANS]
-    for seed, (place, agreement, spans) in product(options.seeds, trials):
-        folder = options.out / f"{place}-{agreement}-{seed}{'-spans' * spans}"
+    trials = [*product(get_args(Place), AGREEMENTS, [None]), *WITH_SPANS]
+    for seed, (place, agreement, sampling) in product(options.seeds, trials):
+        folder = options.out / (f"{place}-{agreement}-{seed}" + (f"-{sampling}" if sampling else ""))
         examples = planted(splits["train"], place, agreement, seed)
-        model = trained(examples, BASE, folder / "model", seeds=seed, spans=spans, **RECIPE)
+        recipe = RECIPE | ({"spans": True, "sampling": sampling} if sampling else {})
+        model = trained(examples, BASE, folder / "model", seeds=seed, **recipe)
         figures = measured(model, splits[options.on], place, folder / options.on)
-        rows.append({"place": place, "agreement": agreement, "spans": spans, **figures})
+        rows.append({"place": place, "agreement": agreement, "sampling": sampling, **figures})
     models = pd.DataFrame(rows)
-    plain = models[~models.spans]
-    print(
-        by_strength(plain),
-        rank_correlations(plain),
-        "With --spans:",
-        by_strength(models[models.spans]),
-        sep="\n",
-    )
+    plain = models[models.sampling.isna()]
+    print(by_strength(plain), rank_correlations(plain), sep="\n")
+    for name, taught in models.groupby("sampling"):
+        print(f"With --spans --sampling {name!s}:", by_strength(taught), sep="\n")
     (options.out / "shortcuts.png").write_bytes(render(partial(chart, plain), ["png"])["png"])
 
 

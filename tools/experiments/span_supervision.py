@@ -85,7 +85,7 @@ def rows(models: Mapping[str, Sequence[pd.DataFrame]], examples: Sequence[Exampl
 def main() -> None:
     parser = parser_of(__doc__)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--sampling", choices=["edges", "even"], default="edges")
+    parser.add_argument("--even", action="store_true", help="add `--sampling even` as a control")
     parser.add_argument("--on", nargs="+", choices=list(SIZES), default=["test", "hotpot"])
     options = parser.parse_args()
     logging.getLogger("coherence").setLevel(logging.ERROR)
@@ -112,7 +112,9 @@ def main() -> None:
             }
             for name, threshold in thresholds.items():
                 models[name].append(by_example(control, threshold))
-            models["spans"].append(by_example(readings(options.sampling, seed, role)))
+            if options.even:
+                models["even"].append(by_example(readings("even", seed, role)))
+            models["spans"].append(by_example(readings("edges", seed, role)))
         print(markdown([role, *models["spans"][0], "strict, by seed"], rows(models, data[role])), flush=True)
 
 

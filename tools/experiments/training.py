@@ -94,7 +94,8 @@ class Experiments:
             "--epochs",
             3,
         )
-        plain, taught = self._train("folds", *shared), self._train("folds-spans", *shared, "--spans")
+        plain = self._train("folds", *shared)
+        taught = self._train("folds-spans", *shared, "--spans", "--sampling", "even")
         coherence("table", "--intervals", "--row", f"folds={plain}", "--row", f"folds-spans={taught}")
         coherence("compare", plain, taught)
 
